@@ -1,0 +1,171 @@
+//! Errors: what went wrong, where, and what to do about it.
+//!
+//! Passes report a [`Fault`], which knows only a byte offset. It becomes an [`Error`] once it meets its source text.
+
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// How much of a long source line, or of a name quoted in a message, is shown.
+const EXCERPT_BYTES: usize = 120;
+const MESSAGE_CHARS: usize = 400;
+
+/// Why a compilation failed. `Display` gives the message with its source line, as the command prints it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    message: String,
+    position: Option<(usize, usize)>,
+    rendered: String,
+}
+
+impl Error {
+    /// The message alone, without its location and notes.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The line of the input that is at fault, from 1. Errors about options have none.
+    pub fn line(&self) -> Option<usize> {
+        self.position.map(|(line, _)| line)
+    }
+
+    /// The column, in characters from 1, that goes with [`Error::line`].
+    pub fn column(&self) -> Option<usize> {
+        self.position.map(|(_, column)| column)
+    }
+
+    /// Several errors as one, which takes its message and location from the first.
+    pub(crate) fn join(errors: Vec<Self>) -> Self {
+        let join = |first: Self, next: Self| Self { rendered: format!("{}\n\n{next}", first.rendered), ..first };
+        errors.into_iter().reduce(join).unwrap_or_else(|| Self::plain("an unknown error"))
+    }
+
+    pub(crate) fn plain(message: impl Into<String>) -> Self {
+        Fault::nowhere(message).locate("", b"")
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.rendered)
+    }
+}
+
+impl std::error::Error for Error {}
+
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
+
+/// An error that has not met its source text yet. Boxed, so that results stay small.
+#[derive(Clone, Debug)]
+pub struct Fault(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    message: String,
+    offset: Option<u32>,
+    notes: Vec<String>,
+    help: Option<String>,
+}
+
+impl Fault {
+    pub fn at(offset: u32, message: impl Into<String>) -> Self {
+        Self::nowhere(message).or_at(offset)
+    }
+
+    pub fn nowhere(message: impl Into<String>) -> Self {
+        Self(Box::new(Details { message: message.into(), offset: None, notes: Vec::new(), help: None }))
+    }
+
+    /// Gives the fault a location unless it has one.
+    pub fn or_at(mut self, offset: u32) -> Self {
+        self.0.offset.get_or_insert(offset);
+        self
+    }
+
+    pub fn offset(&self) -> Option<u32> {
+        self.0.offset
+    }
+
+    pub fn moved_to(mut self, offset: u32) -> Self {
+        self.0.offset = Some(offset);
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.0.notes.push(note.into());
+        self
+    }
+
+    pub fn in_function(self, name: &str) -> Self {
+        self.note(format!("in `@{name}`"))
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    pub fn locate(self, file: &str, text: &[u8]) -> Error {
+        let Details { message, offset, notes, help } = *self.0;
+        let message = shorten(&message);
+        let excerpt = offset.map(|offset| Excerpt::around(text, offset as usize));
+        let mut group = annotate_snippets::Group::with_title(Level::ERROR.primary_title(&message));
+        if let Some(excerpt) = &excerpt {
+            let marked = AnnotationKind::Primary.span(excerpt.marked.clone());
+            let snippet = Snippet::source(&excerpt.text).line_start(excerpt.line).annotation(marked);
+            // The column of a clipped line is not the one that the renderer would count.
+            group = if excerpt.clipped {
+                let origin = annotate_snippets::Origin::path(file).line(excerpt.line).char_column(excerpt.column);
+                group.element(origin).element(snippet)
+            } else {
+                group.element(snippet.path(file))
+            };
+        }
+        let group = group
+            .elements(notes.iter().map(|note| Level::NOTE.message(shorten(note))))
+            .elements(help.map(|help| Level::HELP.message(help)));
+        let rendered = Renderer::plain().render(&[group]);
+        Error { position: excerpt.as_ref().map(|excerpt| (excerpt.line, excerpt.column)), rendered, message }
+    }
+}
+
+/// The line, from 1, that holds byte `offset`.
+pub fn line_of(text: &[u8], offset: usize) -> usize {
+    1 + text[..offset.min(text.len())].iter().filter(|&&byte| byte == b'\n').count()
+}
+
+/// Bounds a message and keeps the input's control characters away from the terminal.
+fn shorten(message: &str) -> String {
+    let printable = message.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c });
+    let ellipsis = message.chars().nth(MESSAGE_CHARS).map(|_| '…');
+    printable.take(MESSAGE_CHARS).chain(ellipsis).collect()
+}
+
+struct Excerpt {
+    text: String,
+    marked: Range<usize>,
+    line: usize,
+    column: usize,
+    clipped: bool,
+}
+
+impl Excerpt {
+    fn around(text: &[u8], offset: usize) -> Self {
+        let offset = offset.min(text.trim_ascii_end().len());
+        let (before, after) = text.split_at(offset);
+        let before = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        let after = after.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+        let shown_before = String::from_utf8_lossy(&before[before.len().saturating_sub(EXCERPT_BYTES)..]);
+        let shown_after = String::from_utf8_lossy(&after[..after.len().min(EXCERPT_BYTES)]);
+        let word = shown_after.char_indices().skip(1).find(|&(_, c)| c.is_whitespace() || ",()[]{}<>".contains(c));
+        let word = word.map_or(shown_after.len(), |(end, _)| end);
+        Self {
+            marked: shown_before.len()..shown_before.len() + word,
+            text: format!("{shown_before}{shown_after} "),
+            line: line_of(text, offset),
+            column: String::from_utf8_lossy(before).chars().count() + 1,
+            clipped: before.len() > EXCERPT_BYTES,
+        }
+    }
+}

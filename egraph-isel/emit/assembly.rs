@@ -1,0 +1,204 @@
+//! Writes assembly text in the syntax of the GNU and LLVM assemblers.
+
+use std::fmt::Write;
+
+use super::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit};
+use crate::collections::Set;
+use crate::diagnostic::{Fault, Result};
+use crate::graph::BlockId;
+use crate::ir::{GlobalId, Linkage, Visibility};
+use crate::machine::{Code, Operand};
+use crate::rules::{Instruction, Piece};
+
+/// Writing to a string cannot fail.
+macro_rules! line {
+    ($printer:expr, $($format:tt)*) => {{
+        let text = format!($($format)*);
+        let _ = writeln!($printer.text, "{text}");
+    }};
+}
+
+struct Printer<'m> {
+    unit: &'m Unit<'m>,
+    text: String,
+    mentioned: Set<GlobalId>,
+}
+
+pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
+    let module = unit.module;
+    if let Some(global) =
+        module.globals.iter().find(|global| global.name.trim_start_matches('\u{1}').contains(char::is_control))
+    {
+        return Err(Fault::at(global.offset, "assembly cannot spell a name with control characters")
+            .help("use `-filetype=obj`"));
+    }
+    let mut printer = Printer { unit, text: String::new(), mentioned: Set::default() };
+    if let Some(name) = &module.source_name {
+        line!(printer, "\t.file\t{}", quoted(name.as_bytes()));
+    }
+    unit.sections.iter().for_each(|section| printer.section(section));
+    for &(id, size, align) in &unit.commons {
+        printer.visibility(id);
+        line!(printer, "\t.comm\t{},{size},{align}", printer.name(Anchor::Global(id)));
+    }
+    for &(id, object, offset) in &unit.aliases {
+        printer.declare(id);
+        line!(
+            printer,
+            "\t.set\t{}, {}",
+            printer.name(Anchor::Global(id)),
+            printer.displaced(Anchor::Global(object), offset)
+        );
+    }
+    for id in module.source_order().into_iter().filter(|&id| !module.globals[id].is_defined()) {
+        if printer.mentioned.contains(&id) {
+            if module.globals[id].linkage == Linkage::ExternWeak {
+                line!(printer, "\t.weak\t{}", printer.name(Anchor::Global(id)));
+            }
+            printer.visibility(id);
+        }
+    }
+    line!(printer, "\t.section\t\".note.GNU-stack\",\"\",@progbits");
+    Ok(printer.text.into_bytes())
+}
+
+/// The lines of one instruction, with each operand as `operand` spells it.
+pub fn instruction_text(record: &Instruction, mut operand: impl FnMut(usize) -> String) -> String {
+    let piece = |piece: &Piece| match piece {
+        Piece::Text(text) => text.clone(),
+        Piece::Operand(index) => operand(*index),
+    };
+    record.syntax.iter().map(piece).collect()
+}
+
+fn quoted(bytes: &[u8]) -> String {
+    let escape = |&byte: &u8| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", bytes.iter().map(escape).collect::<String>())
+}
+
+/// Quotes a name unless it is a plain word. Assemblers decode no numeric escapes in a name.
+fn identifier(name: &str) -> String {
+    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name != "."
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
+    if is_plain {
+        name.into()
+    } else {
+        format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, "_"))
+    }
+}
+
+impl<'m> Printer<'m> {
+    fn name(&mut self, anchor: Anchor<'_>) -> String {
+        match anchor {
+            Anchor::Global(id) => {
+                self.mentioned.insert(id);
+                identifier(&self.unit.symbol_name(id))
+            }
+            Anchor::Library(name) => identifier(name),
+            Anchor::Table(function, index) => format!(".LJTI{}_{index}", function.0),
+            Anchor::Block(function, block) => format!(".LBB{}_{}", function.0, block.0),
+        }
+    }
+
+    fn displaced(&mut self, anchor: Anchor<'_>, offset: i64) -> String {
+        if offset == 0 { self.name(anchor) } else { format!("{}{offset:+}", self.name(anchor)) }
+    }
+
+    fn section(&mut self, section: &'m Section) {
+        let attributes = match section.kind {
+            SectionKind::Code => "\"ax\",@progbits",
+            SectionKind::ReadOnly => "\"a\",@progbits",
+            SectionKind::Strings => "\"aMS\",@progbits,1",
+            SectionKind::Data => "\"aw\",@progbits",
+            SectionKind::Zeros => "\"aw\",@nobits",
+            SectionKind::Constructors => "\"aw\",@init_array",
+            SectionKind::Destructors => "\"aw\",@fini_array",
+        };
+        line!(self, "\t.section\t{},{attributes}", identifier(&section.name));
+        section.items.iter().for_each(|item| self.item(item));
+    }
+
+    fn visibility(&mut self, id: GlobalId) {
+        match self.unit.module.globals[id].visibility {
+            Visibility::Default => {}
+            Visibility::Hidden => line!(self, "\t.hidden\t{}", self.name(Anchor::Global(id))),
+            Visibility::Protected => line!(self, "\t.protected\t{}", self.name(Anchor::Global(id))),
+        }
+    }
+
+    fn declare(&mut self, id: GlobalId) {
+        let name = self.name(Anchor::Global(id));
+        match self.unit.module.globals[id].linkage {
+            Linkage::Private | Linkage::Internal => {}
+            Linkage::Weak | Linkage::ExternWeak => line!(self, "\t.weak\t{name}"),
+            _ => line!(self, "\t.globl\t{name}"),
+        }
+        self.visibility(id);
+        line!(self, "\t.type\t{name},@{}", if self.unit.is_function(id) { "function" } else { "object" });
+    }
+
+    fn item(&mut self, item: &'m Item) {
+        let global = if let Some(Anchor::Global(id)) = item.name { Some(id) } else { None };
+        line!(self, "");
+        global.inspect(|&id| self.declare(id));
+        if item.align > 1 {
+            line!(self, "\t.p2align\t{}", item.align.ilog2());
+        }
+        item.name.inspect(|&name| line!(self, "{}:", self.name(name)));
+        item.data.iter().flatten().for_each(|chunk| self.chunk(chunk));
+        if let Some(id) = global {
+            self.unit.code[id].iter().for_each(|code| self.code(id, code));
+            line!(self, "\t.size\t{0}, .-{0}", self.name(Anchor::Global(id)));
+        }
+    }
+
+    fn chunk(&mut self, chunk: &Chunk) {
+        match chunk {
+            Chunk::Bytes(bytes) => bytes.chunks(64).for_each(|run| line!(self, "\t.ascii\t{}", quoted(run))),
+            Chunk::Zeros(count) => line!(self, "\t.zero\t{count}"),
+            Chunk::Address { bytes, value: Address { plus, minus, offset } } => {
+                let value = plus.map_or(offset.to_string(), |plus| self.displaced(plus, *offset));
+                let base = minus.map_or(String::new(), |minus| format!("-{}", self.name(minus)));
+                line!(self, "\t.{}byte\t{value}{base}", if *bytes == 1 { String::new() } else { bytes.to_string() });
+            }
+        }
+    }
+
+    fn code(&mut self, id: GlobalId, code: &'m Code) {
+        let unit = self.unit;
+        let branched_to = code
+            .insts
+            .iter()
+            .flat_map(|inst| &inst.operands)
+            .filter_map(|operand| if let Operand::Label(block) = operand { Some(*block) } else { None });
+        let mut labels: Vec<(usize, BlockId)> =
+            branched_to.chain(code.addressed_labels()).map(|block| (code.label_index(block), block)).collect();
+        labels.sort_unstable();
+        labels.dedup();
+        let mut labels = labels.into_iter().peekable();
+        for index in 0..=code.insts.len() {
+            while let Some((_, block)) = labels.next_if(|label| label.0 == index) {
+                line!(self, "{}:", self.name(Anchor::Block(id, block)));
+            }
+            let Some((inst, record)) = code.insts.get(index).and_then(|inst| Some((inst, inst.record(unit.isa)?)))
+            else {
+                continue;
+            };
+            let text = instruction_text(record, |operand| match inst.operands[operand] {
+                Operand::Register(register) => unit.isa.registers.all[register].name.clone(),
+                Operand::Immediate(value) => value.to_string(),
+                Operand::Symbol(symbol, offset) => {
+                    self.displaced(unit.anchor(id, &code.surroundings.symbols[symbol]), offset.into())
+                }
+                Operand::Label(block) => self.name(Anchor::Block(id, block)),
+                Operand::Virtual(_) | Operand::Slot(..) => unreachable!("finished code has registers and offsets"),
+            });
+            text.lines().for_each(|line| line!(self, "\t{line}"));
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Encodes an instruction from its record.
+
+use smallvec::SmallVec;
+
+use crate::rules::Instruction;
+
+/// Appends the words of an instruction. `operands` holds each register's number, each immediate, and the distance to
+/// each label.
+pub fn encode(record: &Instruction, operands: &[u64], big_endian: bool, out: &mut Vec<u8>) {
+    for word in &record.words {
+        let field = |bits: u64, (width, value): &(u32, crate::rules::Expr)| {
+            let value = value.evaluate(&mut { operands }).unwrap_or(0);
+            bits.unbounded_shl(*width) | value & !u64::MAX.unbounded_shl(*width)
+        };
+        let mut bytes: SmallVec<[u8; 8]> =
+            word.fields.iter().fold(0, field).to_le_bytes()[..word.bytes as usize].into();
+        if big_endian {
+            bytes.reverse();
+        }
+        out.extend(bytes);
+    }
+}

@@ -1,0 +1,138 @@
+//! Writes a compiled module as assembly text or as an ELF object.
+
+mod assembly;
+mod data;
+mod elf;
+mod encode;
+mod sections;
+
+use crate::graph::BlockId;
+use crate::ir::{GlobalId, Linkage, Module};
+use crate::machine::Code;
+use crate::rules::Isa;
+use crate::scalar::Symbol;
+pub use assembly::{instruction_text, write_assembly};
+pub use elf::write_object;
+pub use encode::encode;
+pub use sections::arrange;
+
+/// What a target's object files look like.
+#[derive(Clone, Copy)]
+pub struct Format {
+    pub architecture: object::Architecture,
+    pub flags: u32,
+    /// For each size of a datum, the relocation that makes it an address, and the one that makes it a distance.
+    pub absolute: &'static [(u8, u32)],
+    pub relative: &'static [(u8, u32)],
+    pub code_align: u64,
+}
+
+/// Everything that goes into one output file.
+pub struct Unit<'m> {
+    pub module: &'m Module,
+    pub isa: &'m Isa,
+    pub format: Format,
+    pub big_endian: bool,
+    /// By global: the code of each function that is defined.
+    pub code: &'m Vec<Option<Code>>,
+    pub sections: Vec<Section>,
+    /// Each alias, with the object and the offset that it names.
+    pub aliases: Vec<(GlobalId, GlobalId, i64)>,
+    /// Tentative definitions, with their sizes and alignments.
+    pub commons: Vec<(GlobalId, u64, u64)>,
+}
+
+pub struct Section {
+    pub name: String,
+    pub kind: SectionKind,
+    pub items: Vec<Item>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SectionKind {
+    Code,
+    ReadOnly,
+    /// NUL-terminated strings, which the linker may merge.
+    Strings,
+    Data,
+    Zeros,
+    Constructors,
+    Destructors,
+}
+
+pub struct Item {
+    pub name: Option<Anchor<'static>>,
+    pub align: u64,
+    /// `None` for a function, whose code is in [`Unit::code`].
+    pub data: Option<Vec<Chunk>>,
+    /// Where the source defines it.
+    pub offset: u32,
+}
+
+#[derive(Clone, Debug)]
+pub enum Chunk {
+    Bytes(Vec<u8>),
+    Zeros(u64),
+    Address { bytes: u8, value: Address },
+}
+
+/// `plus - minus + offset`
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Address {
+    pub plus: Option<Anchor<'static>>,
+    pub minus: Option<Anchor<'static>>,
+    pub offset: i64,
+}
+
+/// Something whose address the linker knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Anchor<'a> {
+    Global(GlobalId),
+    Library(&'a str),
+    Table(GlobalId, usize),
+    /// A block of a function's machine code.
+    Block(GlobalId, BlockId),
+}
+
+impl Chunk {
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::Zeros(count) => *count,
+            Self::Address { bytes, .. } => (*bytes).into(),
+        }
+    }
+}
+
+impl<'m> Unit<'m> {
+    /// What a symbol of `function`'s code stands for.
+    pub fn anchor(&self, function: GlobalId, symbol: &'m Symbol) -> Anchor<'m> {
+        match symbol {
+            Symbol::Global(id) => Anchor::Global(*id),
+            Symbol::Library(name) => Anchor::Library(name),
+            Symbol::Table(index) => Anchor::Table(function, *index),
+            Symbol::Label(owner, label) => self.label(*owner, *label),
+        }
+    }
+
+    /// A label that no jump can reach stands at the start of its function.
+    fn label(&self, function: GlobalId, label: BlockId) -> Anchor<'static> {
+        let Some(code) = &self.code[function] else { return Anchor::Global(function) };
+        let found = code.surroundings.labels.iter().find(|known| known.0 == label);
+        Anchor::Block(function, found.map_or(crate::graph::ENTRY, |found| found.1))
+    }
+
+    pub fn is_function(&self, id: GlobalId) -> bool {
+        matches!(self.module.types[self.module.globals[id].value_type], crate::ir::Type::Function { .. })
+    }
+
+    pub fn symbol_name(&self, id: GlobalId) -> String {
+        let global = &self.module.globals[id];
+        let name = global.name.trim_start_matches('\u{1}');
+        match global.linkage {
+            // The underscore keeps these apart from the labels of blocks and tables.
+            Linkage::Private => format!(".L{}{name}", if name.starts_with('.') { "" } else { "_" }),
+            _ => name.into(),
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! Functions and their instructions.
+
+use smallvec::SmallVec;
+
+use super::metadata::Attachments;
+use super::{ConstId, Module, TypeId};
+use crate::collections::index_type;
+use crate::graph::{Blocks, Cfg};
+
+index_type!(LocalId);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    Local(LocalId),
+    Const(ConstId),
+}
+
+#[derive(Default)]
+pub struct Function {
+    pub signature: Signature,
+    /// The type of each local value. The parameters come first.
+    pub locals: Vec<TypeId>,
+    /// Empty for a declaration.
+    pub blocks: Vec<Block>,
+    pub indirect_branches: usize,
+}
+
+impl Function {
+    pub fn type_of(&self, value: Value, module: &Module) -> TypeId {
+        match value {
+            Value::Local(id) => self.locals[id],
+            Value::Const(id) => module.constants[id].ty,
+        }
+    }
+
+    pub fn cfg(&self) -> Cfg {
+        Cfg::new(self.blocks.iter().map(|block| block.terminator().blocks.clone()))
+    }
+}
+
+/// The attributes of a function or of one call.
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    pub result: ParamAttributes,
+    pub params: Vec<ParamAttributes>,
+    pub attributes: Attributes,
+    /// The `#N` groups, until the reader has merged them into `attributes`.
+    pub groups: SmallVec<[u32; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extension {
+    Sign,
+    Zero,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ParamAttributes {
+    pub extension: Option<Extension>,
+    pub by_value: Option<TypeId>,
+    pub align_log2: Option<u8>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Attributes {
+    pub traits: Traits,
+    /// Pairs such as `"target-cpu"="la464"`.
+    pub strings: Option<std::sync::Arc<Vec<(String, String)>>>,
+}
+
+impl Attributes {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.strings.as_ref()?.iter().rev().find(|entry| entry.0 == key).map(|entry| entry.1.as_str())
+    }
+}
+
+bitflags::bitflags! {
+    /// The function attributes that change code.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Traits: u16 {
+        const OPTIMISE_SIZE = 1;
+        const MINIMISE_SIZE = 2;
+        const NO_RETURN = 4;
+        const COLD = 8;
+        const RETURNS_TWICE = 16;
+        const NAKED = 32;
+        const STACK_PROTECTOR = 64;
+    }
+
+    /// The instruction flags that the compiler uses. Dropping any other only makes a program more defined.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Flags: u16 {
+        const NO_SIGNED_WRAP = 1;
+        const NO_UNSIGNED_WRAP = 2;
+        const EXACT = 4;
+        const DISJOINT = 8;
+        const NON_NEGATIVE = 16;
+        const VOLATILE = 32;
+        const TAIL = 64;
+        const MUST_TAIL = 128;
+    }
+}
+
+#[derive(Default)]
+pub struct Block {
+    /// Never empty; the last instruction alone is a terminator.
+    pub insts: Vec<Inst>,
+    pub address_taken: bool,
+}
+
+impl Block {
+    pub fn terminator(&self) -> &Inst {
+        &self.insts[self.insts.len() - 1]
+    }
+
+    pub fn phis(&self) -> impl Iterator<Item = &Inst> {
+        self.insts.iter().take_while(|inst| matches!(inst.opcode, Opcode::Phi))
+    }
+}
+
+pub struct Inst {
+    pub opcode: Opcode,
+    pub flags: Flags,
+    pub ty: TypeId,
+    pub result: Option<LocalId>,
+    pub operands: SmallVec<[Value; 2]>,
+    /// A terminator's successors, or the predecessor of each of a phi's operands.
+    pub blocks: Blocks,
+    pub attachments: Attachments,
+    /// Where it stands in the source.
+    pub offset: u32,
+}
+
+#[derive(Clone, Debug)]
+pub enum Opcode {
+    Binary(BinaryOp),
+    Float(FloatOp),
+    FloatNegate,
+    Compare(IntPredicate),
+    FloatCompare(FloatPredicate),
+    Cast(CastOp),
+    Select,
+    Freeze,
+    /// `getelementptr`, with the type that the first index steps over.
+    ElementPointer(TypeId),
+    ExtractValue(Box<[u32]>),
+    InsertValue(Box<[u32]>),
+    ExtractElement,
+    InsertElement,
+    Shuffle,
+    /// The operand, if there is one, counts the elements.
+    Alloca {
+        element: TypeId,
+        align: Option<u64>,
+    },
+    Load(Access),
+    /// The operands are the value and the address.
+    Store(Access),
+    AtomicUpdate(Box<str>, Access),
+    CompareExchange(Access),
+    Fence(Ordering),
+    VaArg,
+    /// The operands are the callee and the arguments; the type is the callee's.
+    Call(TypeId, Box<Signature>),
+    Phi,
+    Return,
+    /// One successor, or a condition and two.
+    Branch,
+    /// The operands are the value and the cases; the successors are the default and one for each case.
+    Switch,
+    IndirectBranch,
+    Unreachable,
+}
+
+impl Opcode {
+    pub fn is_terminator(&self) -> bool {
+        matches!(self, Self::Return | Self::Branch | Self::Switch | Self::IndirectBranch | Self::Unreachable)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    pub align: Option<u64>,
+    pub ordering: Option<Ordering>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ordering {
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+    Sequential,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    SRem,
+    Shl,
+    LShr,
+    AShr,
+    And,
+    Or,
+    Xor,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntPredicate {
+    Eq,
+    Ne,
+    Ult,
+    Ule,
+    Ugt,
+    Uge,
+    Slt,
+    Sle,
+    Sgt,
+    Sge,
+}
+
+/// The set of outcomes for which a comparison of floats holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FloatPredicate(pub u8);
+
+impl FloatPredicate {
+    pub const EQUAL: u8 = 1;
+    pub const GREATER: u8 = 2;
+    pub const LESS: u8 = 4;
+    pub const UNORDERED: u8 = 8;
+    /// Indexed by the set.
+    pub const NAMES: [&str; 16] = [
+        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une",
+        "true",
+    ];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CastOp {
+    Trunc,
+    ZExt,
+    SExt,
+    FloatTrunc,
+    FloatExt,
+    FloatToUnsigned,
+    FloatToSigned,
+    UnsignedToFloat,
+    SignedToFloat,
+    PointerToInt,
+    IntToPointer,
+    Bitcast,
+    AddressSpace,
+}

@@ -1,0 +1,242 @@
+//! The intrinsics that every target knows, by name and shape.
+
+use super::BinaryOp;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// Markers and hints that need no code.
+    Ignored,
+    /// Returns its first argument.
+    Identity,
+    /// `is.constant`: optimisers have had their chance.
+    IsConstant,
+    ObjectSize,
+    Integer(IntegerIntrinsic),
+    WithOverflow(BinaryOp, Signedness),
+    /// A float operation, by the name of its `double` routine in the C library, and its number of operands.
+    Math(&'static str, usize),
+    MultiplyAdd,
+    PowerInt,
+    LoadExponent,
+    /// A routine such as `lround`, from a float to an integer.
+    MathToInt(&'static str),
+    SaturatingToInt(Signedness),
+    FloatClass,
+    Reduce(Reduction),
+    /// The number of lanes before the first that is not zero.
+    TrailingZeroLanes,
+    MemoryCopy {
+        overlapping: bool,
+        inline: bool,
+    },
+    MemorySet {
+        inline: bool,
+    },
+    LoadRelative,
+    PointerMask,
+    VaStart,
+    VaCopy,
+    StackSave,
+    StackRestore,
+    Trap,
+    DebugTrap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signedness {
+    Signed,
+    Unsigned,
+}
+
+/// Operations that work lane by lane on integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntegerIntrinsic {
+    Abs,
+    Min(Signedness),
+    Max(Signedness),
+    SaturatingAdd(Signedness),
+    SaturatingSub(Signedness),
+    SaturatingShift(Signedness),
+    ThreeWay(Signedness),
+    CountOnes,
+    LeadingZeros,
+    TrailingZeros,
+    ByteSwap,
+    BitReverse,
+    FunnelLeft,
+    FunnelRight,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Binary(BinaryOp),
+    Integer(IntegerIntrinsic),
+    /// With a starting value, in the order of the lanes.
+    Float(super::FloatOp),
+    Math(&'static str),
+}
+
+impl Intrinsic {
+    /// Looks up a function's name, whatever type suffixes it carries.
+    pub fn named(name: &str) -> Option<Self> {
+        let mut stem = name.strip_prefix("llvm.")?;
+        loop {
+            if let Some(found) = Self::exactly(stem) {
+                return Some(found);
+            }
+            let (shorter, suffix) = stem.rsplit_once('.')?;
+            // Only a type, which always holds a digit, may be dropped: `llvm.smax.fix` is not `llvm.smax`.
+            suffix.contains(|c: char| c.is_ascii_digit()).then_some(())?;
+            stem = shorter;
+        }
+    }
+
+    fn exactly(stem: &str) -> Option<Self> {
+        use IntegerIntrinsic as Int;
+        use Signedness::{Signed, Unsigned};
+        const UNARY_MATH: [&str; 24] = [
+            "sqrt",
+            "fabs",
+            "floor",
+            "ceil",
+            "trunc",
+            "rint",
+            "nearbyint",
+            "round",
+            "roundeven",
+            "sin",
+            "cos",
+            "tan",
+            "asin",
+            "acos",
+            "atan",
+            "sinh",
+            "cosh",
+            "tanh",
+            "exp",
+            "exp2",
+            "exp10",
+            "log",
+            "log2",
+            "log10",
+        ];
+        let sign = if stem.starts_with('u') { Unsigned } else { Signed };
+        Some(match stem {
+            "lifetime.start"
+            | "lifetime.end"
+            | "assume"
+            | "dbg.declare"
+            | "dbg.value"
+            | "dbg.label"
+            | "dbg.assign"
+            | "experimental.noalias.scope.decl"
+            | "donothing"
+            | "sideeffect"
+            | "prefetch"
+            | "va_end"
+            | "invariant.start"
+            | "invariant.end"
+            | "var.annotation"
+            | "fake.use" => Self::Ignored,
+            "expect"
+            | "expect.with.probability"
+            | "launder.invariant.group"
+            | "strip.invariant.group"
+            | "annotation"
+            | "ptr.annotation"
+            | "ssa.copy"
+            | "threadlocal.address" => Self::Identity,
+            "is.constant" => Self::IsConstant,
+            "objectsize" => Self::ObjectSize,
+            "abs" => Self::Integer(Int::Abs),
+            "smin" | "umin" => Self::Integer(Int::Min(sign)),
+            "smax" | "umax" => Self::Integer(Int::Max(sign)),
+            "sadd.sat" | "uadd.sat" => Self::Integer(Int::SaturatingAdd(sign)),
+            "ssub.sat" | "usub.sat" => Self::Integer(Int::SaturatingSub(sign)),
+            "sshl.sat" | "ushl.sat" => Self::Integer(Int::SaturatingShift(sign)),
+            "scmp" | "ucmp" => Self::Integer(Int::ThreeWay(sign)),
+            "ctpop" => Self::Integer(Int::CountOnes),
+            "ctlz" => Self::Integer(Int::LeadingZeros),
+            "cttz" => Self::Integer(Int::TrailingZeros),
+            "bswap" => Self::Integer(Int::ByteSwap),
+            "bitreverse" => Self::Integer(Int::BitReverse),
+            "fshl" => Self::Integer(Int::FunnelLeft),
+            "fshr" => Self::Integer(Int::FunnelRight),
+            "sadd.with.overflow" | "uadd.with.overflow" => Self::WithOverflow(BinaryOp::Add, sign),
+            "ssub.with.overflow" | "usub.with.overflow" => Self::WithOverflow(BinaryOp::Sub, sign),
+            "smul.with.overflow" | "umul.with.overflow" => Self::WithOverflow(BinaryOp::Mul, sign),
+            "minnum" | "minimumnum" => Self::Math("fmin", 2),
+            "maxnum" | "maximumnum" => Self::Math("fmax", 2),
+            "minimum" => Self::Math("fminimum", 2),
+            "maximum" => Self::Math("fmaximum", 2),
+            "copysign" => Self::Math("copysign", 2),
+            "pow" => Self::Math("pow", 2),
+            "atan2" => Self::Math("atan2", 2),
+            "fma" => Self::Math("fma", 3),
+            "fmuladd" => Self::MultiplyAdd,
+            "powi" => Self::PowerInt,
+            "ldexp" => Self::LoadExponent,
+            "lround" | "llround" => Self::MathToInt("llround"),
+            "lrint" | "llrint" => Self::MathToInt("llrint"),
+            "fptosi.sat" => Self::SaturatingToInt(Signed),
+            "fptoui.sat" => Self::SaturatingToInt(Unsigned),
+            "experimental.cttz.elts" => Self::TrailingZeroLanes,
+            "is.fpclass" => Self::FloatClass,
+            "memcpy" | "memcpy.inline" | "memmove" => {
+                Self::MemoryCopy { overlapping: stem == "memmove", inline: stem == "memcpy.inline" }
+            }
+            "memset" | "memset.inline" => Self::MemorySet { inline: stem != "memset" },
+            "load.relative" => Self::LoadRelative,
+            "ptrmask" => Self::PointerMask,
+            "va_start" => Self::VaStart,
+            "va_copy" => Self::VaCopy,
+            "stacksave" => Self::StackSave,
+            "stackrestore" => Self::StackRestore,
+            "trap" | "ubsantrap" => Self::Trap,
+            "debugtrap" => Self::DebugTrap,
+            _ => match stem.strip_prefix("vector.reduce.") {
+                Some(operation) => Self::Reduce(Reduction::named(operation)?),
+                None => Self::Math(UNARY_MATH.iter().find(|&&name| name == stem)?, 1),
+            },
+        })
+    }
+}
+
+impl IntegerIntrinsic {
+    /// How many operands hold values; a flag about poison may follow them.
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Abs
+            | Self::CountOnes
+            | Self::LeadingZeros
+            | Self::TrailingZeros
+            | Self::ByteSwap
+            | Self::BitReverse => 1,
+            Self::FunnelLeft | Self::FunnelRight => 3,
+            _ => 2,
+        }
+    }
+}
+
+impl Reduction {
+    fn named(operation: &str) -> Option<Self> {
+        Some(match operation {
+            "add" => Self::Binary(BinaryOp::Add),
+            "mul" => Self::Binary(BinaryOp::Mul),
+            "and" => Self::Binary(BinaryOp::And),
+            "or" => Self::Binary(BinaryOp::Or),
+            "xor" => Self::Binary(BinaryOp::Xor),
+            "fadd" => Self::Float(super::FloatOp::Add),
+            "fmul" => Self::Float(super::FloatOp::Mul),
+            "fmin" => Self::Math("fmin"),
+            "fmax" => Self::Math("fmax"),
+            "fminimum" => Self::Math("fminimum"),
+            "fmaximum" => Self::Math("fmaximum"),
+            "smin" | "smax" | "umin" | "umax" => match Intrinsic::exactly(operation)? {
+                Intrinsic::Integer(operation) => Self::Integer(operation),
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+}

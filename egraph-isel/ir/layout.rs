@@ -1,0 +1,100 @@
+//! The sizes and alignments of types, and the offsets of their members.
+
+use super::{Type, TypeId, Types};
+
+/// No object is larger, so sums and products of sizes stay far from overflow.
+pub const MAX_OBJECT_BYTES: u64 = 1 << 62;
+
+/// What a target decides about memory.
+#[derive(Clone, Copy, Debug)]
+pub struct DataModel {
+    pub pointer_bits: u32,
+    pub big_endian: bool,
+    /// The alignment of the widest integers, in bytes.
+    pub max_int_align: u64,
+}
+
+#[derive(Clone, Default)]
+struct Shape {
+    size: u64,
+    align: u64,
+    offsets: Vec<u64>,
+}
+
+pub struct Layout<'m> {
+    pub model: DataModel,
+    pub types: &'m Types,
+    shapes: Vec<Shape>,
+}
+
+impl<'m> Layout<'m> {
+    /// The reader has refused types that contain themselves or nest too deeply.
+    pub fn new(types: &'m Types, model: DataModel) -> Self {
+        let mut layout = Self { model, types, shapes: vec![Shape::default(); types.ids().len()] };
+        types.ids().for_each(|ty| layout.measure(ty));
+        layout
+    }
+
+    /// The distance between the elements of an array. It saturates at [`MAX_OBJECT_BYTES`].
+    pub fn size(&self, ty: TypeId) -> u64 {
+        self.shapes[ty].size
+    }
+
+    pub fn align(&self, ty: TypeId) -> u64 {
+        self.shapes[ty].align
+    }
+
+    /// The width of a scalar or a vector; 0 for other types.
+    pub fn bits(&self, ty: TypeId) -> u32 {
+        match self.types[ty] {
+            Type::Int(bits) => bits,
+            Type::Float(kind) => kind.bits(),
+            Type::Pointer(_) => self.model.pointer_bits,
+            Type::Vector(lanes, lane) => lanes * self.bits(lane),
+            _ => 0,
+        }
+    }
+
+    /// The members of an aggregate or a vector of whole bytes, with their offsets.
+    pub fn members(&self, ty: TypeId) -> impl Iterator<Item = (u64, TypeId)> {
+        (0..self.types.member_count(ty).unwrap_or(0))
+            .filter_map(move |index| Some((self.offset(ty, index), self.types.member(ty, index)?)))
+    }
+
+    pub fn offset(&self, ty: TypeId, index: u64) -> u64 {
+        match self.types[ty] {
+            Type::Array(_, element) => index.wrapping_mul(self.size(element)),
+            Type::Vector(_, lane) => index.wrapping_mul(u64::from(self.bits(lane) / 8)),
+            _ => self.shapes[ty].offsets[index as usize],
+        }
+    }
+
+    fn measure(&mut self, ty: TypeId) {
+        if self.shapes[ty].align != 0 {
+            return;
+        }
+        let bytes = u64::from(self.bits(ty).div_ceil(8));
+        let mut shape = Shape { size: bytes, align: bytes.next_power_of_two(), offsets: Vec::new() };
+        match &self.types[ty] {
+            Type::Int(_) => shape.align = shape.align.min(self.model.max_int_align),
+            &Type::Array(length, element) => {
+                self.measure(element);
+                shape.size = self.size(element).saturating_mul(length).min(MAX_OBJECT_BYTES);
+                shape.align = self.align(element);
+            }
+            Type::Struct { fields, packed } => {
+                for &field in fields {
+                    self.measure(field);
+                    let align = if *packed { 1 } else { self.align(field) };
+                    let offset = shape.size.next_multiple_of(align);
+                    shape.offsets.push(offset);
+                    shape.size = (offset + self.size(field)).min(MAX_OBJECT_BYTES);
+                    shape.align = shape.align.max(align);
+                }
+            }
+            _ => {}
+        }
+        shape.size = shape.size.next_multiple_of(shape.align);
+        self.shapes[ty] = shape;
+    }
+}

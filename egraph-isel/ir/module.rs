@@ -1,0 +1,195 @@
+//! Modules, their global values and their constants.
+
+use num_bigint::BigUint;
+
+use super::metadata::{Attachments, Meta, MetaId, MetaNode};
+use super::{Function, Inst, Intrinsic, Opcode, Traits, TypeId, Types, Value};
+use crate::collections::index_type;
+use crate::graph::BlockId;
+
+index_type!(GlobalId);
+index_type!(ConstId);
+
+pub struct Module {
+    pub source_name: Option<String>,
+    /// With its offset in the source.
+    pub triple: Option<(String, u32)>,
+    pub types: Types,
+    /// In the order of their first mention.
+    pub globals: Vec<Global>,
+    pub constants: Vec<Constant>,
+    pub metadata: Vec<MetaNode>,
+    pub named_metadata: Vec<(String, MetaId)>,
+    /// The lines of `module asm`, each with its offset in the source.
+    pub assembly: Vec<(String, u32)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    External,
+    /// Local, and absent from the symbol table.
+    Private,
+    Internal,
+    Weak,
+    Common,
+    /// A declaration whose address may be null.
+    ExternWeak,
+    /// A body for optimisers only.
+    AvailableExternally,
+    Appending,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    #[default]
+    Default,
+    Hidden,
+    Protected,
+}
+
+#[derive(Default)]
+pub struct Global {
+    pub name: String,
+    pub kind: GlobalKind,
+    /// The type of the variable's contents, or the function's type.
+    pub value_type: TypeId,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub dso_local: bool,
+    pub unnamed_address: bool,
+    pub thread_local: bool,
+    pub address_space: u32,
+    pub align: Option<u64>,
+    pub section: Option<String>,
+    pub comdat: Option<String>,
+    pub intrinsic: Option<Intrinsic>,
+    pub attachments: Attachments,
+    pub offset: u32,
+}
+
+#[derive(Default)]
+pub enum GlobalKind {
+    /// Mentioned, but not yet read.
+    #[default]
+    Unknown,
+    Variable {
+        initialiser: Option<ConstId>,
+        constant: bool,
+    },
+    Function(Box<Function>),
+    Alias(ConstId),
+}
+
+impl Global {
+    pub fn function(&self) -> Option<&Function> {
+        if let GlobalKind::Function(function) = &self.kind { Some(function) } else { None }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.linkage, Linkage::Private | Linkage::Internal)
+    }
+
+    /// Whether this module's object file defines it.
+    pub fn is_defined(&self) -> bool {
+        self.linkage != Linkage::AvailableExternally
+            && match &self.kind {
+                GlobalKind::Variable { initialiser, .. } => initialiser.is_some(),
+                GlobalKind::Function(function) => !function.blocks.is_empty(),
+                GlobalKind::Alias(_) => true,
+                GlobalKind::Unknown => false,
+            }
+    }
+
+    /// Whether its address is fixed when the program or library is linked.
+    pub fn binds_locally(&self) -> bool {
+        self.linkage != Linkage::ExternWeak
+            && (self.dso_local || self.is_local() || self.visibility != Visibility::Default)
+    }
+}
+
+pub struct Constant {
+    pub ty: TypeId,
+    pub kind: ConstKind,
+}
+
+pub enum ConstKind {
+    /// The bits of an integer or a float.
+    Bits(BigUint),
+    /// `zeroinitializer` or `null`.
+    Zero,
+    /// `undef` or `poison`.
+    Undefined,
+    Bytes(Vec<u8>),
+    Aggregate(Vec<ConstId>),
+    Global(GlobalId),
+    BlockAddress(GlobalId, BlockId),
+    Expression(Box<Inst>),
+    Assembly(Box<InlineAssembly>),
+    /// A `metadata` argument of an intrinsic.
+    Metadata,
+}
+
+pub struct InlineAssembly {
+    pub template: String,
+    pub constraints: String,
+}
+
+impl Module {
+    pub fn constant(&self, value: Value) -> Option<&ConstKind> {
+        if let Value::Const(id) = value { Some(&self.constants[id].kind) } else { None }
+    }
+
+    /// The value of a constant integer that fits 64 bits, zero-extended.
+    pub fn integer(&self, value: Value) -> Option<u64> {
+        match self.constant(value)? {
+            ConstKind::Bits(bits) => bits.try_into().ok(),
+            ConstKind::Zero => Some(0),
+            _ => None,
+        }
+    }
+
+    /// The field that an index of `getelementptr` picks; in a vector of indices, every lane picks the same.
+    pub fn field_index(&self, index: Value) -> Option<u64> {
+        match self.constant(index)? {
+            ConstKind::Aggregate(lanes) => self.integer(Value::Const(*lanes.first()?)),
+            _ => self.integer(index),
+        }
+    }
+
+    pub fn global(&self, value: Value) -> Option<GlobalId> {
+        if let ConstKind::Global(id) = self.constant(value)? { Some(*id) } else { None }
+    }
+
+    /// The traits of a call, with those of the function that it calls.
+    pub fn call_traits(&self, inst: &Inst) -> Traits {
+        let Opcode::Call(_, signature) = &inst.opcode else { return Traits::empty() };
+        let callee = self.global(inst.operands[0]).and_then(|id| self.globals[id].function());
+        signature.attributes.traits | callee.map_or(Traits::empty(), |callee| callee.signature.attributes.traits)
+    }
+
+    /// A function with several indirect branches numbers its labels, and each branch becomes a switch: a label with
+    /// an address can hold the register moves of only one edge.
+    pub fn label_number(&self, function: GlobalId, block: BlockId) -> Option<u64> {
+        self.globals[function].function().filter(|function| function.indirect_branches > 1).map(|_| block.0.into())
+    }
+
+    /// The ids of all globals, in the order in which the source defines them.
+    pub fn source_order(&self) -> Vec<GlobalId> {
+        let mut ids: Vec<GlobalId> = (0..self.globals.len()).map(GlobalId::new).collect();
+        ids.sort_by_key(|&id| self.globals[id].offset);
+        ids
+    }
+
+    /// An entry of `!llvm.module.flags`.
+    pub fn flag(&self, name: &str) -> Option<&Meta> {
+        let (_, flags) = self.named_metadata.iter().find(|(list, _)| list == "llvm.module.flags")?;
+        self.metadata[*flags].items().find_map(|flag| match flag {
+            Meta::Node(flag) => match self.metadata[*flag].fields.as_slice() {
+                [_, (_, Meta::Text(key)), (_, value)] if **key == *name => Some(value),
+                _ => None,
+            },
+            _ => None,
+        })
+    }
+}

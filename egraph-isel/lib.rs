@@ -1,0 +1,62 @@
+//! Compiles LLVM IR to machine code, choosing instructions by equality saturation.
+//!
+//! [`compile`] is the whole pipeline of the `egraph-isel` command:
+//!
+//! ```
+//! use egraph_isel::{Options, compile};
+//!
+//! let source = "define i64 @next(i64 %x) {\n  %y = add i64 %x, 1\n  ret i64 %y\n}";
+//! let mut options = Options::default();
+//! options.triple = Some("loongarch64".into());
+//! let output = compile("next.ll", source.as_bytes(), &options)?;
+//! assert!(String::from_utf8_lossy(&output.bytes).contains("addi.d $a0, $a0, 1"));
+//! # Ok::<(), egraph_isel::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod cli;
+mod collections;
+mod diagnostic;
+mod emit;
+mod graph;
+mod ir;
+mod llvm;
+mod machine;
+mod ops;
+mod options;
+mod pipeline;
+mod prepare;
+mod rules;
+mod scalar;
+mod select;
+mod target;
+#[path = "../targets/mod.rs"]
+mod targets;
+#[cfg(test)]
+#[path = "../tests/internal/mod.rs"]
+mod tests;
+
+#[doc(hidden)]
+pub use cli::main as command_main;
+pub use diagnostic::Error;
+pub use options::{FileType, Options, Pass, RelocationModel, Selector};
+
+/// The result of a compilation.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The assembly text or the object file.
+    pub bytes: Vec<u8>,
+    /// What [`Options::print_after`] asked for. Its form may change from one release to the next.
+    pub log: String,
+}
+
+/// Compiles one module of LLVM IR in its text form. Errors call the source `name`.
+///
+/// # Errors
+///
+/// If the source is not valid IR, or uses something that the target does not support.
+pub fn compile(name: &str, source: &[u8], options: &Options) -> Result<Output, Error> {
+    cli::with_compilation(name, source, options, |compilation| compilation.run())
+}

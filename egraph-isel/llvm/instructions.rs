@@ -1,0 +1,443 @@
+//! Reads one instruction, or a constant expression, which has the same parts inside parentheses.
+
+use super::lexer::Token;
+use super::parser::Parser;
+use crate::diagnostic::{Fault, Result};
+use crate::ir::*;
+
+const EXCEPTION_WORDS: [&str; 8] =
+    ["invoke", "landingpad", "resume", "catchswitch", "catchpad", "catchret", "cleanuppad", "cleanupret"];
+
+pub fn binary_op(word: &str) -> Option<BinaryOp> {
+    Some(match word {
+        "add" => BinaryOp::Add,
+        "sub" => BinaryOp::Sub,
+        "mul" => BinaryOp::Mul,
+        "udiv" => BinaryOp::UDiv,
+        "sdiv" => BinaryOp::SDiv,
+        "urem" => BinaryOp::URem,
+        "srem" => BinaryOp::SRem,
+        "shl" => BinaryOp::Shl,
+        "lshr" => BinaryOp::LShr,
+        "ashr" => BinaryOp::AShr,
+        "and" => BinaryOp::And,
+        "or" => BinaryOp::Or,
+        "xor" => BinaryOp::Xor,
+        _ => return None,
+    })
+}
+
+pub fn cast_op(word: &str) -> Option<CastOp> {
+    Some(match word {
+        "trunc" => CastOp::Trunc,
+        "zext" => CastOp::ZExt,
+        "sext" => CastOp::SExt,
+        "fptrunc" => CastOp::FloatTrunc,
+        "fpext" => CastOp::FloatExt,
+        "fptoui" => CastOp::FloatToUnsigned,
+        "fptosi" => CastOp::FloatToSigned,
+        "uitofp" => CastOp::UnsignedToFloat,
+        "sitofp" => CastOp::SignedToFloat,
+        "ptrtoint" | "ptrtoaddr" => CastOp::PointerToInt,
+        "inttoptr" => CastOp::IntToPointer,
+        "bitcast" => CastOp::Bitcast,
+        "addrspacecast" => CastOp::AddressSpace,
+        _ => return None,
+    })
+}
+
+fn float_op(word: &str) -> Option<FloatOp> {
+    Some(match word {
+        "fadd" => FloatOp::Add,
+        "fsub" => FloatOp::Sub,
+        "fmul" => FloatOp::Mul,
+        "fdiv" => FloatOp::Div,
+        "frem" => FloatOp::Rem,
+        _ => return None,
+    })
+}
+
+fn int_predicate(word: &str) -> Option<IntPredicate> {
+    use IntPredicate::*;
+    let names = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
+    Some([Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][names.iter().position(|&name| name == word)?])
+}
+
+fn is_instruction_word(word: &str) -> bool {
+    matches!(word, "br" | "ret" | "store" | "call" | "tail" | "musttail" | "notail" | "switch" | "unreachable")
+        || matches!(word, "indirectbr" | "callbr" | "fence" | "load" | "alloca" | "atomicrmw" | "cmpxchg" | "va_arg")
+        || matches!(word, "phi" | "fneg" | "freeze" | "extractvalue" | "insertvalue")
+        || float_op(word).is_some()
+        || super::constants::is_value_word(word)
+        || EXCEPTION_WORDS.contains(&word)
+}
+
+impl Parser<'_> {
+    pub fn operation(&mut self, is_constant: bool) -> Result<Inst> {
+        let mut inst = Inst {
+            opcode: Opcode::Unreachable,
+            flags: Flags::empty(),
+            ty: Types::VOID,
+            result: None,
+            operands: Default::default(),
+            blocks: Default::default(),
+            attachments: Default::default(),
+            offset: self.offset(),
+        };
+        self.flags(&mut inst);
+        let word = self.word();
+        if EXCEPTION_WORDS.contains(&word) || word == "callbr" {
+            return Err(self.fault(format!("`{word}` is not supported")));
+        }
+        self.take(Token::Word, "an instruction")?;
+        self.flags(&mut inst);
+        let comparison = self.predicate(word)?;
+        if is_constant {
+            self.skip_range()?;
+            self.expect(b'(')?;
+        }
+        let same_types = comparison.or(binary_op(word).map(Opcode::Binary)).or(float_op(word).map(Opcode::Float));
+        inst.opcode = match same_types {
+            Some(opcode) => {
+                let ty = self.operand(&mut inst)?;
+                self.expect(b',')?;
+                let second = if is_constant { self.value_type()? } else { ty };
+                inst.operands.push(self.value(second)?);
+                let compares = matches!(opcode, Opcode::Compare(_) | Opcode::FloatCompare(_));
+                inst.ty = if compares { self.with_lanes_of(ty, Types::BOOL) } else { ty };
+                opcode
+            }
+            None => self.computation(word, &mut inst)?,
+        };
+        if is_constant {
+            self.expect(b')')?;
+            if inst.operands.iter().any(|operand| matches!(operand, Value::Local(_))) {
+                return Err(Fault::at(inst.offset, "a constant expression cannot use a local value"));
+            }
+        }
+        Ok(inst)
+    }
+
+    fn flags(&mut self, inst: &mut Inst) {
+        loop {
+            inst.flags |= match self.word() {
+                "nsw" => Flags::NO_SIGNED_WRAP,
+                "nuw" => Flags::NO_UNSIGNED_WRAP,
+                "exact" => Flags::EXACT,
+                "disjoint" => Flags::DISJOINT,
+                "nneg" => Flags::NON_NEGATIVE,
+                "volatile" => Flags::VOLATILE,
+                "tail" => Flags::TAIL,
+                "musttail" => Flags::TAIL | Flags::MUST_TAIL,
+                "inbounds" | "nusw" | "samesign" | "notail" | "atomic" | "weak" | "fast" | "nnan" | "ninf" | "nsz"
+                | "arcp" | "contract" | "afn" | "reassoc" => Flags::empty(),
+                _ => return,
+            };
+            self.advance();
+        }
+    }
+
+    fn predicate(&mut self, word: &str) -> Result<Option<Opcode>> {
+        let opcode = match word {
+            "icmp" => int_predicate(self.word()).map(Opcode::Compare),
+            "fcmp" => {
+                let outcomes = FloatPredicate::NAMES.iter().position(|&name| name == self.word());
+                outcomes.map(|set| Opcode::FloatCompare(FloatPredicate(set as u8)))
+            }
+            _ => return Ok(None),
+        };
+        let opcode = opcode.ok_or_else(|| self.expected("a predicate"))?;
+        self.advance();
+        Ok(Some(opcode))
+    }
+
+    fn skip_range(&mut self) -> Result<()> {
+        if self.eat_word("inrange") { self.skip_group() } else { Ok(()) }
+    }
+
+    /// Adds a typed operand and returns its type.
+    fn operand(&mut self, inst: &mut Inst) -> Result<TypeId> {
+        let ty = self.value_type()?;
+        inst.operands.push(self.value(ty)?);
+        Ok(ty)
+    }
+
+    fn operands<const N: usize>(&mut self, inst: &mut Inst) -> Result<[TypeId; N]> {
+        let mut types = [Types::VOID; N];
+        for (index, ty) in types.iter_mut().enumerate() {
+            if index > 0 {
+                self.expect(b',')?;
+            }
+            *ty = self.operand(inst)?;
+        }
+        Ok(types)
+    }
+
+    /// Takes a comma, unless it is the one before the metadata attachments.
+    fn more(&mut self) -> bool {
+        self.at(b',') && self.peek() != Some(Token::MetaName) && self.eat(b',')
+    }
+
+    fn with_lanes_of(&mut self, shape: TypeId, lane: TypeId) -> TypeId {
+        let types = &mut self.module.types;
+        types.lanes(shape).map_or(lane, |lanes| types.intern(Type::Vector(lanes, types.lane(lane))))
+    }
+
+    fn computation(&mut self, word: &str, inst: &mut Inst) -> Result<Opcode> {
+        if let Some(cast) = cast_op(word) {
+            self.operand(inst)?;
+            self.expect_word("to")?;
+            inst.ty = self.value_type()?;
+            return Ok(Opcode::Cast(cast));
+        }
+        Ok(match word {
+            "getelementptr" => {
+                let element = self.value_type()?;
+                self.expect(b',')?;
+                inst.ty = self.operand(inst)?;
+                while self.more() {
+                    self.skip_range()?;
+                    let index = self.operand(inst)?;
+                    inst.ty = self.with_lanes_of(index, inst.ty);
+                }
+                Opcode::ElementPointer(element)
+            }
+            "call" => self.call(inst)?,
+            "phi" => {
+                inst.ty = self.value_type()?;
+                let mut another = self.at(b'[');
+                while another {
+                    self.expect(b'[')?;
+                    inst.operands.push(self.value(inst.ty)?);
+                    self.expect(b',')?;
+                    inst.blocks.push(self.label_name()?);
+                    self.expect(b']')?;
+                    another = self.more();
+                }
+                Opcode::Phi
+            }
+            "select" => {
+                [_, inst.ty, _] = self.operands(inst)?;
+                Opcode::Select
+            }
+            "fneg" | "freeze" => {
+                inst.ty = self.operand(inst)?;
+                if word == "fneg" { Opcode::FloatNegate } else { Opcode::Freeze }
+            }
+            "extractvalue" => {
+                let aggregate = self.operand(inst)?;
+                let path = self.path()?;
+                let member = path.iter().try_fold(aggregate, |ty, &index| self.module.types.member(ty, index.into()));
+                inst.ty = member.ok_or_else(|| Fault::at(inst.offset, "the aggregate has no such member"))?;
+                Opcode::ExtractValue(path)
+            }
+            "insertvalue" => {
+                [inst.ty, _] = self.operands(inst)?;
+                Opcode::InsertValue(self.path()?)
+            }
+            "extractelement" => {
+                let [vector, _] = self.operands(inst)?;
+                inst.ty = self.module.types.lane(vector);
+                Opcode::ExtractElement
+            }
+            "insertelement" => {
+                [inst.ty, _, _] = self.operands(inst)?;
+                Opcode::InsertElement
+            }
+            "shufflevector" => {
+                let [vector, _, mask] = self.operands(inst)?;
+                if self.module.types.lanes(mask).is_none() {
+                    return Err(Fault::at(inst.offset, "the mask of `shufflevector` must be a vector"));
+                }
+                inst.ty = self.with_lanes_of(mask, vector);
+                Opcode::Shuffle
+            }
+            _ => self.memory(word, inst)?,
+        })
+    }
+
+    fn path(&mut self) -> Result<Box<[u32]>> {
+        self.expect(b',')?;
+        let mut path = vec![self.number()?];
+        while self.more() {
+            path.push(self.number()?);
+        }
+        Ok(path.into())
+    }
+
+    fn memory(&mut self, word: &str, inst: &mut Inst) -> Result<Opcode> {
+        Ok(match word {
+            "load" => {
+                inst.ty = self.value_type()?;
+                self.expect(b',')?;
+                self.operand(inst)?;
+                Opcode::Load(self.access()?)
+            }
+            "store" => {
+                self.operands::<2>(inst)?;
+                Opcode::Store(self.access()?)
+            }
+            "alloca" => {
+                let (element, mut align, mut space) = (self.value_type()?, None, 0);
+                while self.more() {
+                    if self.eat_word("align") {
+                        align = Some(self.alignment()?);
+                    } else if self.word() == "addrspace" {
+                        space = self.address_space()?;
+                    } else {
+                        self.operand(inst)?;
+                    }
+                }
+                inst.ty = self.module.types.intern(Type::Pointer(space));
+                Opcode::Alloca { element, align }
+            }
+            "atomicrmw" => {
+                let operation = self.word().into();
+                self.take(Token::Word, "an operation")?;
+                [_, inst.ty] = self.operands(inst)?;
+                Opcode::AtomicUpdate(operation, self.access()?)
+            }
+            "cmpxchg" => {
+                let [_, ty, _] = self.operands(inst)?;
+                inst.ty = self.module.types.intern(Type::Struct { fields: [ty, Types::BOOL].into(), packed: false });
+                Opcode::CompareExchange(self.access()?)
+            }
+            "fence" => Opcode::Fence(self.access()?.ordering.ok_or_else(|| self.expected("an ordering"))?),
+            "va_arg" => {
+                self.operand(inst)?;
+                self.expect(b',')?;
+                inst.ty = self.value_type()?;
+                Opcode::VaArg
+            }
+            _ => self.terminator(word, inst)?,
+        })
+    }
+
+    /// The scope, orderings and alignment that end a memory instruction.
+    fn access(&mut self) -> Result<Access> {
+        if self.eat_word("syncscope") {
+            self.skip_group()?;
+        }
+        let mut access = Access { align: None, ordering: None };
+        loop {
+            let ordering = match self.word() {
+                "unordered" | "monotonic" => Ordering::Relaxed,
+                "acquire" => Ordering::Acquire,
+                "release" => Ordering::Release,
+                "acq_rel" => Ordering::AcquireRelease,
+                "seq_cst" => Ordering::Sequential,
+                _ => break,
+            };
+            // `cmpxchg` has two orderings; the strongest serves for both.
+            access.ordering = Some(if access.ordering.is_none_or(|first| first == ordering) {
+                ordering
+            } else {
+                Ordering::Sequential
+            });
+            self.advance();
+        }
+        if self.more() {
+            self.expect_word("align")?;
+            access.align = Some(self.alignment()?);
+        }
+        Ok(access)
+    }
+
+    fn terminator(&mut self, word: &str, inst: &mut Inst) -> Result<Opcode> {
+        Ok(match word {
+            "br" => {
+                if self.word() != "label" {
+                    self.operand(inst)?;
+                    self.expect(b',')?;
+                    self.successor(inst)?;
+                    self.expect(b',')?;
+                }
+                self.successor(inst)?;
+                Opcode::Branch
+            }
+            "ret" => {
+                if !self.eat_word("void") {
+                    self.operand(inst)?;
+                }
+                Opcode::Return
+            }
+            "switch" => {
+                self.operand(inst)?;
+                self.expect(b',')?;
+                self.successor(inst)?;
+                self.expect(b'[')?;
+                while !self.eat(b']') {
+                    self.operand(inst)?;
+                    self.expect(b',')?;
+                    self.successor(inst)?;
+                }
+                Opcode::Switch
+            }
+            "indirectbr" => {
+                self.operand(inst)?;
+                self.expect(b',')?;
+                self.expect(b'[')?;
+                self.list(b']', |parser| parser.successor(inst))?;
+                Opcode::IndirectBranch
+            }
+            "unreachable" => Opcode::Unreachable,
+            _ => return Err(Fault::at(inst.offset, format!("`{word}` is not an instruction"))),
+        })
+    }
+
+    fn successor(&mut self, inst: &mut Inst) -> Result<()> {
+        self.expect_word("label")?;
+        inst.blocks.push(self.label_name()?);
+        Ok(())
+    }
+
+    fn call(&mut self, inst: &mut Inst) -> Result<Opcode> {
+        let mut signature = Signature { result: self.param_attributes()?, ..Signature::default() };
+        let written = self.any_type()?;
+        inst.operands.push(if self.eat_word("asm") { self.inline_assembly()? } else { self.value(Types::POINTER)? });
+        self.expect(b'(')?;
+        let params = self.list(b')', |parser| {
+            let ty = parser.value_type()?;
+            let (attributes, argument) = if parser.module.types[ty] == Type::Metadata {
+                parser.metadata()?;
+                (ParamAttributes::default(), Value::Const(parser.add_constant(ty, ConstKind::Metadata)))
+            } else {
+                (parser.param_attributes()?, parser.value(ty)?)
+            };
+            signature.params.push(attributes);
+            inst.operands.push(argument);
+            Ok(ty)
+        })?;
+        self.function_attributes(&mut signature, is_instruction_word)?;
+        if self.eat(b'[') {
+            self.operand_bundles(inst)?;
+        }
+        let callee = if let Type::Function { result, .. } = self.module.types[written] {
+            inst.ty = result;
+            written
+        } else {
+            inst.ty = written;
+            self.module.types.intern(Type::Function { result: written, params: params.into(), variadic: false })
+        };
+        Ok(Opcode::Call(callee, Box::new(signature)))
+    }
+
+    /// Bundles on `llvm.assume` are hints. Any other asks for behaviour, such as a control-flow check.
+    fn operand_bundles(&mut self, inst: &Inst) -> Result<()> {
+        let callee = self.module.global(inst.operands[0]).and_then(|id| self.module.globals[id].intrinsic);
+        if callee != Some(Intrinsic::Ignored) {
+            return Err(self.fault("operand bundles are not supported"));
+        }
+        self.list(b']', |parser| parser.string().and_then(|_| parser.skip_group())).map(drop)
+    }
+
+    fn inline_assembly(&mut self) -> Result<Value> {
+        while matches!(self.word(), "sideeffect" | "alignstack" | "inteldialect" | "unwind") {
+            self.advance();
+        }
+        let template = self.string()?;
+        self.expect(b',')?;
+        let assembly = Box::new(InlineAssembly { template, constraints: self.string()? });
+        Ok(Value::Const(self.add_constant(Types::POINTER, ConstKind::Assembly(assembly))))
+    }
+}

@@ -1,0 +1,290 @@
+//! Turns the segments of webs into operands, stack slots and moves.
+
+use std::collections::BTreeMap;
+
+use super::assign::Segment;
+use super::moves::sequence;
+use super::points::{AFTER, Points, READ, Span, WRITE, find};
+use super::webs::{Need, WebId, Webs, is_tied, result_point, tied_operand};
+use super::{Allocation, Gap, Location, Move};
+use crate::collections::{Map, Set};
+use crate::machine::{Function, Inst, Machine, Virtual};
+use crate::rules::{BankId, Isa};
+use crate::scalar::{Slot, SlotId};
+
+/// How many earlier slots a spilled web tries to share.
+const SLOT_CANDIDATES: usize = 64;
+
+struct Resolver<'a> {
+    function: &'a Function,
+    points: &'a Points,
+    webs: &'a Webs,
+    segments: &'a Vec<Vec<Segment>>,
+    isa: &'a Isa,
+    /// Where each web is when it is in no register.
+    homes: Vec<Option<Location>>,
+    /// The webs that are stored at each definition, and so never again.
+    stored_early: Vec<bool>,
+    moves: Vec<(Gap, BankId, Move)>,
+}
+
+/// Returns the function's slots too, with those for spills added.
+pub fn resolve(
+    function: &Function,
+    points: &Points,
+    webs: &Webs,
+    segments: &Vec<Vec<Segment>>,
+    machine: &dyn Machine,
+) -> (Allocation, Vec<Slot>) {
+    let (isa, mut slots) = (machine.isa(), function.surroundings.slots.clone());
+    let homes = find_homes(function, webs, segments, isa, &mut slots);
+    let stored_early = vec![false; webs.webs.len()];
+    let mut resolver = Resolver { function, points, webs, segments, isa, homes, stored_early, moves: Vec::new() };
+    let mut born = Set::default();
+    for &block in &points.cfg.order {
+        born.extend(
+            function.blocks[block].params.iter().map(|&param| (webs.web_of[param], points.blocks[block].start)),
+        );
+    }
+    for web in (0..webs.webs.len()).map(WebId::new) {
+        let own = &segments[web];
+        if !own.is_empty()
+            && (resolver.homes[web].is_some() || own.iter().any(|segment| segment.register != own[0].register))
+        {
+            resolver.transitions(web, &born);
+        }
+    }
+    let mut registers = Vec::with_capacity(points.instruction_count());
+    for &block in &points.cfg.order {
+        registers.extend(points.insts(function, block).map(|(first, inst)| resolver.instruction(inst, first)));
+        resolver.arguments(block);
+    }
+    let mut parallel = resolver.moves;
+    parallel.retain(|(_, _, step)| step.to != step.from);
+    parallel.sort_unstable();
+    parallel.dedup();
+    let (mut moves, mut spare_slot) = (Map::default(), None);
+    let mut spare = || {
+        *spare_slot.get_or_insert_with(|| {
+            slots.push(Slot { size: 8, align: 8 });
+            Location::Slot(SlotId::new(slots.len() - 1))
+        })
+    };
+    for group in parallel.chunk_by(|one, other| one.0 == other.0) {
+        moves.insert(group[0].0, sequence(group.iter().map(|entry| (entry.1, entry.2)).collect(), machine, &mut spare));
+    }
+    (Allocation { registers, moves }, slots)
+}
+
+/// Webs whose lives do not overlap share a slot.
+fn find_homes(
+    function: &Function,
+    webs: &Webs,
+    segments: &[Vec<Segment>],
+    isa: &Isa,
+    slots: &mut Vec<Slot>,
+) -> Vec<Option<Location>> {
+    let length = |spans: &mut dyn Iterator<Item = Span>| spans.map(|span| span.end - span.start).sum::<u32>();
+    let mut shared: Vec<(SlotId, BTreeMap<u32, u32>)> = Vec::new();
+    let home = |(web, segments): (&super::webs::Web, &Vec<Segment>)| {
+        if length(&mut web.spans.iter().copied()) == length(&mut segments.iter().map(|segment| segment.span)) {
+            return None;
+        }
+        if let Some((register, _)) = web.recipe {
+            return Some(Location::Recomputed(register));
+        }
+        let size = u64::from(isa.registers.banks[web.bank].widest().bytes()).max(isa.pointer().bytes().into());
+        let fits = |(slot, taken): &(SlotId, BTreeMap<u32, u32>)| {
+            slots[*slot].size == size
+                && web
+                    .spans
+                    .iter()
+                    .all(|span| taken.range(..span.end).next_back().is_none_or(|(_, &end)| end <= span.start))
+        };
+        let candidates = if function.surroundings.calls_returns_twice { 0 } else { SLOT_CANDIDATES };
+        let index = (0..shared.len()).rev().take(candidates).find(|&index| fits(&shared[index])).unwrap_or_else(|| {
+            slots.push(Slot { size, align: size });
+            shared.push((SlotId::new(slots.len() - 1), BTreeMap::new()));
+            shared.len() - 1
+        });
+        shared[index].1.extend(web.spans.iter().map(|span| (span.start, span.end)));
+        Some(Location::Slot(shared[index].0))
+    };
+    webs.webs.iter().zip(segments).map(home).collect()
+}
+
+/// A step of a web from one point to the next.
+struct Passage {
+    gap: Gap,
+    from: u32,
+    to: u32,
+    weight: f32,
+}
+
+impl Resolver<'_> {
+    fn segment(&self, web: WebId, point: u32) -> Option<usize> {
+        find(&self.segments[web], |segment| segment.span, point)
+    }
+
+    fn location(&self, web: WebId, point: u32) -> Location {
+        let in_register = self.segment(web, point).map(|index| Location::Register(self.segments[web][index].register));
+        in_register.or(self.homes[web]).expect("a live value is somewhere")
+    }
+
+    fn place(&self, register: Virtual, point: u32) -> Location {
+        self.location(self.webs.web_of[register], point)
+    }
+
+    fn is_live(&self, web: WebId, point: u32) -> bool {
+        find(&self.webs.webs[web].spans, |span| *span, point).is_some()
+    }
+
+    fn push(&mut self, gap: Gap, web: WebId, to: Location, from: Location) {
+        if !matches!(to, Location::Recomputed(_)) {
+            self.moves.push((gap, self.webs.webs[web].bank, Move { to, from }));
+        }
+    }
+
+    /// The steps at which a web may change its place. `born` holds the parameters, whose values come from arguments.
+    fn passages(&self, id: WebId, born: &Set<(WebId, u32)>) -> Vec<Passage> {
+        let (points, web) = (self.points, &self.webs.webs[id]);
+        let is_defined_at = |point: u32| {
+            web.touches[web.touches.partition_point(|touch| touch.point < point)..]
+                .iter()
+                .take_while(|touch| touch.point == point)
+                .any(|touch| touch.is_def)
+        };
+        let mut passages = Vec::new();
+        for border in self.segments[id].iter().flat_map(|segment| [segment.span.start, segment.span.end]) {
+            let first = border / 4 * 4;
+            if matches!(border % 4, READ | WRITE)
+                && self.is_live(id, first)
+                && self.is_live(id, border)
+                && !is_defined_at(border)
+                && !is_defined_at(first + READ)
+            {
+                passages.push(Passage {
+                    gap: Gap::Before(border / 4),
+                    from: first,
+                    to: border,
+                    weight: points.weight(border),
+                });
+            }
+        }
+        for (block, part) in
+            web.spans.iter().flat_map(|&span| points.by_block(span)).filter(|(_, part)| points.starts_block(part.start))
+        {
+            let params = &self.function.blocks[block].params;
+            let param = born
+                .contains(&(id, part.start))
+                .then(|| params.iter().position(|&param| self.webs.web_of[param] == id))
+                .flatten();
+            for arrival in &points.arrivals[block] {
+                if param.is_none_or(|param| {
+                    self.webs.web_of[self.function.blocks[arrival.from].edges[arrival.edge].args[param]] == id
+                }) {
+                    let gap = Gap::Edge(arrival.from, arrival.edge);
+                    passages.push(Passage {
+                        gap,
+                        from: points.last(arrival.from),
+                        to: part.start,
+                        weight: arrival.weight,
+                    });
+                }
+            }
+        }
+        passages
+    }
+
+    /// A spilled web is stored either at each definition or wherever a changed value leaves its register.
+    fn transitions(&mut self, id: WebId, born: &Set<(WebId, u32)>) {
+        let passages = self.passages(id, born);
+        let defs: Vec<_> = self.webs.webs[id]
+            .touches
+            .iter()
+            .filter(|touch| touch.is_def && self.segment(id, touch.point).is_some())
+            .collect();
+        let mut flows: Vec<(usize, usize)> =
+            passages.iter().filter_map(|step| self.segment(id, step.from).zip(self.segment(id, step.to))).collect();
+        flows.sort_unstable();
+        let mut changed = vec![false; self.segments[id].len()];
+        let mut pending: Vec<usize> = defs.iter().filter_map(|touch| self.segment(id, touch.point)).collect();
+        while let Some(segment) = pending.pop() {
+            if !std::mem::replace(&mut changed[segment], true) {
+                let onward =
+                    flows[flows.partition_point(|flow| flow.0 < segment)..].iter().take_while(|flow| flow.0 == segment);
+                pending.extend(onward.map(|flow| flow.1));
+            }
+        }
+        let leaves = |this: &Self, step: &Passage| this.segment(id, step.to).is_none();
+        let needs_store =
+            |this: &Self, step: &Passage| this.segment(id, step.from).is_some_and(|segment| changed[segment]);
+        let late: f32 =
+            passages.iter().filter(|step| leaves(self, step) && needs_store(self, step)).map(|step| step.weight).sum();
+        let early = matches!(self.homes[id], Some(Location::Slot(_)))
+            && defs.iter().map(|touch| touch.weight).sum::<f32>() < late;
+        self.stored_early[id] = early;
+        for step in passages {
+            if !leaves(self, &step) || !early && needs_store(self, &step) {
+                self.push(step.gap, id, self.location(id, step.to), self.location(id, step.from));
+            }
+        }
+        // The parameters among the definitions are stored on their edges.
+        for touch in defs.into_iter().filter(|touch| early && !matches!(touch.need, Need::Peer(..))) {
+            let next = touch.point / 4 * 4 + 4;
+            if let Some(home) = self.homes[id].filter(|_| self.is_live(id, next)) {
+                self.push(Gap::Before(next / 4), id, home, self.location(id, next));
+            }
+        }
+    }
+
+    fn instruction(&mut self, inst: &Inst, first: u32) -> Option<smallvec::SmallVec<[crate::rules::Register; 4]>> {
+        let (isa, web_of) = (self.isa, &self.webs.web_of);
+        for &(value, register) in inst.inputs() {
+            self.push(Gap::Before(first / 4), web_of[value], Location::Register(register), self.place(value, first));
+        }
+        for &(value, register) in inst.outputs() {
+            if self.is_live(web_of[value], first + 4) {
+                self.push(
+                    Gap::After(first / 4),
+                    web_of[value],
+                    self.place(value, first + AFTER),
+                    Location::Register(register),
+                );
+            }
+        }
+        let result =
+            inst.result(isa).and_then(|result| Some(self.place(result.as_virtual()?, result_point(inst, first, isa))));
+        if let Some((source, result)) =
+            tied_operand(inst, isa).and_then(|tied| inst.operands[tied].as_virtual()).zip(result)
+        {
+            self.push(Gap::Before(first / 4), web_of[source], result, self.place(source, first));
+        }
+        let virtuals =
+            inst.operands.iter().enumerate().filter_map(|(index, operand)| Some((index, operand.as_virtual()?)));
+        let register = |(index, value)| match result
+            .filter(|_| index == 0 || is_tied(inst, index, isa))
+            .unwrap_or_else(|| self.place(value, first + READ))
+        {
+            Location::Register(register) => Some(register),
+            _ => None,
+        };
+        virtuals.map(register).collect()
+    }
+
+    /// Arguments from other webs. Those within one web are passages.
+    fn arguments(&mut self, from: crate::graph::BlockId) {
+        for (index, edge) in self.function.blocks[from].edges.iter().enumerate() {
+            for (&arg, &param) in edge.args.iter().zip(&self.function.blocks[edge.target].params) {
+                let web = self.webs.web_of[param];
+                if web != self.webs.web_of[arg] {
+                    let (gap, source) = (Gap::Edge(from, index), self.place(arg, self.points.last(from)));
+                    self.push(gap, web, self.place(param, self.points.blocks[edge.target].start), source);
+                    if let Some(home) = self.homes[web].filter(|_| self.stored_early[web]) {
+                        self.push(gap, web, home, source);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Lays out the stack frame, adds the prologue and the epilogues, and turns slots and copies into instructions.
+//!
+//! From the top down, a frame holds saved variadic registers, preserved registers, slots from the largest to the
+//! smallest, and outgoing arguments.
+
+use super::shrink_wrap::framed_region;
+use super::{Block, Function, Inst, Machine, Opcode, Operand};
+use crate::collections::Map;
+use crate::graph::{BlockId, ENTRY};
+use crate::ops::Op;
+use crate::rules::{BitSet, Register, Role};
+use crate::scalar::{INCOMING, OUTGOING, SlotId};
+
+pub struct Frame {
+    /// A multiple of the stack's alignment.
+    pub size: u64,
+    /// Each preserved register that the function writes, with how far below the top of the frame it is saved.
+    pub saved: Vec<(Register, u64)>,
+    pub has_frame_pointer: bool,
+    /// The offset of each slot from the bottom.
+    offsets: Vec<u64>,
+}
+
+pub fn build_frame(function: &mut Function, machine: &dyn Machine) {
+    let (isa, conventions) = (machine.isa(), machine.conventions());
+    let frame = Frame::new(function, machine);
+    let framed_units: BitSet = frame
+        .saved
+        .iter()
+        .map(|saved| saved.0)
+        .chain([conventions.stack_pointer])
+        .map(|register| isa.registers.units(register))
+        .collect();
+    let needs_frame = |inst: &Inst| {
+        (machine.reads(inst) | machine.writes(inst)).intersects(framed_units)
+            || inst.effect(isa) == Some(Op::StackPointer)
+            || inst.operands.iter().any(|operand| matches!(operand, Operand::Slot(..)))
+    };
+    let (start, inside) = framed_region(function, isa, |block| function.blocks[block].insts.iter().any(needs_frame));
+    for block in &mut function.blocks {
+        for inst in std::mem::replace(&mut block.insts, Vec::new()) {
+            frame.lower(inst, machine, &mut block.insts);
+        }
+    }
+    if frame.size == 0 {
+        return;
+    }
+    let (mut prologue, mut epilogue) = (Vec::new(), Vec::new());
+    machine.prologue(&frame, &mut prologue);
+    machine.epilogue(&frame, &mut epilogue);
+    let mut exits: Map<BlockId, BlockId> = Map::default();
+    for id in function.cfg().order.into_iter().filter(|&id| inside[id]) {
+        if matches!(function.blocks[id].terminator().effect(isa), Some(Op::Return | Op::TailCall)) {
+            function.blocks[id].append(epilogue.iter().cloned());
+        }
+        for index in 0..function.blocks[id].edges.len() {
+            let edge = &function.blocks[id].edges[index];
+            let (target, frequency) = (edge.target, function.blocks[id].frequency * edge.probability);
+            if !inside[target] {
+                let exit = *exits
+                    .entry(target)
+                    .or_insert_with(|| function.add_block(Block::jumping_to(target, epilogue.clone(), 0.0)));
+                function.blocks[exit].frequency += frequency;
+                function.blocks[id].edges[index].target = exit;
+            }
+        }
+    }
+    debug_assert!(start != ENTRY || function.cfg().predecessors[ENTRY].is_empty());
+    function.blocks[start].insts.splice(..0, prologue);
+}
+
+impl Frame {
+    fn new(function: &Function, machine: &dyn Machine) -> Self {
+        let (registers, conventions) = (&machine.isa().registers, machine.conventions());
+        let (slots, has_frame_pointer) = (&function.surroundings.slots, function.surroundings.dynamic_stack);
+        let mut written =
+            if has_frame_pointer { registers.units(conventions.frame_pointer) } else { BitSet::default() };
+        let mut used = vec![false; slots.len()];
+        for inst in function.blocks.iter().flat_map(|block| &block.insts) {
+            written |= machine.writes(inst);
+            for operand in &inst.operands {
+                if let Operand::Slot(slot, _) = *operand {
+                    used[slot] = true;
+                }
+            }
+        }
+        let mut top = slots[INCOMING].size;
+        let save = |&register: &Register| {
+            top += u64::from(registers.widest(register).bytes());
+            (register, top)
+        };
+        let saved = conventions
+            .preserved
+            .iter()
+            .filter(|&&register| registers.units(register).intersects(written))
+            .map(save)
+            .collect();
+        let mut order: Vec<SlotId> = (2..slots.len()).map(SlotId::new).filter(|&slot| used[slot]).collect();
+        order.sort_by_key(|&slot| slots[slot].size);
+        let (mut offsets, mut bottom) = (vec![0; slots.len()], slots[OUTGOING].size);
+        for slot in order {
+            offsets[slot] = bottom.next_multiple_of(slots[slot].align);
+            bottom = offsets[slot] + slots[slot].size;
+        }
+        let size = (bottom + top).next_multiple_of(conventions.stack_align);
+        offsets[INCOMING] = size;
+        Self { size, saved, has_frame_pointer, offsets }
+    }
+
+    fn lower(&self, mut inst: Inst, machine: &dyn Machine, out: &mut Vec<Inst>) {
+        if inst.opcode == Opcode::Copy {
+            let mut steps = Vec::new();
+            match (inst.operands[0], inst.operands[1]) {
+                (Operand::Register(to), Operand::Register(from)) => machine.copy(to, from, &mut steps),
+                (Operand::Register(to), slot) => machine.reload(to, slot, &mut steps),
+                (slot, Operand::Register(from)) => machine.spill(from, slot, &mut steps),
+                _ => unreachable!("a copy has a register on one side"),
+            }
+            return steps.into_iter().for_each(|step| self.lower(step, machine, out));
+        }
+        let slot = inst.operands.iter().enumerate().find_map(|(index, operand)| match *operand {
+            Operand::Slot(slot, offset) => Some((index, slot, self.offsets[slot] as i64 + i64::from(offset))),
+            _ => None,
+        });
+        let Some((index, slot, mut offset)) = slot else { return out.push(inst) };
+        if self.has_frame_pointer && slot != OUTGOING {
+            inst.operands[index - 1] = Operand::Register(machine.conventions().frame_pointer);
+            offset -= self.size as i64;
+        }
+        inst.operands[index] = Operand::Immediate(offset);
+        match inst.role(machine.isa(), index) {
+            Some(Role::Immediate(range)) if range.admits(offset) => out.push(inst),
+            _ => machine.reach(inst, index, out),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Orders the blocks, so that as many edges as possible, or the hottest, need no jump.
+
+use super::{Function, Machine};
+use crate::collections::UnionFind;
+use crate::graph::{BlockId, Cfg, ENTRY};
+use crate::ops::Op;
+use crate::rules::Isa;
+
+/// A chain of blocks this rare goes after all others.
+const COLD: f32 = 0.02;
+/// When compiling for speed, a jump is replaced by a copy of a block this short. Each copy of an indirect jump is
+/// predicted apart from the others, which is worth more.
+const COPIED_LENGTH: usize = 3;
+const COPIED_DISPATCH_LENGTH: usize = 14;
+
+pub fn lay_out(function: &mut Function, machine: &dyn Machine) -> Vec<BlockId> {
+    let isa = machine.isa();
+    function.simplify(isa);
+    let order = chain(function, isa);
+    if function.for_size() {
+        return order;
+    }
+    for (place, &id) in order.iter().enumerate() {
+        let next = order.get(place + 1).copied();
+        let Some(target) = function.blocks[id].jump_target().filter(|&target| Some(target) != next && target != id)
+        else {
+            continue;
+        };
+        let model = &function.blocks[target];
+        let longest = match model.terminator().effect(isa) {
+            Some(Op::Return | Op::TailCall) => COPIED_LENGTH,
+            Some(Op::Jump) if !function.surroundings.labels.is_empty() => COPIED_DISPATCH_LENGTH,
+            Some(Op::Branch) if model.edges.iter().any(|edge| Some(edge.target) == next) => COPIED_LENGTH,
+            _ => 0,
+        };
+        if model.insts.len() <= longest && function.blocks[id].frequency > COLD {
+            let (insts, edges) = (model.insts.clone(), model.edges.clone());
+            let block = &mut function.blocks[id];
+            block.insts.pop();
+            block.insts.extend(insts);
+            block.edges = edges;
+        }
+    }
+    let cfg = function.cfg();
+    order.into_iter().filter(|&id| cfg.is_reachable(id)).collect()
+}
+
+/// What it is worth to let each edge fall through, the most first.
+fn ranked_edges(function: &Function, cfg: &Cfg, isa: &Isa) -> Vec<(f32, BlockId, BlockId)> {
+    let mut edges = Vec::new();
+    for &from in &cfg.order {
+        let block = &function.blocks[from];
+        let is_jump = block.jump_target().is_some();
+        for edge in block.edges.iter().filter(|_| is_jump || block.terminator().effect(isa) == Some(Op::Branch)) {
+            let (flow, is_only_way) = (block.frequency * edge.probability, cfg.predecessors[edge.target].len() == 1);
+            let is_back = cfg.is_retreating(from, edge.target);
+            let worth = match (function.for_size(), is_jump) {
+                // An edge that competes with no other comes first; a branch has a second chance, and a jump none.
+                (true, _) => {
+                    4.0 * f32::from(is_only_way) + 2.0 * f32::from(is_jump) + flow / (1.0 + flow) - f32::from(is_back)
+                }
+                (false, true) => 2.0 * flow,
+                (false, false) if is_back => flow / 1024.0,
+                (false, false) => flow,
+            };
+            edges.push((worth, from, edge.target));
+        }
+    }
+    edges.sort_by(|one, other| other.0.total_cmp(&one.0));
+    edges
+}
+
+fn chain(function: &Function, isa: &Isa) -> Vec<BlockId> {
+    let cfg = function.cfg();
+    let (mut next, mut is_followed_to) = (vec![None; cfg.block_count()], vec![false; cfg.block_count()]);
+    let mut chains = UnionFind::new(cfg.block_count());
+    for (_, from, to) in ranked_edges(function, &cfg, isa) {
+        if next[from].is_none()
+            && !is_followed_to[to]
+            && to != ENTRY
+            && chains.find(from.index()) != chains.find(to.index())
+        {
+            (next[from], is_followed_to[to]) = (Some(to), true);
+            chains.join(from.index(), to.index());
+        }
+    }
+    let members = |head: BlockId| std::iter::successors(Some(head), |&block| next[block]);
+    let mut heads: Vec<BlockId> = cfg.order.iter().copied().filter(|&block| !is_followed_to[block]).collect();
+    heads.sort_by_cached_key(|&head| {
+        !function.for_size() && head != ENTRY && members(head).all(|block| function.blocks[block].frequency < COLD)
+    });
+    heads.into_iter().flat_map(members).collect()
+}

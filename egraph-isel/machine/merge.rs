@@ -1,0 +1,88 @@
+//! Tail merging: blocks that end alike and leave alike share one copy of their ending.
+
+use super::{Block, Function, Inst, Machine, Opcode};
+use crate::collections::Map;
+use crate::graph::BlockId;
+use crate::rules::Isa;
+
+/// When compiling for speed, only so many instructions are worth a jump, and only outside hot code.
+const SHORTEST_FOR_SPEED: usize = 3;
+const HOT: f32 = 0.2;
+const ROUNDS: usize = 3;
+
+pub fn merge_tails(function: &mut Function, machine: &dyn Machine) {
+    let isa = machine.isa();
+    for _ in 0..ROUNDS {
+        function.simplify(isa);
+        let is_eligible = |&id: &BlockId| function.for_size() || function.blocks[id].frequency < HOT;
+        let blocks: Vec<BlockId> = function.cfg().order.into_iter().filter(is_eligible).collect();
+        let mut pending = alike(&blocks, |id| {
+            let block = &function.blocks[id];
+            Some((block.terminator(), block.edges.iter().map(|edge| edge.target).collect::<Vec<_>>()))
+        });
+        let mut merged = false;
+        while let Some(group) = pending.pop() {
+            merged |= merge(function, &group, isa, &mut pending);
+        }
+        if !merged {
+            return;
+        }
+    }
+    function.simplify(isa);
+}
+
+/// The groups of two or more blocks with one key, in the order of their first members.
+fn alike<K: std::hash::Hash + Eq>(blocks: &[BlockId], key: impl Fn(BlockId) -> Option<K>) -> Vec<Vec<BlockId>> {
+    let (mut groups, mut numbers) = (Vec::<Vec<BlockId>>::new(), Map::default());
+    for (id, key) in blocks.iter().filter_map(|&id| Some((id, key(id)?))) {
+        let number = *numbers.entry(key).or_insert(groups.len());
+        groups.resize(groups.len().max(number + 1), Vec::new());
+        groups[number].push(id);
+    }
+    groups.retain(|group| group.len() > 1);
+    groups
+}
+
+/// The blocks of `group` have the same terminator and edges. Subgroups that agree further go to `pending`.
+fn merge(function: &mut Function, group: &[BlockId], isa: &Isa, pending: &mut Vec<Vec<BlockId>>) -> bool {
+    fn from_end(function: &Function, id: BlockId, depth: usize) -> Option<&Inst> {
+        function.blocks[id].insts.iter().rev().nth(depth)
+    }
+    let agree = |&depth: &usize| {
+        group.iter().all(|&id| {
+            from_end(function, id, depth).is_some_and(|inst| Some(inst) == from_end(function, group[0], depth))
+        })
+    };
+    let shared = (0..).take_while(agree).count();
+    let model = &function.blocks[group[0]];
+    let length: usize = model.insts[model.insts.len() - shared..].iter().map(|inst| inst.length(isa)).sum();
+    // A block that jumps already needs no new jump, and nor does one that vanishes.
+    let jumps_anyway = model.jump_target().is_some();
+    let vanishing = group.iter().filter(|&&id| function.blocks[id].insts.len() == shared).count();
+    let shortest = if !function.for_size() {
+        SHORTEST_FOR_SPEED
+    } else if jumps_anyway || vanishing == group.len() {
+        1
+    } else {
+        2
+    };
+    let ends_dead = model.terminator().opcode == Opcode::Jump && !jumps_anyway;
+    let pays = length >= shortest + usize::from(ends_dead && length == 0);
+    pending.extend(alike(group, |id| from_end(function, id, shared)));
+    if pays {
+        let frequency = group.iter().map(|&id| function.blocks[id].frequency).sum();
+        let tail = Block {
+            insts: model.insts[model.insts.len() - shared..].to_vec(),
+            frequency,
+            params: Vec::new(),
+            edges: model.edges.clone(),
+        };
+        let tail = function.add_block(tail);
+        for &id in group {
+            let block = &mut function.blocks[id];
+            block.insts.truncate(block.insts.len() - shared);
+            *block = Block::jumping_to(tail, std::mem::take(&mut block.insts), block.frequency);
+        }
+    }
+    pays
+}

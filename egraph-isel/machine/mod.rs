@@ -1,0 +1,222 @@
+//! Machine code, and the conventional half of the compiler that turns selected instructions into a finished function.
+
+mod allocate;
+mod blocks;
+mod frame;
+mod layout;
+mod liveness;
+mod merge;
+mod motion;
+mod print;
+mod redundancy;
+mod relax;
+mod schedule;
+mod shrink_wrap;
+mod target;
+mod verify;
+
+use smallvec::SmallVec;
+
+use crate::collections::index_type;
+use crate::graph::{BlockId, Cfg};
+use crate::ops::Op;
+use crate::rules::{BankId, InstId, Instruction, Isa, Register, Role};
+use crate::scalar::{Goal, SlotId, Surroundings, Symbol, SymbolId};
+pub use allocate::allocate;
+pub use frame::{Frame, build_frame};
+pub use layout::lay_out;
+pub use merge::merge_tails;
+pub use motion::move_copies;
+pub use print::Listing;
+pub use redundancy::remove_redundancy;
+pub use relax::{Code, relax};
+pub use schedule::schedule;
+pub use target::{Conventions, Machine};
+pub use verify::verify;
+
+index_type!(Virtual);
+
+#[derive(Clone)]
+pub struct Function {
+    /// A block that cannot be reached may be empty.
+    pub blocks: Vec<Block>,
+    /// The bank of each virtual register. Each is defined once.
+    pub banks: Vec<BankId>,
+    pub surroundings: Surroundings,
+}
+
+#[derive(Clone, Default)]
+pub struct Block {
+    pub params: Vec<Virtual>,
+    /// The last one is the terminator.
+    pub insts: Vec<Inst>,
+    /// A conditional branch takes the first if its condition holds.
+    pub edges: Vec<Edge>,
+    pub frequency: f32,
+}
+
+#[derive(Clone)]
+pub struct Edge {
+    pub target: BlockId,
+    pub args: Vec<Virtual>,
+    pub probability: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Inst {
+    pub opcode: Opcode,
+    /// In the order of the instruction's record.
+    pub operands: SmallVec<[Operand; 4]>,
+    pub fixed: Option<Box<Fixed>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Opcode {
+    Target(InstId),
+    /// Receives the parameters.
+    Entry,
+    /// To the first operand from the second. After allocation, one of them may be a spill slot.
+    Copy,
+    /// Follows the block's edge. A block without one is never left.
+    Jump,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Virtual(Virtual),
+    Register(Register),
+    Immediate(i64),
+    Symbol(SymbolId, i32),
+    /// The offset of a slot from the register in the operand before.
+    Slot(SlotId, i32),
+    Label(BlockId),
+}
+
+/// Values that a convention puts in particular registers. The allocator moves them there, and then forgets which
+/// virtual registers they were.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Fixed {
+    pub inputs: Vec<(Virtual, Register)>,
+    pub outputs: Vec<(Virtual, Register)>,
+}
+
+impl Function {
+    pub fn new(blocks: usize, surroundings: Surroundings) -> Self {
+        Self { blocks: vec![Block::default(); blocks], banks: Vec::new(), surroundings }
+    }
+
+    pub fn new_register(&mut self, bank: BankId) -> Virtual {
+        self.banks.push(bank);
+        Virtual::new(self.banks.len() - 1)
+    }
+
+    pub fn symbol(&mut self, symbol: Symbol) -> SymbolId {
+        let symbols = &mut self.surroundings.symbols;
+        SymbolId::new(symbols.iter().rposition(|known| *known == symbol).unwrap_or_else(|| {
+            symbols.push(symbol);
+            symbols.len() - 1
+        }))
+    }
+
+    pub fn cfg(&self) -> Cfg {
+        Cfg::new(self.blocks.iter().map(|block| block.edges.iter().map(|edge| edge.target).collect()))
+    }
+
+    pub fn for_size(&self) -> bool {
+        self.surroundings.goal == Goal::Size
+    }
+}
+
+impl Block {
+    pub fn terminator(&self) -> &Inst {
+        &self.insts[self.insts.len() - 1]
+    }
+
+    pub fn body(&self) -> &[Inst] {
+        &self.insts[..self.insts.len() - 1]
+    }
+
+    /// Where it goes, if it ends in a plain jump.
+    pub fn jump_target(&self) -> Option<BlockId> {
+        self.edges.first().filter(|_| self.terminator().opcode == Opcode::Jump).map(|edge| edge.target)
+    }
+
+    pub fn append(&mut self, insts: impl IntoIterator<Item = Inst>) {
+        let end = self.insts.len() - 1;
+        self.insts.splice(end..end, insts);
+    }
+}
+
+impl Inst {
+    pub fn new(id: InstId, operands: impl IntoIterator<Item = Operand>) -> Self {
+        Self { opcode: Opcode::Target(id), operands: operands.into_iter().collect(), fixed: None }
+    }
+
+    pub fn pseudo(opcode: Opcode) -> Self {
+        Self { opcode, operands: SmallVec::new(), fixed: None }
+    }
+
+    pub fn copy(to: Operand, from: Operand) -> Self {
+        Self { operands: [to, from][..].into(), ..Self::pseudo(Opcode::Copy) }
+    }
+
+    pub fn record<'i>(&self, isa: &'i Isa) -> Option<&'i Instruction> {
+        if let Opcode::Target(id) = self.opcode { Some(&isa[id]) } else { None }
+    }
+
+    pub fn effect(&self, isa: &Isa) -> Option<Op> {
+        self.record(isa)?.effect
+    }
+
+    /// Whether it computes its first operand from the others and does nothing else.
+    pub fn is_pure(&self, isa: &Isa) -> bool {
+        self.opcode == Opcode::Copy || self.record(isa).is_some_and(|record| record.effect.is_none())
+    }
+
+    pub fn result(&self, isa: &Isa) -> Option<Operand> {
+        (self.opcode == Opcode::Copy || self.record(isa).is_some_and(Instruction::has_result)).then(|| self.operands[0])
+    }
+
+    /// The operands other than the result.
+    pub fn sources(&self, isa: &Isa) -> &[Operand] {
+        &self.operands[usize::from(self.result(isa).is_some())..]
+    }
+
+    pub fn role(&self, isa: &Isa, operand: usize) -> Option<Role> {
+        Some(self.record(isa)?.operands.get(operand)?.role)
+    }
+
+    pub fn inputs(&self) -> &[(Virtual, Register)] {
+        self.fixed.as_ref().map_or(&[], |fixed| &fixed.inputs)
+    }
+
+    pub fn outputs(&self) -> &[(Virtual, Register)] {
+        self.fixed.as_ref().map_or(&[], |fixed| &fixed.outputs)
+    }
+
+    pub fn virtual_uses(&self, isa: &Isa) -> impl Iterator<Item = Virtual> {
+        self.sources(isa)
+            .iter()
+            .filter_map(|operand| operand.as_virtual())
+            .chain(self.inputs().iter().map(|input| input.0))
+    }
+
+    pub fn virtual_defs(&self, isa: &Isa) -> impl Iterator<Item = Virtual> {
+        self.result(isa).and_then(Operand::as_virtual).into_iter().chain(self.outputs().iter().map(|output| output.0))
+    }
+
+    /// Its size in machine words, counting a copy as one.
+    pub fn length(&self, isa: &Isa) -> usize {
+        self.record(isa).map_or(usize::from(self.opcode == Opcode::Copy), |record| record.words.len())
+    }
+}
+
+impl Operand {
+    pub fn as_virtual(self) -> Option<Virtual> {
+        if let Self::Virtual(register) = self { Some(register) } else { None }
+    }
+
+    pub fn as_register(self) -> Option<Register> {
+        if let Self::Register(register) = self { Some(register) } else { None }
+    }
+}

@@ -1,0 +1,222 @@
+//! Follows what registers hold through allocated code, and drops instructions that would only put it there again.
+
+use super::liveness::remove_dead;
+use super::{Block, Function, Inst, Machine, Opcode, Operand};
+use crate::collections::Map;
+use crate::ops::{Op, Ty};
+use crate::rules::{BitSet, Expr, Kind, Register, Role};
+use crate::scalar::SlotId;
+
+/// How many spill slots' contents are remembered.
+const REMEMBERED_SLOTS: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Content {
+    Constant(u64),
+    /// Some value, the same wherever this number appears.
+    Numbered(u32),
+}
+
+#[derive(Clone, Default)]
+struct State {
+    /// In the order in which they were written. A register that is absent holds something unknown.
+    registers: Vec<(Register, Content)>,
+    slots: Vec<(SlotId, Content)>,
+}
+
+struct Tracker<'a> {
+    machine: &'a dyn Machine,
+    /// The registers that always hold a constant.
+    constants: Vec<(Register, Content)>,
+    /// The results of instructions that read only such registers and the frame.
+    invariants: Map<Inst, Content>,
+    numbers: u32,
+}
+
+pub fn remove_redundancy(function: &mut Function, machine: &dyn Machine) {
+    let constant = |record: &crate::rules::Instruction| match record.meaning.kind {
+        Kind::Literal(bits) => Some((record.register?, Content::Constant(bits))),
+        _ => None,
+    };
+    let constants = machine.isa().instructions.iter().filter_map(constant).collect();
+    let mut tracker = Tracker { machine, constants, invariants: Map::default(), numbers: 0 };
+    let cfg = function.cfg();
+    let mut entries: Vec<Option<State>> = vec![None; function.blocks.len()];
+    for &id in &cfg.order {
+        let is_loop = cfg.predecessors[id].iter().any(|&from| cfg.is_retreating(from, id));
+        let mut state = entries[id].take().filter(|_| !is_loop).unwrap_or_default();
+        let block = &mut function.blocks[id];
+        block.insts.retain_mut(|inst| tracker.step(&mut state, inst));
+        for (index, edge) in block.edges.iter().enumerate() {
+            let mut arriving = state.clone();
+            tracker.learn_from_branch(&mut arriving, block, index);
+            if let Some(known) = &entries[edge.target] {
+                arriving.registers.retain(|pair| known.registers.contains(pair));
+                arriving.slots.retain(|pair| known.slots.contains(pair));
+            }
+            entries[edge.target] = Some(arriving);
+        }
+    }
+    remove_dead(function, &cfg, machine);
+}
+
+impl Tracker<'_> {
+    fn fresh(&mut self) -> Content {
+        self.numbers += 1;
+        Content::Numbered(self.numbers)
+    }
+
+    fn known(&self, state: &State, operand: Operand) -> Option<Content> {
+        match operand {
+            Operand::Register(register) => {
+                self.constants.iter().chain(&state.registers).find(|pair| pair.0 == register).map(|pair| pair.1)
+            }
+            Operand::Slot(slot, _) => state.slots.iter().find(|pair| pair.0 == slot).map(|pair| pair.1),
+            _ => None,
+        }
+    }
+
+    fn forget(&self, state: &mut State, units: BitSet) {
+        state.registers.retain(|pair| !self.machine.isa().registers.units(pair.0).intersects(units));
+    }
+
+    fn record(&self, state: &mut State, place: Operand, content: Content) {
+        match place {
+            Operand::Register(register) => {
+                self.forget(state, self.machine.isa().registers.units(register));
+                // Later passes use the scratch registers freely.
+                if !self.machine.conventions().scratch.contains(&register) {
+                    state.registers.push((register, content));
+                }
+            }
+            Operand::Slot(slot, _) => {
+                state.slots.retain(|pair| pair.0 != slot);
+                state.slots.insert(0, (slot, content));
+                state.slots.truncate(REMEMBERED_SLOTS);
+            }
+            _ => {}
+        }
+    }
+
+    /// The register of `like`'s bank that has held `content` the longest.
+    fn holder(&self, state: &State, content: Content, like: Register, allowed: BitSet) -> Option<Register> {
+        let all = &self.machine.isa().registers.all;
+        let holders = self.constants.iter().chain(&state.registers).filter(|pair| pair.1 == content).map(|pair| pair.0);
+        holders
+            .filter(|&register| all[register].bank == all[like].bank)
+            .find(|register| allowed.contains(register.index()))
+    }
+
+    /// Returns whether the instruction is still needed.
+    fn step(&mut self, state: &mut State, inst: &mut Inst) -> bool {
+        let isa = self.machine.isa();
+        self.read_originals(state, inst);
+        let Some(result) = inst.result(isa).filter(|_| inst.is_pure(isa)) else {
+            self.forget(state, self.machine.writes(inst));
+            return true;
+        };
+        let content = self.content(state, inst);
+        if self.known(state, result) == Some(content) {
+            return false;
+        }
+        let is_costly =
+            inst.length(isa) > 1 || inst.opcode == Opcode::Copy && matches!(inst.operands[1], Operand::Slot(..));
+        if let Some(holder) =
+            result.as_register().filter(|_| is_costly).and_then(|like| self.holder(state, content, like, BitSet::ALL))
+        {
+            *inst = Inst::copy(result, Operand::Register(holder));
+        }
+        self.record(state, result, content);
+        true
+    }
+
+    /// Reads each value where it has been the longest, which may leave a copy of it dead.
+    fn read_originals(&self, state: &State, inst: &mut Inst) {
+        let isa = self.machine.isa();
+        if matches!(inst.role(isa, 0), Some(Role::Def { early: true, .. })) {
+            return;
+        }
+        for index in inst.operands.len() - inst.sources(isa).len()..inst.operands.len() {
+            let allowed = match inst.role(isa, index) {
+                Some(Role::Use { class, tied: false, .. }) => isa.registers.classes[class].members,
+                Some(_) => continue,
+                None => BitSet::ALL,
+            };
+            let operand = inst.operands[index];
+            if let Some(original) =
+                operand.as_register().and_then(|like| self.holder(state, self.known(state, operand)?, like, allowed))
+            {
+                inst.operands[index] = Operand::Register(original);
+            }
+        }
+    }
+
+    fn content(&mut self, state: &mut State, inst: &Inst) -> Content {
+        let Some(record) = inst.record(self.machine.isa()) else {
+            return self.known(state, inst.operands[1]).unwrap_or_else(|| {
+                let content = self.fresh();
+                self.record(state, inst.operands[1], content);
+                content
+            });
+        };
+        let bits = |&operand: &Operand| match (operand, operand.as_register().and_then(|_| self.known(state, operand)))
+        {
+            (Operand::Immediate(value), _) => Some(value as u64),
+            (_, Some(Content::Constant(bits))) => Some(bits),
+            _ => None,
+        };
+        let operands: Option<smallvec::SmallVec<[u64; 6]>> =
+            std::iter::once(Some(0)).chain(inst.operands[1..].iter().map(bits)).collect();
+        let fills_register = record.meaning.ty.is_int() && self.is_whole(inst.operands[0], record.meaning.ty);
+        if let Some(bits) =
+            operands.filter(|_| fills_register).and_then(|operands| record.meaning.evaluate(&mut &operands[..]))
+        {
+            return Content::Constant(bits);
+        }
+        let fresh = self.fresh();
+        let stack_pointer = Operand::Register(self.machine.conventions().stack_pointer);
+        if inst.operands[1..].iter().any(|&operand| operand.as_register().is_some() && operand != stack_pointer) {
+            return fresh;
+        }
+        let mut key = inst.clone();
+        key.operands[0] = Operand::Immediate(0);
+        *self.invariants.entry(key).or_insert(fresh)
+    }
+
+    fn is_whole(&self, operand: Operand, ty: Ty) -> bool {
+        let registers = &self.machine.isa().registers;
+        operand.as_register().is_some_and(|register| registers.widest(register) == ty)
+    }
+
+    /// On the edge where a register equals a constant, it is that constant.
+    fn learn_from_branch(&self, state: &mut State, block: &Block, edge: usize) {
+        let branch = block.terminator();
+        let Some(record) = branch.record(self.machine.isa()).filter(|record| record.effect == Some(Op::Branch)) else {
+            return;
+        };
+        let condition = &record.meaning.args[0];
+        if condition.op() != Some([Op::Eq, Op::Ne][edge]) {
+            return;
+        }
+        let operand =
+            |side: &Expr| if let Kind::Variable(index) = side.kind { Some(branch.operands[index]) } else { None };
+        for (side, other) in [(0, 1), (1, 0)].map(|(side, other)| (&condition.args[side], &condition.args[other])) {
+            let content = match (other.kind, operand(other)) {
+                (Kind::Literal(bits), _) => Some(Content::Constant(bits)),
+                (_, Some(Operand::Immediate(value))) => Some(Content::Constant(value as u64 & other.ty.mask())),
+                (_, other) => other.and_then(|other| self.known(state, other)),
+            };
+            if let (Some(place), Some(content @ Content::Constant(_))) = (operand(side), content)
+                && self.is_whole(place, side.ty)
+                && !matches!(self.known(state, place), Some(Content::Constant(_)))
+            {
+                match self.known(state, place) {
+                    Some(old) => {
+                        state.registers.iter_mut().filter(|pair| pair.1 == old).for_each(|pair| pair.1 = content)
+                    }
+                    None => self.record(state, place, content),
+                }
+            }
+        }
+    }
+}

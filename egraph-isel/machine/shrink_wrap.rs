@@ -1,0 +1,36 @@
+//! Finds the smallest part of a function that needs its frame, so that early exits pay for none.
+
+use super::Function;
+use crate::graph::{BlockId, Dominators, ENTRY, Loops};
+use crate::ops::Op;
+use crate::rules::Isa;
+
+/// Where the prologue goes, and whether each block runs after it. No path leads from those blocks back to it.
+pub fn framed_region(function: &Function, isa: &Isa, needs_frame: impl Fn(BlockId) -> bool) -> (BlockId, Vec<bool>) {
+    let everywhere = (ENTRY, vec![true; function.blocks.len()]);
+    if function.for_size() || function.surroundings.calls_returns_twice || needs_frame(ENTRY) {
+        return everywhere;
+    }
+    let cfg = function.cfg();
+    let dominators = Dominators::new(&cfg);
+    let needy = cfg.order.iter().copied().filter(|&block| needs_frame(block));
+    let Some(mut start) = needy.reduce(|one, other| dominators.common(one, other)) else { return everywhere };
+    let loops = Loops::new(&cfg, &dominators);
+    while let Some(outermost) = loops.around(start).last().filter(|_| start != ENTRY) {
+        start = dominators.parent(outermost);
+    }
+    let (mut reached, mut pending) = (vec![false; cfg.block_count()], cfg.successors[start].to_vec());
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut reached[block], true) {
+            pending.extend(&cfg.successors[block]);
+        }
+    }
+    let inside: Vec<bool> =
+        (0..cfg.block_count()).map(|block| dominators.dominates(start, BlockId::new(block))).collect();
+    // An epilogue can go on the edge of a branch, but not on that of a jump through a table.
+    let is_indirect = |block: BlockId| function.blocks[block].terminator().effect(isa) == Some(Op::Jump);
+    let jumps_out = |&block: &BlockId| {
+        inside[block] && is_indirect(block) && cfg.successors[block].iter().any(|&next| !inside[next])
+    };
+    if reached[start] || cfg.order.iter().any(jumps_out) { everywhere } else { (start, inside) }
+}

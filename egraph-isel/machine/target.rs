@@ -1,0 +1,70 @@
+//! What the machine passes ask of a target.
+
+use super::{Frame, Inst, Operand};
+use crate::ops::Op;
+use crate::rules::{BitSet, InstId, Isa, Register};
+
+pub trait Machine: Sync {
+    fn isa(&self) -> &Isa;
+
+    fn conventions(&self) -> &Conventions;
+
+    fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>);
+
+    /// `slot` is an [`Operand::Slot`], which the frame resolves afterwards.
+    fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>);
+
+    fn reload(&self, register: Register, slot: Operand, out: &mut Vec<Inst>);
+
+    /// Rewrites `inst`, whose `operand`th operand is a displacement that it cannot hold.
+    fn reach(&self, inst: Inst, operand: usize, out: &mut Vec<Inst>);
+
+    fn prologue(&self, frame: &Frame, out: &mut Vec<Inst>);
+
+    fn epilogue(&self, frame: &Frame, out: &mut Vec<Inst>);
+}
+
+pub struct Conventions {
+    /// For each bank, the registers to allocate, the preferred first.
+    pub order: Vec<Vec<Register>>,
+    /// For each bank, a register that is never allocated.
+    pub scratch: Vec<Register>,
+    /// The registers that a function restores before it returns, in the order in which they are saved.
+    pub preserved: Vec<Register>,
+    /// The units that a call overwrites.
+    pub clobbered: BitSet,
+    pub stack_pointer: Register,
+    /// It points to the top of the frame in functions whose stack pointer moves.
+    pub frame_pointer: Register,
+    pub stack_align: u64,
+    /// The unconditional jump to a label.
+    pub jump: InstId,
+}
+
+impl dyn Machine + '_ {
+    /// The units that an allocated instruction reads.
+    pub fn reads(&self, inst: &Inst) -> BitSet {
+        let isa = self.isa();
+        let explicit = inst.sources(isa).iter().filter_map(|operand| operand.as_register());
+        explicit
+            .chain(inst.inputs().iter().map(|input| input.1))
+            .map(|register| isa.registers.units(register))
+            .collect()
+    }
+
+    /// The units that an allocated instruction writes or clobbers.
+    pub fn writes(&self, inst: &Inst) -> BitSet {
+        let (isa, conventions) = (self.isa(), self.conventions());
+        let explicit = inst
+            .result(isa)
+            .and_then(Operand::as_register)
+            .into_iter()
+            .chain(inst.outputs().iter().map(|output| output.1));
+        let implicit = match inst.effect(isa) {
+            Some(Op::Call) => conventions.clobbered,
+            Some(Op::SetStackPointer) => isa.registers.units(conventions.stack_pointer),
+            _ => BitSet::default(),
+        };
+        implicit | explicit.map(|register| isa.registers.units(register)).collect()
+    }
+}

@@ -1,0 +1,246 @@
+//! The table of operations.
+
+use super::Ty;
+
+/// How the types of an operation's operands follow from the type `T` that is written after its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// A `T` given by one immediate.
+    Leaf,
+    /// So many integers of type `T`, to a `T`.
+    Int(usize),
+    Float(usize),
+    /// Two of type `T`, to an `i1`.
+    IntCompare,
+    FloatCompare,
+    /// A value of another type, to a `T`.
+    Convert,
+    /// An `i1` and two of type `T`.
+    Select,
+    /// An address, to a `T`.
+    Load,
+    /// An address and a `T`.
+    Store,
+    /// An effect on one operand of type `T`.
+    Act,
+    /// An effect without operands, written without a type.
+    Signal,
+    /// A `T` read from the machine's state.
+    State,
+}
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $op:ident $name:literal $shape:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Op {
+            $($(#[$doc])* $op,)*
+        }
+
+        impl Op {
+            pub const ALL: &[Self] = &[$(Self::$op,)*];
+
+            pub fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$op),)*
+                    _ => None,
+                }
+            }
+
+            pub fn name(self) -> &'static str {
+                [$($name,)*][self as usize]
+            }
+
+            pub fn shape(self) -> Shape {
+                use Shape::*;
+                match self {
+                    $(Self::$op => $shape,)*
+                }
+            }
+        }
+    };
+}
+
+operations! {
+    Const "const" Leaf;
+    /// The address of a symbol that the linker fixes, plus an offset.
+    Symbol "symbol" Leaf;
+    /// The address of a symbol that must be read from the global offset table.
+    GotSymbol "got-symbol" Leaf;
+    /// The target of a direct call.
+    Function "function" Leaf;
+    /// An address in the stack frame.
+    Slot "slot" Leaf;
+    /// A block parameter or the result of a call: a value that is simply there.
+    Opaque "opaque" Leaf;
+
+    Add "add" Int(2);
+    Sub "sub" Int(2);
+    Mul "mul" Int(2);
+    SMulHigh "smulh" Int(2);
+    UMulHigh "umulh" Int(2);
+    SDiv "sdiv" Int(2);
+    UDiv "udiv" Int(2);
+    SRem "srem" Int(2);
+    URem "urem" Int(2);
+    SDivExact "sdiv-exact" Int(2);
+    UDivExact "udiv-exact" Int(2);
+    /// The low half of the quotient of `high:low` by a divisor. For computing immediates.
+    WideDiv "wide-div" Int(3);
+    And "and" Int(2);
+    Or "or" Int(2);
+    OrDisjoint "or-disjoint" Int(2);
+    Xor "xor" Int(2);
+    Shl "shl" Int(2);
+    LShr "lshr" Int(2);
+    AShr "ashr" Int(2);
+    Rotl "rotl" Int(2);
+    Rotr "rotr" Int(2);
+    Fshl "fshl" Int(3);
+    Fshr "fshr" Int(3);
+    Clz "clz" Int(1);
+    Ctz "ctz" Int(1);
+    Popcount "popcount" Int(1);
+    Bswap "bswap" Int(1);
+    Bitreverse "bitreverse" Int(1);
+    Abs "abs" Int(1);
+    SMin "smin" Int(2);
+    SMax "smax" Int(2);
+    UMin "umin" Int(2);
+    UMax "umax" Int(2);
+    SAddSat "sadd-sat" Int(2);
+    UAddSat "uadd-sat" Int(2);
+    SSubSat "ssub-sat" Int(2);
+    USubSat "usub-sat" Int(2);
+
+    Eq "eq" IntCompare;
+    Ne "ne" IntCompare;
+    Slt "slt" IntCompare;
+    Sle "sle" IntCompare;
+    Ult "ult" IntCompare;
+    Ule "ule" IntCompare;
+    Select "select" Select;
+
+    Trunc "trunc" Convert;
+    Zext "zext" Convert;
+    Sext "sext" Convert;
+    ZextNonneg "zext-nneg" Convert;
+    Bitcast "bitcast" Convert;
+    FExt "fext" Convert;
+    FDemote "fdemote" Convert;
+    SToF "stof" Convert;
+    UToF "utof" Convert;
+    FToS "ftos" Convert;
+    FToU "ftou" Convert;
+
+    FAdd "fadd" Float(2);
+    FSub "fsub" Float(2);
+    FMul "fmul" Float(2);
+    FDiv "fdiv" Float(2);
+    FRem "frem" Float(2);
+    Fma "fma" Float(3);
+    FNeg "fneg" Float(1);
+    FAbs "fabs" Float(1);
+    FSqrt "fsqrt" Float(1);
+    FMin "fmin" Float(2);
+    FMax "fmax" Float(2);
+    CopySign "copysign" Float(2);
+    Floor "floor" Float(1);
+    Ceil "ceil" Float(1);
+    FTrunc "ftrunc" Float(1);
+    Round "round" Float(1);
+    RoundEven "roundeven" Float(1);
+
+    FOeq "foeq" FloatCompare;
+    FOne "fone" FloatCompare;
+    FOlt "folt" FloatCompare;
+    FOle "fole" FloatCompare;
+    FOrd "ford" FloatCompare;
+    FUno "funo" FloatCompare;
+    FUeq "fueq" FloatCompare;
+    FUne "fune" FloatCompare;
+    FUlt "fult" FloatCompare;
+    FUle "fule" FloatCompare;
+
+    Load "load" Load;
+    Store "store" Store;
+    /// Leaves the block by its first edge if the operand holds, and otherwise by its second.
+    Branch "branch" Act;
+    Jump "jump" Act;
+    Call "call" Act;
+    TailCall "tail-call" Act;
+    Return "return" Signal;
+    Trap "trap" Signal;
+    DebugTrap "debug-trap" Signal;
+    /// Orders memory accesses for other processors.
+    Fence "fence" Signal;
+    /// Orders memory accesses for the compiler alone.
+    Barrier "barrier" Signal;
+    StackPointer "stack-pointer" State;
+    SetStackPointer "set-stack-pointer" Act;
+}
+
+impl Op {
+    pub fn arity(self) -> usize {
+        match self.shape() {
+            Shape::Leaf | Shape::Signal | Shape::State => 0,
+            Shape::Convert | Shape::Load | Shape::Act => 1,
+            Shape::IntCompare | Shape::FloatCompare | Shape::Store => 2,
+            Shape::Select => 3,
+            Shape::Int(count) | Shape::Float(count) => count,
+        }
+    }
+
+    /// The type of the result, given the written type and that of the first operand; `None` if they do not suit it.
+    pub fn result_type(self, ty: Ty, from: Ty) -> Option<Ty> {
+        let ints = ty.is_int() && from.is_int();
+        let (valid, result) = match (self.shape(), self) {
+            (_, Op::Trunc) => (ints && ty < from, ty),
+            (_, Op::Zext | Op::Sext | Op::ZextNonneg) => (ints && ty > from, ty),
+            (_, Op::Bitcast) => (ty != from && ty.bits() == from.bits() && ty.max(from) != Ty::Effect, ty),
+            (_, Op::FExt) => (from == Ty::F32 && ty == Ty::F64, ty),
+            (_, Op::FDemote) => (from == Ty::F64 && ty == Ty::F32, ty),
+            (_, Op::SToF | Op::UToF) => (from.is_int() && ty.is_float(), ty),
+            (_, Op::FToS | Op::FToU) => (from.is_float() && ty.is_int(), ty),
+            (_, Op::Branch) => (ty == Ty::I1, Ty::Effect),
+            (Shape::Int(_) | Shape::State, _) => (ty.is_int(), ty),
+            (Shape::Float(_), _) => (ty.is_float(), ty),
+            (Shape::IntCompare, _) => (ty.is_int(), Ty::I1),
+            (Shape::FloatCompare, _) => (ty.is_float(), Ty::I1),
+            (Shape::Store | Shape::Act, _) => (ty != Ty::Effect, Ty::Effect),
+            (Shape::Signal, _) => (true, Ty::Effect),
+            _ => (ty != Ty::Effect, ty),
+        };
+        valid.then_some(result)
+    }
+
+    /// Whether the type of the result leaves that of an operand open.
+    pub fn hides_operand_type(self) -> bool {
+        matches!(self.shape(), Shape::Convert | Shape::IntCompare | Shape::FloatCompare)
+    }
+
+    /// Whether the first two operands may change places. Patterns match them in either order.
+    pub fn commutes(self) -> bool {
+        use Op::*;
+        matches!(self, Add | Mul | SMulHigh | UMulHigh | And | Or | OrDisjoint | Xor | Eq | Ne)
+            || matches!(self, SMin | SMax | UMin | UMax | SAddSat | UAddSat)
+            || matches!(self, FAdd | FMul | Fma | FOeq | FOne | FOrd | FUno | FUeq | FUne)
+    }
+
+    /// Whether it happens at one point of the program, where pure values float.
+    pub fn has_site(self) -> bool {
+        matches!(self.shape(), Shape::Load | Shape::Store | Shape::Act | Shape::Signal | Shape::State)
+    }
+
+    /// Whether some operands leave its result unspecified.
+    pub fn is_partial(self) -> bool {
+        use Op::*;
+        matches!(self, SDiv | UDiv | SRem | URem | SDivExact | UDivExact | OrDisjoint | Shl | LShr | AShr)
+            || matches!(self, ZextNonneg | FToS | FToU)
+    }
+
+    /// This operation's bit in a set of operations.
+    pub fn bit(self) -> u128 {
+        const { assert!(Op::ALL.len() <= 128) };
+        1 << self as u32
+    }
+}

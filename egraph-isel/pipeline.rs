@@ -1,0 +1,207 @@
+//! The passes, in order.
+
+use std::fmt::{Display, Write};
+
+use clap::ValueEnum;
+use rayon::prelude::*;
+
+use crate::collections::Map;
+use crate::diagnostic::{Fault, Result};
+use crate::ir::metadata::Meta;
+use crate::ir::{self, GlobalId, Layout, Module, Traits, Value};
+use crate::machine::{self, Code, Listing};
+use crate::options::{FileType, Options, Pass, RelocationModel, Selector};
+use crate::prepare::{self, Context};
+use crate::rules::{Features, RuleSet};
+use crate::scalar::Goal;
+use crate::select::{self, RuleIndex, Strategy};
+use crate::target::{Processor, Target};
+use crate::{Output, emit};
+
+/// Threads get the stack that the main one usually has.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A module, with the target and the rules that it is compiled by.
+pub struct Compilation<'a> {
+    pub module: &'a Module,
+    pub options: &'a Options,
+    pub target: &'a dyn Target,
+    pub layout: Layout<'a>,
+    /// The functions that are defined, in source order.
+    pub functions: Vec<(GlobalId, &'a ir::Function, Features)>,
+    indices: Map<Features, RuleIndex<'a>>,
+}
+
+impl<'a> Compilation<'a> {
+    pub fn new(
+        module: &'a Module,
+        options: &'a Options,
+        triple: &str,
+        rules: &'a RuleSet,
+        target: &'a dyn Target,
+    ) -> Result<Self> {
+        let features = |attributes: &ir::Attributes| {
+            let processor = Processor {
+                triple,
+                cpu: attributes.get("target-cpu").or(options.cpu.as_deref()).unwrap_or_default(),
+                switches: [attributes.get("target-features").unwrap_or_default(), &options.features],
+                abi: if let Some(Meta::Text(abi)) = module.flag("target-abi") { abi } else { "" },
+                code_model: options.code_model.as_deref().unwrap_or_else(|| code_model(module)),
+            };
+            let goal =
+                if attributes.traits.contains(Traits::OPTIMISE_SIZE) { Features::SIZE } else { Features::default() };
+            target.features(&processor).map(|features| features.with(goal))
+        };
+        features(&ir::Attributes::default())?;
+        let (mut functions, mut indices) = (Vec::new(), Map::default());
+        for (id, global) in module.source_order().into_iter().map(|id| (id, &module.globals[id])) {
+            let Some(function) = global.function().filter(|_| global.is_defined()) else { continue };
+            let features = features(&function.signature.attributes)
+                .map_err(|fault| fault.or_at(global.offset).in_function(&global.name))?;
+            indices.entry(features).or_insert_with(|| RuleIndex::new(rules, features));
+            functions.push((id, function, features));
+        }
+        Ok(Self {
+            module,
+            options,
+            target,
+            layout: Layout::new(&module.types, target.data_model()),
+            functions,
+            indices,
+        })
+    }
+
+    pub fn run(&self) -> Result<Output> {
+        let (code, log) = self.all_functions()?;
+        let unit = self.arrange(&code)?;
+        let bytes = if self.options.file_type == FileType::Object {
+            emit::write_object(&unit)
+        } else {
+            emit::write_assembly(&unit)
+        }?;
+        Ok(Output { bytes, log })
+    }
+
+    pub fn arrange(&'a self, code: &'a Vec<Option<Code>>) -> Result<emit::Unit<'a>> {
+        emit::arrange(
+            self.module,
+            &self.layout,
+            self.target.isa(),
+            self.target.format(),
+            code,
+            self.is_position_independent(),
+        )
+    }
+
+    /// The code of each global that is a function, and what the passes printed. The first error in the source wins.
+    pub fn all_functions(&self) -> Result<(Vec<Option<Code>>, String)> {
+        let available = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = self.options.threads.map_or_else(available, usize::from).min(self.functions.len());
+        let compile = |&(id, function, features): &(GlobalId, &ir::Function, Features)| {
+            let (global, mut log) = (&self.module.globals[id], String::new());
+            let code = self
+                .function(id, function, features, &mut log)
+                .map_err(|fault| fault.or_at(global.offset).in_function(&global.name))?;
+            Ok((id, code, log))
+        };
+        let results: Vec<Result<_>> = if threads > 1 {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+            let pool = pool.map_err(|error| Fault::nowhere(format!("cannot start {threads} threads: {error}")))?;
+            pool.install(|| self.functions.par_iter().map(compile).collect())
+        } else {
+            self.functions.iter().map(compile).collect()
+        };
+        let (mut all, mut logs) = (Vec::from_iter(self.module.globals.iter().map(|_| None)), String::new());
+        for result in results {
+            let (id, code, log) = result?;
+            all[id] = Some(code);
+            logs += &log;
+        }
+        Ok((all, logs))
+    }
+
+    fn function(&self, id: GlobalId, source: &ir::Function, features: Features, log: &mut String) -> Result<Code> {
+        let (target, isa, optimises) = (self.target, self.target.isa(), !self.options.unoptimised);
+        let mut print = |pass: Pass, function: &dyn Display| {
+            if let Some(pass) = pass.to_possible_value().filter(|_| self.options.print_after.contains(&pass)) {
+                let _ = writeln!(
+                    log,
+                    "; @{} after {}\n{function}",
+                    self.module.globals[id].name.escape_debug(),
+                    pass.get_name()
+                );
+            }
+        };
+        let prepared = self.prepare(id, source, features)?;
+        print(Pass::Prepare, &prepared);
+        let mut function = select::select(&prepared, self.selection_target(features), self.strategy())?;
+        drop(prepared);
+        print(Pass::Select, &Listing(&function, isa));
+        if optimises {
+            machine::schedule(&mut function, target);
+        }
+        print(Pass::Schedule, &Listing(&function, isa));
+        if self.options.verify {
+            machine::verify(&function, isa)?;
+        }
+        machine::allocate(&mut function, target, self.options.verify)?;
+        print(Pass::Allocate, &Listing(&function, isa));
+        if optimises {
+            machine::remove_redundancy(&mut function, target);
+            machine::move_copies(&mut function, target);
+        }
+        print(Pass::Tidy, &Listing(&function, isa));
+        machine::build_frame(&mut function, target);
+        print(Pass::Frame, &Listing(&function, isa));
+        if optimises {
+            machine::merge_tails(&mut function, target);
+        }
+        let order = machine::lay_out(&mut function, target);
+        print(Pass::Layout, &Listing(&function, isa));
+        machine::relax(function, &order, target)
+    }
+
+    pub fn prepare(&self, id: GlobalId, source: &ir::Function, features: Features) -> Result<crate::scalar::Function> {
+        let context = Context {
+            module: self.module,
+            layout: &self.layout,
+            abi: self.target,
+            position_independent: self.is_position_independent(),
+        };
+        let (goal, habits) =
+            (if features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed }, self.target.habits(features));
+        let mut function = prepare::prepare(&context, id, source, goal, habits)?;
+        prepare::extend_narrow_values(&mut function, habits);
+        Ok(function)
+    }
+
+    pub fn selection_target(&self, features: Features) -> select::Target<'_> {
+        select::Target { rules: &self.indices[&features], abi: self.target }
+    }
+
+    fn strategy(&self) -> Strategy {
+        #[cfg(test)]
+        if let Some(seed) = self.options.random_extraction {
+            return Strategy::Random(seed);
+        }
+        match self.options.selector {
+            Selector::Greedy => Strategy::Greedy,
+            Selector::Tree => Strategy::Tree,
+            Selector::Dag => Strategy::Dag,
+        }
+    }
+
+    fn is_position_independent(&self) -> bool {
+        self.options
+            .relocation_model
+            .map_or_else(|| self.module.flag("PIC Level").is_some(), |model| model == RelocationModel::Pic)
+    }
+}
+
+fn code_model(module: &Module) -> &'static str {
+    let number =
+        if let Some(Meta::Constant(id)) = module.flag("Code Model") { module.integer(Value::Const(*id)) } else { None };
+    number
+        .and_then(|number| ["tiny", "small", "kernel", "medium", "large"].get(number as usize).copied())
+        .unwrap_or_default()
+}

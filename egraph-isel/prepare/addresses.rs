@@ -1,0 +1,59 @@
+//! The addresses of globals and of elements.
+
+use super::values::Scalar;
+use super::{Parts, Translator, one, unsupported};
+use crate::diagnostic::Result;
+use crate::ir::{self, GlobalId, Signedness, Type, TypeId};
+use crate::ops::Op;
+use crate::scalar::{Symbol, Value};
+
+impl Translator<'_> {
+    pub fn global_address(&mut self, id: GlobalId) -> Result<Value> {
+        let global = &self.module.globals[id];
+        if global.thread_local {
+            return Err(unsupported(format!("the thread-local variable `@{}`", global.name)));
+        }
+        if global.name.starts_with("llvm.") {
+            return Err(unsupported(format!("taking the address of `@{}`", global.name)));
+        }
+        let direct = global.binds_locally() || !self.cx.position_independent && global.is_defined();
+        Ok(self.b.symbol(if direct { Op::Symbol } else { Op::GotSymbol }, Symbol::Global(id)))
+    }
+
+    pub fn element_pointer(&mut self, element: TypeId, inst: &ir::Inst) -> Result<Parts> {
+        self.by_lane(inst, &inst.operands, |this, args| Ok(one(this.offset_address(element, inst, args))))
+    }
+
+    /// The constant part is added last, where an access can absorb it.
+    fn offset_address(&mut self, mut ty: TypeId, inst: &ir::Inst, args: &[Scalar]) -> Value {
+        let (mut address, mut offset) = (args[0].parts[0], 0u64);
+        for (position, index) in args.iter().enumerate().skip(1) {
+            let stride = match self.module.types[ty] {
+                _ if position == 1 => self.layout.size(ty),
+                Type::Array(_, element) | Type::Vector(_, element) => {
+                    let stride = self.layout.offset(ty, 1);
+                    ty = element;
+                    stride
+                }
+                _ => {
+                    let field = self.module.field_index(inst.operands[position]).unwrap_or(0);
+                    offset = offset.wrapping_add(self.layout.offset(ty, field));
+                    ty = self.module.types.member(ty, field).unwrap_or(ty);
+                    continue;
+                }
+            };
+            let index = self.resize(&index.int(), self.b.pointer.bits(), Signedness::Signed).top();
+            if let Some(index) = self.b.function.constant(index) {
+                offset = offset.wrapping_add(index.wrapping_mul(stride));
+            } else {
+                let scaled = if stride.is_power_of_two() {
+                    self.b.with(Op::Shl, index, stride.ilog2().into())
+                } else {
+                    self.b.with(Op::Mul, index, stride)
+                };
+                address = self.b.binary(Op::Add, address, scaled);
+            }
+        }
+        self.b.with(Op::Add, address, offset)
+    }
+}

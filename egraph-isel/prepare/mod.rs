@@ -1,0 +1,222 @@
+//! Changes of shape: from LLVM's types and instructions to single machine values.
+//!
+//! Aggregates, vectors and wide integers are split, calls follow the target's convention, and switches become
+//! branches. Which instructions compute the resulting values is left to the rules.
+
+mod abi;
+mod addresses;
+mod assembly;
+mod branches;
+mod calls;
+mod extension;
+mod floats;
+mod integer_intrinsics;
+mod integers;
+mod intrinsics;
+mod likelihood;
+mod memory;
+mod stack;
+mod switch;
+mod tail_calls;
+mod values;
+mod vectors;
+mod wide;
+
+use smallvec::SmallVec;
+
+use crate::collections::Map;
+use crate::diagnostic::{Fault, Result};
+use crate::graph::{BlockId, ENTRY};
+use crate::ir::{self, GlobalId, Layout, Module, Opcode, Traits};
+use crate::ops::Ty;
+use crate::scalar::{self, Builder, Edge, Goal, Value};
+pub use abi::*;
+pub use extension::extend_narrow_values;
+
+/// The machine values that make up one value of the source, lowest first.
+type Parts = SmallVec<[Value; 2]>;
+
+/// What all functions of a module share.
+pub struct Context<'m> {
+    pub module: &'m Module,
+    pub layout: &'m Layout<'m>,
+    pub abi: &'m dyn Abi,
+    pub position_independent: bool,
+}
+
+struct Translator<'m> {
+    cx: &'m Context<'m>,
+    module: &'m Module,
+    layout: &'m Layout<'m>,
+    habits: Habits,
+    id: GlobalId,
+    source: &'m ir::Function,
+    b: Builder,
+    locals: Vec<Parts>,
+    use_counts: Vec<u32>,
+    definitions: Vec<Option<&'m ir::Inst>>,
+    /// Where each block of the source begins.
+    blocks: Vec<BlockId>,
+    /// The operands that the phis of a block take along each edge.
+    incoming: Map<(BlockId, BlockId), Vec<ir::Value>>,
+    frame: stack::Frame,
+}
+
+pub fn prepare(
+    cx: &Context<'_>,
+    id: GlobalId,
+    source: &ir::Function,
+    goal: Goal,
+    habits: Habits,
+) -> Result<scalar::Function> {
+    let offset = cx.module.globals[id].offset;
+    for (unsupported, name) in [(Traits::NAKED, "naked functions"), (Traits::STACK_PROTECTOR, "stack protectors")] {
+        if source.signature.attributes.traits.contains(unsupported) {
+            return Err(Fault::at(offset, format!("{name} are not supported")));
+        }
+    }
+    let mut translator = Translator {
+        cx,
+        module: cx.module,
+        layout: cx.layout,
+        habits,
+        id,
+        source,
+        b: Builder::new(goal, Ty::holding(cx.layout.model.pointer_bits)),
+        locals: vec![Parts::new(); source.locals.len()],
+        use_counts: vec![0; source.locals.len()],
+        definitions: vec![None; source.locals.len()],
+        blocks: vec![ENTRY],
+        incoming: Map::default(),
+        frame: stack::Frame::default(),
+    };
+    translator.b.source = offset;
+    translator.function().map_err(|fault| fault.or_at(translator.b.source))?;
+    Ok(translator.b.function)
+}
+
+impl<'m> Translator<'m> {
+    fn function(&mut self) -> Result<()> {
+        let source = self.source;
+        self.b.function.surroundings.has_addressed_blocks = source.blocks.iter().any(|block| block.address_taken);
+        self.receive_parameters()?;
+        self.blocks.extend(source.blocks[1..].iter().map(|_| self.b.new_block()));
+        for (index, block) in source.blocks.iter().enumerate() {
+            block.insts.iter().try_for_each(|inst| self.survey(BlockId::new(index), inst))?;
+        }
+        let cfg = source.cfg();
+        let odds = likelihood::estimate(self.module, source, &cfg, &self.definitions);
+        let tail_calls = self.choose_tail_calls(&cfg)?;
+        for &id in &cfg.order {
+            self.b.block = self.blocks[id];
+            let block = &source.blocks[id];
+            let end = tail_calls[id].unwrap_or(block.insts.len() - 1);
+            for inst in &block.insts[block.phis().count()..end] {
+                self.b.source = inst.offset;
+                let parts = self.instruction(inst)?;
+                inst.result.into_iter().zip([parts]).for_each(|(local, parts)| self.locals[local] = parts);
+            }
+            self.b.source = block.insts[end].offset;
+            if tail_calls[id].is_some() {
+                self.tail_call(&block.insts[end])?;
+            } else {
+                self.terminator(id, &odds[id])?;
+            }
+        }
+        self.finish_frame();
+        Ok(())
+    }
+
+    /// Notes what translating other instructions needs to know about this one, and makes the parameters of a phi.
+    fn survey(&mut self, block: BlockId, inst: &'m ir::Inst) -> Result<()> {
+        for operand in &inst.operands {
+            if let ir::Value::Local(local) = *operand {
+                self.use_counts[local] += 1;
+            }
+        }
+        let Some(result) = inst.result else { return Ok(()) };
+        self.definitions[result] = Some(inst);
+        if matches!(inst.opcode, Opcode::Phi) {
+            self.b.source = inst.offset;
+            let (start, types) = (self.blocks[block], self.part_types(inst.ty)?);
+            self.locals[result] = types.into_iter().map(|ty| self.b.param(start, ty)).collect();
+            let mut seen = crate::collections::Set::default();
+            for (&operand, &from) in inst.operands.iter().zip(&inst.blocks).filter(|&(_, &from)| seen.insert(from)) {
+                self.incoming.entry((from, block)).or_default().push(operand);
+            }
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: &ir::Inst) -> Result<Parts> {
+        match &inst.opcode {
+            Opcode::Binary(op) => self.by_lane(inst, &inst.operands, |this, args| {
+                Ok(this.arithmetic(*op, inst.flags, &args[0].int(), &args[1].int())?.limbs)
+            }),
+            Opcode::Compare(predicate) => self.by_lane(inst, &inst.operands, |this, args| {
+                Ok(one(this.compare(*predicate, &args[0].int(), &args[1].int())))
+            }),
+            Opcode::Float(op) => {
+                self.by_lane(inst, &inst.operands, |this, args| this.float_arithmetic(*op, &args[0], &args[1]))
+            }
+            Opcode::FloatNegate => self.by_lane(inst, &inst.operands, |this, args| Ok(this.float_negate(&args[0]))),
+            Opcode::FloatCompare(predicate) => self.by_lane(inst, &inst.operands, |this, args| {
+                this.float_compare(*predicate, &args[0], &args[1]).map(one)
+            }),
+            Opcode::Cast(cast) => self.cast(*cast, inst),
+            Opcode::Select => self.by_lane_or_whole_select(inst),
+            Opcode::Freeze => Ok(self.value(inst.operands[0])?.into_iter().map(|part| self.freeze(part)).collect()),
+            Opcode::ElementPointer(element) => self.element_pointer(*element, inst),
+            Opcode::ExtractValue(path) => self.extract_value(inst, path),
+            Opcode::InsertValue(path) => self.insert_value(inst, path),
+            Opcode::ExtractElement => self.extract_element(inst),
+            Opcode::InsertElement => self.insert_element(inst),
+            Opcode::Shuffle => self.shuffle(inst),
+            Opcode::Alloca { element, align } => self.alloca(inst, *element, *align).map(one),
+            Opcode::Load(access) => self.load_instruction(inst, *access),
+            Opcode::Store(access) => self.store_instruction(inst, *access).map(|()| Parts::new()),
+            Opcode::Fence(_) => {
+                self.b.effect(crate::ops::Op::Fence, &[]);
+                Ok(Parts::new())
+            }
+            Opcode::VaArg => self.va_arg(inst),
+            Opcode::Call(..) => self.call_instruction(inst),
+            Opcode::AtomicUpdate(operation, _) => Err(unsupported(format!("`atomicrmw {operation}`"))),
+            Opcode::CompareExchange(_) => Err(unsupported("`cmpxchg`")),
+            _ => unreachable!("phis and terminators are translated with their blocks"),
+        }
+    }
+
+    fn freeze(&mut self, part: Value) -> Value {
+        if self.b.function.constant(part).is_some() { part } else { self.b.pin(part) }
+    }
+
+    /// An edge of the source, with the arguments of its target's phis.
+    fn edge(&mut self, from: BlockId, to: BlockId, probability: f32) -> Result<Edge> {
+        let mut args = Vec::new();
+        for operand in self.incoming.get(&(from, to)).cloned().unwrap_or_default() {
+            args.extend(self.value(operand)?);
+        }
+        Ok(Edge { target: self.blocks[to], args, probability })
+    }
+
+    fn type_of(&self, value: ir::Value) -> ir::TypeId {
+        self.source.type_of(value, self.module)
+    }
+
+    fn definition(&self, value: ir::Value) -> Option<&'m ir::Inst> {
+        if let ir::Value::Local(local) = value { self.definitions[local] } else { None }
+    }
+
+    fn for_size(&self) -> bool {
+        self.b.function.surroundings.goal == Goal::Size
+    }
+}
+
+fn one(value: Value) -> Parts {
+    smallvec::smallvec![value]
+}
+
+fn unsupported(what: impl std::fmt::Display) -> Fault {
+    Fault::nowhere(format!("{what} is not supported"))
+}

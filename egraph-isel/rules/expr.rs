@@ -1,0 +1,143 @@
+//! Typed expressions: patterns, results, guards, encodings and the meanings of instructions are all made of them.
+
+use smallvec::SmallVec;
+
+use super::InstId;
+use crate::ops::{Anchored, Facts, Op, Ty, evaluate};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expr {
+    pub kind: Kind,
+    pub ty: Ty,
+    pub args: Vec<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Literal(u64),
+    /// A variable of the rule, or an operand of the instruction.
+    Variable(usize),
+    /// A leaf has its immediate as its argument.
+    Op(Op),
+    /// The arguments are the instruction's inputs.
+    Inst(InstId),
+    /// What is known about a variable.
+    Query(Query, usize),
+    /// A symbol or a slot, moved by a number of bytes.
+    Offset,
+    /// The second argument if the first holds; otherwise the result is unspecified.
+    Provided,
+    /// The address that slots are offsets from.
+    FrameBase,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Query {
+    KnownZeros,
+    KnownOnes,
+    SignBits,
+}
+
+impl Query {
+    pub const NAMES: [(&str, Self); 3] =
+        [("known-zeros", Self::KnownZeros), ("known-ones", Self::KnownOnes), ("sign-bits", Self::SignBits)];
+}
+
+pub trait Environment {
+    fn variable(&self, index: usize) -> u64;
+
+    fn facts(&self, _index: usize) -> Option<Facts> {
+        None
+    }
+
+    /// The value of a node that is more than arithmetic, such as a load.
+    fn special(&mut self, _expr: &Expr, _args: &[u64]) -> Option<u64> {
+        None
+    }
+}
+
+impl Environment for &[u64] {
+    fn variable(&self, index: usize) -> u64 {
+        self[index]
+    }
+}
+
+impl Expr {
+    pub fn leaf(kind: Kind, ty: Ty) -> Self {
+        Self { kind, ty, args: Vec::new() }
+    }
+
+    pub fn op(&self) -> Option<Op> {
+        if let Kind::Op(op) = self.kind { Some(op) } else { None }
+    }
+
+    /// The type of the first operand, which is what tells comparisons, conversions and effects apart.
+    pub fn operand_type(&self) -> Ty {
+        self.args.first().map_or(self.ty, |first| first.ty)
+    }
+
+    /// Whether `test` holds for this expression or any inside it.
+    pub fn any(&self, test: &mut impl FnMut(&Self) -> bool) -> bool {
+        test(self) || self.args.iter().any(|arg| arg.any(test))
+    }
+
+    pub fn visit(&self, visitor: &mut impl FnMut(&Self)) {
+        visitor(self);
+        self.args.iter().for_each(|arg| arg.visit(visitor));
+    }
+
+    /// The bits of the value, or `None` if it has none.
+    pub fn evaluate(&self, environment: &mut impl Environment) -> Option<u64> {
+        let bits = match self.kind {
+            Kind::Literal(bits) => bits,
+            Kind::Variable(index) => environment.variable(index),
+            Kind::Query(query, index) => {
+                let facts = environment.facts(index)?;
+                match query {
+                    Query::KnownZeros => facts.zeros,
+                    Query::KnownOnes => facts.ones,
+                    Query::SignBits => facts.sign_bits.into(),
+                }
+            }
+            _ => {
+                let mut args: SmallVec<[u64; 6]> = SmallVec::new();
+                for arg in &self.args {
+                    args.push(arg.evaluate(environment)?);
+                }
+                self.combine(&args, environment)?
+            }
+        };
+        Some(bits & self.ty.mask())
+    }
+
+    /// What is known about the value, given what is known about the variables.
+    pub fn facts(&self, variables: &[Facts]) -> Facts {
+        match self.kind {
+            Kind::Literal(bits) => Facts::exactly(self.ty, bits),
+            Kind::Variable(index) => variables[index],
+            Kind::Provided if self.args[0].facts(variables).constant() == Some(1) => self.args[1].facts(variables),
+            Kind::Op(op) if !op.has_site() && !self.is_leaf_op() => Facts::of(
+                op,
+                self.ty,
+                &self.args.iter().map(|arg| arg.facts(variables)).collect::<SmallVec<[Facts; 3]>>(),
+            ),
+            _ => Facts::unknown(self.ty),
+        }
+    }
+
+    fn combine(&self, args: &[u64], environment: &mut impl Environment) -> Option<u64> {
+        match self.kind {
+            Kind::Op(Op::Const) => Some(args[0]),
+            Kind::Op(op) => {
+                evaluate(op, self.ty, self.operand_type(), args).or_else(|| environment.special(self, args))
+            }
+            Kind::Provided => (args[0] != 0).then_some(args[1]),
+            Kind::Offset => environment.special(self, args).or_else(|| {
+                let anchored = Anchored::unpack(args[0]);
+                let offset = anchored.offset.checked_add(i32::try_from(args[1] as i64).ok()?)?;
+                Some(Anchored { offset, ..anchored }.pack())
+            }),
+            _ => environment.special(self, args),
+        }
+    }
+}

@@ -1,0 +1,303 @@
+//! Instructions as data. The printer, the encoder, the cost model and the evaluator all read this one record.
+
+use std::fmt;
+
+use super::sexp::Sexp;
+use super::term::{Context, Sort, Terms, Variable};
+use super::{ClassId, Expr, Features, Isa, Register};
+use crate::collections::index_type;
+use crate::diagnostic::Result;
+use crate::ops::{Op, Shape, Ty};
+
+index_type!(InstId);
+
+/// What one node of the e-graph has room for.
+pub const MAX_REGISTER_INPUTS: usize = 4;
+pub const MAX_IMMEDIATES: usize = 2;
+
+pub struct Instruction {
+    pub name: String,
+    /// The result, if there is one, comes first.
+    pub operands: Vec<OperandInfo>,
+    pub syntax: Vec<Piece>,
+    /// A pseudo-instruction has several words, or none.
+    pub words: Vec<Word>,
+    pub size: u32,
+    pub latency: u32,
+    pub requires: Features,
+    /// The result or the effect, with the operands as variables.
+    pub meaning: Expr,
+    /// The operation at the root of an effect, or the read that ties a value to its site.
+    pub effect: Option<Op>,
+    /// The result is simply this register, and nothing is emitted.
+    pub register: Option<Register>,
+    /// It stands for a call of this routine.
+    pub library: Option<String>,
+    /// The branch with the same operands and the opposite condition.
+    pub inverse: Option<String>,
+}
+
+pub struct OperandInfo {
+    pub name: String,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Role {
+    /// An `early` result is written before the inputs have all been read.
+    Def {
+        class: ClassId,
+        ty: Ty,
+        early: bool,
+    },
+    /// A `tied` input arrives in the result's register.
+    Use {
+        class: ClassId,
+        ty: Ty,
+        tied: bool,
+    },
+    Immediate(Range),
+    Symbol,
+    /// The distance to a block.
+    Label(Range),
+}
+
+/// Every multiple of `step` in `min..=max`.
+#[derive(Clone, Copy, Debug)]
+pub struct Range {
+    pub min: i64,
+    pub max: i64,
+    pub step: i64,
+    /// It also takes the offset of a stack slot from the register before it.
+    pub takes_slots: bool,
+}
+
+pub enum Piece {
+    Text(String),
+    Operand(usize),
+}
+
+pub struct Word {
+    /// From the most significant; each with its width.
+    pub fields: Vec<(u32, Expr)>,
+    pub bytes: u32,
+    /// The ELF relocation that fills in a symbol operand.
+    pub relocation: Option<(u32, usize)>,
+}
+
+impl Range {
+    pub fn admits(self, value: i64) -> bool {
+        (self.min..=self.max).contains(&value) && value % self.step == 0
+    }
+}
+
+impl Role {
+    /// Whether a rule supplies this operand.
+    pub fn is_input(self) -> bool {
+        !matches!(self, Self::Def { .. } | Self::Label(_))
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Def { ty, .. } | Self::Use { ty, .. } => write!(f, "`{ty}`"),
+            Self::Immediate(Range { min, max, step: 1, .. }) => write!(f, "{min} to {max}"),
+            Self::Immediate(range) | Self::Label(range) => {
+                write!(f, "multiples of {} from {} to {}", range.step, range.min, range.max)
+            }
+            Self::Symbol => f.write_str("a symbol"),
+        }
+    }
+}
+
+impl Instruction {
+    pub fn has_result(&self) -> bool {
+        self.meaning.ty != Ty::Effect
+    }
+
+    pub fn label(&self) -> Option<(usize, Range)> {
+        self.operands.iter().enumerate().find_map(|(index, operand)| {
+            if let Role::Label(range) = operand.role { Some((index, range)) } else { None }
+        })
+    }
+
+    /// `items` follow the word `inst`, with templates expanded.
+    pub(super) fn read(isa: &Isa, form: &Sexp<'_>, items: &[Sexp<'_>]) -> Result<Self> {
+        let name = items.first().ok_or_else(|| form.fault("an instruction needs a name"))?.atom()?;
+        let clauses: Vec<(&str, &[Sexp<'_>])> = items[1..].iter().map(Sexp::call).collect::<Result<_>>()?;
+        let clause = |wanted: &str| clauses.iter().find(|clause| clause.0 == wanted).map(|clause| clause.1);
+        let operands: Vec<OperandInfo> = clause("operands")
+            .unwrap_or_default()
+            .iter()
+            .map(|operand| read_operand(isa, operand))
+            .collect::<Result<_>>()?;
+        check_operands(form, &operands)?;
+        let result =
+            if let Some(&OperandInfo { role: Role::Def { ty, .. }, .. }) = operands.first() { ty } else { Ty::Effect };
+        let Some([meaning]) = clause("semantics") else {
+            return Err(form.fault("an instruction needs `(semantics expression)`"));
+        };
+        let meaning = scope(isa, &operands, true).typed(meaning, result, Context::Meaning)?;
+        let mut effect = None;
+        meaning.visit(&mut |expr| effect = effect.or(expr.op().filter(|op| op.has_site())));
+        let mut instruction = Self {
+            name: name.into(),
+            operands,
+            syntax: Vec::new(),
+            words: Vec::new(),
+            size: 0,
+            latency: 1,
+            requires: Features::default(),
+            meaning,
+            effect,
+            register: None,
+            library: None,
+            inverse: None,
+        };
+        for (&clause, sexp) in clauses.iter().zip(&items[1..]) {
+            instruction.read_clause(isa, sexp, clause)?;
+        }
+        Ok(instruction)
+    }
+
+    fn read_clause(&mut self, isa: &Isa, sexp: &Sexp<'_>, clause: (&str, &[Sexp<'_>])) -> Result<()> {
+        match clause {
+            ("operands" | "semantics", _) => {}
+            ("asm", parts) => {
+                if !self.syntax.is_empty() {
+                    self.syntax.push(Piece::Text("\n".into()));
+                }
+                parts.iter().try_for_each(|part| self.read_syntax(part))?;
+            }
+            ("encoding", fields) => {
+                let word = self.read_word(isa, sexp, fields)?;
+                self.size += word.bytes;
+                self.words.push(word);
+            }
+            ("latency", [cycles]) => self.latency = cycles.number()?.clamp(0, 1000) as u32,
+            ("requires", features) => self.requires = super::rule::features(isa, features)?,
+            ("register", [register]) => self.register = Some(isa.registers.named(register)?),
+            ("library", [routine]) => self.library = Some(routine.atom()?.into()),
+            ("inverse", [name]) => self.inverse = Some(name.atom()?.into()),
+            (name, _) => return Err(sexp.fault(format!("an instruction has no clause `{name}` of this form"))),
+        }
+        Ok(())
+    }
+
+    fn operand_named(&self, name: &str, sexp: &Sexp<'_>) -> Result<usize> {
+        self.operands
+            .iter()
+            .position(|operand| operand.name == name)
+            .ok_or_else(|| sexp.fault(format!("there is no operand `{name}`")))
+    }
+
+    /// A bare word stands for itself, which lets a template supply the mnemonic.
+    fn read_syntax(&mut self, part: &Sexp<'_>) -> Result<()> {
+        let mut rest = part.as_atom().map_or_else(|| part.text(), Ok)?;
+        while let Some((before, (name, after))) =
+            rest.split_once('{').and_then(|(before, open)| Some((before, open.split_once('}')?)))
+        {
+            self.syntax.extend([Piece::Text(before.into()), Piece::Operand(self.operand_named(name, part)?)]);
+            rest = after;
+        }
+        self.syntax.push(Piece::Text(rest.into()));
+        Ok(())
+    }
+
+    fn read_word(&self, isa: &Isa, sexp: &Sexp<'_>, items: &[Sexp<'_>]) -> Result<Word> {
+        let mut terms = scope(isa, &self.operands, false);
+        let mut word = Word { fields: Vec::new(), bytes: 0, relocation: None };
+        for item in items {
+            let (width, value) = match (item.as_call(), item.as_atom()) {
+                (Some(("relocate", [kind, operand])), _) => {
+                    word.relocation = Some((kind.number()? as u32, self.operand_named(operand.atom()?, operand)?));
+                    continue;
+                }
+                (Some(("bits", [width, value])), _) => match terms.typed(width, Ty::I64, Context::Static)?.kind {
+                    super::Kind::Literal(bits @ 1..=64) => (bits as u32, value),
+                    _ => return Err(width.fault("expected a width from 1 to 64")),
+                },
+                (_, Some(digits)) if digits.starts_with("0b") => (digits[2..].replace('_', "").len() as u32, item),
+                _ => match self.operands[self.operand_named(item.atom()?, item)?].role {
+                    Role::Def { class, .. } | Role::Use { class, .. } => {
+                        (isa.registers.banks[isa.registers.classes[class].bank].field_bits, item)
+                    }
+                    _ => return Err(item.fault("an immediate needs a width").help("write `(bits WIDTH value)`")),
+                },
+            };
+            word.fields.push((width, terms.typed(value, Ty::I64, Context::Meaning)?));
+        }
+        let bits: u32 = word.fields.iter().map(|field| field.0).sum();
+        if !matches!(bits, 16 | 32 | 64) {
+            return Err(sexp.fault(format!("these fields add up to {bits} bits, not to 16, 32 or 64")));
+        }
+        Ok(Word { bytes: bits / 8, ..word })
+    }
+}
+
+/// The operands as variables: registers stand for their `contents`, or else for their numbers.
+fn scope<'a>(isa: &'a Isa, operands: &[OperandInfo], contents: bool) -> Terms<'a> {
+    let variable = |operand: &OperandInfo| match operand.role {
+        Role::Def { .. } if contents => Variable { name: String::new(), sort: Sort::Number(Ty::I64) },
+        Role::Use { ty, .. } if contents => Variable { name: operand.name.clone(), sort: Sort::Value(ty) },
+        _ => Variable { name: operand.name.clone(), sort: Sort::Number(Ty::I64) },
+    };
+    Terms { isa, variables: operands.iter().map(variable).collect() }
+}
+
+fn read_operand(isa: &Isa, sexp: &Sexp<'_>) -> Result<OperandInfo> {
+    let (kind, items) = sexp.call()?;
+    let role = match (kind, items) {
+        ("def" | "early-def" | "use" | "tied", [_, class, ty @ ..]) if ty.len() < 2 => {
+            let class = isa.registers.class_named(class)?;
+            let bank = &isa.registers.banks[isa.registers.classes[class].bank];
+            let ty = ty.first().map_or(Ok(bank.widest()), Sexp::ty)?;
+            if !bank.types.contains(&ty) {
+                return Err(sexp.fault(format!("these registers do not hold `{ty}`")));
+            }
+            if kind.ends_with("def") {
+                Role::Def { class, ty, early: kind != "def" }
+            } else {
+                Role::Use { class, ty, tied: kind == "tied" }
+            }
+        }
+        ("imm" | "displacement" | "label", [_, min, max, step @ ..]) if step.len() < 2 => {
+            let step = step.first().map_or(Ok(1), Sexp::number)?.max(1);
+            let range = Range { min: min.number()?, max: max.number()?, step, takes_slots: kind == "displacement" };
+            if kind == "label" { Role::Label(range) } else { Role::Immediate(range) }
+        }
+        ("symbol", [_]) => Role::Symbol,
+        _ => return Err(sexp.fault("expected an operand, such as `(use rj gpr)` or `(imm shift 1 4)`")),
+    };
+    Ok(OperandInfo { name: items[0].atom()?.into(), role })
+}
+
+fn check_operands(form: &Sexp<'_>, operands: &[OperandInfo]) -> Result<()> {
+    let count = |test: fn(Role) -> bool| operands.iter().filter(|operand| test(operand.role)).count();
+    let registers = count(|role| matches!(role, Role::Use { .. }));
+    if operands.iter().skip(1).any(|operand| matches!(operand.role, Role::Def { .. })) {
+        Err(form.fault("only the first operand can be a result"))
+    } else if registers > MAX_REGISTER_INPUTS || count(Role::is_input) - registers > MAX_IMMEDIATES {
+        Err(form.fault(format!(
+            "an instruction is limited to {MAX_REGISTER_INPUTS} register inputs and {MAX_IMMEDIATES} immediates"
+        )))
+    } else {
+        Ok(())
+    }
+}
+
+impl Expr {
+    /// Whether this expression, with the instructions in it, has a node that belongs to a site.
+    pub fn has_site(&self, isa: &Isa) -> bool {
+        self.any(&mut |expr| match expr.kind {
+            super::Kind::Op(op) => op.has_site(),
+            super::Kind::Inst(id) => isa[id].effect.is_some(),
+            _ => false,
+        })
+    }
+
+    pub fn is_leaf_op(&self) -> bool {
+        self.op().is_some_and(|op| op.shape() == Shape::Leaf)
+    }
+}

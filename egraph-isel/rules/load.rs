@@ -1,0 +1,154 @@
+//! Reads a target's instruction and rule files into one set.
+
+use std::borrow::Cow;
+
+use super::sexp::{Sexp, parse};
+use super::template::Templates;
+use super::{InstId, Instruction, Isa, Purpose, Rule};
+use crate::collections::Set;
+use crate::diagnostic::{Error, Fault, Result};
+
+/// The version of the file format that this release writes and reads.
+const FORMAT_VERSION: i64 = 1;
+
+#[derive(Clone)]
+pub struct File {
+    pub name: Cow<'static, str>,
+    pub text: Cow<'static, str>,
+}
+
+/// The files of one folder of the repository, built into the binary.
+macro_rules! built_in {
+    ($folder:literal: $($name:literal),+ $(,)?) => {
+        &[$($crate::rules::File {
+            name: std::borrow::Cow::Borrowed(concat!($folder, "/", $name)),
+            text: std::borrow::Cow::Borrowed(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name))),
+        }),+]
+    };
+}
+pub(crate) use built_in;
+
+/// The rules of every target. The first file has only definitions, which instruction files use too.
+pub const GENERIC_RULES: &[File] = built_in!("rewrite-rules/generic":
+    "prelude.rules", "arithmetic.rules", "bits.rules", "compare.rules", "division.rules", "extension.rules",
+    "floats.rules", "select.rules",
+);
+
+#[derive(Default)]
+pub struct RuleSet {
+    pub isa: Isa,
+    pub rules: Vec<Rule>,
+    /// Each file with the offset at which it starts: offsets run on from one file to the next.
+    files: Vec<(u32, File)>,
+}
+
+impl RuleSet {
+    /// Later files see the definitions of earlier ones. Rules are read last, so they see every instruction.
+    pub fn load(files: Vec<File>) -> Result<Self, Vec<Error>> {
+        let mut set = Self::default();
+        let mut end = 0;
+        let mut starts = Vec::new();
+        for file in &files {
+            starts.push(end);
+            end += file.text.len() as u32 + 1;
+        }
+        let mut faults = Vec::new();
+        let mut forms = Vec::new();
+        for (file, &start) in files.iter().zip(&starts) {
+            match parse(&file.text, start).and_then(|parsed| after_version(parsed, start)) {
+                Ok(parsed) => forms.extend(parsed),
+                Err(fault) => faults.push(fault),
+            }
+        }
+        let mut templates = Templates::default();
+        let purpose = |form: &Sexp<'_>| Purpose::named(form.as_call()?.0);
+        for form in forms.iter().filter(|form| purpose(form).is_none()) {
+            faults.extend(set.declare(&mut templates, form).err());
+        }
+        let mut names = Set::default();
+        for (form, purpose) in forms.iter().filter_map(|form| Some((form, purpose(form)?))) {
+            faults.extend(set.add_rule(&templates, form, purpose, &mut names).err());
+        }
+        drop((templates, names));
+        drop(forms);
+        set.files = starts.into_iter().zip(files).collect();
+        if faults.is_empty() { Ok(set) } else { Err(faults.into_iter().map(|fault| set.locate(fault)).collect()) }
+    }
+
+    /// The file that holds `offset`, and the offset within it.
+    pub fn file_at(&self, offset: u32) -> (&File, u32) {
+        let (start, file) = &self.files[self.files.partition_point(|file| file.0 <= offset) - 1];
+        (file, offset - start)
+    }
+
+    pub fn locate(&self, fault: Fault) -> Error {
+        let (file, offset) = self.file_at(fault.offset().unwrap_or(0));
+        fault.moved_to(offset).locate(&file.name, file.text.as_bytes())
+    }
+
+    fn declare<'s>(&mut self, templates: &mut Templates<'s>, form: &Sexp<'s>) -> Result<()> {
+        let isa = &mut self.isa;
+        match form.call()? {
+            ("define", items) => templates.define(form, items)?,
+            ("bank", items) => isa.registers.declare_bank(form, items)?,
+            ("class", items) => isa.registers.declare_class(form, items)?,
+            ("pointer", [ty]) => isa.pointer = Some(ty.ty()?),
+            ("features", names) if isa.features.len() + names.len() < 64 => {
+                for name in names {
+                    isa.features.push(name.atom()?.into());
+                }
+            }
+            ("inst", items) => {
+                for instance in templates.instances(items, None)? {
+                    let instruction = Instruction::read(isa, form, &instance.items)?;
+                    if isa.by_name.insert(instruction.name.clone(), InstId::new(isa.instructions.len())).is_some() {
+                        return Err(form.fault(format!("the instruction `{}` is defined twice", instruction.name)));
+                    }
+                    isa.instructions.push(instruction);
+                }
+            }
+            (word, _) => {
+                return Err(form
+                    .fault(format!("`{word}` does not start a form"))
+                    .help("a rule starts with `rule`, `simplify`, `legalise` or `select`"));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_rule<'s>(
+        &mut self,
+        templates: &Templates<'s>,
+        form: &Sexp<'s>,
+        purpose: Purpose,
+        names: &mut Set<&'s str>,
+    ) -> Result<()> {
+        let (_, items) = form.call()?;
+        if let Some(name) = items.first()
+            && !names.insert(name.atom()?)
+        {
+            return Err(name.fault(format!("there is already a rule named `{name}`")));
+        }
+        for instance in templates.instances(items, Some("example"))? {
+            let label = instance.label.clone();
+            let in_instance =
+                |fault: Fault| if label.is_empty() { fault } else { fault.note(format!("for `{label}`")) };
+            self.rules.extend(Rule::read(&self.isa, form, purpose, instance).map_err(in_instance)?);
+        }
+        Ok(())
+    }
+}
+
+fn after_version(mut forms: Vec<Sexp<'_>>, start: u32) -> Result<Vec<Sexp<'_>>> {
+    match forms.first().and_then(Sexp::as_call) {
+        Some(("version", [version])) if version.as_number() == Some(FORMAT_VERSION) => Ok(forms.split_off(1)),
+        Some(("version", [version])) => {
+            Err(version.fault(format!("this release reads version {FORMAT_VERSION} of the format")))
+        }
+        _ => Err(Fault::at(
+            forms.first().map_or(start, |first| first.offset),
+            "the file does not state its format version",
+        )
+        .help(format!("start it with `(version {FORMAT_VERSION})`"))),
+    }
+}

@@ -1,0 +1,95 @@
+//! The language of rule and instruction files: reading them, checking their types, and evaluating their expressions.
+
+mod expr;
+mod instruction;
+mod load;
+mod registers;
+mod rule;
+mod sexp;
+mod template;
+mod term;
+
+pub use expr::{Environment, Expr, Kind, Query};
+pub use instruction::*;
+pub(crate) use load::built_in;
+pub use load::{File, GENERIC_RULES, RuleSet};
+pub use registers::*;
+pub use rule::*;
+pub use term::{MAX_VARIABLES, Sort, Variable};
+
+/// A set of a target's features, such as an instruction-set extension or a code model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Features(u64);
+
+impl Features {
+    /// Every target has this one: the function is compiled for size.
+    pub const SIZE: Self = Self(1);
+
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    pub fn intersects(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+/// A target's registers and instructions.
+#[derive(Default)]
+pub struct Isa {
+    pub registers: Registers,
+    pub instructions: Vec<Instruction>,
+    by_name: crate::collections::Map<String, InstId>,
+    /// The names of the features after [`Features::SIZE`].
+    features: Vec<String>,
+    pointer: Option<crate::ops::Ty>,
+}
+
+impl Isa {
+    pub fn find(&self, name: &str) -> Option<InstId> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn feature(&self, name: &str) -> Option<Features> {
+        let position = self.features.iter().position(|known| known == name);
+        position.map(|index| Features(2 << index)).or((name == "size").then_some(Features::SIZE))
+    }
+
+    /// An instruction that the target's own code relies on.
+    pub fn built_in(&self, name: &str) -> InstId {
+        self.find(name).unwrap_or_else(|| panic!("the target's files define `{name}`"))
+    }
+
+    pub fn has(&self, features: Features, name: &str) -> bool {
+        self.feature(name).is_some_and(|feature| features.contains(feature))
+    }
+
+    /// The named features that are switched on.
+    pub fn features_where(&self, switches: &[(&str, bool)]) -> Features {
+        switches
+            .iter()
+            .filter(|switch| switch.1)
+            .filter_map(|switch| self.feature(switch.0))
+            .fold(Features::default(), Features::with)
+    }
+
+    pub fn pointer(&self) -> crate::ops::Ty {
+        self.pointer.unwrap_or(crate::ops::Ty::I64)
+    }
+}
+
+impl std::ops::Index<InstId> for Isa {
+    type Output = Instruction;
+
+    fn index(&self, id: InstId) -> &Instruction {
+        &self.instructions[id]
+    }
+}

@@ -1,0 +1,168 @@
+//! Rewrite rules.
+
+use super::sexp::Sexp;
+use super::template::Instance;
+use super::term::{Context, Sort, Terms, Variable};
+use super::{Expr, Features, Isa, Kind};
+use crate::diagnostic::Result;
+use crate::ops::Ty;
+
+/// How many operations, constants and variables a pattern may hold.
+pub const MAX_PATTERN_NODES: usize = 32;
+
+/// One rule at one combination of its `for` clauses.
+#[derive(Clone)]
+pub struct Rule {
+    pub name: String,
+    /// The values of the `for` clauses.
+    pub instance: String,
+    pub purpose: Purpose,
+    pub arrow: Arrow,
+    pub variables: Vec<Variable>,
+    pub pattern: Expr,
+    /// The variable that is rewritten, if it is not the pattern as a whole.
+    pub subject: Option<usize>,
+    pub result: Expr,
+    pub guards: Vec<Expr>,
+    pub requires: Features,
+    pub excludes: Features,
+    pub offset: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// An alternative that may or may not pay. The greedy selector does without it.
+    Explore,
+    /// A step that a conventional selector takes too.
+    Simplify,
+    /// Lowers what the target has no instruction for.
+    Legalise,
+    Select,
+}
+
+impl Purpose {
+    pub(super) fn named(word: &str) -> Option<Self> {
+        let words = [
+            ("rule", Self::Explore),
+            ("simplify", Self::Simplify),
+            ("legalise", Self::Legalise),
+            ("select", Self::Select),
+        ];
+        words.into_iter().find(|named| named.0 == word).map(|named| named.1)
+    }
+
+    /// Such rules run whatever is left of the budget.
+    pub fn lowers(self) -> bool {
+        matches!(self, Self::Legalise | Self::Select)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrow {
+    /// `=>`: both sides are the same value, and their classes merge.
+    Equal,
+    /// `~>`: the left side may be computed as the right.
+    Refine,
+}
+
+pub(super) fn features(isa: &Isa, names: &[Sexp<'_>]) -> Result<Features> {
+    names.iter().try_fold(Features::default(), |all, name| {
+        Ok(all.with(isa.feature(name.atom()?).ok_or_else(|| name.fault("the target has no such feature"))?))
+    })
+}
+
+impl Rule {
+    pub fn applies_with(&self, features: Features) -> bool {
+        features.contains(self.requires) && !features.intersects(self.excludes)
+    }
+
+    /// Whether an immediate of this rule is a symbol or a slot.
+    pub fn is_anchor(&self, immediate: &Expr) -> bool {
+        match immediate.kind {
+            Kind::Variable(index) => matches!(self.variables[index].sort, Sort::Anchor(_)),
+            kind => kind == Kind::Offset,
+        }
+    }
+
+    /// Returns `None` for an instance that its `where` clause, or a type that the target lacks, rules out.
+    pub(super) fn read(isa: &Isa, form: &Sexp<'_>, purpose: Purpose, instance: Instance<'_>) -> Result<Option<Self>> {
+        let items = &instance.items;
+        let arrow_at = items.iter().position(|item| matches!(item.as_atom(), Some("=>" | "~>")));
+        let Some(arrow_at) = arrow_at.filter(|&at| at >= 2 && at + 1 < items.len()) else {
+            return Err(form.fault("expected a name, a pattern, `=>` or `~>`, and a result"));
+        };
+        let mut terms = Terms { isa, variables: Vec::new() };
+        let (mut within, mut conditions) = (None, Vec::new());
+        let (mut requires, mut excludes) = (Features::default(), Features::default());
+        for clause in items[1..arrow_at - 1].iter().chain(&items[arrow_at + 2..]) {
+            match clause.call()? {
+                ("where", [condition]) if terms.typed(condition, Ty::I1, Context::Static)?.kind == Kind::Literal(0) => {
+                    return Ok(None);
+                }
+                ("where", [_]) => {}
+                ("when", guards) => conditions.extend(guards),
+                ("within", [pattern]) => within = Some(pattern),
+                ("requires", names) => requires = requires.with(features(isa, names)?),
+                ("unless", names) => excludes = excludes.with(features(isa, names)?),
+                (name, _) => return Err(clause.fault(format!("a rule has no clause `{name}` of this form"))),
+            }
+        }
+        let (left, right) = (&items[arrow_at - 1], &items[arrow_at + 1]);
+        let pattern = terms.term(within.unwrap_or(left), None, Context::Pattern)?;
+        let subject = within.map(|_| terms.term(left, None, Context::Result)).transpose()?;
+        let result = terms.typed(right, subject.as_ref().unwrap_or(&pattern).ty, Context::Result)?;
+        let subject = match subject.map(|subject| subject.kind) {
+            Some(Kind::Variable(index)) => Some(index),
+            Some(_) => return Err(left.fault("with `within`, the left side is one of its variables")),
+            None => None,
+        };
+        check_shape(isa, &pattern, &result, within.unwrap_or(left), right)?;
+        let mut guards = Vec::new();
+        for condition in conditions {
+            let guard = terms.typed(condition, Ty::I1, Context::Static)?;
+            terms.anchor_of(&guard, condition)?;
+            guards.push(guard);
+        }
+        let mut held = true;
+        for side in [&pattern, &result] {
+            side.visit(&mut |expr| match expr.kind {
+                Kind::Inst(id) => requires = requires.with(isa[id].requires),
+                Kind::Op(_) => held &= expr.ty == Ty::Effect || isa.registers.bank_of(expr.ty).is_some(),
+                _ => {}
+            });
+        }
+        Ok(held.then_some(Self {
+            name: items[0].atom()?.into(),
+            purpose,
+            arrow: if items[arrow_at].as_atom() == Some("=>") { Arrow::Equal } else { Arrow::Refine },
+            instance: instance.label,
+            variables: terms.variables,
+            pattern,
+            subject,
+            result,
+            guards,
+            requires,
+            excludes,
+            offset: form.offset,
+        }))
+    }
+}
+
+fn check_shape(isa: &Isa, pattern: &Expr, result: &Expr, left: &Sexp<'_>, right: &Sexp<'_>) -> Result<()> {
+    let (mut sites, mut nodes) = (0, 1);
+    pattern.visit(&mut |expr| {
+        sites += usize::from(expr.op().is_some_and(|op| op.has_site()));
+        nodes += expr.op().map_or(0, |op| op.arity());
+    });
+    if pattern.op().is_none() {
+        Err(left.fault("a pattern must start with an operation"))
+    } else if nodes > MAX_PATTERN_NODES {
+        Err(left.fault(format!("a pattern is limited to {MAX_PATTERN_NODES} nodes")))
+    } else if sites > 1 {
+        Err(left.fault("a pattern can hold only one access or effect"))
+    } else if sites == 0 && result.has_site(isa) {
+        Err(right.fault("the result has an access or effect, but the pattern has none to take its place from"))
+    } else {
+        Ok(())
+    }
+}

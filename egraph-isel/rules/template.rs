@@ -1,0 +1,134 @@
+//! Expands `define`, `for` and `let`, all of which substitute one form for a name.
+
+use super::sexp::{Form, MAX_NESTING, Sexp};
+use crate::collections::Map;
+use crate::diagnostic::Result;
+
+/// Bounds on what one rule or instruction may expand to.
+const MAX_INSTANCES: usize = 1024;
+const MAX_FORMS: usize = 100_000;
+
+type Bindings<'s> = Vec<(&'s str, Sexp<'s>)>;
+
+#[derive(Default)]
+pub struct Templates<'s> {
+    definitions: Map<&'s str, (Vec<&'s str>, Sexp<'s>)>,
+}
+
+/// One combination of a form's `for` clauses.
+pub struct Instance<'s> {
+    /// The first value of each row that made it.
+    pub label: String,
+    pub items: Vec<Sexp<'s>>,
+}
+
+impl<'s> Templates<'s> {
+    /// `(define (name ?parameter ...) body)`
+    pub fn define(&mut self, form: &Sexp<'s>, items: &[Sexp<'s>]) -> Result<()> {
+        let [header, body] = items else { return Err(form.fault("expected `(define (name ?parameter ...) body)`")) };
+        let (name, parameters) = header.call()?;
+        let parameters = parameters.iter().map(Sexp::atom).collect::<Result<_>>()?;
+        match self.definitions.insert(name, (parameters, body.clone())) {
+            Some(_) => Err(header.fault(format!("`{name}` is defined twice"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Expands the items of a rule or an instruction, leaving out the clauses that start with `skipped`.
+    pub fn instances(&self, items: &[Sexp<'s>], skipped: Option<&str>) -> Result<Vec<Instance<'s>>> {
+        let head = |item: &Sexp<'s>| item.as_call().map(|(head, _)| head);
+        let mut combinations = vec![(String::new(), Bindings::new())];
+        for clause in items.iter().filter(|item| head(item) == Some("for")) {
+            let rows = self.rows(clause)?;
+            if combinations.len() * rows.len() > MAX_INSTANCES {
+                return Err(clause.fault(format!("this makes more than the limit of {MAX_INSTANCES} instances")));
+            }
+            let extend = |(label, earlier): &(String, Bindings<'s>), row: &Bindings<'s>| {
+                (
+                    format!("{label}{}{}", if label.is_empty() { "" } else { " " }, row[0].1),
+                    [&earlier[..], row].concat(),
+                )
+            };
+            combinations =
+                combinations.iter().flat_map(|earlier| rows.iter().map(move |row| extend(earlier, row))).collect();
+        }
+        let instance = |(label, rows): (String, Bindings<'s>)| {
+            let (mut expanded, mut bindings, mut room) = (Vec::new(), Bindings::new(), MAX_FORMS);
+            // A row may mention the names of the clauses before it.
+            for (name, value) in rows {
+                let value =
+                    if value.as_list().is_some() { self.expand(&value, &bindings, 0, &mut room)? } else { value };
+                bindings.push((name, value));
+            }
+            for item in items {
+                match item.as_call() {
+                    Some(("let", [name, value])) => {
+                        let value = self.expand(value, &bindings, 0, &mut room)?;
+                        bindings.push((name.atom()?, value));
+                    }
+                    Some((head, _)) if head == "for" || Some(head) == skipped => {}
+                    _ => expanded.push(self.expand(item, &bindings, 0, &mut room)?),
+                }
+            }
+            Ok(Instance { label, items: expanded })
+        };
+        combinations.into_iter().map(instance).collect()
+    }
+
+    /// `(for ?name value ...)` or `(for (?name ...) (value ...) ...)`. `(each value ...)` stands for its values.
+    fn rows(&self, clause: &Sexp<'s>) -> Result<Vec<Bindings<'s>>> {
+        let Some((_, [names, written @ ..])) = clause.as_call().filter(|(_, items)| items.len() > 1) else {
+            return Err(clause.fault("expected `(for ?name value ...)`"));
+        };
+        let mut rows = Vec::new();
+        for row in written {
+            let row = self.expand(row, &Bindings::new(), 0, &mut { MAX_FORMS })?;
+            match row.as_call() {
+                Some(("each", values)) => rows.extend_from_slice(values),
+                _ => rows.push(row),
+            }
+        }
+        let bind = |row: Sexp<'s>| match (names.as_list(), row.as_list()) {
+            (None, _) => Ok(vec![(names.atom()?, row)]),
+            (Some(names @ [_, ..]), Some(values)) if names.len() == values.len() => {
+                names.iter().zip(values).map(|(name, value)| Ok((name.atom()?, value.clone()))).collect()
+            }
+            (Some(names), _) => Err(row.fault(format!("expected a list of {} values", names.len()))),
+        };
+        rows.into_iter().map(bind).collect()
+    }
+
+    fn expand(
+        &self,
+        sexp: &Sexp<'s>,
+        bindings: &[(&'s str, Sexp<'s>)],
+        depth: usize,
+        room: &mut usize,
+    ) -> Result<Sexp<'s>> {
+        if depth > MAX_NESTING || *room == 0 {
+            return Err(sexp.fault("this expands without end, or to something too large"));
+        }
+        *room -= 1;
+        let items = match &sexp.form {
+            Form::Atom(name) if name.starts_with('?') => {
+                return match bindings.iter().rev().find(|binding| binding.0 == *name) {
+                    // Copied by expanding, so that the limits count it.
+                    Some((_, value)) => self.expand(value, &[], depth, room),
+                    None => Ok(sexp.clone()),
+                };
+            }
+            Form::List(items) => {
+                items.iter().map(|item| self.expand(item, bindings, depth + 1, room)).collect::<Result<Vec<_>>>()?
+            }
+            _ => return Ok(sexp.clone()),
+        };
+        let Some((parameters, body)) = items.first().and_then(|head| self.definitions.get(head.as_atom()?)) else {
+            return Ok(Sexp { form: Form::List(items), offset: sexp.offset });
+        };
+        if parameters.len() != items.len() - 1 {
+            return Err(sexp.fault(format!("`{}` takes {} arguments", items[0], parameters.len())));
+        }
+        let arguments: Bindings<'s> = parameters.iter().copied().zip(items.into_iter().skip(1)).collect();
+        Ok(Sexp { offset: sexp.offset, ..self.expand(body, &arguments, depth + 1, room)? })
+    }
+}

@@ -1,0 +1,159 @@
+//! A function reduced to single machine values: the form that selection reads.
+//!
+//! Control flow and effects form a fixed skeleton. Blocks take parameters where LLVM has phis.
+
+mod build;
+mod facts;
+mod print;
+
+use smallvec::SmallVec;
+
+use crate::collections::{Map, index_type};
+use crate::graph::{BlockId, Cfg, Loops, frequencies};
+use crate::ir::GlobalId;
+use crate::ops::{Facts, Op, Ty};
+use crate::rules::Register;
+pub use build::Builder;
+pub use facts::known_facts;
+
+index_type!(Value);
+index_type!(SymbolId);
+index_type!(SlotId);
+
+/// The bottom of the frame, where calls find their stack arguments.
+pub const OUTGOING: SlotId = SlotId(0);
+/// The top of the frame. Stack parameters lie above it, and a variadic function's saved registers below.
+pub const INCOMING: SlotId = SlotId(1);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    #[default]
+    Speed,
+    Size,
+}
+
+#[derive(Default)]
+pub struct Function {
+    pub values: Vec<Definition>,
+    pub blocks: Vec<Block>,
+    /// What the calling convention promises about opaque values.
+    pub promised: Map<Value, Facts>,
+    pub surroundings: Surroundings,
+}
+
+/// What a function has besides code. It passes through selection unchanged.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    pub goal: Goal,
+    pub symbols: Vec<Symbol>,
+    /// The first two are [`OUTGOING`] and [`INCOMING`].
+    pub slots: Vec<Slot>,
+    pub tables: Vec<Table>,
+    /// Each block of the source whose address is taken, with the block that stands at that address.
+    pub labels: Vec<(BlockId, BlockId)>,
+    /// The source takes the address of a block, even if nothing jumps there.
+    pub has_addressed_blocks: bool,
+    /// The stack pointer moves while the function runs.
+    pub dynamic_stack: bool,
+    /// It calls something like `setjmp`, so values that look dead may be read again.
+    pub calls_returns_twice: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Global(GlobalId),
+    /// A routine of the C library or of the compiler's runtime.
+    Library(String),
+    /// One of this function's jump tables.
+    Table(usize),
+    Label(GlobalId, BlockId),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    pub size: u64,
+    pub align: u64,
+}
+
+#[derive(Clone)]
+pub struct Table {
+    pub targets: Vec<BlockId>,
+    /// Entries are 32-bit distances from the table, not addresses.
+    pub relative: bool,
+}
+
+#[derive(Clone)]
+pub struct Definition {
+    pub op: Op,
+    pub ty: Ty,
+    pub args: SmallVec<[Value; 3]>,
+    /// The payload of a leaf.
+    pub immediate: u64,
+    /// Where the instruction that it came from stands in the source.
+    pub source: u32,
+}
+
+#[derive(Default)]
+pub struct Block {
+    pub params: Vec<Value>,
+    pub body: Vec<Statement>,
+    /// The branch, jump or return that ends the block. Without one, it follows its only edge or is never left.
+    pub exit: Option<Effect>,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Clone)]
+pub struct Edge {
+    pub target: BlockId,
+    pub args: Vec<Value>,
+    pub probability: f32,
+}
+
+pub enum Statement {
+    /// Where the source computes a value. A load stays here; for a pure value this is only a hint.
+    Compute(Value),
+    /// Computes `value` exactly once, here, and names it by the opaque `result`.
+    Pin {
+        value: Value,
+        result: Value,
+    },
+    Effect(Effect),
+}
+
+#[derive(Default)]
+pub struct Effect {
+    /// The store, call or the like. The entry into the function has none.
+    pub action: Option<Value>,
+    pub inputs: Vec<(Value, Register)>,
+    pub outputs: Vec<(Value, Register)>,
+}
+
+impl Effect {
+    pub fn of(action: Value) -> Self {
+        Self { action: Some(action), ..Self::default() }
+    }
+}
+
+impl Function {
+    pub fn cfg(&self) -> Cfg {
+        Cfg::new(self.blocks.iter().map(|block| block.edges.iter().map(|edge| edge.target).collect()))
+    }
+
+    pub fn frequencies(&self, cfg: &Cfg, loops: &Loops) -> Vec<f32> {
+        frequencies(cfg, loops, |block, edge| self.blocks[block].edges[edge].probability)
+    }
+
+    pub fn ty(&self, value: Value) -> Ty {
+        self.values[value].ty
+    }
+
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        Some(&self.values[value]).filter(|definition| definition.op == Op::Const).map(|constant| constant.immediate)
+    }
+
+    /// Adds a value that no statement computes yet.
+    pub fn add(&mut self, op: Op, ty: Ty, args: &[Value], source: u32) -> Value {
+        self.values.push(Definition { op, ty, args: args.into(), immediate: 0, source });
+        Value::new(self.values.len() - 1)
+    }
+}

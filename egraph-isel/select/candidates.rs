@@ -1,0 +1,242 @@
+//! The part of the e-graph that extraction chooses from, in flat arrays.
+//!
+//! Only instructions and free nodes are candidates, and only where they are available. Classes are numbered operands
+//! first, with the members of each cycle next to one another.
+
+use std::ops::Range;
+
+use egg::{Id, Language};
+use smallvec::SmallVec;
+
+use super::analysis::EGraph;
+use super::node::{Head, Node};
+use super::positions::{Position, Positions};
+use super::seed::Graph;
+use crate::diagnostic::Fault;
+use crate::ops::{Op, Ty};
+use crate::rules::Isa;
+use crate::scalar::{Function, Statement, Value};
+
+const UNSEEN: u32 = u32::MAX;
+
+pub struct Candidate {
+    /// Its operands are class numbers.
+    pub node: Node,
+    pub cost: i64,
+}
+
+pub struct Class {
+    pub candidates: Range<usize>,
+    /// The classes that reach this one and that it reaches.
+    pub cycle: Range<usize>,
+    pub available: Position,
+    /// Where the source computes it.
+    pub origins: SmallVec<[Position; 2]>,
+    /// How many uses it has in the source.
+    pub uses: u32,
+    /// How many operations of the source compute it and nothing else.
+    pub exclusive_ops: u32,
+    /// What one unit of cost weighs in this class.
+    pub weight: f32,
+    id: Id,
+}
+
+/// A value that the skeleton needs.
+pub struct Root {
+    pub class: usize,
+    pub value: Value,
+    pub position: Position,
+    /// It is only moved somewhere: an argument of a call or of an edge.
+    pub is_moved: bool,
+}
+
+pub struct Candidates {
+    pub classes: Vec<Class>,
+    pub candidates: Vec<Candidate>,
+    /// In the order of the skeleton: for an effect its inputs and then its action, and edges last.
+    pub roots: Vec<Root>,
+}
+
+impl Candidates {
+    pub fn new(graph: &Graph, function: &Function, positions: &Positions, isa: &Isa) -> Self {
+        let egraph = &graph.egraph;
+        let class_of = |value: Value| graph.classes[value].map(|id| usize::from(egraph.find(id)));
+        let mut roots = roots(function, positions);
+        let mut walk = Walk::new(egraph, isa);
+        for root in &mut roots {
+            root.class = walk.number(class_of(root.value).expect("the skeleton's values are in the graph"));
+        }
+        let Walk { mut classes, mut candidates, numbers, .. } = walk;
+        for candidate in &mut candidates {
+            candidate.node.update_children(|id| Id::from(numbers[usize::from(id)] as usize));
+        }
+        let number_of = |value: Value| class_of(value).map(|id| numbers[id] as usize);
+        let mut uses = vec![0; function.values.len()];
+        roots.iter().for_each(|root| uses[root.value] += 1);
+        // Backwards, so that dead values use nothing.
+        let computed: Vec<(Position, Value)> = computations(function, positions).collect();
+        let actions = roots.iter().map(|root| root.value).filter(|&value| function.ty(value) == Ty::Effect);
+        for value in actions.chain(computed.iter().rev().map(|computed| computed.1)) {
+            if uses[value] > 0 {
+                function.values[value].args.iter().for_each(|&arg| uses[arg] += 1);
+            }
+        }
+        let mut exclusive_ops = vec![0; function.values.len()];
+        for &(position, value) in computed.iter().filter(|computed| uses[computed.1] > 0) {
+            let definition = &function.values[value];
+            let below: u32 = definition.args.iter().filter(|&&arg| uses[arg] == 1).map(|&arg| exclusive_ops[arg]).sum();
+            exclusive_ops[value] = below + u32::from(definition.op != Op::Trunc);
+            if let Some(class) = number_of(value).and_then(|number| classes.get_mut(number)) {
+                class.exclusive_ops = if class.origins.is_empty() { exclusive_ops[value] } else { class.exclusive_ops };
+                class.origins.push(position);
+            }
+        }
+        for (value, &count) in uses.iter().enumerate().filter(|(_, count)| **count > 0) {
+            if let Some(class) = number_of(Value::new(value)).and_then(|number| classes.get_mut(number)) {
+                class.uses += count;
+            }
+        }
+        Self { classes, candidates, roots }
+    }
+
+    /// Explains why a root has no instructions, by the deepest operation beneath it that no rule lowers.
+    pub fn unlowered(&self, lowered: Vec<bool>, graph: &Graph, function: &Function) -> Fault {
+        let failed: crate::collections::Set<Id> =
+            self.classes.iter().zip(&lowered).filter(|(_, done)| !**done).map(|(class, _)| class.id).collect();
+        let has_failed =
+            |&value: &Value| graph.classes[value].is_some_and(|id| failed.contains(&graph.egraph.find(id)));
+        let root = self.roots.iter().map(|root| root.value).find(has_failed);
+        let deepest =
+            std::iter::successors(root, |&value| function.values[value].args.iter().copied().find(has_failed)).last();
+        let definition = &function.values[deepest.expect("a root has failed")];
+        let operands: Vec<String> = definition.args.iter().map(|&arg| function.ty(arg).to_string()).collect();
+        Fault::at(
+            definition.source,
+            format!("no rule lowers `{}` of ({}) to `{}`", definition.op.name(), operands.join(", "), definition.ty),
+        )
+    }
+}
+
+fn computations<'a>(function: &'a Function, positions: &'a Positions) -> impl Iterator<Item = (Position, Value)> + 'a {
+    let statements = positions.cfg.order.iter().flat_map(|&block| positions.statements(function, block));
+    statements.filter_map(
+        |(position, statement)| if let Statement::Compute(value) = statement { Some((position, *value)) } else { None },
+    )
+}
+
+fn roots(function: &Function, positions: &Positions) -> Vec<Root> {
+    let mut roots = Vec::new();
+    let root = |value, position, is_moved| Root { class: 0, value, position, is_moved };
+    let of_effect = |effect: &crate::scalar::Effect, position, roots: &mut Vec<Root>| {
+        roots.extend(effect.inputs.iter().map(|input| root(input.0, position, true)));
+        roots.extend(effect.action.map(|action| root(action, position, false)));
+    };
+    for &id in &positions.cfg.order {
+        for (position, statement) in positions.statements(function, id) {
+            match statement {
+                Statement::Compute(_) => {}
+                Statement::Pin { value, .. } => roots.push(root(*value, position, false)),
+                Statement::Effect(effect) => of_effect(effect, position, &mut roots),
+            }
+        }
+        let (block, exit) = (&function.blocks[id], positions.exit(id));
+        block.exit.iter().for_each(|effect| of_effect(effect, exit, &mut roots));
+        roots.extend(block.edges.iter().flat_map(|edge| &edge.args).map(|&arg| root(arg, exit, true)));
+    }
+    roots
+}
+
+/// Tarjan's search for strongly connected components, on an explicit stack.
+struct Walk<'a> {
+    graph: &'a EGraph,
+    isa: &'a Isa,
+    classes: Vec<Class>,
+    candidates: Vec<Candidate>,
+    /// By e-class id: the final number, and the lowest place on `open` that the class reaches.
+    numbers: Vec<u32>,
+    lowest: Vec<u32>,
+    open: Vec<(usize, Range<usize>)>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(graph: &'a EGraph, isa: &'a Isa) -> Self {
+        let unseen = vec![UNSEEN; graph.nodes().len()];
+        Self {
+            graph,
+            isa,
+            classes: Vec::new(),
+            candidates: Vec::new(),
+            numbers: unseen.clone(),
+            lowest: unseen,
+            open: Vec::new(),
+        }
+    }
+
+    fn number(&mut self, root: usize) -> usize {
+        // Each entry is a place on `open`, with the next candidate and operand to follow.
+        let mut path: SmallVec<[(usize, usize, usize); 16]> = SmallVec::new();
+        path.extend((self.lowest[root] == UNSEEN).then(|| self.enter(root)));
+        while let Some((place, candidate, operand)) = path.last_mut() {
+            let (id, end) = (self.open[*place].0, self.open[*place].1.end);
+            if *candidate == end {
+                let place = *place;
+                path.pop();
+                self.leave(place);
+            } else if let Some(&next) = self.candidates[*candidate].node.children().get(*operand) {
+                let next = usize::from(next);
+                if self.lowest[next] == UNSEEN {
+                    path.push(self.enter(next));
+                } else {
+                    *operand += 1;
+                    if self.numbers[next] == UNSEEN {
+                        self.lowest[id] = self.lowest[id].min(self.lowest[next]);
+                    }
+                }
+            } else {
+                (*candidate, *operand) = (*candidate + 1, 0);
+            }
+        }
+        self.numbers[root] as usize
+    }
+
+    fn enter(&mut self, id: usize) -> (usize, usize, usize) {
+        let (graph, first) = (self.graph, self.candidates.len());
+        let class = &graph[Id::from(id)];
+        let is_usable = |node: &&Node| {
+            let is_real = match node.head {
+                Head::Op(Op::Trunc) => self.isa.registers.shares_bits(node.ty, graph[node.children()[0]].data.facts.ty),
+                Head::Op(op) => op == Op::Opaque,
+                Head::Inst(_) | Head::Refine => true,
+            };
+            is_real
+                && node.site <= class.data.available
+                && node.all(|child| child != class.id && graph[child].data.available <= class.data.available)
+        };
+        self.candidates.extend(class.nodes.iter().filter(is_usable).map(|&node| Candidate { node, cost: 0 }));
+        self.lowest[id] = self.open.len() as u32;
+        self.open.push((id, first..self.candidates.len()));
+        (self.open.len() - 1, first, 0)
+    }
+
+    fn leave(&mut self, place: usize) {
+        if self.lowest[self.open[place].0] as usize != place {
+            return;
+        }
+        let cycle = self.classes.len()..self.classes.len() + self.open.len() - place;
+        for (id, candidates) in self.open.drain(place..).rev() {
+            self.numbers[id] = self.classes.len() as u32;
+            let (id, origins) = (Id::from(id), SmallVec::new());
+            let available = self.graph[id].data.available;
+            self.classes.push(Class {
+                candidates,
+                cycle: cycle.clone(),
+                available,
+                origins,
+                uses: 0,
+                exclusive_ops: 0,
+                weight: 0.0,
+                id,
+            });
+        }
+    }
+}

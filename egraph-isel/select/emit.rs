@@ -1,0 +1,230 @@
+//! Writes the placed instructions into the skeleton, as machine code on virtual registers.
+
+use super::Target;
+use super::node::{Head, Node};
+use super::place::{Instance, Placement};
+use super::positions::{Position, Positions};
+use crate::collections::Map;
+use crate::diagnostic::{Fault, Result};
+use crate::machine::{self, Fixed, Inst, Opcode, Operand, Virtual};
+use crate::ops::{Anchored, Op, Ty};
+use crate::prepare::{Location, Part};
+use crate::rules::{InstId, Isa, Register, Role};
+use crate::scalar::{self, Effect, SlotId, Statement, Symbol, SymbolId, Value};
+
+struct Emitter<'a> {
+    target: Target<'a>,
+    isa: &'a Isa,
+    source: &'a scalar::Function,
+    placement: &'a Placement,
+    function: machine::Function,
+    /// The register that holds each instance's result, once it has been emitted.
+    results: Vec<Option<Virtual>>,
+    opaque: Map<Value, Virtual>,
+    /// The instances that are not effects, in the order of emission, last first.
+    queue: Vec<usize>,
+    next_root: usize,
+    insts: Vec<Inst>,
+}
+
+pub fn emit(
+    placement: &Placement,
+    source: &scalar::Function,
+    positions: &Positions,
+    target: Target<'_>,
+) -> Result<machine::Function> {
+    let isa = target.rules.isa;
+    let is_value = |&index: &usize| match placement.instances[index].node.head {
+        Head::Inst(id) => isa[id].has_result() && isa[id].register.is_none(),
+        _ => false,
+    };
+    let mut queue: Vec<usize> = (0..placement.instances.len()).filter(is_value).collect();
+    queue.sort_by_key(|&index| std::cmp::Reverse(placement.instances[index].position));
+    let function = machine::Function::new(source.blocks.len(), source.surroundings.clone());
+    let results = vec![None; placement.instances.len()];
+    let mut emitter = Emitter {
+        target,
+        isa,
+        source,
+        placement,
+        function,
+        results,
+        opaque: Map::default(),
+        queue,
+        next_root: 0,
+        insts: Vec::new(),
+    };
+    for &id in &positions.cfg.order {
+        let block = &source.blocks[id];
+        let params = block.params.iter().map(|&param| emitter.arrival(param)).collect::<Result<_>>()?;
+        for (position, statement) in positions.statements(source, id) {
+            emitter.values_at(position)?;
+            match statement {
+                Statement::Compute(_) => {}
+                Statement::Pin { result, .. } => {
+                    let register = emitter.root();
+                    emitter.opaque.insert(*result, register);
+                }
+                Statement::Effect(effect) => {
+                    let inst = emitter.effect(effect)?;
+                    emitter.insts.push(inst);
+                }
+            }
+        }
+        emitter.values_at(positions.exit(id))?;
+        let exit = block.exit.as_ref().map_or(Ok(Inst::pseudo(Opcode::Jump)), |exit| emitter.effect(exit))?;
+        let edge = |edge: &scalar::Edge| machine::Edge {
+            target: edge.target,
+            args: edge.args.iter().map(|_| emitter.root()).collect(),
+            probability: edge.probability,
+        };
+        let edges = block.edges.iter().map(edge).collect();
+        emitter.insts.push(exit);
+        emitter.function.blocks[id] = machine::Block {
+            params,
+            insts: std::mem::take(&mut emitter.insts),
+            edges,
+            frequency: positions.frequency[id],
+        };
+    }
+    Ok(emitter.function)
+}
+
+impl Emitter<'_> {
+    fn new_register(&mut self, ty: Ty) -> Result<Virtual> {
+        let bank = self
+            .isa
+            .registers
+            .bank_of(ty)
+            .ok_or_else(|| Fault::nowhere(format!("no register of this target holds `{ty}`")))?;
+        Ok(self.function.new_register(bank))
+    }
+
+    fn arrival(&mut self, value: Value) -> Result<Virtual> {
+        let register =
+            self.new_register(self.source.ty(value)).map_err(|fault| fault.or_at(self.source.values[value].source))?;
+        self.opaque.insert(value, register);
+        Ok(register)
+    }
+
+    fn values_at(&mut self, position: Position) -> Result<()> {
+        while let Some(index) = self.queue.pop_if(|index| self.placement.instances[*index].position <= position) {
+            let instance = &self.placement.instances[index];
+            let result = self.new_register(instance.node.ty)?;
+            let inst = self.instruction(instance, Some(result))?;
+            self.insts.push(inst);
+            self.results[index] = Some(result);
+        }
+        Ok(())
+    }
+
+    /// The register, such as a zero register, that an instance stands for.
+    fn fixed_register(&self, instance: usize) -> Option<Register> {
+        if let Head::Inst(id) = self.placement.instances[instance].node.head { self.isa[id].register } else { None }
+    }
+
+    fn virtual_register(&mut self, instance: usize) -> Virtual {
+        let node = &self.placement.instances[instance].node;
+        if let Some(register) = self.fixed_register(instance) {
+            let bank = self.isa.registers.all[register].bank;
+            let copy = self.function.new_register(bank);
+            self.insts.push(Inst::copy(Operand::Virtual(copy), Operand::Register(register)));
+            return copy;
+        }
+        let register = if node.op() == Some(Op::Opaque) {
+            self.opaque.get(&Value(node.immediates[0] as u32)).copied()
+        } else {
+            self.results[instance]
+        };
+        register.expect("an operand is placed before its users")
+    }
+
+    fn next_root(&mut self) -> usize {
+        self.next_root += 1;
+        self.placement.wires[self.next_root - 1]
+    }
+
+    fn root(&mut self) -> Virtual {
+        let instance = self.next_root();
+        self.virtual_register(instance)
+    }
+
+    fn effect(&mut self, effect: &Effect) -> Result<Inst> {
+        let inputs: Vec<_> = effect.inputs.iter().map(|&(_, register)| (self.root(), register)).collect();
+        let mut inst = match effect.action {
+            Some(_) => {
+                let instance = self.next_root();
+                self.instruction(&self.placement.instances[instance], None)?
+            }
+            None => Inst::pseudo(Opcode::Entry),
+        };
+        let outputs: Vec<_> = effect
+            .outputs
+            .iter()
+            .map(|&(value, register)| Ok((self.arrival(value)?, register)))
+            .collect::<Result<_>>()?;
+        inst.fixed = (inputs.len() + outputs.len() > 0).then(|| Box::new(Fixed { inputs, outputs }));
+        Ok(inst)
+    }
+
+    fn instruction(&mut self, instance: &Instance, result: Option<Virtual>) -> Result<Inst> {
+        let Node { head: Head::Inst(id), immediates, has_slot, .. } = instance.node else {
+            unreachable!("only instructions are emitted")
+        };
+        let (mut wires, mut immediates) =
+            (self.placement.wires[instance.first_wire..].iter().copied(), immediates.into_iter());
+        let mut inst = Inst::new(id, []);
+        let library = self.isa[id].library.as_ref();
+        for operand in &self.isa[id].operands {
+            let mut immediate = || immediates.next().expect("a node has its instruction's immediates");
+            inst.operands.push(match operand.role {
+                Role::Def { .. } => Operand::Virtual(result.expect("a value has a register")),
+                Role::Use { class, tied, .. } => {
+                    let source = wires.next().expect("each operand has a wire");
+                    let members = self.isa.registers.classes[class].members;
+                    match self
+                        .fixed_register(source)
+                        .filter(|register| !tied && library.is_none() && members.contains(register.index()))
+                    {
+                        Some(register) => Operand::Register(register),
+                        None => Operand::Virtual(self.virtual_register(source)),
+                    }
+                }
+                Role::Immediate(range) if has_slot && range.takes_slots => {
+                    let Anchored { id, offset } = Anchored::unpack(immediate());
+                    Operand::Slot(SlotId(id), offset)
+                }
+                Role::Immediate(_) => Operand::Immediate(immediate() as i64),
+                Role::Symbol => {
+                    let Anchored { id, offset } = Anchored::unpack(immediate());
+                    Operand::Symbol(SymbolId(id), offset)
+                }
+                Role::Label(_) => Operand::Immediate(0),
+            });
+        }
+        library.map_or(Ok(inst.clone()), |routine| self.library_call(id, routine, &inst))
+    }
+
+    fn library_call(&mut self, id: InstId, routine: &str, pseudo: &Inst) -> Result<Inst> {
+        let mut parts = Vec::new();
+        let mut registers = Vec::new();
+        for (info, operand) in self.isa[id].operands.iter().zip(&pseudo.operands) {
+            if let (Role::Def { ty, .. } | Role::Use { ty, .. }, &Operand::Virtual(register)) = (info.role, operand) {
+                parts.push(Part { ty, starts_pair: false, variadic: false });
+                registers.push(register);
+            }
+        }
+        let unfit = || Fault::nowhere(format!("`{routine}` cannot be called with its operands in registers"));
+        let mut places = self.target.abi.locate_results(&parts[..1]).ok_or_else(unfit)?;
+        places.extend(self.target.abi.locate_arguments(&parts[1..])?.places);
+        let bind = |(value, place): (Virtual, crate::prepare::Place)| match place.location {
+            Location::Register(register) if !place.as_integer => Ok((value, register)),
+            _ => Err(unfit()),
+        };
+        let mut outputs: Vec<_> = registers.into_iter().zip(places).map(bind).collect::<Result<_>>()?;
+        let inputs = outputs.split_off(1);
+        let symbol = self.function.symbol(Symbol::Library(routine.into()));
+        let call = Inst::new(self.target.rules.direct_call().ok_or_else(unfit)?, [Operand::Symbol(symbol, 0)]);
+        Ok(Inst { fixed: Some(Box::new(Fixed { inputs, outputs })), ..call })
+    }
+}

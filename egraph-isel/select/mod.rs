@@ -1,0 +1,55 @@
+//! Instruction selection: one e-graph for each function, saturated by the rules, from which machine instructions are
+//! extracted and placed.
+
+mod analysis;
+mod candidates;
+mod cost;
+mod emit;
+mod extract;
+mod improve;
+mod index;
+mod matcher;
+mod node;
+mod place;
+mod positions;
+mod saturate;
+mod seed;
+
+use crate::diagnostic::Result;
+use crate::machine;
+use crate::prepare::Abi;
+use crate::scalar;
+pub use index::RuleIndex;
+
+/// How instructions are chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    /// Directed rules only, and the largest pattern first.
+    Greedy,
+    /// The cheapest tiling of each tree of the saturated graph.
+    Tree,
+    /// The cheapest code for the whole function, with shared values paid for once.
+    Dag,
+    /// Any legal choice, from this seed. It exposes unsound merges that the best choice hides.
+    #[cfg(test)]
+    Random(u64),
+}
+
+/// What selection needs to know about the target.
+#[derive(Clone, Copy)]
+pub struct Target<'t> {
+    pub rules: &'t RuleIndex<'t>,
+    pub abi: &'t dyn Abi,
+}
+
+pub fn select(function: &scalar::Function, target: Target<'_>, strategy: Strategy) -> Result<machine::Function> {
+    let positions = positions::Positions::new(function);
+    let graph = seed::saturated(function, &positions, target.rules, strategy != Strategy::Greedy)?;
+    let mut candidates = candidates::Candidates::new(&graph, function, &positions, target.rules.isa);
+    cost::price(&mut candidates, &positions, function.surroundings.goal, target.rules.isa);
+    let choices =
+        extract::extract(&candidates, strategy).map_err(|class| candidates.unlowered(class, &graph, function))?;
+    drop(graph);
+    let placement = place::place(&candidates, &choices, function, &positions, target.rules.isa);
+    emit::emit(&placement, function, &positions, target)
+}

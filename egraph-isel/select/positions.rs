@@ -1,0 +1,113 @@
+//! Numbers the statements of a function, and answers what dominates what.
+//!
+//! Positions follow the reverse postorder, so they grow along every chain of dominators.
+
+use crate::collections::index_type;
+use crate::graph::{BlockId, Cfg, Dominators, ENTRY, Loops};
+use crate::ops::Op;
+use crate::scalar::{Function, Statement};
+
+index_type!(
+    /// The point just before a statement, or before the exit of a block.
+    Position
+);
+
+impl Position {
+    /// Before everything else.
+    pub const ANYWHERE: Self = Self(0);
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+pub struct Positions {
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub loops: Loops,
+    pub frequency: Vec<f32>,
+    /// The first position of each block, and that of its exit.
+    bounds: Vec<(Position, Position)>,
+    blocks: Vec<BlockId>,
+    /// For each position, the earliest dominator from which no path to it crosses a call.
+    regions: Vec<Position>,
+}
+
+impl Positions {
+    pub fn new(function: &Function) -> Self {
+        let cfg = function.cfg();
+        let dominators = Dominators::new(&cfg);
+        let loops = Loops::new(&cfg, &dominators);
+        let is_call = |statement: &Statement| match statement {
+            Statement::Effect(effect) => effect.action.is_some_and(|action| function.values[action].op == Op::Call),
+            _ => false,
+        };
+        let mut loop_calls = vec![false; cfg.block_count()];
+        for &block in cfg.order.iter().filter(|&&block| function.blocks[block].body.iter().any(is_call)) {
+            let _ = loops.around(block).find(|&header| std::mem::replace(&mut loop_calls[header], true));
+        }
+        let mut bounds = vec![(Position::ANYWHERE, Position::ANYWHERE); cfg.block_count()];
+        let (mut blocks, mut regions) = (vec![ENTRY], vec![Position::ANYWHERE]);
+        for &block in &cfg.order {
+            let start = Position::new(blocks.len());
+            let arriving =
+                cfg.predecessors[block].iter().filter(|&&from| loop_calls[block] || !dominators.dominates(block, from));
+            let mut arriving =
+                arriving.map(|&from| if cfg.is_retreating(from, block) { start } else { regions[bounds[from].1] });
+            let mut region = arriving.next().filter(|&first| arriving.all(|other| other == first)).unwrap_or(start);
+            for statement in &function.blocks[block].body {
+                regions.push(region);
+                region = if is_call(statement) { Position::new(regions.len()) } else { region };
+            }
+            regions.push(region);
+            blocks.resize(regions.len(), block);
+            bounds[block] = (start, Position::new(blocks.len() - 1));
+        }
+        let frequency = function.frequencies(&cfg, &loops);
+        Self { cfg, dominators, loops, frequency, bounds, blocks, regions }
+    }
+
+    /// A block's statements with their positions.
+    pub fn statements<'f>(
+        &self,
+        function: &'f Function,
+        block: BlockId,
+    ) -> impl Iterator<Item = (Position, &'f Statement)> + use<'f> {
+        (self.start(block).0..).map(Position).zip(&function.blocks[block].body)
+    }
+
+    pub fn start(&self, block: BlockId) -> Position {
+        self.bounds[block].0
+    }
+
+    pub fn exit(&self, block: BlockId) -> Position {
+        self.bounds[block].1
+    }
+
+    pub fn block(&self, position: Position) -> BlockId {
+        self.blocks[position]
+    }
+
+    pub fn region(&self, position: Position) -> Position {
+        self.regions[position]
+    }
+
+    pub fn frequency_at(&self, position: Position) -> f32 {
+        self.frequency[self.block(position)]
+    }
+
+    pub fn dominates(&self, above: Position, below: Position) -> bool {
+        above <= below && self.dominators.dominates(self.block(above), self.block(below))
+    }
+
+    /// The last position that dominates both.
+    pub fn common(&self, one: Position, other: Position) -> Position {
+        let block = self.dominators.common(self.block(one), self.block(other));
+        self.exit(block).min(one).min(other)
+    }
+
+    /// A key that sorts each position just before those that it dominates.
+    pub fn preorder(&self, position: Position) -> (u32, Position) {
+        (self.dominators.preorder(self.block(position)), position)
+    }
+}

@@ -1,0 +1,60 @@
+//! The LP64D calling convention, for the scalars that the front end has reduced arguments to.
+
+use super::LoongArch;
+use crate::diagnostic::Result;
+use crate::ir::{DataModel, Extension};
+use crate::ops::Ty;
+use crate::prepare::{Abi, Arguments, Habits, Location, Part, Place};
+use crate::rules::Features;
+
+impl LoongArch<'_> {
+    /// Uses the first `count` argument registers of each bank. A float falls back on an integer register.
+    fn locate(&self, parts: &[Part], count: usize) -> Arguments {
+        let (mut integers, mut floats) = (&self.integer_arguments[..count], &self.float_arguments[..count]);
+        let (mut places, mut stack_bytes) = (Vec::new(), 0u32);
+        for part in parts {
+            if let Some(&register) = (part.ty.is_float() && !part.variadic).then(|| floats.split_off_first()).flatten()
+            {
+                places.push(Place { location: Location::Register(register), as_integer: false });
+                continue;
+            }
+            // `va_arg` finds a 128-bit value at an even register.
+            if part.starts_pair && part.variadic && integers.len() % 2 == 1 {
+                integers = &integers[1..];
+            }
+            places.push(match integers.split_off_first() {
+                Some(&register) => Place { location: Location::Register(register), as_integer: part.ty.is_float() },
+                None => {
+                    let offset = stack_bytes.next_multiple_of(if part.starts_pair { 16 } else { 8 });
+                    stack_bytes = offset + 8;
+                    Place { location: Location::Stack(offset), as_integer: false }
+                }
+            });
+        }
+        Arguments { places, stack_bytes, spare_registers: integers.to_vec() }
+    }
+}
+
+impl Abi for LoongArch<'_> {
+    fn data_model(&self) -> DataModel {
+        DataModel { pointer_bits: 64, big_endian: false, max_int_align: 16 }
+    }
+
+    fn habits(&self, features: Features) -> Habits {
+        Habits {
+            word: Ty::I64,
+            stack_align: self.conventions.stack_align,
+            unaligned_access: self.isa.has(features, "ual"),
+            upper_half: Some(Extension::Sign),
+            fused_multiply_add: true,
+        }
+    }
+
+    fn locate_arguments(&self, parts: &[Part]) -> Result<Arguments> {
+        Ok(self.locate(parts, 8))
+    }
+
+    fn locate_results(&self, parts: &[Part]) -> Option<Vec<Place>> {
+        Some(self.locate(parts, 2)).filter(|results| results.stack_bytes == 0).map(|results| results.places)
+    }
+}

@@ -1,0 +1,149 @@
+//! The code that surrounds selected instructions: copies, spills, far stack slots, prologues and epilogues.
+
+use super::LoongArch;
+use crate::machine::{Conventions, Frame, Inst, Machine, Opcode, Operand};
+use crate::ops::Ty;
+use crate::rules::{Isa, Register};
+
+use Operand::{Immediate, Register as Reg};
+
+/// The most that one instruction can move the stack pointer while keeping it aligned.
+const LONGEST_STEP: u64 = 2032;
+
+impl LoongArch<'_> {
+    fn inst<const N: usize>(&self, name: &str, operands: [Operand; N]) -> Inst {
+        Inst::new(self.isa.built_in(name), operands)
+    }
+
+    fn holds(&self, register: Register) -> Ty {
+        self.isa.registers.widest(register)
+    }
+
+    fn scratch(&self) -> Operand {
+        Reg(self.conventions.scratch[0])
+    }
+
+    fn stack_pointer(&self) -> Operand {
+        Reg(self.conventions.stack_pointer)
+    }
+
+    /// `to = from + amount`, for a 32-bit amount. Every intermediate value of `to` is as aligned as the last.
+    fn add(&self, to: Operand, from: Operand, amount: i64, out: &mut Vec<Inst>) {
+        let step = amount.clamp(-2048, LONGEST_STEP as i64);
+        if (-2048..2048).contains(&amount) {
+            out.push(self.inst("addi.d", [to, from, Immediate(amount)]));
+        } else if (-2048..2048).contains(&(amount - step)) {
+            out.extend([
+                self.inst("addi.d", [to, from, Immediate(step)]),
+                self.inst("addi.d", [to, to, Immediate(amount - step)]),
+            ]);
+        } else {
+            let scratch = self.scratch();
+            out.push(self.inst("lu12i.w", [scratch, Immediate(amount >> 12)]));
+            out.extend((amount & 0xfff != 0).then(|| self.inst("ori", [scratch, scratch, Immediate(amount & 0xfff)])));
+            out.push(self.inst("add.d", [to, from, scratch]));
+        }
+    }
+
+    /// A large frame is entered in two steps, so that the saved registers stay within reach.
+    fn first_step(frame: &Frame) -> i64 {
+        let saved = frame.saved.last().map_or(0, |saved| saved.1.next_multiple_of(16));
+        (if frame.size <= LONGEST_STEP {
+            frame.size
+        } else if saved > 0 {
+            LONGEST_STEP
+        } else {
+            0
+        }) as i64
+    }
+}
+
+impl Machine for LoongArch<'_> {
+    fn isa(&self) -> &Isa {
+        self.isa
+    }
+
+    fn conventions(&self) -> &Conventions {
+        &self.conventions
+    }
+
+    fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>) {
+        match self.holds(to) {
+            Ty::I64 => out.push(self.inst("move", [Reg(to), Reg(from)])),
+            Ty::F64 => out.push(self.inst("fmov.d", [Reg(to), Reg(from)])),
+            _ => out.extend([
+                self.inst("movcf2gr", [self.scratch(), Reg(from)]),
+                self.inst("movgr2cf", [Reg(to), self.scratch()]),
+            ]),
+        }
+    }
+
+    fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
+        let store = |name, value| self.inst(name, [value, self.stack_pointer(), slot]);
+        match self.holds(register) {
+            Ty::I64 => out.push(store("st.d", Reg(register))),
+            Ty::F64 => out.push(store("fst.d", Reg(register))),
+            _ => out.extend([self.inst("movcf2gr", [self.scratch(), Reg(register)]), store("st.d", self.scratch())]),
+        }
+    }
+
+    fn reload(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
+        let load = |name, value| self.inst(name, [value, self.stack_pointer(), slot]);
+        match self.holds(register) {
+            Ty::I64 => out.push(load("ld.d", Reg(register))),
+            Ty::F64 => out.push(load("fld.d", Reg(register))),
+            _ => out.extend([load("ld.d", self.scratch()), self.inst("movgr2cf", [Reg(register), self.scratch()])]),
+        }
+    }
+
+    fn reach(&self, mut inst: Inst, _operand: usize, out: &mut Vec<Inst>) {
+        let (Opcode::Target(id), &[value, base, Immediate(offset)]) = (inst.opcode, &inst.operands[..]) else {
+            unreachable!("only accesses and `addi.d` take slots")
+        };
+        let name = self.isa[id].name.as_str();
+        let long = ["ld.w", "ld.d", "st.w", "st.d"].contains(&name).then(|| name.replace('.', "ptr."));
+        if name == "addi.d" {
+            return self.add(value, base, offset, out);
+        }
+        if let Some(long) = long.filter(|_| offset % 4 == 0 && (-32768..32768).contains(&offset)) {
+            return out.push(self.inst(&long, [value, base, Immediate(offset)]));
+        }
+        // The address needs the scratch register, so a value in it is stored from the other bank's.
+        if name == "st.d" && value == self.scratch() {
+            let aside = Reg(self.conventions.scratch[1]);
+            out.push(self.inst("movgr2fr.d", [aside, value]));
+            inst = self.inst("fst.d", [aside, base, Immediate(offset)]);
+        }
+        let low = (offset << 52) >> 52;
+        self.add(self.scratch(), base, offset - low, out);
+        inst.operands[1..].copy_from_slice(&[self.scratch(), Immediate(low)]);
+        out.push(inst);
+    }
+
+    fn prologue(&self, frame: &Frame, out: &mut Vec<Inst>) {
+        let (sp, first) = (self.stack_pointer(), Self::first_step(frame));
+        out.extend((first > 0).then(|| self.inst("addi.d", [sp, sp, Immediate(-first)])));
+        for &(register, depth) in &frame.saved {
+            self.spill(register, Immediate(first - depth as i64), out);
+        }
+        if frame.has_frame_pointer {
+            self.add(Reg(self.conventions.frame_pointer), sp, first, out);
+        }
+        if frame.size as i64 > first {
+            self.add(sp, sp, first - frame.size as i64, out);
+        }
+    }
+
+    fn epilogue(&self, frame: &Frame, out: &mut Vec<Inst>) {
+        let (sp, first) = (self.stack_pointer(), Self::first_step(frame));
+        if frame.has_frame_pointer {
+            self.add(sp, Reg(self.conventions.frame_pointer), -first, out);
+        } else if frame.size as i64 > first {
+            self.add(sp, sp, frame.size as i64 - first, out);
+        }
+        for &(register, depth) in &frame.saved {
+            self.reload(register, Immediate(first - depth as i64), out);
+        }
+        out.extend((first > 0).then(|| self.inst("addi.d", [sp, sp, Immediate(first)])));
+    }
+}

@@ -1,0 +1,93 @@
+//! LA64 with the F and D extensions, under the LP64D ABI.
+
+mod abi;
+mod frame;
+
+use crate::diagnostic::{Fault, Result};
+use crate::emit::Format;
+use crate::machine::Conventions;
+use crate::rules::{Features, Isa, Register, built_in};
+use crate::target::{Description, Processor, Target};
+
+pub const DESCRIPTION: Description = Description {
+    names: &["loongarch64"],
+    instructions: built_in!("targets/loongarch": "registers.isa", "integer.isa", "memory.isa", "control.isa", "float.isa"),
+    rules: built_in!("rewrite-rules/loongarch":
+        "constants.rules", "arithmetic.rules", "bits.rules", "compare.rules", "memory.rules", "control.rules", "floats.rules",
+    ),
+    build,
+};
+
+const PROCESSORS: [&str; 8] = ["generic", "generic-la64", "loongarch64", "la464", "la664", "la64v1.0", "la64v1.1", ""];
+
+struct LoongArch<'i> {
+    isa: &'i Isa,
+    conventions: Conventions,
+    integer_arguments: Vec<Register>,
+    float_arguments: Vec<Register>,
+}
+
+fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
+    let list = |names: &str| isa.registers.list(names);
+    let preserved = list("ra fp s0 s1 s2 s3 s4 s5 s6 s7 s8 fs0 fs1 fs2 fs3 fs4 fs5 fs6 fs7");
+    let untouched =
+        preserved[1..].iter().copied().chain(list("zero tp sp r21")).map(|register| isa.registers.units(register));
+    let conventions = Conventions {
+        // Argument registers come late, so that they stay free for the values that are passed in them.
+        order: vec![
+            list("t0 t1 t2 t3 t4 t5 t6 t7 a7 a6 a5 a4 a3 a2 a1 a0 s0 s1 s2 s3 s4 s5 s6 s7 s8 fp ra"),
+            list(
+                "ft0 ft1 ft2 ft3 ft4 ft5 ft6 ft7 ft8 ft9 ft10 ft11 ft12 ft13 ft14 fa7 fa6 fa5 fa4 fa3 fa2 fa1 fa0 \
+                  fs0 fs1 fs2 fs3 fs4 fs5 fs6 fs7",
+            ),
+            list("fcc0 fcc1 fcc2 fcc3 fcc4 fcc5 fcc6"),
+        ],
+        scratch: list("t8 ft15 fcc7"),
+        clobbered: isa.registers.all_units().without(untouched.collect()),
+        preserved,
+        stack_pointer: list("sp")[0],
+        frame_pointer: list("fp")[0],
+        stack_align: 16,
+        jump: isa.built_in("b"),
+    };
+    let (integer_arguments, float_arguments) =
+        (list("a0 a1 a2 a3 a4 a5 a6 a7"), list("fa0 fa1 fa2 fa3 fa4 fa5 fa6 fa7"));
+    Box::new(LoongArch { isa, conventions, integer_arguments, float_arguments })
+}
+
+impl Target for LoongArch<'_> {
+    fn features(&self, processor: &Processor<'_>) -> Result<Features> {
+        if !PROCESSORS.contains(&processor.cpu) {
+            return Err(Fault::nowhere(format!("`{}` is not an LA64 processor", processor.cpu))
+                .help("use `loongarch64`, `la464` or `la664`"));
+        }
+        let soft_float = ["f", "d"].iter().any(|name| processor.switch(name) == Some(false));
+        if soft_float
+            || processor.triple.ends_with("sf")
+            || processor.triple.ends_with("f32")
+            || !matches!(processor.abi, "" | "lp64d")
+        {
+            return Err(Fault::nowhere("only the LP64D ABI, with the F and D extensions, is supported"));
+        }
+        let medium = match processor.code_model {
+            "" | "small" | "normal" => false,
+            "medium" => true,
+            other => {
+                return Err(Fault::nowhere(format!("the `{other}` code model is not supported"))
+                    .help("use `normal` or `medium`"));
+            }
+        };
+        Ok(self.isa.features_where(&[("ual", processor.switch("ual") != Some(false)), ("medium", medium)]))
+    }
+
+    fn format(&self) -> Format {
+        Format {
+            architecture: object::Architecture::LoongArch64,
+            // The double-float ABI, with relocations of version 1.
+            flags: 0x43,
+            absolute: &[(4, 1), (8, 2)],
+            relative: &[(4, 99), (8, 109)],
+            code_align: 4,
+        }
+    }
+}
