@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub use setup::with_compilation;
+pub use setup::{find_target, with_compilation};
 
 /// Compiles LLVM IR by equality saturation, in place of llc.
 ///

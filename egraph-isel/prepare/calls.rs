@@ -159,7 +159,7 @@ impl Translator<'_> {
         if let Some(address) = self.frame.result_address {
             let ty = self.own_type().0;
             self.store(ty, &values, Address::new(address, self.layout.align(ty).min(self.habits.stack_align)))?;
-        } else if !value.is_some_and(|value| self.is_undefined(value)) {
+        } else if !value.is_some_and(|value| self.needs_no_bits(value, self.source.signature.result)) {
             let places = self.cx.abi.locate_results(&parts(&passed)).unwrap_or_default();
             inputs = self.send_all(&values, &passed, &places);
         }
@@ -168,8 +168,9 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn is_undefined(&self, value: ir::Value) -> bool {
-        matches!(self.module.constant(value), Some(ConstKind::Undefined))
+    /// Even an undefined value must be extended, since the other side relies on that.
+    fn needs_no_bits(&self, value: ir::Value, attributes: ir::ParamAttributes) -> bool {
+        attributes.extension.is_none() && matches!(self.module.constant(value), Some(ConstKind::Undefined))
     }
 
     pub fn called_intrinsic(&self, inst: &ir::Inst) -> Option<Intrinsic> {
@@ -235,6 +236,7 @@ impl Translator<'_> {
     }
 
     /// Whether a call's arguments all travel in registers, and its result arrives as this function must return it.
+    /// A `va_list` points into the frame, and `tail` promises nothing about that.
     pub fn can_reuse_frame(&self, inst: &ir::Inst) -> Result<bool> {
         let mut passed = Vec::new();
         for index in 0..inst.operands.len() - 1 {
@@ -244,7 +246,8 @@ impl Translator<'_> {
             passed.extend(self.describe_argument(inst, index)?);
         }
         let promised = self.source.signature.result.extension;
-        Ok(self.cx.abi.locate_arguments(&parts(&passed))?.stack_bytes == 0
+        Ok(self.frame.variadic_start.is_none()
+            && self.cx.abi.locate_arguments(&parts(&passed))?.stack_bytes == 0
             && self.cx.abi.locate_results(&parts(&self.call_results(inst)?)).is_some()
             && (promised.is_none() || promised == self.attributes(inst, None).extension))
     }
@@ -271,7 +274,7 @@ impl Translator<'_> {
                 self.copy_object(Address::new(copy, align), Address::new(*pointer, align), self.layout.size(ty))?;
                 *pointer = copy;
             }
-            if self.is_undefined(argument) {
+            if attributes.by_value.is_none() && self.needs_no_bits(argument, attributes) {
                 undefined.extend(values.len()..values.len() + parts.len());
             }
             values.extend(parts);

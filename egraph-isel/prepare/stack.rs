@@ -15,7 +15,7 @@ const MAX_FRAME_BYTES: u64 = 1 << 30;
 pub struct Frame {
     bytes: u64,
     /// Where the first variadic argument lies, from the top of the frame.
-    variadic_start: Option<i32>,
+    pub variadic_start: Option<i32>,
     /// Where a result that fits no registers is written.
     pub result_address: Option<Value>,
     /// The size of the outgoing arguments, which is known only at the end.

@@ -1,1 +1,11 @@
+//! The tests that look inside the compiler. They are built into the library's test binary, so that its public API
+//! can stay small.
 
+mod encodings;
+mod execute;
+mod generate;
+mod golden;
+mod random;
+mod simulate;
+#[path = "../support/mod.rs"]
+mod support;

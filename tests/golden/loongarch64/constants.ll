@@ -1,0 +1,43 @@
+; Each constant takes the fewest instructions, and neighbours share their upper bits.
+; run: i64 @wide() == 1311768467463790320
+; run: i64 @mask() == 281474976710655
+; run: i64 @neighbours(i64 -1) == 305419895
+; run: double @one() == 1.0
+define i64 @wide() {
+  ret i64 1311768467463790320
+}
+define i64 @mask() {
+  ret i64 281474976710655
+}
+define i64 @neighbours(i64 %x) {
+  %a = and i64 %x, 305419896
+  %b = xor i64 %a, 305419897
+  %c = sub i64 305419896, %b
+  ret i64 %c
+}
+define double @one() {
+  ret double 1.0
+}
+; asm:
+; wide:
+;   lu12i.w $t0, -414771
+;   ori $t0, $t0, 3824
+;   lu32i.d $t0, 284280
+;   lu52i.d $a0, $t0, 291
+;   ret
+; mask:
+;   addi.w $t0, $zero, -1
+;   srli.d $a0, $t0, 16
+;   ret
+; neighbours:
+;   lu12i.w $t1, 74565
+;   ori $t0, $t1, 1657
+;   ori $t1, $t1, 1656
+;   and $t2, $a0, $t1
+;   xor $t0, $t2, $t0
+;   sub.d $a0, $t1, $t0
+;   ret
+; one:
+;   lu52i.d $t0, $zero, 1023
+;   movgr2fr.d $fa0, $t0
+;   ret

@@ -1,0 +1,98 @@
+; Spare registers are saved below the stack arguments. A double travels as an integer, and a pair starts evenly.
+; run: i128 (i32, ...) @last(i32 0, double 2.5, i64 1, i128 18446744073709551617) == 18446744073709551619
+define i128 @last(i32 %n, ...) {
+  %list = alloca ptr
+  call void @llvm.va_start(ptr %list)
+  %real = va_arg ptr %list, double
+  %skipped = va_arg ptr %list, i64
+  %pair = va_arg ptr %list, i128
+  %whole = fptoui double %real to i64
+  %wide = zext i64 %whole to i128
+  %sum = add i128 %pair, %wide
+  ret i128 %sum
+}
+declare void @llvm.va_start(ptr)
+
+; The list points into the frame, so the call that takes it is no jump, whatever its mark.
+; run: i64 (i32, ...) @forward(i32 0, i64 4) == 4
+define i64 @forward(i32 %n, ...) {
+  call void @llvm.va_start(ptr @list)
+  %x = tail call i64 @first()
+  ret i64 %x
+}
+@list = internal global ptr null
+define i64 @first() {
+  %x = va_arg ptr @list, i64
+  ret i64 %x
+}
+; asm:
+; last:
+;   addi.d $sp, $sp, -64
+;   st.d $a1, $sp, 8
+;   st.d $a2, $sp, 16
+;   st.d $a3, $sp, 24
+;   st.d $a4, $sp, 32
+;   st.d $a5, $sp, 40
+;   st.d $a6, $sp, 48
+;   st.d $a7, $sp, 56
+;   addi.d $t0, $sp, 8
+;   st.d $t0, $sp, 0
+;   ld.d $t1, $sp, 0
+;   lu52i.d $t0, $zero, 1086
+;   movgr2fr.d $ft1, $t0
+;   lu52i.d $t0, $zero, -2048
+;   addi.d $t2, $t1, 8
+;   st.d $t2, $sp, 0
+;   fld.d $ft0, $t1, 0
+;   ld.d $t1, $sp, 0
+;   addi.d $t1, $t1, 8
+;   st.d $t1, $sp, 0
+;   ld.d $t2, $sp, 0
+;   fcmp.clt.d $fcc0, $ft0, $ft1
+;   fsub.d $ft1, $ft0, $ft1
+;   movcf2gr $t1, $fcc0
+;   addi.d $t2, $t2, 15
+;   bstrins.d $t2, $zero, 3, 0
+;   addi.d $t3, $t2, 16
+;   st.d $t3, $sp, 0
+;   ld.d $t3, $t2, 0
+;   ld.d $t2, $t2, 8
+;   ftintrz.l.d $ft1, $ft1
+;   ftintrz.l.d $ft0, $ft0
+;   movfr2gr.d $t5, $ft1
+;   movfr2gr.d $t4, $ft0
+;   xor $t0, $t5, $t0
+;   masknez $t0, $t0, $t1
+;   maskeqz $t1, $t4, $t1
+;   or $t0, $t1, $t0
+;   add.d $a0, $t3, $t0
+;   sltu $t0, $a0, $t0
+;   add.d $a1, $t2, $t0
+;   addi.d $sp, $sp, 64
+;   ret
+; forward:
+;   addi.d $sp, $sp, -64
+;   st.d $ra, $sp, 0
+;   st.d $a1, $sp, 8
+;   st.d $a2, $sp, 16
+;   st.d $a3, $sp, 24
+;   st.d $a4, $sp, 32
+;   st.d $a5, $sp, 40
+;   st.d $a6, $sp, 48
+;   st.d $a7, $sp, 56
+;   pcalau12i $t0, %pc_hi20(list)
+;   addi.d $t1, $sp, 8
+;   st.d $t1, $t0, %pc_lo12(list)
+;   bl first
+;   ld.d $ra, $sp, 0
+;   addi.d $sp, $sp, 64
+;   ret
+; first:
+;   pcalau12i $t0, %pc_hi20(list)
+;   ld.d $t1, $t0, %pc_lo12(list)
+;   addi.d $t2, $t1, 8
+;   st.d $t2, $t0, %pc_lo12(list)
+;   ld.d $a0, $t1, 0
+;   ret
+; list:
+;   .zero  8

@@ -1,0 +1,80 @@
+//! Every instruction's encoding and relocations are what `llvm-mc` makes of its text.
+
+use std::process::Command;
+
+use object::{Object, ObjectSection};
+use rand::rngs::SmallRng;
+use rand::seq::IteratorRandom;
+use rand::{RngExt, SeedableRng};
+
+use super::support::run;
+use crate::emit::{encode, instruction_text};
+use crate::rules::{Instruction, Isa, Role, RuleSet};
+
+const SAMPLES: usize = 40;
+
+/// The text and the number of each operand. The first two samples take the ends of every range.
+pub fn sample_operands(isa: &Isa, record: &Instruction, sample: usize, random: &mut SmallRng) -> Vec<(String, u64)> {
+    let operand = |info: &crate::rules::OperandInfo| match info.role {
+        Role::Def { class, .. } | Role::Use { class, .. } => {
+            let register = &isa.registers.all[isa.registers.classes[class].members.iter().choose(random).unwrap()];
+            (register.name.clone(), register.number.into())
+        }
+        Role::Immediate(range) | Role::Label(range) => {
+            let any = random.random_range(range.min / range.step..=range.max / range.step) * range.step;
+            let value = [range.min, range.max].get(sample).copied().unwrap_or(any);
+            (value.to_string(), value as u64)
+        }
+        Role::Symbol => ("symbol".into(), 0),
+    };
+    record.operands.iter().map(operand).collect()
+}
+
+fn check(architecture: &str, flags: &[&str]) {
+    let rules = RuleSet::load(crate::cli::find_target(architecture).unwrap().0.files()).unwrap();
+    let mut random = SmallRng::seed_from_u64(0);
+    let (mut cases, mut relocations, mut size) = (Vec::new(), Vec::new(), 0);
+    for record in rules.isa.instructions.iter().filter(|record| record.size > 0) {
+        let before = cases.len();
+        for sample in 0..SAMPLES {
+            let operands = sample_operands(&rules.isa, record, sample, &mut random);
+            let numbers: Vec<u64> = operands.iter().map(|operand| operand.1).collect();
+            // The assembler refuses immediates for which the meaning is unspecified, such as an inverted field.
+            if record.meaning.kind == crate::rules::Kind::Provided
+                && record.meaning.args[0].evaluate(&mut &numbers[..]) == Some(0)
+            {
+                continue;
+            }
+            let mut bytes = Vec::new();
+            encode(record, &numbers, false, &mut bytes);
+            for word in &record.words {
+                relocations.extend(word.relocation.map(|(kind, _)| (size, kind)));
+                size += u64::from(word.bytes);
+            }
+            cases.push((instruction_text(record, |index| operands[index].0.clone()), bytes));
+        }
+        assert!(cases.len() > before, "no sample of {} is valid", record.name);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("all.s");
+    std::fs::write(&source, cases.iter().map(|case| format!("{}\n", case.0)).collect::<String>()).unwrap();
+    let object =
+        run(Command::new("llvm-mc-22").args(["-triple", architecture, "-filetype=obj"]).args(flags).arg(source));
+    let object = object::File::parse(&*object).unwrap();
+    let text = object.section_by_name(".text").unwrap();
+    let mut expected = text.data().unwrap();
+    for (line, bytes) in &cases {
+        assert_eq!(bytes, expected.split_off(..bytes.len()).unwrap(), "{line}");
+    }
+    let kind = |flags| if let object::RelocationFlags::Elf { r_type } = flags { r_type.0 } else { 0 };
+    assert_eq!(
+        relocations,
+        text.relocations().map(|(at, relocation)| (at, kind(relocation.flags()))).collect::<Vec<_>>()
+    );
+}
+
+#[test]
+#[ignore = "needs llvm-mc; `tests/run` runs it"]
+fn loongarch64() {
+    check("loongarch64", &["-mattr=+d,-relax"]);
+}

@@ -1,0 +1,61 @@
+//! Runs a module's `@test` function both in the interpreter and as compiled code.
+
+use super::simulate::Simulator;
+use crate::cli::with_compilation;
+use crate::emit::Anchor;
+use crate::ir::interpret::{Interpreter, Stop};
+use crate::ir::{GlobalId, Module};
+use crate::options::{Options, RelocationModel, Selector};
+use crate::pipeline::Compilation;
+
+/// Every selector, random extraction, and the other ways to compile; all with the checkers on.
+pub fn variants(seed: u64) -> Vec<Options> {
+    let base = Options { verify: true, threads: std::num::NonZeroUsize::new(1), ..Options::default() };
+    vec![
+        base.clone(),
+        Options { selector: Selector::Tree, relocation_model: Some(RelocationModel::Pic), ..base.clone() },
+        Options { selector: Selector::Greedy, features: "-ual".into(), ..base.clone() },
+        Options { random_extraction: Some(seed), ..base.clone() },
+        Options { random_extraction: Some(!seed), unoptimised: true, code_model: Some("medium".into()), ..base },
+    ]
+}
+
+fn find(module: &Module, name: &str) -> GlobalId {
+    GlobalId::new(module.globals.iter().position(|global| global.name == name).unwrap())
+}
+
+fn inspect<T>(
+    source: &str,
+    options: &Options,
+    work: impl FnOnce(&Compilation<'_>) -> crate::diagnostic::Result<T>,
+) -> T {
+    with_compilation("test.ll", source.as_bytes(), options, work).unwrap_or_else(|error| panic!("{error}\n{source}"))
+}
+
+/// What `@out` holds after the interpreter has run `void @test()`.
+pub fn interpreted(source: &str) -> Result<Vec<u8>, Stop> {
+    inspect(source, &Options::default(), |compilation| {
+        let (module, layout) = (compilation.module, &compilation.layout);
+        let run = || {
+            let (mut interpreter, out) = (Interpreter::new(module, layout)?, find(module, "out"));
+            interpreter.call(find(module, "test"), Vec::new())?;
+            Ok(interpreter
+                .memory
+                .bytes(interpreter.addresses[out], layout.size(module.globals[out].value_type))?
+                .to_vec())
+        };
+        Ok(run())
+    })
+}
+
+/// What `@out` holds after the compiled `@test` has run.
+pub fn simulated(source: &str, options: &Options) -> Vec<u8> {
+    inspect(source, options, |compilation| {
+        let (module, (code, _)) = (compilation.module, compilation.all_functions()?);
+        let unit = compilation.arrange(&code)?;
+        let (mut simulator, out) = (Simulator::new(&unit, compilation.target), find(module, "out"));
+        simulator.call(Anchor::Global(find(module, "test")));
+        let address = simulator.address(Anchor::Global(out));
+        Ok(simulator.memory.bytes(address, compilation.layout.size(module.globals[out].value_type)).unwrap().to_vec())
+    })
+}

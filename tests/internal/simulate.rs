@@ -1,0 +1,237 @@
+//! Runs finished machine code from the meanings of its instructions, on any target and with no emulator.
+//!
+//! Registers and bits that the code has no right to read hold junk.
+
+use crate::collections::Map;
+use crate::emit::{Anchor, Chunk, Unit};
+use crate::ir::GlobalId;
+use crate::ir::interpret::Memory;
+use crate::machine::{Inst, Operand};
+use crate::ops::{Op, Ty, evaluate};
+use crate::prepare::{Location, Part};
+use crate::rules::{BitSet, Environment, Expr, Kind, Register};
+use crate::target::Target;
+
+const STACK_BYTES: u64 = 1 << 20;
+const MOST_STEPS: u32 = 20_000_000;
+const JUNK: u64 = 0xdead_beef_bad0_f00d;
+
+pub struct Simulator<'m> {
+    unit: &'m Unit<'m>,
+    target: &'m dyn Target,
+    pub memory: Memory,
+    pub registers: Vec<u64>,
+    addresses: Map<Anchor<'m>, u64>,
+    steps: u32,
+}
+
+/// One instruction's view of the machine.
+struct Step<'a> {
+    operands: Vec<u64>,
+    memory: &'a mut Memory,
+    stack_pointer: &'a mut u64,
+    transfer: Option<(Op, u64)>,
+}
+
+impl Environment for Step<'_> {
+    fn variable(&self, index: usize) -> u64 {
+        self.operands[index]
+    }
+
+    fn special(&mut self, expr: &Expr, args: &[u64]) -> Option<u64> {
+        let Kind::Op(op) = expr.kind else { return None };
+        match op {
+            Op::Load => {
+                let bytes = self.memory.bytes(args[0], expr.ty.bytes().into()).expect("a load from an object");
+                return Some(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+            }
+            Op::Store => self
+                .memory
+                .write(args[0], &args[1].to_le_bytes()[..expr.args[1].ty.bytes() as usize])
+                .expect("a store to an object"),
+            Op::StackPointer => return Some(*self.stack_pointer),
+            Op::SetStackPointer => *self.stack_pointer = args[0],
+            Op::Fence | Op::Barrier => {}
+            _ => self.transfer = Some((op, args.first().copied().unwrap_or(0))),
+        }
+        Some(0)
+    }
+}
+
+impl<'m> Simulator<'m> {
+    pub fn new(unit: &'m Unit<'m>, target: &'m dyn Target) -> Self {
+        let registers = (0..unit.isa.registers.all.len() as u64).map(|index| JUNK.rotate_left(index as u32)).collect();
+        let mut simulator =
+            Self { unit, target, memory: Memory::default(), registers, addresses: Map::default(), steps: 0 };
+        let items =
+            || unit.sections.iter().flat_map(|section| &section.items).filter_map(|item| Some((item.name?, item)));
+        for (name, item) in items() {
+            let start = simulator.memory.allocate(item.data.iter().flatten().map(Chunk::size).sum(), item.align);
+            simulator.addresses.insert(name, start);
+        }
+        for &(alias, object, offset) in &unit.aliases {
+            let address = simulator.address(Anchor::Global(object)).wrapping_add_signed(offset);
+            simulator.addresses.insert(Anchor::Global(alias), address);
+        }
+        for (name, item) in items() {
+            let mut at = simulator.address(name);
+            for chunk in item.data.iter().flatten() {
+                let bytes = match chunk {
+                    Chunk::Bytes(bytes) => bytes.clone(),
+                    Chunk::Zeros(_) => Vec::new(),
+                    Chunk::Address { bytes, value } => {
+                        let [plus, minus] = [value.plus, value.minus]
+                            .map(|anchor| anchor.map_or(0, |anchor| simulator.address(anchor)));
+                        plus.wrapping_sub(minus).wrapping_add_signed(value.offset).to_le_bytes()[..usize::from(*bytes)]
+                            .into()
+                    }
+                };
+                simulator.memory.write(at, &bytes).unwrap();
+                at += chunk.size();
+            }
+        }
+        for record in &unit.isa.instructions {
+            if let (Some(register), Kind::Literal(bits)) = (record.register, record.meaning.kind) {
+                simulator.registers[register] = bits;
+            }
+        }
+        simulator.registers[target.conventions().stack_pointer] =
+            simulator.memory.allocate(STACK_BYTES, 16) + STACK_BYTES - 4096;
+        simulator
+    }
+
+    pub fn address(&mut self, anchor: Anchor<'m>) -> u64 {
+        *self.addresses.entry(anchor).or_insert_with(|| self.memory.allocate(1, 4))
+    }
+
+    fn anchor(&self, address: u64) -> Anchor<'m> {
+        *self.addresses.iter().find(|entry| *entry.1 == address).expect("a jump to the start of something").0
+    }
+
+    /// Runs a function, and checks that it keeps the registers that it must.
+    pub fn call(&mut self, function: Anchor<'m>) {
+        let conventions = self.target.conventions();
+        let is_kept = |register: &Register| !self.unit.isa.registers.units(*register).intersects(conventions.clobbered);
+        let kept: Vec<Register> = (0..self.registers.len()).map(Register::new).filter(is_kept).collect();
+        let before: Vec<u64> = kept.iter().map(|&register| self.registers[register]).collect();
+        assert_eq!(
+            self.registers[conventions.stack_pointer] % conventions.stack_align,
+            0,
+            "the stack is aligned at a call"
+        );
+        let mut next = Some(function);
+        while let Some(function) = next {
+            next = match function {
+                Anchor::Global(id) => self.run(id),
+                Anchor::Library(name) => self.library(name),
+                other => panic!("a call of {other:?}"),
+            };
+        }
+        assert_eq!(
+            before,
+            kept.iter().map(|&register| self.registers[register]).collect::<Vec<_>>(),
+            "{function:?} keeps its caller's registers"
+        );
+    }
+
+    /// Returns the function that it ends by jumping to, if any.
+    fn run(&mut self, id: GlobalId) -> Option<Anchor<'m>> {
+        let code = self.unit.code[id].as_ref().expect("a defined function");
+        let mut index = 0;
+        loop {
+            let inst = &code.insts[index];
+            index += 1;
+            match self.execute(id, inst) {
+                None | Some((Op::Branch, 0)) => {}
+                Some((Op::Branch, _)) => {
+                    let Some(&Operand::Label(label)) = inst.operands.last() else {
+                        panic!("a branch ends with its label")
+                    };
+                    index = code.label_index(label);
+                }
+                Some((Op::Jump, address)) => {
+                    let Anchor::Block(_, label) = self.anchor(address) else { panic!("a jump to a block") };
+                    index = code.label_index(label);
+                }
+                Some((Op::Call, address)) => {
+                    self.call(self.anchor(address));
+                    let results: BitSet =
+                        inst.outputs().iter().map(|output| self.unit.isa.registers.units(output.1)).collect();
+                    self.target
+                        .conventions()
+                        .clobbered
+                        .without(results)
+                        .iter()
+                        .for_each(|unit| self.registers[unit] = JUNK);
+                }
+                Some((Op::TailCall, address)) => return Some(self.anchor(address)),
+                Some((Op::Return, _)) => return None,
+                Some((other, _)) => panic!("the code reached a `{}`", other.name()),
+            }
+        }
+    }
+
+    fn execute(&mut self, id: GlobalId, inst: &Inst) -> Option<(Op, u64)> {
+        self.steps += 1;
+        assert!(self.steps < MOST_STEPS, "the code does not end");
+        let unit = self.unit;
+        let record = inst.record(unit.isa).unwrap();
+        let value = |&operand: &Operand| match operand {
+            Operand::Register(register) => self.registers[register],
+            Operand::Immediate(value) => value as u64,
+            Operand::Symbol(symbol, offset) => {
+                let symbols = &unit.code[id].as_ref().unwrap().surroundings.symbols;
+                self.address(unit.anchor(id, &symbols[symbol])).wrapping_add_signed(offset.into())
+            }
+            _ => 0,
+        };
+        let operands = inst.operands.iter().map(value).collect();
+        let stack_pointer = &mut self.registers[self.target.conventions().stack_pointer];
+        let mut step = Step { operands, memory: &mut self.memory, stack_pointer, transfer: None };
+        let (result, transfer) = (record.meaning.evaluate(&mut step).unwrap_or(JUNK), step.transfer);
+        if let Some(Operand::Register(register)) = inst.result(unit.isa) {
+            self.registers[register] = result & record.meaning.ty.mask() | JUNK & !record.meaning.ty.mask();
+        }
+        transfer
+    }
+
+    /// The registers of the first arguments or results of one type.
+    fn places(&self, ty: Ty, count: usize, results: bool) -> Vec<Register> {
+        let parts = vec![Part { ty, starts_pair: false, variadic: false }; count];
+        let places = if results {
+            self.target.locate_results(&parts).unwrap()
+        } else {
+            self.target.locate_arguments(&parts).unwrap().places
+        };
+        places
+            .iter()
+            .filter_map(|place| if let Location::Register(register) = place.location { Some(register) } else { None })
+            .collect()
+    }
+
+    /// The few routines that tests without a C library need.
+    fn library(&mut self, name: &str) -> Option<Anchor<'m>> {
+        let (stem, float) = name.strip_suffix('f').map_or((name, Ty::F64), |stem| (stem, Ty::F32));
+        let math =
+            [("fmod", Op::FRem), ("floor", Op::Floor), ("ceil", Op::Ceil), ("trunc", Op::FTrunc), ("round", Op::Round)];
+        let math = math.into_iter().find(|named| named.0 == stem);
+        let ty = if math.is_some() { float } else { Ty::I64 };
+        let args: Vec<u64> =
+            self.places(ty, 4, false).into_iter().map(|register| self.registers[register] & ty.mask()).collect();
+        let [left, right] = [0, 2].map(|low| u128::from(args[low + 1]) << 64 | u128::from(args[low]));
+        let result = match (name, math) {
+            (_, Some((_, op))) => evaluate(op, ty, ty, &args).unwrap().into(),
+            ("memcpy" | "memmove", _) => self.memory.copy(args[0], args[1], args[2]).map(|()| left).unwrap(),
+            ("memset", _) => self.memory.write(args[0], &vec![args[1] as u8; args[2] as usize]).map(|()| left).unwrap(),
+            ("__udivti3", _) => left / right,
+            ("__umodti3", _) => left % right,
+            ("__divti3", _) => (left as i128).wrapping_div(right as i128) as u128,
+            ("__modti3", _) => (left as i128).wrapping_rem(right as i128) as u128,
+            _ => panic!("the simulator lacks `{name}`"),
+        };
+        for (register, bits) in self.places(ty, 2, true).into_iter().zip([result as u64, (result >> 64) as u64]) {
+            self.registers[register] = bits;
+        }
+        None
+    }
+}

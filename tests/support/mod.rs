@@ -1,0 +1,63 @@
+//! What all tests share: fixtures, blessing, and outside tools.
+
+#![allow(dead_code)]
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The files with one extension in a folder of the repository, in order.
+pub fn fixtures(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+    let mut paths: Vec<PathBuf> = entries
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|own| own == extension))
+        .collect();
+    paths.sort();
+    assert!(!paths.is_empty(), "{folder} has no .{extension} files");
+    paths
+}
+
+/// The part of a fixture before the line `; NAME:`, after which its expected output stands in comments.
+pub fn input_part<'t>(text: &'t str, name: &str) -> &'t str {
+    text.split(&format!("; {name}:\n")).next().unwrap()
+}
+
+/// Compares the comments after `; NAME:` with `actual`. With `BLESS=1` it rewrites them, and nothing else.
+pub fn check_golden(path: &Path, name: &str, actual: &str) -> Result<(), String> {
+    let text = std::fs::read_to_string(path).unwrap();
+    let comments: String = actual.lines().map(|line| format!("; {line}").trim_end().to_owned() + "\n").collect();
+    let wanted = format!("{}; {name}:\n{comments}", input_part(&text, name));
+    if std::env::var_os("BLESS").is_some() {
+        std::fs::write(path, wanted).unwrap();
+    } else if text != wanted {
+        return Err(format!("{} now gives:\n{actual}\nIf that is right, run `BLESS=1 cargo test`.", path.display()));
+    }
+    Ok(())
+}
+
+pub fn assert_all(results: impl IntoIterator<Item = Result<(), String>>) {
+    let failures: Vec<String> = results.into_iter().filter_map(Result::err).collect();
+    assert!(failures.is_empty(), "{} failed:\n\n{}", failures.len(), failures.join("\n\n"));
+}
+
+/// Runs a tool that must succeed, and returns its output.
+pub fn run(command: &mut Command) -> Vec<u8> {
+    let output =
+        command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; `tests/run` installs the tools"));
+    assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+/// Something that `tests/run` has unpacked.
+pub fn unpacked(name: &str) -> PathBuf {
+    let folder = std::env::var_os("EGRAPH_ISEL_TOOLS").expect("run this test through `tests/run`");
+    Path::new(&folder).join(name)
+}
+
+/// Links a LoongArch object against musl and runs it under QEMU. It must exit with 0; returns its output.
+pub fn link_and_run(object: &Path) -> Vec<u8> {
+    let (program, runtime) = (object.with_extension("elf"), unpacked("loongarch64-runtime"));
+    let libraries = std::fs::read_dir(&runtime).unwrap().map(|entry| entry.unwrap().path());
+    run(Command::new("ld.lld-22").arg("-static").arg(object).args(libraries).arg("-o").arg(&program));
+    run(Command::new(unpacked("qemu/usr/bin/qemu-loongarch64")).arg(program))
+}
