@@ -42,7 +42,7 @@ impl Error {
     }
 
     pub(crate) fn plain(message: impl Into<String>) -> Self {
-        Fault::nowhere(message).locate("", b"")
+        Fault::nowhere(message).unplaced()
     }
 }
 
@@ -104,6 +104,11 @@ impl Fault {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
+    }
+
+    /// For a fault that belongs to no file.
+    pub fn unplaced(self) -> Error {
+        self.locate("", b"")
     }
 
     pub fn locate(self, file: &str, text: &[u8]) -> Error {

@@ -36,11 +36,12 @@ mod targets;
 #[cfg(test)]
 #[path = "../tests/internal/mod.rs"]
 mod tests;
+mod workbench;
 
 #[doc(hidden)]
 pub use cli::main as command_main;
 pub use diagnostic::Error;
-pub use options::{FileType, Options, Pass, RelocationModel, Selector};
+pub use options::{FileType, Options, Pass, RelocationModel, RuleFile, Selector};
 
 /// The result of a compilation.
 #[derive(Clone, Debug)]

@@ -30,8 +30,25 @@ pub struct Options {
     pub verify: bool,
     /// How many functions to compile at once; by default, one for each processor. The output does not depend on it.
     pub threads: Option<std::num::NonZeroUsize>,
+    /// Rule files to use besides the built-in ones. They are checked and tested first, and a false rule is an error.
+    pub rules: Vec<RuleFile>,
     #[cfg(test)]
     pub(crate) random_extraction: Option<u64>,
+}
+
+/// A file of rewrite rules.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RuleFile {
+    pub(crate) name: String,
+    pub(crate) text: String,
+}
+
+impl RuleFile {
+    /// Errors call the file `name`. If that ends with the path of a built-in file, such as
+    /// `rewrite-rules/generic/bits.rules`, it takes that file's place.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { name: name.into(), text: text.into() }
+    }
 }
 
 /// The kind of output.

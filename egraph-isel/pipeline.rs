@@ -13,7 +13,7 @@ use crate::machine::{self, Code, Listing};
 use crate::options::{FileType, Options, Pass, RelocationModel, Selector};
 use crate::prepare::{self, Context};
 use crate::rules::{Features, RuleSet};
-use crate::scalar::Goal;
+use crate::scalar::{Goal, Symbol};
 use crate::select::{self, RuleIndex, Strategy};
 use crate::target::{Processor, Target};
 use crate::{Output, emit};
@@ -28,8 +28,15 @@ pub struct Compilation<'a> {
     pub target: &'a dyn Target,
     pub layout: Layout<'a>,
     /// The functions that are defined, in source order.
-    pub functions: Vec<(GlobalId, &'a ir::Function, Features)>,
+    pub functions: Vec<Job<'a>>,
+    pub rules: &'a RuleSet,
     indices: Map<Features, RuleIndex<'a>>,
+}
+
+pub struct Job<'a> {
+    pub id: GlobalId,
+    source: &'a ir::Function,
+    features: Features,
 }
 
 impl<'a> Compilation<'a> {
@@ -59,7 +66,7 @@ impl<'a> Compilation<'a> {
             let features = features(&function.signature.attributes)
                 .map_err(|fault| fault.or_at(global.offset).in_function(&global.name))?;
             indices.entry(features).or_insert_with(|| RuleIndex::new(rules, features));
-            functions.push((id, function, features));
+            functions.push(Job { id, source: function, features });
         }
         Ok(Self {
             module,
@@ -67,6 +74,7 @@ impl<'a> Compilation<'a> {
             target,
             layout: Layout::new(&module.types, target.data_model()),
             functions,
+            rules,
             indices,
         })
     }
@@ -97,12 +105,9 @@ impl<'a> Compilation<'a> {
     pub fn all_functions(&self) -> Result<(Vec<Option<Code>>, String)> {
         let available = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.options.threads.map_or_else(available, usize::from).min(self.functions.len());
-        let compile = |&(id, function, features): &(GlobalId, &ir::Function, Features)| {
-            let (global, mut log) = (&self.module.globals[id], String::new());
-            let code = self
-                .function(id, function, features, &mut log)
-                .map_err(|fault| fault.or_at(global.offset).in_function(&global.name))?;
-            Ok((id, code, log))
+        let compile = |job: &Job<'_>| {
+            let mut log = String::new();
+            Ok((job.id, self.function(job, &mut log).map_err(|fault| self.blame(job, fault))?, log))
         };
         let results: Vec<Result<_>> = if threads > 1 {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
@@ -120,21 +125,22 @@ impl<'a> Compilation<'a> {
         Ok((all, logs))
     }
 
-    fn function(&self, id: GlobalId, source: &ir::Function, features: Features, log: &mut String) -> Result<Code> {
+    fn function(&self, job: &Job<'_>, log: &mut String) -> Result<Code> {
         let (target, isa, optimises) = (self.target, self.target.isa(), !self.options.unoptimised);
         let mut print = |pass: Pass, function: &dyn Display| {
             if let Some(pass) = pass.to_possible_value().filter(|_| self.options.print_after.contains(&pass)) {
                 let _ = writeln!(
                     log,
                     "; @{} after {}\n{function}",
-                    self.module.globals[id].name.escape_debug(),
+                    self.module.globals[job.id].name.escape_debug(),
                     pass.get_name()
                 );
             }
         };
-        let prepared = self.prepare(id, source, features)?;
+        let prepared = self.prepare(job)?;
         print(Pass::Prepare, &prepared);
-        let mut function = select::select(&prepared, self.selection_target(features), self.strategy())?;
+        let selection = select::Target { rules: &self.indices[&job.features], abi: target };
+        let mut function = select::select(&prepared, selection, self.strategy(self.options.selector))?;
         drop(prepared);
         print(Pass::Select, &Listing(&function, isa));
         if optimises {
@@ -161,30 +167,44 @@ impl<'a> Compilation<'a> {
         machine::relax(function, &order, target)
     }
 
-    pub fn prepare(&self, id: GlobalId, source: &ir::Function, features: Features) -> Result<crate::scalar::Function> {
+    /// Selects the instructions of one function, and keeps the reasons.
+    pub fn report(&self, job: &Job<'_>, selector: Selector) -> Result<select::Report<'_>> {
+        let prepared = self.prepare(job).map_err(|fault| self.blame(job, fault))?;
+        let symbol_name = |id| match &prepared.surroundings.symbols[id] {
+            Symbol::Global(id) => format!("@{}", self.module.globals[*id].name),
+            Symbol::Library(name) => format!("@{name}"),
+            Symbol::Table(index) => format!("table{index}"),
+            Symbol::Label(_, block) => format!("label{}", block.0),
+        };
+        select::report(&prepared, &self.indices[&job.features], self.strategy(selector), &symbol_name)
+            .map_err(|fault| self.blame(job, fault))
+    }
+
+    fn blame(&self, job: &Job<'_>, fault: Fault) -> Fault {
+        let global = &self.module.globals[job.id];
+        fault.or_at(global.offset).in_function(&global.name)
+    }
+
+    fn prepare(&self, job: &Job<'_>) -> Result<crate::scalar::Function> {
         let context = Context {
             module: self.module,
             layout: &self.layout,
             abi: self.target,
             position_independent: self.is_position_independent(),
         };
-        let (goal, habits) =
-            (if features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed }, self.target.habits(features));
-        let mut function = prepare::prepare(&context, id, source, goal, habits)?;
+        let goal = if job.features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed };
+        let habits = self.target.habits(job.features);
+        let mut function = prepare::prepare(&context, job.id, job.source, goal, habits)?;
         prepare::extend_narrow_values(&mut function, habits);
         Ok(function)
     }
 
-    pub fn selection_target(&self, features: Features) -> select::Target<'_> {
-        select::Target { rules: &self.indices[&features], abi: self.target }
-    }
-
-    fn strategy(&self) -> Strategy {
+    fn strategy(&self, selector: Selector) -> Strategy {
         #[cfg(test)]
         if let Some(seed) = self.options.random_extraction {
             return Strategy::Random(seed);
         }
-        match self.options.selector {
+        match selector {
             Selector::Greedy => Strategy::Greedy,
             Selector::Tree => Strategy::Tree,
             Selector::Dag => Strategy::Dag,

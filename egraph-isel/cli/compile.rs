@@ -8,11 +8,11 @@ use super::files;
 use crate::diagnostic::Error;
 use crate::options::{FileType, Options, Pass, RelocationModel, Selector};
 
-/// The flags that choose a target. As with llc, each long flag also works with one dash.
+/// The flags that choose a target and its rules. As with llc, each long flag also works with one dash.
 #[derive(clap::Args)]
 pub struct TargetFlags {
     /// The target triple [default: the module's]
-    #[arg(long, value_name = "TRIPLE")]
+    #[arg(long, value_name = "TRIPLE", visible_alias = "target")]
     mtriple: Option<String>,
     /// The architecture, in place of the triple's
     #[arg(long, value_name = "ARCH")]
@@ -29,23 +29,27 @@ pub struct TargetFlags {
     /// normal (or small), or medium [default: the module's]
     #[arg(long, value_name = "MODEL")]
     code_model: Option<String>,
+    /// A rule file, or a folder of them, to use besides the built-in rules
+    #[arg(long, value_name = "PATH")]
+    rules: Vec<PathBuf>,
 }
 
 impl TargetFlags {
-    pub fn options(self) -> Options {
+    pub fn options(self) -> Result<Options, Error> {
         let rest = self
             .mtriple
             .as_deref()
             .and_then(|triple| triple.find('-').map(|start| &triple[start..]))
             .unwrap_or_default();
-        Options {
+        Ok(Options {
+            rules: files::read_rules(&self.rules)?,
             triple: self.march.map(|architecture| architecture + rest).or(self.mtriple.clone()),
             cpu: self.mcpu,
             features: self.mattr.join(","),
             relocation_model: self.relocation_model,
             code_model: self.code_model,
             ..Options::default()
-        }
+        })
     }
 }
 
@@ -89,7 +93,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
         print_after,
         verify,
         threads,
-        ..target.options()
+        ..target.options()?
     };
     let output = output.unwrap_or_else(|| {
         let ending = if filetype == FileType::Object { "o" } else { "s" };

@@ -1,10 +1,13 @@
 //! Reads inputs and writes outputs, where `-` is the standard stream.
 
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::diagnostic::Error;
 use crate::llvm::MAX_FILE_BYTES;
+use crate::options::RuleFile;
+
+const MAX_RULE_FILE_BYTES: usize = 16 << 20;
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -25,6 +28,36 @@ pub fn read(path: &Path) -> Result<(String, Vec<u8>), Error> {
     let name = if is_standard_stream(path) { "<stdin>".into() } else { path.display().to_string() };
     let bytes = read().map_err(|error| Error::plain(format!("cannot read `{name}`: {error}")))?;
     Ok((name, bytes))
+}
+
+/// Reads rule files, and the `.isa` and `.rules` files in folders, in the order of their names.
+pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<RuleFile>, Error> {
+    let mut files = Vec::new();
+    for path in paths {
+        let mut members = vec![path.clone()];
+        if let Ok(entries) = std::fs::read_dir(path) {
+            members = entries.flatten().map(|entry| entry.path()).filter(|member| is_rule_file(member)).collect();
+            members.sort();
+        }
+        if members.is_empty() {
+            return Err(Error::plain(format!("the folder `{}` has no `.rules` files", path.display())));
+        }
+        for member in members {
+            let (name, bytes) = read(&member)?;
+            if bytes.len() > MAX_RULE_FILE_BYTES || bytes.contains(&0) {
+                return Err(Error::plain(format!(
+                    "`{name}` is no rule file: one is UTF-8, not UTF-16, and has at most 16 MiB"
+                )));
+            }
+            let file = RuleFile::new(name, String::from_utf8_lossy(&bytes));
+            files.extend((!files.contains(&file)).then_some(file));
+        }
+    }
+    Ok(files)
+}
+
+pub fn is_rule_file(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "rules" || ending == "isa")
 }
 
 /// A file appears whole or not at all. Devices, pipes and links are written in place.

@@ -1,7 +1,10 @@
 //! The command line, and the choice of a target.
 
 mod compile;
+mod explain;
 mod files;
+mod findings;
+mod rules;
 mod setup;
 
 use std::ffi::OsString;
@@ -9,7 +12,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub use setup::{find_target, with_compilation};
+#[cfg(test)]
+pub use setup::find_target;
+pub use setup::with_compilation;
 
 /// Compiles LLVM IR by equality saturation, in place of llc.
 ///
@@ -25,12 +30,19 @@ struct Arguments {
 enum Command {
     /// Compile a module of LLVM IR to assembly or to an object file
     Compile(compile::Arguments),
+    /// Check, test, prove and measure rewrite rules
+    #[command(subcommand)]
+    Rules(rules::Command),
+    /// Show why each instruction of a function was chosen, and what lost
+    Explain(explain::Arguments),
 }
 
 /// Runs the command, and returns its exit status: 1 for an error in the input, and 2 for one in the arguments.
 pub fn main() -> ExitCode {
     let result = match Arguments::parse_from(normalise(std::env::args_os().collect())).command {
         Command::Compile(arguments) => compile::run(arguments),
+        Command::Rules(command) => rules::run(command),
+        Command::Explain(arguments) => explain::run(arguments),
     };
     result.unwrap_or_else(|error| {
         eprintln!("{error}");

@@ -1,10 +1,11 @@
 //! Reads a module and picks its target.
 
 use crate::diagnostic::{Error, Fault, Result};
-use crate::options::Options;
+use crate::options::{Options, RuleFile};
 use crate::pipeline::Compilation;
-use crate::rules::RuleSet;
+use crate::rules::{File, RuleSet};
 use crate::target::Description;
+use crate::workbench::{self, Outcome};
 use crate::{ir, llvm, targets};
 
 /// The target of a triple, with the name of its architecture.
@@ -20,6 +21,36 @@ pub fn find_target(triple: &str) -> Result<(&'static Description, &str)> {
         };
         Fault::nowhere(message).help(format!("pass `-mtriple=` with one of: {}", known.join(", ")))
     })
+}
+
+/// A target's files and a user's. A user's copy of a built-in file takes its place, so it can be edited without a rebuild.
+pub fn files_with(target: &Description, added: &[RuleFile]) -> Vec<File> {
+    let mut files = target.files();
+    let built_in = files.len();
+    for RuleFile { name, text } in added {
+        let file = File { name: name.clone().into(), text: text.clone().into() };
+        let path = std::path::absolute(name).unwrap_or_else(|_| name.into());
+        match files[..built_in].iter().position(|known| path.ends_with(&*known.name)) {
+            Some(index) => files[index] = file,
+            None => files.push(file),
+        }
+    }
+    files
+}
+
+/// A user's rules are tested first, so that a false one is refused and not compiled with.
+fn load_rules(target: &Description, added: &[RuleFile]) -> Result<RuleSet, Error> {
+    let set = RuleSet::load(files_with(target, added), !added.is_empty())?;
+    if added.is_empty() {
+        return Ok(set);
+    }
+    let own: Vec<_> =
+        set.rules.iter().filter(|rule| added.iter().any(|file| file.name == set.file_at(rule.offset).0.name)).collect();
+    let failure = |finding: workbench::Finding| {
+        if let Outcome::Failed(fault, _) = finding.outcome { Some(set.locate(fault)) } else { None }
+    };
+    let errors: Vec<Error> = workbench::test(&set, &own, 0).into_iter().filter_map(failure).collect();
+    if errors.is_empty() { Ok(set) } else { Err(Error::join(errors)) }
 }
 
 /// Sets up a compilation and hands it to `work`.
@@ -39,7 +70,7 @@ pub fn with_compilation<T>(
     };
     let (description, architecture) =
         find_target(triple).map_err(|fault| locate(offset.into_iter().fold(fault, Fault::or_at)))?;
-    let rules = RuleSet::load(description.files()).map_err(Error::join)?;
+    let rules = load_rules(description, &options.rules)?;
     let target = (description.build)(&rules.isa, architecture);
     work(&Compilation::new(&module, options, triple, &rules, &*target).map_err(locate)?).map_err(locate)
 }

@@ -11,7 +11,9 @@ use crate::ir::{GlobalId, Linkage, Module};
 use crate::machine::Code;
 use crate::rules::Isa;
 use crate::scalar::Symbol;
-pub use assembly::{instruction_text, write_assembly};
+#[cfg(test)]
+pub use assembly::instruction_text;
+pub use assembly::write_assembly;
 pub use elf::write_object;
 pub use encode::encode;
 pub use sections::arrange;

@@ -156,9 +156,9 @@ pub enum Opcode {
     Load(Access),
     /// The operands are the value and the address.
     Store(Access),
-    AtomicUpdate(Box<str>, Access),
-    CompareExchange(Access),
-    Fence(Ordering),
+    AtomicUpdate(Box<str>),
+    CompareExchange,
+    Fence,
     VaArg,
     /// The operands are the callee and the arguments; the type is the callee's.
     Call(TypeId, Box<Signature>),

@@ -6,6 +6,7 @@ use crate::collections::index_type;
 index_type!(MetaId);
 
 #[derive(Clone, Debug, Default)]
+#[allow(dead_code, reason = "debug types are kept whole, though LoongArch reads none of them")]
 pub enum Meta {
     #[default]
     Null,
@@ -20,6 +21,7 @@ pub enum Meta {
 /// `!{...}`, whose kind and field names are empty, or a record such as `!DIFile(...)`.
 #[derive(Clone, Debug, Default)]
 pub struct MetaNode {
+    #[allow(dead_code, reason = "as for `Meta`")]
     pub kind: Box<str>,
     pub fields: Vec<(Box<str>, Meta)>,
 }

@@ -295,14 +295,14 @@ impl Parser<'_> {
                 let operation = self.word().into();
                 self.take(Token::Word, "an operation")?;
                 [_, inst.ty] = self.operands(inst)?;
-                Opcode::AtomicUpdate(operation, self.access()?)
+                self.access().map(|_| Opcode::AtomicUpdate(operation))?
             }
             "cmpxchg" => {
                 let [_, ty, _] = self.operands(inst)?;
                 inst.ty = self.module.types.intern(Type::Struct { fields: [ty, Types::BOOL].into(), packed: false });
-                Opcode::CompareExchange(self.access()?)
+                self.access().map(|_| Opcode::CompareExchange)?
             }
-            "fence" => Opcode::Fence(self.access()?.ordering.ok_or_else(|| self.expected("an ordering"))?),
+            "fence" => self.access()?.ordering.map(|_| Opcode::Fence).ok_or_else(|| self.expected("an ordering"))?,
             "va_arg" => {
                 self.operand(inst)?;
                 self.expect(b',')?;

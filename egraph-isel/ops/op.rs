@@ -190,6 +190,16 @@ impl Op {
         }
     }
 
+    /// The type of an operand, given the written type. A conversion leaves it open.
+    pub fn operand_type(self, index: usize, ty: Ty, pointer: Ty) -> Option<Ty> {
+        match (self.shape(), index) {
+            (Shape::Convert, _) => None,
+            (Shape::Select, 0) => Some(Ty::I1),
+            (Shape::Load | Shape::Store, 0) => Some(pointer),
+            _ => Some(ty),
+        }
+    }
+
     /// The type of the result, given the written type and that of the first operand; `None` if they do not suit it.
     pub fn result_type(self, ty: Ty, from: Ty) -> Option<Ty> {
         let ints = ty.is_int() && from.is_int();

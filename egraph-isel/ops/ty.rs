@@ -15,6 +15,9 @@ pub enum Ty {
     Flag,
     /// What a store, a branch or a call yields.
     Effect,
+    /// Narrow enough for tests to try every value.
+    #[cfg(test)]
+    I4,
 }
 
 impl Ty {
@@ -32,7 +35,15 @@ impl Ty {
     }
 
     pub fn bits(self) -> u32 {
-        [1, 8, 16, 32, 64, 32, 64, 1, 1][self as usize]
+        match self {
+            Self::I1 | Self::Flag | Self::Effect => 1,
+            Self::I8 => 8,
+            Self::I16 => 16,
+            Self::I32 | Self::F32 => 32,
+            Self::I64 | Self::F64 => 64,
+            #[cfg(test)]
+            Self::I4 => 4,
+        }
     }
 
     pub fn bytes(self) -> u32 {
@@ -51,6 +62,16 @@ impl Ty {
     pub fn signed(self, value: u64) -> i64 {
         let spare = 64 - self.bits();
         (value << spare) as i64 >> spare
+    }
+
+    /// A value for people to read, with its bits where they say more.
+    pub fn show(self, bits: u64) -> String {
+        match self {
+            Self::F32 => format!("{:?} ({bits:#x})", f32::from_bits(bits as u32)),
+            Self::F64 => format!("{:?} ({bits:#x})", f64::from_bits(bits)),
+            _ if bits < 10 => bits.to_string(),
+            _ => format!("{} ({bits:#x})", self.signed(bits)),
+        }
     }
 
     pub fn is_int(self) -> bool {

@@ -61,7 +61,7 @@ fn is_likely(module: &Module, function: &Function, condition: &Inst) -> Option<b
     let right = condition.operands[1];
     let (is_zero, is_minus_one) = match (module.constant(right), &module.types[function.type_of(right, module)]) {
         (_, Type::Pointer(_)) => (matches!(predicate, IntPredicate::Eq | IntPredicate::Ne), false),
-        (Some(ConstKind::Bits(bits)), &Type::Int(width)) => (bits.bits() == 0, bits.count_ones() == width.into()),
+        (Some(ConstKind::Bits(bits)), &Type::Int(width)) => (bits.bits() == 0, bits.count_ones() == u64::from(width)),
         _ => return None,
     };
     match predicate {

@@ -175,14 +175,14 @@ impl<'m> Translator<'m> {
             Opcode::Alloca { element, align } => self.alloca(inst, *element, *align).map(one),
             Opcode::Load(access) => self.load_instruction(inst, *access),
             Opcode::Store(access) => self.store_instruction(inst, *access).map(|()| Parts::new()),
-            Opcode::Fence(_) => {
+            Opcode::Fence => {
                 self.b.effect(crate::ops::Op::Fence, &[]);
                 Ok(Parts::new())
             }
             Opcode::VaArg => self.va_arg(inst),
             Opcode::Call(..) => self.call_instruction(inst),
-            Opcode::AtomicUpdate(operation, _) => Err(unsupported(format!("`atomicrmw {operation}`"))),
-            Opcode::CompareExchange(_) => Err(unsupported("`cmpxchg`")),
+            Opcode::AtomicUpdate(operation) => Err(unsupported(format!("`atomicrmw {operation}`"))),
+            Opcode::CompareExchange => Err(unsupported("`cmpxchg`")),
             _ => unreachable!("phis and terminators are translated with their blocks"),
         }
     }

@@ -110,6 +110,15 @@ impl Expr {
         Some(bits & self.ty.mask())
     }
 
+    /// A literal in its place, if it is arithmetic on literals.
+    pub fn folded(self) -> Self {
+        let is_closed = self.op().is_some() && self.args.iter().all(|arg| matches!(arg.kind, Kind::Literal(_)));
+        match is_closed.then(|| self.evaluate(&mut &[][..])).flatten() {
+            Some(bits) => Self::leaf(Kind::Literal(bits), self.ty),
+            None => self,
+        }
+    }
+
     /// What is known about the value, given what is known about the variables.
     pub fn facts(&self, variables: &[Facts]) -> Facts {
         match self.kind {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::sexp::{Sexp, parse};
 use super::template::Templates;
-use super::{InstId, Instruction, Isa, Purpose, Rule};
+use super::{Example, InstId, Instruction, Isa, Purpose, Rule, Unsupported};
 use crate::collections::Set;
 use crate::diagnostic::{Error, Fault, Result};
 
@@ -31,20 +31,33 @@ pub(crate) use built_in;
 /// The rules of every target. The first file has only definitions, which instruction files use too.
 pub const GENERIC_RULES: &[File] = built_in!("rewrite-rules/generic":
     "prelude.rules", "arithmetic.rules", "bits.rules", "compare.rules", "division.rules", "extension.rules",
-    "floats.rules", "select.rules",
+    "floats.rules", "select.rules", "unsupported.rules",
 );
 
 #[derive(Default)]
 pub struct RuleSet {
     pub isa: Isa,
     pub rules: Vec<Rule>,
+    pub examples: Vec<Example>,
+    pub unsupported: Vec<Unsupported>,
     /// Each file with the offset at which it starts: offsets run on from one file to the next.
     files: Vec<(u32, File)>,
 }
 
 impl RuleSet {
+    pub fn load(files: Vec<File>, for_workbench: bool) -> Result<Self, Error> {
+        let (set, faults) = Self::read(files, for_workbench);
+        if faults.is_empty() {
+            Ok(set)
+        } else {
+            Err(Error::join(faults.into_iter().map(|fault| set.locate(fault)).collect()))
+        }
+    }
+
+    /// Reads what it can, and returns every fault. Compiling needs neither examples nor lists of what is unsupported.
+    ///
     /// Later files see the definitions of earlier ones. Rules are read last, so they see every instruction.
-    pub fn load(files: Vec<File>) -> Result<Self, Vec<Error>> {
+    pub fn read(files: Vec<File>, for_workbench: bool) -> (Self, Vec<Fault>) {
         let mut set = Self::default();
         let mut end = 0;
         let mut starts = Vec::new();
@@ -62,17 +75,23 @@ impl RuleSet {
         }
         let mut templates = Templates::default();
         let purpose = |form: &Sexp<'_>| Purpose::named(form.as_call()?.0);
-        for form in forms.iter().filter(|form| purpose(form).is_none()) {
+        let is_unsupported = |form: &Sexp<'_>| matches!(form.as_call(), Some(("unsupported", _)));
+        for form in forms.iter().filter(|form| purpose(form).is_none() && !is_unsupported(form)) {
             faults.extend(set.declare(&mut templates, form).err());
         }
         let mut names = Set::default();
         for (form, purpose) in forms.iter().filter_map(|form| Some((form, purpose(form)?))) {
-            faults.extend(set.add_rule(&templates, form, purpose, &mut names).err());
+            let added = set.add_rule(&templates, form, purpose, &mut names);
+            faults.extend(added.and_then(|()| if for_workbench { set.add_examples(form) } else { Ok(()) }).err());
         }
+        for form in forms.iter().filter(|form| for_workbench && is_unsupported(form)) {
+            faults.extend(set.add_unsupported(&templates, form).err());
+        }
+        faults.sort_by_key(Fault::offset);
         drop((templates, names));
         drop(forms);
         set.files = starts.into_iter().zip(files).collect();
-        if faults.is_empty() { Ok(set) } else { Err(faults.into_iter().map(|fault| set.locate(fault)).collect()) }
+        (set, faults)
     }
 
     /// The file that holds `offset`, and the offset within it.
@@ -81,8 +100,14 @@ impl RuleSet {
         (file, offset - start)
     }
 
+    /// The name of the file and the line that hold `offset`.
+    pub fn place(&self, offset: u32) -> (&str, usize) {
+        let (file, offset) = self.file_at(offset);
+        (&file.name, crate::diagnostic::line_of(file.text.as_bytes(), offset as usize))
+    }
+
     pub fn locate(&self, fault: Fault) -> Error {
-        let (file, offset) = self.file_at(fault.offset().unwrap_or(0));
+        let Some((file, offset)) = fault.offset().map(|offset| self.file_at(offset)) else { return fault.unplaced() };
         fault.moved_to(offset).locate(&file.name, file.text.as_bytes())
     }
 
@@ -97,6 +122,9 @@ impl RuleSet {
                 for name in names {
                     isa.features.push(name.atom()?.into());
                 }
+            }
+            ("level", [name, features @ ..]) => {
+                isa.levels.push((name.atom()?.into(), super::rule::features(isa, features)?))
             }
             ("inst", items) => {
                 for instance in templates.instances(items, None)? {
@@ -133,7 +161,23 @@ impl RuleSet {
             let label = instance.label.clone();
             let in_instance =
                 |fault: Fault| if label.is_empty() { fault } else { fault.note(format!("for `{label}`")) };
-            self.rules.extend(Rule::read(&self.isa, form, purpose, instance).map_err(in_instance)?);
+            let rule = Rule::read(&self.isa, form, purpose, instance).map_err(in_instance)?;
+            self.rules.extend(rule.map(|rule| Rule { index: self.rules.len(), ..rule }));
+        }
+        Ok(())
+    }
+
+    fn add_examples(&mut self, rule: &Sexp<'_>) -> Result<()> {
+        let (_, items) = rule.call()?;
+        for form in items.iter().filter(|item| matches!(item.as_call(), Some(("example", _)))) {
+            self.examples.push(Example::read(&self.isa, items[0].atom()?, form)?);
+        }
+        Ok(())
+    }
+
+    fn add_unsupported<'s>(&mut self, templates: &Templates<'s>, form: &Sexp<'s>) -> Result<()> {
+        for instance in templates.instances(form.call()?.1, None)? {
+            self.unsupported.extend(Unsupported::read(&self.isa, form, &instance.items)?);
         }
         Ok(())
     }

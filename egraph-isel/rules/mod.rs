@@ -1,5 +1,6 @@
 //! The language of rule and instruction files: reading them, checking their types, and evaluating their expressions.
 
+mod example;
 mod expr;
 mod instruction;
 mod load;
@@ -8,7 +9,9 @@ mod rule;
 mod sexp;
 mod template;
 mod term;
+pub mod verify;
 
+pub use example::{Example, Expectation, Unsupported};
 pub use expr::{Environment, Expr, Kind, Query};
 pub use instruction::*;
 pub(crate) use load::built_in;
@@ -29,10 +32,6 @@ impl Features {
         Self(self.0 | other.0)
     }
 
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
     pub fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }
@@ -50,6 +49,8 @@ pub struct Isa {
     by_name: crate::collections::Map<String, InstId>,
     /// The names of the features after [`Features::SIZE`].
     features: Vec<String>,
+    /// The sets of features that real processors have, by name. Each must be able to lower everything.
+    pub levels: Vec<(String, Features)>,
     pointer: Option<crate::ops::Ty>,
 }
 

@@ -13,6 +13,8 @@ pub const MAX_PATTERN_NODES: usize = 32;
 /// One rule at one combination of its `for` clauses.
 #[derive(Clone)]
 pub struct Rule {
+    /// Its place in the rule set.
+    pub index: usize,
     pub name: String,
     /// The values of the `for` clauses.
     pub instance: String,
@@ -72,6 +74,10 @@ pub(super) fn features(isa: &Isa, names: &[Sexp<'_>]) -> Result<Features> {
 }
 
 impl Rule {
+    pub fn title(&self) -> String {
+        if self.instance.is_empty() { self.name.clone() } else { format!("{} [{}]", self.name, self.instance) }
+    }
+
     pub fn applies_with(&self, features: Features) -> bool {
         features.contains(self.requires) && !features.intersects(self.excludes)
     }
@@ -132,6 +138,7 @@ impl Rule {
             });
         }
         Ok(held.then_some(Self {
+            index: 0,
             name: items[0].atom()?.into(),
             purpose,
             arrow: if items[arrow_at].as_atom() == Some("=>") { Arrow::Equal } else { Arrow::Refine },

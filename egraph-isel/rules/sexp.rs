@@ -91,6 +91,15 @@ impl<'s> Sexp<'s> {
         Some(if negative { value.ok()?.wrapping_neg() } else { value.ok()? } as i64)
     }
 
+    /// As text, with every number in decimal.
+    pub fn canonical(&self) -> String {
+        match (self.as_number(), self.as_list()) {
+            (Some(number), _) => number.to_string(),
+            (_, Some(items)) => format!("({})", items.iter().map(Self::canonical).collect::<Vec<_>>().join(" ")),
+            _ => self.to_string(),
+        }
+    }
+
     pub fn atom(&self) -> Result<&'s str> {
         self.as_atom().ok_or_else(|| self.fault("expected a name"))
     }

@@ -1,5 +1,7 @@
 //! Expands `define`, `for` and `let`, all of which substitute one form for a name.
 
+use std::fmt::Write;
+
 use super::sexp::{Form, MAX_NESTING, Sexp};
 use crate::collections::Map;
 use crate::diagnostic::Result;
@@ -17,7 +19,7 @@ pub struct Templates<'s> {
 
 /// One combination of a form's `for` clauses.
 pub struct Instance<'s> {
-    /// The first value of each row that made it.
+    /// The first value and the types of each row that made it.
     pub label: String,
     pub items: Vec<Sexp<'s>>,
 }
@@ -44,10 +46,13 @@ impl<'s> Templates<'s> {
                 return Err(clause.fault(format!("this makes more than the limit of {MAX_INSTANCES} instances")));
             }
             let extend = |(label, earlier): &(String, Bindings<'s>), row: &Bindings<'s>| {
-                (
-                    format!("{label}{}{}", if label.is_empty() { "" } else { " " }, row[0].1),
-                    [&earlier[..], row].concat(),
-                )
+                let types =
+                    row[1..].iter().filter(|binding| binding.1.as_atom().and_then(crate::ops::Ty::named).is_some());
+                let mut label = label.clone();
+                for (_, value) in row[..1].iter().chain(types) {
+                    let _ = write!(label, "{}{value}", if label.is_empty() { "" } else { " " });
+                }
+                (label, [&earlier[..], row].concat())
             };
             combinations =
                 combinations.iter().flat_map(|earlier| rows.iter().map(move |row| extend(earlier, row))).collect();

@@ -210,13 +210,7 @@ impl Terms<'_> {
         if op.has_site() && context == Context::Static {
             return Err(sexp.fault(format!("`{}` cannot be evaluated when compiling", op.name())));
         }
-        let operand_type = |index: usize| match (op.shape(), index) {
-            (Shape::Convert, _) => None,
-            (Shape::Select, 0) => Some(Ty::I1),
-            (Shape::Load | Shape::Store, 0) => Some(self.isa.pointer()),
-            _ => Some(ty),
-        };
-        let types = [0, 1, 2].map(operand_type);
+        let types = [0, 1, 2].map(|index| op.operand_type(index, ty, self.isa.pointer()));
         let args: Vec<Expr> =
             rest.iter().zip(types).map(|(arg, ty)| self.term(arg, ty, context)).collect::<Result<_>>()?;
         let from = args.first().map_or(ty, |first| first.ty);
@@ -341,9 +335,5 @@ fn constant(number: Expr, ty: Ty, context: Context) -> Expr {
 
 /// Evaluates arithmetic on literals as it is read, except where it describes nodes.
 fn fold(expr: Expr, context: Context) -> Expr {
-    let is_closed = expr.op().is_some() && expr.args.iter().all(|arg| matches!(arg.kind, Kind::Literal(_)));
-    match (is_closed && builds_nothing(context)).then(|| expr.evaluate(&mut &[][..])).flatten() {
-        Some(bits) => Expr::leaf(Kind::Literal(bits), expr.ty),
-        None => expr,
-    }
+    if builds_nothing(context) { expr.folded() } else { expr }
 }

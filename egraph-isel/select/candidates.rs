@@ -38,7 +38,7 @@ pub struct Class {
     pub exclusive_ops: u32,
     /// What one unit of cost weighs in this class.
     pub weight: f32,
-    id: Id,
+    pub id: Id,
 }
 
 /// A value that the skeleton needs.

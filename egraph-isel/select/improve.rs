@@ -83,6 +83,20 @@ impl<'a> Search<'a> {
         }
     }
 
+    pub fn is_needed(&self, class: usize) -> bool {
+        self.references[class] > 0
+    }
+
+    /// What the whole would cost more with another candidate for a needed class.
+    pub fn difference(&mut self, class: usize, candidate: usize) -> Option<i64> {
+        let current = self.choices[class];
+        (self.is_needed(class) && self.is_legal(class, candidate)).then(|| {
+            let change = self.switch(class, candidate);
+            self.switch(class, current);
+            change
+        })
+    }
+
     #[cfg(test)]
     pub fn scramble(&mut self, seed: u64) {
         use rand::{RngExt, SeedableRng};

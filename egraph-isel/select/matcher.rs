@@ -12,7 +12,7 @@ use crate::rules::{Environment, Expr, Isa, Kind, MAX_PATTERN_NODES, MAX_VARIABLE
 /// One rule gives at most this many matches at one node, however many nodes the classes below it have.
 const MOST_MATCHES: usize = 8;
 /// How many refinements in a row a pattern sees through.
-const DEEPEST_REFINEMENT: u32 = 3;
+pub const DEEPEST_REFINEMENT: u32 = 3;
 
 #[derive(Clone, Copy)]
 pub struct Match<'r> {
@@ -51,6 +51,7 @@ pub struct Matcher<'a, 'r> {
     pub rules: &'r RuleIndex<'r>,
     pub positions: &'a Positions,
     pub matches: &'a mut Vec<Match<'r>>,
+    pub trace: Option<&'a mut super::trace::Trace<'r>>,
 }
 
 struct Search<'r> {
@@ -88,7 +89,9 @@ impl<'r> Matcher<'_, 'r> {
                 if program.needs[0] & !offered[swapped] | program.needs[1] & !offered[1 - swapped] == 0 {
                     search.cursors[..node.len()].copy_from_slice(node.children());
                     search.cursors.swap(0, swapped);
+                    self.trace.iter_mut().for_each(|trace| trace.run_clock_for(Some(program.rule)));
                     self.run(program, 0, &mut search);
+                    self.trace.iter_mut().for_each(|trace| trace.run_clock_for(None));
                 }
             }
         }

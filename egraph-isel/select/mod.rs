@@ -12,14 +12,17 @@ mod matcher;
 mod node;
 mod place;
 mod positions;
+mod report;
 mod saturate;
 mod seed;
+mod trace;
 
 use crate::diagnostic::Result;
 use crate::machine;
 use crate::prepare::Abi;
 use crate::scalar;
 pub use index::RuleIndex;
+pub use report::{ClassReport, NodeKind, NodeReport, OperandReport, Report, report};
 
 /// How instructions are chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,12 +47,24 @@ pub struct Target<'t> {
 
 pub fn select(function: &scalar::Function, target: Target<'_>, strategy: Strategy) -> Result<machine::Function> {
     let positions = positions::Positions::new(function);
-    let graph = seed::saturated(function, &positions, target.rules, strategy != Strategy::Greedy)?;
-    let mut candidates = candidates::Candidates::new(&graph, function, &positions, target.rules.isa);
-    cost::price(&mut candidates, &positions, function.surroundings.goal, target.rules.isa);
-    let choices =
-        extract::extract(&candidates, strategy).map_err(|class| candidates.unlowered(class, &graph, function))?;
+    let (graph, candidates, choices) = choose(function, &positions, target.rules, strategy, None)?;
     drop(graph);
     let placement = place::place(&candidates, &choices, function, &positions, target.rules.isa);
     emit::emit(&placement, function, &positions, target)
+}
+
+fn choose<'r>(
+    function: &scalar::Function,
+    positions: &positions::Positions,
+    rules: &'r RuleIndex<'r>,
+    strategy: Strategy,
+    trace: Option<&mut trace::Trace<'r>>,
+) -> Result<(seed::Graph, candidates::Candidates, extract::Choices)> {
+    let saturator = saturate::Saturator::new(rules, positions, strategy != Strategy::Greedy, trace);
+    let graph = seed::saturated(function, positions, saturator)?;
+    let mut candidates = candidates::Candidates::new(&graph, function, positions, rules.isa);
+    cost::price(&mut candidates, positions, function.surroundings.goal, rules.isa);
+    let choices =
+        extract::extract(&candidates, strategy).map_err(|lowered| candidates.unlowered(lowered, &graph, function))?;
+    Ok((graph, candidates, choices))
 }

@@ -20,6 +20,7 @@ const SHARING_REGIONS: usize = 3;
 
 /// One copy of a node in the code.
 pub struct Instance {
+    pub class: usize,
     pub node: Node,
     pub position: Position,
     /// Where its operands start in [`Placement::wires`].
@@ -94,7 +95,7 @@ pub fn place(
         };
         for Group { position, wires } in groups {
             wires.iter().for_each(|&wire| placement.wires[wire] = placement.instances.len());
-            placement.instances.push(Instance { node, position, first_wire: placement.wires.len() });
+            placement.instances.push(Instance { class: number, node, position, first_wire: placement.wires.len() });
             for operand in node.operands() {
                 uses[operand].push(Use { position, wire: placement.wires.len(), is_moved: false });
                 placement.wires.push(0);

@@ -10,6 +10,7 @@ use super::index::RuleIndex;
 use super::matcher::{Bound, Match, Matcher};
 use super::node::{Head, Node};
 use super::positions::Positions;
+use super::trace::Trace;
 use crate::diagnostic::{Fault, Result};
 use crate::ops::{Facts, Op};
 use crate::rules::{Arrow, Expr, Kind, Purpose, Role, Rule};
@@ -25,13 +26,16 @@ const DEEPEST_EXPLORATION: u32 = 10;
 const DEEPEST_RECURSION: u32 = 40;
 const REVISITS: usize = 2;
 
-pub struct Saturator<'a> {
+pub struct Saturator<'a, 'r> {
     pub graph: EGraph,
-    rules: &'a RuleIndex<'a>,
+    rules: &'r RuleIndex<'r>,
     positions: &'a Positions,
     explores: bool,
+    trace: Option<&'a mut Trace<'r>>,
     inputs: usize,
-    matches: Vec<Match<'a>>,
+    /// The distinct nodes so far. Tracing adds ids for duplicates, and must not change what is found.
+    nodes: usize,
+    matches: Vec<Match<'r>>,
     /// Nodes that were found too deep in the recursion to be rewritten at once.
     postponed: Vec<Id>,
     /// By id: when each node was last matched, and when each class last gained something that patterns can see.
@@ -40,11 +44,22 @@ pub struct Saturator<'a> {
     clock: u32,
 }
 
-impl<'a> Saturator<'a> {
-    pub fn new(rules: &'a RuleIndex<'a>, positions: &'a Positions, explores: bool) -> Self {
+impl<'a, 'r> Saturator<'a, 'r> {
+    pub fn new(
+        rules: &'r RuleIndex<'r>,
+        positions: &'a Positions,
+        explores: bool,
+        trace: Option<&'a mut Trace<'r>>,
+    ) -> Self {
         let (matches, postponed, matched, changed) = Default::default();
         Self {
-            graph: EGraph::default(),
+            graph: if trace.is_some() {
+                EGraph::default().with_explanations_enabled().without_explanation_length_optimization()
+            } else {
+                EGraph::default()
+            },
+            trace,
+            nodes: 0,
             rules,
             positions,
             explores,
@@ -88,7 +103,7 @@ impl<'a> Saturator<'a> {
 
     fn drain(&mut self) -> Result<()> {
         while let Some(id) = self.postponed.pop() {
-            if self.matched.len() > self.inputs * LOWERING_LIMIT {
+            if self.nodes > self.inputs * LOWERING_LIMIT {
                 return Err(Fault::nowhere("the `legalise` and `select` rules rewrite this without end"));
             }
             self.rewrite(id, DEEPEST_EXPLORATION);
@@ -120,7 +135,12 @@ impl<'a> Saturator<'a> {
         let count = self.graph.nodes().len();
         self.matched.resize(count, u32::MAX);
         self.changed.resize(count, 0);
-        (id, self.graph.analysis.incoming.take().is_none())
+        let is_new = self.graph.analysis.incoming.take().is_none();
+        if is_new {
+            self.nodes += 1;
+            self.trace.iter_mut().for_each(|trace| trace.made(id));
+        }
+        (id, is_new)
     }
 
     fn operand(&mut self, node: Node, facts: Option<Facts>, depth: u32) -> Id {
@@ -136,26 +156,34 @@ impl<'a> Saturator<'a> {
         if node.op().is_none() {
             return;
         }
-        if depth > DEEPEST_RECURSION || self.matched.len() > self.inputs * LOWERING_LIMIT {
+        if depth > DEEPEST_RECURSION || self.nodes > self.inputs * LOWERING_LIMIT {
             return self.postponed.push(id);
         }
         self.matched[usize::from(id)] = self.clock;
         let has_room = depth < DEEPEST_EXPLORATION
-            && self.matched.len() < self.inputs * EXPLORATION_BUDGET
+            && self.nodes < self.inputs * EXPLORATION_BUDGET
             && self.graph[id].len() < CROWDED_CLASS;
         let explores = self.explores;
         let wanted = |rule: &Rule| rule.purpose.lowers() || has_room && (explores || rule.purpose == Purpose::Simplify);
         let first = self.matches.len();
-        Matcher { graph: &self.graph, rules: self.rules, positions: self.positions, matches: &mut self.matches }
-            .search(id, &node, wanted);
+        Matcher {
+            graph: &self.graph,
+            rules: self.rules,
+            positions: self.positions,
+            matches: &mut self.matches,
+            trace: self.trace.as_deref_mut(),
+        }
+        .search(id, &node, wanted);
         for index in first..self.matches.len() {
             let found = self.matches[index];
+            self.trace.iter_mut().for_each(|trace| trace.begin(&found, id));
             self.apply(id, &found, depth + 1);
+            self.trace.iter_mut().for_each(|trace| trace.end());
         }
         self.matches.truncate(first);
     }
 
-    fn apply(&mut self, matched: Id, found: &Match<'a>, depth: u32) {
+    fn apply(&mut self, matched: Id, found: &Match<'r>, depth: u32) {
         let rule = found.rule;
         let subject = rule.subject.map_or(matched, |variable| found.class(variable));
         let (result, is_new) = match rule.result.kind {
@@ -190,14 +218,18 @@ impl<'a> Saturator<'a> {
 
     fn merge(&mut self, subject: Id, result: Id, is_new: bool) {
         let is_instruction = is_new && matches!(self.graph.id_to_node(result).head, Head::Inst(_));
-        if self.graph.union(subject, result) && !is_instruction {
+        let merged = match &self.trace {
+            Some(trace) => self.graph.union_trusted(subject, result, trace.reason()),
+            None => self.graph.union(subject, result),
+        };
+        if merged && !is_instruction {
             self.clock += 1;
             self.changed[usize::from(self.graph.find(subject))] = self.clock;
         }
     }
 
     /// The node at the root of a result, whose operands have been added.
-    fn build(&mut self, result: &Expr, found: &Match<'a>, depth: u32) -> Node {
+    fn build(&mut self, result: &Expr, found: &Match<'r>, depth: u32) -> Node {
         let immediate = |graph: &EGraph, expr: &Expr| {
             expr.evaluate(&mut Bound { graph, found }).expect("the matcher checks immediates")
         };
@@ -231,7 +263,7 @@ impl<'a> Saturator<'a> {
         }
     }
 
-    fn argument(&mut self, arg: &Expr, found: &Match<'a>, depth: u32) -> Id {
+    fn argument(&mut self, arg: &Expr, found: &Match<'r>, depth: u32) -> Id {
         if let Kind::Variable(variable) = arg.kind {
             return found.class(variable);
         }

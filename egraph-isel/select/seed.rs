@@ -3,7 +3,6 @@
 use egg::Id;
 
 use super::analysis::EGraph;
-use super::index::RuleIndex;
 use super::node::{Head, Node};
 use super::positions::{Position, Positions};
 use super::saturate::Saturator;
@@ -17,21 +16,16 @@ pub struct Graph {
     pub classes: Vec<Option<Id>>,
 }
 
-struct Seeder<'a> {
+struct Seeder<'a, 'r> {
     function: &'a Function,
     facts: Vec<Facts>,
-    saturator: Saturator<'a>,
+    saturator: Saturator<'a, 'r>,
     classes: Vec<Option<Id>>,
 }
 
-pub fn saturated<'a>(
-    function: &'a Function,
-    positions: &'a Positions,
-    rules: &'a RuleIndex<'a>,
-    explores: bool,
-) -> Result<Graph> {
+pub fn saturated<'a>(function: &'a Function, positions: &'a Positions, saturator: Saturator<'a, '_>) -> Result<Graph> {
     let (facts, classes) = (known_facts(function, &positions.cfg), vec![None; function.values.len()]);
-    let mut seeder = Seeder { function, facts, saturator: Saturator::new(rules, positions, explores), classes };
+    let mut seeder = Seeder { function, facts, saturator, classes };
     for &id in &positions.cfg.order {
         let block = &function.blocks[id];
         for &param in &block.params {
@@ -56,7 +50,7 @@ pub fn saturated<'a>(
     Ok(Graph { egraph: seeder.saturator.graph, classes: seeder.classes })
 }
 
-impl Seeder<'_> {
+impl Seeder<'_, '_> {
     fn effect(&mut self, effect: &Effect, position: Position) -> Result<()> {
         for value in effect.inputs.iter().map(|input| input.0).chain(effect.action) {
             self.add(value, position)?;

@@ -3,8 +3,11 @@
 
 mod encodings;
 mod execute;
+mod facts;
 mod generate;
 mod golden;
+mod meanings;
+mod prover;
 mod random;
 mod simulate;
 #[path = "../support/mod.rs"]

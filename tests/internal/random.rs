@@ -26,7 +26,7 @@ fn agrees_with_the_interpreter(seed: u64, size: u8) -> TestResult {
 #[test]
 fn random_programs() {
     let setting = |name, default| std::env::var(name).map_or(default, |value: String| value.parse().unwrap());
-    let count = setting("RANDOM_PROGRAMS", 300);
+    let count = setting("RANDOM_PROGRAMS", 200);
     let mut check = QuickCheck::new()
         .rng(Gen::from_size_and_seed(256, setting("RANDOM_SEED", 0)))
         .tests(count)

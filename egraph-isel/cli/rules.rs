@@ -1,0 +1,179 @@
+//! `egraph-isel rules`
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::compile::TargetFlags;
+use super::findings::{Format, Tally};
+use super::{files, setup};
+use crate::diagnostic::{Error, Fault};
+use crate::options::{Options, RuleFile, Selector};
+use crate::rules::verify::Prover;
+use crate::rules::{Rule, RuleSet};
+use crate::target::Description;
+use crate::workbench::{self, Finding, Outcome, coverage};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Check the syntax and types of rules, and that every operation can be lowered
+    Check(Selection),
+    /// Run each rule's examples, and evaluate both of its sides on many inputs
+    Test {
+        #[command(flatten)]
+        selection: Selection,
+        /// The seed of the random inputs
+        #[arg(long, default_value_t = 0)]
+        seed: u64,
+    },
+    /// Prove each rule with Z3
+    Prove {
+        #[command(flatten)]
+        selection: Selection,
+        /// How long Z3 may take for one instance
+        #[arg(long, value_name = "SECONDS", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=86_400))]
+        timeout: u32,
+        /// Where results are kept [default: egraph-isel/proofs in the user's cache]
+        #[arg(long, value_name = "FOLDER")]
+        cache: Option<PathBuf>,
+        /// Prove everything again, and keep nothing
+        #[arg(long, conflicts_with = "cache")]
+        no_cache: bool,
+    },
+    /// Count how often each rule matches and is extracted on some modules, and what it costs
+    Coverage(Coverage),
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Rule files or folders to work on, or parts of the names of rules [default: all rules]
+    #[arg(value_name = "FILE|NAME")]
+    wanted: Vec<PathBuf>,
+    /// The architecture [default: each in turn]
+    #[arg(long)]
+    target: Option<String>,
+    /// A rule file, or a folder of them, to load as well
+    #[arg(long, value_name = "PATH")]
+    rules: Vec<PathBuf>,
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+pub struct Coverage {
+    /// Modules of LLVM IR
+    #[arg(required = true, value_name = "FILE")]
+    inputs: Vec<PathBuf>,
+    /// Only the rules with this in their names
+    #[arg(long, value_name = "NAME", default_value = "")]
+    filter: String,
+    #[command(flatten)]
+    target: TargetFlags,
+    /// How to choose instructions
+    #[arg(long, default_value = "dag")]
+    selector: Selector,
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+pub fn run(command: Command) -> Result<ExitCode, Error> {
+    match command {
+        Command::Check(selection) => {
+            let is_whole = selection.wanted.iter().all(|wanted| is_path(wanted));
+            selection.work(|set, rules| {
+                let loaded = rules.iter().map(|rule| Finding { name: rule.title(), outcome: Outcome::Passed });
+                // One file's count stays its own, but a gap that it opens is reported.
+                let is_all = rules.len() == set.rules.len();
+                let operations = is_whole.then(|| workbench::completeness(set)).into_iter().flatten();
+                Ok(loaded
+                    .chain(operations.filter(|finding| is_all || !matches!(finding.outcome, Outcome::Passed)))
+                    .collect())
+            })
+        }
+        Command::Test { selection, seed } => selection.work(|set, rules| Ok(workbench::test(set, rules, seed))),
+        Command::Prove { selection, timeout, cache, no_cache } => {
+            let cache = cache.or_else(|| Some(dirs::cache_dir()?.join("egraph-isel/proofs"))).filter(|_| !no_cache);
+            selection
+                .work(|set, rules| workbench::prove(set, rules, &Prover { seconds: timeout, cache: cache.clone() }))
+        }
+        Command::Coverage(arguments) => arguments.run(),
+    }
+}
+
+/// Decided by its spelling alone, so that what lies in the current folder cannot turn a name into a path.
+fn is_path(word: &Path) -> bool {
+    word.to_string_lossy().contains(std::path::is_separator) || word == Path::new(".") || files::is_rule_file(word)
+}
+
+impl Selection {
+    fn work(self, job: impl Fn(&RuleSet, &[&Rule]) -> Result<Vec<Finding>, Fault>) -> Result<ExitCode, Error> {
+        let (paths, names): (Vec<PathBuf>, Vec<PathBuf>) = self.wanted.into_iter().partition(|wanted| is_path(wanted));
+        let (own, others) = (files::read_rules(&paths)?, files::read_rules(&self.rules)?);
+        let targets: Vec<&Description> = match &self.target {
+            Some(triple) => vec![setup::find_target(triple).map_err(Fault::unplaced)?.0],
+            None => crate::targets::ALL.iter().collect(),
+        };
+        let mut tally = Tally::default();
+        for target in targets {
+            let added: Vec<RuleFile> =
+                others.iter().filter(|other| !own.contains(other)).chain(&own).cloned().collect();
+            let (set, faults) = RuleSet::read(setup::files_with(target, &added), true);
+            let is_wanted = |rule: &&Rule| {
+                (paths.is_empty() || own.iter().any(|file| file.name == set.file_at(rule.offset).0.name))
+                    && (names.is_empty() || names.iter().any(|name| rule.name.contains(&*name.to_string_lossy())))
+            };
+            let findings = if faults.is_empty() {
+                job(&set, &set.rules.iter().filter(is_wanted).collect::<Vec<_>>()).map_err(Fault::unplaced)?
+            } else {
+                faults
+                    .into_iter()
+                    .map(|fault| Finding { name: String::new(), outcome: Outcome::Failed(fault, None) })
+                    .collect()
+            };
+            tally.add(target.names[0], &set, findings);
+        }
+        if tally.is_empty() {
+            return Err(Error::plain("no rule is in these files or has such a name"));
+        }
+        tally.print(self.format)
+    }
+}
+
+impl Coverage {
+    fn run(self) -> Result<ExitCode, Error> {
+        let (options, mut usage) = (Options { selector: self.selector, ..self.target.options()? }, BTreeMap::new());
+        for input in &self.inputs {
+            let (name, source) = files::read(input)?;
+            setup::with_compilation(&name, &source, &options, |compilation| {
+                coverage::measure(compilation, &mut usage)
+            })?;
+        }
+        let mut rows: Vec<(String, coverage::Usage)> =
+            usage.into_iter().filter(|row| row.0.contains(&self.filter)).collect();
+        rows.sort_by_key(|(_, usage)| std::cmp::Reverse((usage.extracted, usage.matched)));
+        let text = if self.format == Format::Json {
+            let row = |(name, usage): &(String, coverage::Usage)| serde_json::json!({"name": name, "matched": usage.matched, "extracted": usage.extracted, "nodes": usage.nodes, "microseconds": usage.microseconds.round()});
+            format!("{:#}\n", serde_json::json!({"rules": rows.iter().map(row).collect::<Vec<_>>()}))
+        } else {
+            let row = |(name, usage): &(String, coverage::Usage)| {
+                format!(
+                    "{name:<32} {:>9} {:>9} {:>9} {:>9.2}\n",
+                    usage.matched,
+                    usage.extracted,
+                    usage.nodes,
+                    usage.microseconds / 1000.0
+                )
+            };
+            let [matched, extracted] =
+                [|usage: &coverage::Usage| usage.matched, |usage: &coverage::Usage| usage.extracted]
+                    .map(|count| rows.iter().filter(|row| count(&row.1) > 0).count());
+            let table: String = rows.iter().map(row).collect();
+            format!(
+                "{:<32}   matched extracted     nodes   time/ms\n{table}{} rules, {matched} matched, {extracted} extracted\n",
+                "rule",
+                rows.len()
+            )
+        };
+        files::write(Path::new("-"), text.as_bytes()).map(|()| ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,93 @@
+//! What rule files say besides rules: examples, and the operations that need no lowering.
+
+use super::sexp::Sexp;
+use super::term::{Context, Sort, Terms, Variable};
+use super::{Expr, Features, Isa, Kind};
+use crate::diagnostic::Result;
+use crate::ops::Op;
+
+pub struct Example {
+    pub rule: String,
+    pub term: Expr,
+    pub variables: Vec<Variable>,
+    pub expectation: Expectation,
+    pub for_speed: bool,
+    pub offset: u32,
+}
+
+pub enum Expectation {
+    /// The rule takes part in the selected code.
+    Used,
+    /// It does, and this is the code.
+    Code(String),
+    /// This instruction is not selected.
+    Without(String),
+}
+
+/// An operation at some types that the rules need not lower.
+pub struct Unsupported {
+    operation: Expr,
+    /// With any of these, they must.
+    excludes: Features,
+}
+
+impl Example {
+    /// `(example term)`, `(example term => code)` or `(example term (without instruction))`, with an optional `(speed)`.
+    pub(super) fn read(isa: &Isa, rule: &str, form: &Sexp<'_>) -> Result<Self> {
+        let (_, items) = form.call()?;
+        let (for_speed, items) = match items.split_last() {
+            Some((last, rest)) if matches!(last.as_call(), Some(("speed", []))) => (true, rest),
+            _ => (false, items),
+        };
+        let (term, expectation) = match (items, items.last().and_then(Sexp::as_call)) {
+            ([term], _) => (term, Expectation::Used),
+            ([term, arrow, code], _) if arrow.as_atom() == Some("=>") => (term, Expectation::Code(code.canonical())),
+            ([term, _], Some(("without", [name]))) => {
+                isa.find(name.atom()?).ok_or_else(|| name.fault("there is no such instruction"))?;
+                (term, Expectation::Without(name.atom()?.into()))
+            }
+            _ => {
+                return Err(form.fault(
+                    "expected `(example term)`, `(example term => code)` or `(example term (without instruction))`",
+                ));
+            }
+        };
+        let mut terms = Terms { isa, variables: Vec::new() };
+        let expr = terms.term(term, None, Context::Pattern)?;
+        let is_open = |expr: &Expr| expr.op() == Some(Op::Const) && !matches!(expr.args[0].kind, Kind::Literal(_));
+        if expr.any(&mut { is_open }) || terms.variables.iter().any(|variable| matches!(variable.sort, Sort::Number(_)))
+        {
+            return Err(term.fault("the constants of an example must be numbers"));
+        }
+        Ok(Self {
+            rule: rule.into(),
+            term: expr,
+            variables: terms.variables,
+            expectation,
+            for_speed,
+            offset: form.offset,
+        })
+    }
+}
+
+impl Unsupported {
+    /// `(unsupported "reason" operation ...)`, with an optional `(unless feature ...)`.
+    pub(super) fn read(isa: &Isa, form: &Sexp<'_>, items: &[Sexp<'_>]) -> Result<Vec<Self>> {
+        let (reason, items) =
+            items.split_first().ok_or_else(|| form.fault("expected `(unsupported \"reason\" operation ...)`"))?;
+        reason.text()?;
+        let (mut operations, mut excludes) = (Vec::new(), Features::default());
+        for item in items {
+            match item.call()? {
+                ("unless", names) => excludes = super::rule::features(isa, names)?,
+                _ => operations.push(Terms { isa, variables: Vec::new() }.term(item, None, Context::Pattern)?),
+            }
+        }
+        Ok(operations.into_iter().map(|operation| Self { operation, excludes }).collect())
+    }
+
+    pub fn covers(&self, operation: &Expr, features: Features) -> bool {
+        let signature = |expr: &Expr| (expr.kind, expr.ty, expr.args.last().map(|last| last.ty));
+        signature(&self.operation) == signature(operation) && !features.intersects(self.excludes)
+    }
+}

@@ -1,0 +1,170 @@
+//! Asks Z3, and remembers its answers by the content of the question.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use super::cases::{cases, domains, specialise};
+use super::claim::{Claim, Counterexample};
+use super::sample::{Tested, shrink};
+use super::smt::{Question, script};
+use crate::diagnostic::{Fault, Result};
+
+/// Most rules take far less than this. The others get the cleverer attempts before the full time.
+const FIRST_ATTEMPT: Duration = Duration::from_millis(250);
+
+pub struct Prover {
+    /// The limit on each attempt.
+    pub seconds: u32,
+    pub cache: Option<PathBuf>,
+}
+
+pub enum Verdict {
+    Proven,
+    Refuted(Counterexample),
+    /// Nothing satisfies the guards.
+    Vacuous,
+    /// Z3 gave no answer, for this reason.
+    Undecided(String),
+}
+
+#[derive(PartialEq)]
+enum Answer {
+    Unsatisfiable,
+    Model(Vec<u64>),
+    Unknown,
+}
+
+impl Prover {
+    /// Fails, with a hint, if Z3 cannot be run.
+    pub fn check_installed() -> Result<()> {
+        Command::new("z3").arg("--version").output().map(drop).map_err(cannot_run)
+    }
+
+    /// `applies` says that an input which satisfies the guards is already known.
+    pub fn prove(&self, claim: &Claim, applies: bool) -> Result<Verdict> {
+        let timed_out = || Verdict::Undecided(format!("Z3 gave no answer in {} s", self.seconds));
+        if !applies {
+            match ask(claim, Question::Applies, self.limit())? {
+                Answer::Unsatisfiable => return Ok(Verdict::Vacuous),
+                Answer::Unknown => return Ok(timed_out()),
+                Answer::Model(_) => {}
+            }
+        }
+        // Both sides are one term once the instructions are replaced by their meanings.
+        if claim.obligations.is_empty() {
+            return Ok(Verdict::Proven);
+        }
+        Ok(match self.remembered(claim)? {
+            Answer::Unsatisfiable => Verdict::Proven,
+            Answer::Unknown => timed_out(),
+            Answer::Model(values) => match shrink(claim, values) {
+                Tested::Fails(counterexample) => Verdict::Refuted(counterexample),
+                _ => Verdict::Undecided("it depends on an operation that Z3 does not model".into()),
+            },
+        })
+    }
+
+    fn limit(&self) -> Duration {
+        Duration::from_secs(self.seconds.into())
+    }
+
+    fn remembered(&self, claim: &Claim) -> Result<Answer> {
+        let digest = Sha256::new()
+            .chain_update(env!("CARGO_PKG_VERSION"))
+            .chain_update(script(claim, Question::Fails))
+            .finalize();
+        let entry = self
+            .cache
+            .as_ref()
+            .map(|folder| folder.join(digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>()));
+        let remembered = entry.as_ref().and_then(|entry| std::fs::read_to_string(entry).ok()).unwrap_or_default();
+        // A time-out is remembered with its limit, so that a longer one tries again.
+        match remembered.parse::<u32>() {
+            _ if remembered == "proven" => return Ok(Answer::Unsatisfiable),
+            Ok(seconds) if seconds >= self.seconds => return Ok(Answer::Unknown),
+            _ => {}
+        }
+        let answer = self.search(claim)?;
+        if let (Some((folder, entry)), Answer::Unsatisfiable | Answer::Unknown) =
+            (self.cache.as_ref().zip(entry), &answer)
+        {
+            let memo = if answer == Answer::Unknown { self.seconds.to_string() } else { "proven".into() };
+            // The cache only saves time, so one that cannot be written is no error.
+            let _ = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(entry, memo));
+        }
+        Ok(answer)
+    }
+
+    /// Looks for a counterexample: briefly, then with opaque products, then case by case, then at length.
+    fn search(&self, claim: &Claim) -> Result<Answer> {
+        let answer = ask(claim, Question::Fails, FIRST_ATTEMPT)?;
+        if answer != Answer::Unknown {
+            return Ok(answer);
+        }
+        if ask(claim, Question::MightFail, FIRST_ATTEMPT)? == Answer::Unsatisfiable {
+            return Ok(Answer::Unsatisfiable);
+        }
+        let mut complete = Vec::new();
+        for domain in domains(claim) {
+            if ask(&domain.completeness, Question::Applies, self.limit())? == Answer::Unsatisfiable {
+                complete.push(domain);
+            }
+        }
+        if complete.is_empty() {
+            return ask(claim, Question::Fails, self.limit());
+        }
+        let cases = cases(&complete);
+        Ok(match ask(&specialise(claim, &cases), Question::Fails, self.limit())? {
+            Answer::Model(mut values) => {
+                let is_the_one = |case: &Vec<(usize, u64)>| {
+                    case.iter().for_each(|&(unknown, value)| values[unknown] = value);
+                    claim.applies(&values) && claim.refute(&values).is_some()
+                };
+                if cases.iter().any(is_the_one) { Answer::Model(values) } else { Answer::Unknown }
+            }
+            answer => answer,
+        })
+    }
+}
+
+fn ask(claim: &Claim, question: Question, limit: Duration) -> Result<Answer> {
+    let values: String = (0..claim.unknowns.len()).map(|index| format!("(get-value (u{index}))\n")).collect();
+    let output = run(&format!("{}(check-sat)\n{values}", script(claim, question)), limit).map_err(cannot_run)?;
+    let mut lines = output.lines();
+    let model = match lines.next() {
+        Some("unsat") => return Ok(Answer::Unsatisfiable),
+        Some("unknown" | "timeout") => return Ok(Answer::Unknown),
+        Some("sat") => lines.map(value).collect::<Option<Vec<u64>>>(),
+        _ => None,
+    };
+    model.filter(|values| values.len() == claim.unknowns.len()).map(Answer::Model).ok_or_else(|| unexpected(&output))
+}
+
+/// Z3 does not always notice its soft limit, so a hard one follows.
+fn run(script: &str, limit: Duration) -> std::io::Result<String> {
+    let limits = [format!("-t:{}", limit.as_millis()), format!("-T:{}", limit.as_secs() + 1)];
+    let mut z3 = Command::new("z3").arg("-in").args(limits).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    // If it stops reading, its output says why.
+    let _ = z3.stdin.take().map(|mut input| input.write_all(script.as_bytes()));
+    Ok(String::from_utf8_lossy(&z3.wait_with_output()?.stdout).into_owned())
+}
+
+/// Reads `((u0 #x1f))`.
+fn value(line: &str) -> Option<u64> {
+    let pairs = symbolic_expressions::parser::parse_str(line).ok()?;
+    let (prefix, digits) = pairs.list().ok()?.first()?.list().ok()?.get(1)?.string().ok()?.split_at_checked(2)?;
+    u64::from_str_radix(digits, if prefix == "#x" { 16 } else { 2 }).ok()
+}
+
+fn cannot_run(error: std::io::Error) -> Fault {
+    Fault::nowhere(format!("cannot run `z3`: {error}"))
+        .help("install it, as with `apt install z3`; `rules check` and `rules test` work without it")
+}
+
+fn unexpected(output: &str) -> Fault {
+    Fault::nowhere(format!("Z3 gave an unexpected answer: {output}"))
+}

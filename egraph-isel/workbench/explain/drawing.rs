@@ -1,0 +1,148 @@
+//! Draws the e-graph: each class is a box with a row for each of its nodes, above the classes that they use.
+
+use std::fmt::Write;
+
+use html_escape::encode_safe as escape;
+
+use super::Explanation;
+use crate::select::{ClassReport, NodeKind, Report};
+
+const ROW: usize = 18;
+const CHARACTER: usize = 7;
+const GAP: (usize, usize) = (18, 44);
+const LONGEST_LABEL: usize = 40;
+
+/// How a node is marked, as the name of its style.
+fn style(class: &ClassReport<'_>, index: usize) -> &'static str {
+    match class.nodes[index].kind {
+        _ if class.chosen == Some(index) => "chosen",
+        NodeKind::Operation => "operation",
+        _ => "candidate",
+    }
+}
+
+fn label(report: &Report<'_>, class: usize, index: usize) -> String {
+    let text = report.text(&report.classes[class].nodes[index], false);
+    text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).take(LONGEST_LABEL).collect()
+}
+
+pub fn dot(explanation: &Explanation<'_>) -> String {
+    let (report, mut text) =
+        (&explanation.report, String::from("digraph egraph {\n  node [shape=plain, fontname=monospace];\n"));
+    for (number, class) in report.classes.iter().enumerate() {
+        let row = |index: usize| {
+            let colour = if style(class, index) == "chosen" {
+                "palegreen"
+            } else if style(class, index) == "operation" {
+                "gray92"
+            } else {
+                "white"
+            };
+            format!(
+                "<tr><td port=\"n{index}\" bgcolor=\"{colour}\">{}</td></tr>",
+                html_escape::encode_text(&label(report, number, index).replace('\\', "\\\\"))
+            )
+        };
+        let rows: String = (0..class.nodes.len()).map(row).collect();
+        let _ = writeln!(
+            text,
+            "  c{number} [label=<<table cellspacing=\"0\"><tr><td><b>c{number}: {}</b></td></tr>{rows}</table>>];",
+            class.ty
+        );
+        for (index, operand) in
+            class.nodes.iter().enumerate().flat_map(|(index, node)| node.classes().map(move |operand| (index, operand)))
+        {
+            let look = if class.chosen == Some(index) { "color=darkgreen, penwidth=2" } else { "color=gray70" };
+            let _ = writeln!(text, "  c{number}:n{index} -> c{operand} [{look}];");
+        }
+    }
+    text + "}\n"
+}
+
+/// The classes by their distance from the roots. Each is below its chosen users, and below whoever else found it first.
+fn layers(report: &Report<'_>) -> Vec<Vec<usize>> {
+    let mut depths: Vec<Option<usize>> = vec![None; report.classes.len()];
+    let mut pending: std::collections::VecDeque<usize> = report.roots.iter().copied().collect();
+    report.roots.iter().for_each(|&root| depths[root] = Some(0));
+    let mut order = Vec::new();
+    while let Some(number) = pending.pop_front() {
+        let (class, below) = (&report.classes[number], depths[number].map(|depth| depth + 1));
+        order.push(number);
+        for (index, operand) in
+            class.nodes.iter().enumerate().flat_map(|(index, node)| node.classes().map(move |operand| (index, operand)))
+        {
+            if depths[operand].is_none() || class.chosen == Some(index) && depths[operand] < below {
+                depths[operand] = below;
+                pending.push_back(operand);
+            }
+        }
+    }
+    let mut layers = vec![Vec::new(); depths.iter().flatten().max().map_or(0, |deepest| deepest + 1)];
+    order.sort_by_key(|&number| report.classes[number].chosen.is_none());
+    for number in order {
+        depths[number].take().inspect(|&depth| layers[depth].push(number));
+    }
+    layers
+}
+
+pub fn svg(explanation: &Explanation<'_>) -> String {
+    let report = &explanation.report;
+    // The left, the top and the width of each box.
+    let mut boxes = vec![(0, 0, 0); report.classes.len()];
+    let (mut top, mut right) = (GAP.0, 0);
+    for layer in layers(report) {
+        let mut left = GAP.0;
+        for &number in &layer {
+            let longest =
+                (0..report.classes[number].nodes.len()).map(|index| label(report, number, index).chars().count()).max();
+            boxes[number] = (left, top, (longest.unwrap_or(0).max(12) + 2) * CHARACTER);
+            left += boxes[number].2 + GAP.0;
+        }
+        right = right.max(left);
+        top += layer.iter().map(|&number| (report.classes[number].nodes.len() + 1) * ROW + GAP.1).max().unwrap_or(0);
+    }
+    let (mut edges, mut shapes) = (String::new(), String::new());
+    for (number, class) in report.classes.iter().enumerate() {
+        let ((x, y, width), needed) = (boxes[number], if class.chosen.is_some() { "needed" } else { "unneeded" });
+        let _ = write!(
+            shapes,
+            r#"<g class="class {needed}" id="{}-c{number}"><rect class="frame" x="{x}" y="{y}" width="{width}" height="{}"/>"#,
+            explanation.selector,
+            (class.nodes.len() + 1) * ROW
+        );
+        let _ = write!(shapes, r#"<text class="name" x="{}" y="{}">c{number}: {}</text>"#, x + 6, y + 13, class.ty);
+        for (index, node) in class.nodes.iter().enumerate() {
+            let (row, style) = (y + (index + 1) * ROW, style(class, index));
+            let hint = node.cost.map_or("not a candidate".into(), |cost| format!("cost {cost:.2}"));
+            let _ = write!(
+                shapes,
+                r#"<g class="node {style}"><title>{hint}</title><rect x="{}" y="{row}" width="{}" height="{}"/>"#,
+                x + 1,
+                width - 2,
+                ROW - 1
+            );
+            let _ = write!(
+                shapes,
+                r#"<text x="{}" y="{}">{}</text></g>"#,
+                x + 6,
+                row + 13,
+                escape(&label(report, number, index))
+            );
+            for (to_x, to_y, to_width) in node.classes().map(|operand| boxes[operand]) {
+                let ((from_x, from_y), to_x) = ((x + width, row + ROW / 2), to_x + to_width / 2);
+                let _ = write!(
+                    edges,
+                    r#"<path class="{style}" d="M{from_x} {from_y}C{} {} {to_x} {} {to_x} {to_y}"/>"#,
+                    from_x + 24,
+                    from_y + 30,
+                    to_y.saturating_sub(40)
+                );
+            }
+        }
+        shapes += "</g>\n";
+    }
+    format!(
+        "<svg width=\"{}\" height=\"{top}\" role=\"img\" aria-label=\"e-graph\">{edges}\n{shapes}</svg>",
+        right + GAP.0
+    )
+}

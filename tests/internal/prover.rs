@@ -1,0 +1,132 @@
+//! The prover itself: it must agree with the evaluator on every operation, and catch rules that were made wrong.
+
+use quickcheck::Gen;
+use rayon::prelude::*;
+
+use crate::ops::{Op, Shape, Ty, evaluate, is_specified};
+use crate::rules::verify::{self, Claim, Obligation, Prover, Tested, Verdict, interesting};
+use crate::rules::{Expr, Kind, Rule, RuleSet, Sort};
+
+fn built_in() -> RuleSet {
+    RuleSet::load(crate::cli::find_target("loongarch64").unwrap().0.files(), false).unwrap()
+}
+
+#[test]
+#[ignore = "needs Z3; `tests/run` runs it"]
+fn z3_agrees_with_the_evaluator() {
+    let (isa, mut source) = (built_in().isa, Gen::from_size_and_seed(256, 0));
+    let types = [Ty::I8, Ty::I32, Ty::I64, Ty::F32, Ty::F64];
+    for op in Op::ALL.iter().copied().filter(|op| op.arity() > 0 && !op.has_site() && *op != Op::FRem) {
+        let mut claim = Claim::default();
+        for (ty, from) in types
+            .into_iter()
+            .flat_map(|ty| types.map(|from| (ty, from)))
+            .filter(|(ty, from)| ty == from || op.shape() == Shape::Convert)
+        {
+            let Some(result) = op.result_type(ty, from) else { continue };
+            for _ in 0..40 {
+                let types: Vec<Ty> =
+                    (0..op.arity()).map(|index| op.operand_type(index, ty, Ty::I64).unwrap_or(from)).collect();
+                let values: Vec<u64> = types.iter().map(|&ty| interesting(&mut source, ty)).collect();
+                let left = Expr {
+                    kind: Kind::Op(op),
+                    ty: result,
+                    args: values.iter().zip(&types).map(|(&bits, &ty)| Expr::leaf(Kind::Literal(bits), ty)).collect(),
+                };
+                let specified = is_specified(op, result, types[0], &values);
+                assert_eq!(
+                    verify::inline(&isa, &left, &[], true).specified.evaluate(&mut &[][..]),
+                    Some(specified.into()),
+                    "{left:?}"
+                );
+                let right = Expr::leaf(Kind::Literal(evaluate(op, result, types[0], &values).unwrap()), result);
+                claim.obligations.extend((specified || !matches!(op, Op::FToS | Op::FToU)).then_some(Obligation {
+                    what: "",
+                    left,
+                    right,
+                }));
+            }
+        }
+        assert!(
+            matches!(Prover { seconds: 60, cache: None }.prove(&claim, true).unwrap(), Verdict::Proven),
+            "{}",
+            op.name()
+        );
+    }
+}
+
+/// Changes the first node, in preorder, that `change` accepts.
+fn mutate(expr: &mut Expr, change: &impl Fn(&mut Expr) -> bool) -> bool {
+    change(expr) || expr.args.iter_mut().any(|arg| mutate(arg, change))
+}
+
+/// The rule with a constant, an operand or a guard changed, where it has one.
+fn mutants(rule: &Rule) -> Vec<(&'static str, Rule)> {
+    let nudge = |expr: &mut Expr| {
+        let is_number = matches!(expr.kind, Kind::Literal(_))
+            || matches!(expr.kind, Kind::Variable(index) if matches!(rule.variables[index].sort, Sort::Number(_)));
+        if is_number {
+            *expr = Expr {
+                kind: Kind::Op(Op::Xor),
+                ty: expr.ty,
+                args: vec![expr.clone(), Expr::leaf(Kind::Literal(1), expr.ty)],
+            };
+        }
+        is_number
+    };
+    // Another variable of the same type, or else a constant.
+    let replace = |expr: &mut Expr| {
+        let Kind::Variable(index) = expr.kind else { return false };
+        let sort = rule.variables[index].sort;
+        let other = (0..rule.variables.len()).find(|&other| other != index && rule.variables[other].sort == sort);
+        if matches!(sort, Sort::Value(_)) {
+            expr.kind = other.map_or(Kind::Literal(1), Kind::Variable);
+        }
+        matches!(sort, Sort::Value(_))
+    };
+    let [mut constant, mut operand, mut guard] = [(); 3].map(|()| rule.clone());
+    let made = [
+        mutate(&mut constant.result, &nudge),
+        mutate(&mut operand.result, &replace),
+        !std::mem::take(&mut guard.guards).is_empty(),
+    ];
+    [("constant", constant), ("operand", operand), ("guard", guard)]
+        .into_iter()
+        .zip(made)
+        .filter(|mutant| mutant.1)
+        .map(|mutant| mutant.0)
+        .collect()
+}
+
+/// A mutant may still be true: many guards only say when a rule pays. None that Z3 proves may fail a test.
+#[test]
+#[ignore = "needs Z3; `tests/run` runs it"]
+fn catches_mutants() {
+    let set = built_in();
+    let first_instances = set.rules.chunk_by(|one, other| one.name == other.name).map(|instances| &instances[0]);
+    let all: Vec<(&str, Rule)> = first_instances.flat_map(mutants).collect();
+    let judge = |(kind, rule): &(&'static str, Rule)| {
+        let claim = Claim::of(rule, &set.isa);
+        let verdict = match (Prover { seconds: 5, cache: None }).prove(&claim, claim.assumptions.is_empty()).unwrap() {
+            Verdict::Refuted(_) | Verdict::Vacuous => "caught",
+            Verdict::Undecided(_) => "undecided",
+            Verdict::Proven => {
+                assert!(
+                    !matches!(verify::test(&claim, 1), Tested::Fails(_)),
+                    "Z3 proved a false {kind} mutant of {}",
+                    rule.title()
+                );
+                println!("still true: the {kind} mutant of {}", rule.title());
+                "still true"
+            }
+        };
+        (*kind, verdict)
+    };
+    let verdicts: Vec<(&str, &str)> = all.par_iter().map(judge).collect();
+    for (kind, least_share) in [("constant", 0.9), ("operand", 0.9), ("guard", 0.5)] {
+        let [caught, still_true, undecided] = ["caught", "still true", "undecided"]
+            .map(|verdict| verdicts.iter().filter(|&&found| found == (kind, verdict)).count());
+        println!("{kind} mutants: {caught} caught, {still_true} still true, {undecided} undecided");
+        assert!(caught as f64 >= least_share * (caught + still_true + undecided) as f64);
+    }
+}
