@@ -5,7 +5,7 @@
 pub type Map<K, V> = fxhash::FxHashMap<K, V>;
 pub type Set<K> = fxhash::FxHashSet<K>;
 
-/// Declares a `u32` index that vectors accept in brackets.
+/// Declares a `u32` index that vectors and slices accept in brackets.
 macro_rules! index_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -23,7 +23,11 @@ macro_rules! index_type {
             }
         }
 
-        impl<T> std::ops::Index<$name> for Vec<T> {
+        $crate::collections::index_type!(@index $name, Vec<T>);
+        $crate::collections::index_type!(@index $name, [T]);
+    };
+    (@index $name:ident, $container:ty) => {
+        impl<T> std::ops::Index<$name> for $container {
             type Output = T;
 
             fn index(&self, index: $name) -> &T {
@@ -31,7 +35,7 @@ macro_rules! index_type {
             }
         }
 
-        impl<T> std::ops::IndexMut<$name> for Vec<T> {
+        impl<T> std::ops::IndexMut<$name> for $container {
             fn index_mut(&mut self, index: $name) -> &mut T {
                 &mut self[index.0 as usize]
             }

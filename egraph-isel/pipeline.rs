@@ -90,7 +90,7 @@ impl<'a> Compilation<'a> {
         Ok(Output { bytes, log })
     }
 
-    pub fn arrange(&'a self, code: &'a Vec<Option<Code>>) -> Result<emit::Unit<'a>> {
+    pub fn arrange(&'a self, code: &'a [Option<Code>]) -> Result<emit::Unit<'a>> {
         emit::arrange(
             self.module,
             &self.layout,

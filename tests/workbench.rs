@@ -182,7 +182,7 @@ fn coverage_counts_matches_and_extractions() {
         ["matched", "extracted"].map(|count| rule[count].as_u64().unwrap())
     };
     assert_eq!([counts("mul-two-bits"), counts("float-select")], [[1, 1], [0, 0]]);
-    assert!(matches!(counts("mask"), [1.., 0]), "{:?}", counts("mask"));
+    assert!(matches!(counts("mask"), [1..=u64::MAX, 0]), "{:?}", counts("mask"));
 }
 
 #[test]

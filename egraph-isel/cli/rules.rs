@@ -31,7 +31,7 @@ pub enum Command {
         #[command(flatten)]
         selection: Selection,
         /// How long Z3 may take for one instance
-        #[arg(long, value_name = "SECONDS", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=86_400))]
+        #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..=86_400))]
         timeout: u32,
         /// Where results are kept [default: egraph-isel/proofs in the user's cache]
         #[arg(long, value_name = "FOLDER")]

@@ -36,7 +36,7 @@ pub struct Unit<'m> {
     pub format: Format,
     pub big_endian: bool,
     /// By global: the code of each function that is defined.
-    pub code: &'m Vec<Option<Code>>,
+    pub code: &'m [Option<Code>],
     pub sections: Vec<Section>,
     /// Each alias, with the object and the offset that it names.
     pub aliases: Vec<(GlobalId, GlobalId, i64)>,

@@ -29,7 +29,7 @@ pub fn arrange<'m>(
     layout: &'m Layout<'m>,
     isa: &'m Isa,
     format: Format,
-    code: &'m Vec<Option<Code>>,
+    code: &'m [Option<Code>],
     position_independent: bool,
 ) -> Result<Unit<'m>> {
     if let Some((_, offset)) = module.assembly.iter().find(|line| !line.0.trim().is_empty()) {

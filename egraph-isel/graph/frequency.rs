@@ -17,7 +17,7 @@ pub fn frequencies(cfg: &Cfg, loops: &Loops, probability: impl Fn(BlockId, usize
     let mut trips = vec![1.0; cfg.block_count()];
     let mut frequency = vec![0.0; cfg.block_count()];
     // Sends one unit of flow through `body` and returns how much of it comes back to the first block.
-    let mut flow = |body: &[BlockId], trips: &Vec<f32>| {
+    let mut flow = |body: &[BlockId], trips: &[f32]| {
         body.iter().for_each(|&block| frequency[block] = 0.0);
         frequency[body[0]] = 1.0;
         let mut returning = 0.0;

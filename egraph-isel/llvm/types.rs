@@ -192,7 +192,7 @@ impl Parser<'_> {
 }
 
 /// How deep `ty` nests, unless that is more than `room`.
-fn nesting(types: &Types, ty: TypeId, room: u32, depths: &mut Vec<Option<u32>>) -> Option<u32> {
+fn nesting(types: &Types, ty: TypeId, room: u32, depths: &mut [Option<u32>]) -> Option<u32> {
     if let Some(depth) = depths[ty] {
         return (depth <= room).then_some(depth);
     }

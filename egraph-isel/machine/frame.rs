@@ -38,7 +38,7 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) {
     };
     let (start, inside) = framed_region(function, isa, |block| function.blocks[block].insts.iter().any(needs_frame));
     for block in &mut function.blocks {
-        for inst in std::mem::replace(&mut block.insts, Vec::new()) {
+        for inst in std::mem::take(&mut block.insts) {
             frame.lower(inst, machine, &mut block.insts);
         }
     }

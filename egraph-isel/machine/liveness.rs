@@ -22,7 +22,7 @@ pub fn live_in(function: &Function, cfg: &Cfg, machine: &dyn Machine) -> Vec<Bit
     live
 }
 
-pub fn live_out(block: &Block, live_in: &Vec<BitSet>) -> BitSet {
+pub fn live_out(block: &Block, live_in: &[BitSet]) -> BitSet {
     block.edges.iter().map(|edge| live_in[edge.target]).collect()
 }
 

@@ -12,7 +12,7 @@ pub fn verify(function: &Function, isa: &Isa) -> Result<()> {
     let broken = |what: &str, register: Virtual| Err(Fault::nowhere(format!("internal error: v{} {what}", register.0)));
     for &id in &cfg.order {
         let block = &function.blocks[id];
-        let is_defined = |homes: &Vec<Option<BlockId>>, register: Virtual| {
+        let is_defined = |homes: &[Option<BlockId>], register: Virtual| {
             homes[register].is_some_and(|home| dominators.dominates(home, id))
         };
         block.params.iter().for_each(|&param| homes[param] = Some(id));

@@ -34,7 +34,7 @@ fn leaf(function: &Function, value: Value) -> Facts {
 }
 
 /// One optimistic pass. Returns whether it weakened a parameter that it had already used.
-fn propagate(function: &Function, cfg: &Cfg, facts: &mut Vec<Facts>, reached: &mut Vec<bool>, hurry: bool) -> bool {
+fn propagate(function: &Function, cfg: &Cfg, facts: &mut [Facts], reached: &mut [bool], hurry: bool) -> bool {
     let mut unsettled = false;
     for &id in &cfg.order {
         let block = &function.blocks[id];

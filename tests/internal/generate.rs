@@ -272,7 +272,10 @@ impl Generator {
         let ty = Ty::Int(bits);
         let (first, second, third) = ((ty, self.variable(ty)), (ty, self.operand(ty)), (ty, self.operand(ty)));
         let (name, args) = match self.random.random_range(0..6) {
-            0 => (self.pick(&["ctpop", "bitreverse", if bits % 16 == 0 { "bswap" } else { "ctpop" }]), vec![first]),
+            0 => (
+                self.pick(&["ctpop", "bitreverse", if bits.is_multiple_of(16) { "bswap" } else { "ctpop" }]),
+                vec![first],
+            ),
             1 => (self.pick(&["abs", "ctlz", "cttz"]), vec![first, (Ty::Int(1), "false".into())]),
             2 => (
                 self.pick(&["fshl", "fshr"]),

@@ -33,7 +33,7 @@ impl Span {
 
     /// From the last moves before `point` to the next ones.
     pub fn between_moves(point: u32) -> Self {
-        let end = (point + 3) / 4 * 4 + READ;
+        let end = point.next_multiple_of(4) + READ;
         Self::new(end.saturating_sub(4), end)
     }
 }

@@ -19,7 +19,7 @@ struct Resolver<'a> {
     function: &'a Function,
     points: &'a Points,
     webs: &'a Webs,
-    segments: &'a Vec<Vec<Segment>>,
+    segments: &'a [Vec<Segment>],
     isa: &'a Isa,
     /// Where each web is when it is in no register.
     homes: Vec<Option<Location>>,
@@ -33,7 +33,7 @@ pub fn resolve(
     function: &Function,
     points: &Points,
     webs: &Webs,
-    segments: &Vec<Vec<Segment>>,
+    segments: &[Vec<Segment>],
     machine: &dyn Machine,
 ) -> (Allocation, Vec<Slot>) {
     let (isa, mut slots) = (machine.isa(), function.surroundings.slots.clone());

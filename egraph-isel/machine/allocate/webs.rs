@@ -106,14 +106,7 @@ impl Webs {
     }
 }
 
-fn note_instruction(
-    webs: &mut Vec<Web>,
-    affinities: &mut Vec<Affinity>,
-    inst: &Inst,
-    first: u32,
-    weight: f32,
-    isa: &Isa,
-) {
+fn note_instruction(webs: &mut [Web], affinities: &mut Vec<Affinity>, inst: &Inst, first: u32, weight: f32, isa: &Isa) {
     let result = inst.result(isa).and_then(Operand::as_virtual);
     for (index, operand) in inst.operands.iter().enumerate() {
         let Operand::Virtual(register) = *operand else { continue };
@@ -169,7 +162,7 @@ fn trace_lives(webs: &mut [Web], affinities: &[Affinity], points: &Points) {
 }
 
 /// Joins the two ends of each move, the most frequent first, unless their lives overlap.
-fn coalesce(webs: &Vec<Web>, affinities: &mut [Affinity]) -> UnionFind {
+fn coalesce(webs: &[Web], affinities: &mut [Affinity]) -> UnionFind {
     affinities.sort_by(|one, other| other.weight.total_cmp(&one.weight));
     let mut sets = UnionFind::new(webs.len());
     let mut lives: Vec<BTreeMap<u32, u32>> = vec![BTreeMap::new(); webs.len()];

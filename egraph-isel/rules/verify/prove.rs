@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::cases::{cases, domains, specialise};
 use super::claim::{Claim, Counterexample};
 use super::sample::{Tested, shrink};
-use super::smt::{Question, script};
+use super::smt::{Question, is_nonlinear, script};
 use crate::diagnostic::{Fault, Result};
 
 /// Most rules take far less than this. The others get the cleverer attempts before the full time.
@@ -105,7 +105,9 @@ impl Prover {
         if answer != Answer::Unknown {
             return Ok(answer);
         }
-        if ask(claim, Question::MightFail, FIRST_ATTEMPT)? == Answer::Unsatisfiable {
+        let mut sides = claim.obligations.iter().flat_map(|obligation| [&obligation.left, &obligation.right]);
+        let has_products = sides.any(|side| side.any(&mut |expr| expr.op().is_some_and(is_nonlinear)));
+        if has_products && ask(claim, Question::MightFail, self.limit() / 4)? == Answer::Unsatisfiable {
             return Ok(Answer::Unsatisfiable);
         }
         let mut complete = Vec::new();

@@ -48,6 +48,10 @@ pub fn script(claim: &Claim, question: Question) -> String {
     format!("{declarations}{}{assertions}", script.text)
 }
 
+pub fn is_nonlinear(op: Op) -> bool {
+    matches!(op, Op::Mul | Op::UDiv | Op::SDiv | Op::URem | Op::SRem)
+}
+
 pub fn literal(ty: Ty, bits: u64) -> String {
     format!("(_ bv{bits} {})", ty.bits())
 }
@@ -75,9 +79,7 @@ impl Script {
         }
         let (ty, from) = (expr.ty, expr.operand_type());
         let term = match (op.shape(), op) {
-            (_, Op::Mul | Op::UDiv | Op::SDiv | Op::URem | Op::SRem) if self.question == Question::MightFail => {
-                opaque(op, ty, &args[0], &args[1])
-            }
+            _ if is_nonlinear(op) && self.question == Question::MightFail => opaque(op, ty, &args[0], &args[1]),
             (Shape::Int(_), _) => integer(op, ty, &args),
             (Shape::IntCompare, _) => compare(op, &args),
             (Shape::Select, _) => format!("(ite (= {} #b1) {} {})", args[0], args[1], args[2]),
@@ -115,21 +117,26 @@ fn opaque(op: Op, ty: Ty, a: &str, b: &str) -> String {
             0,
         )
     };
-    let magnitude = |value: &str| integer(Op::Abs, ty, &[value.into()]);
     match op {
         Op::Mul => {
             format!("(let ((a {a}) (b {b})) {})", call("product", "(ite (bvult a b) a b)", "(ite (bvult a b) b a)"))
         }
         Op::UDiv => format!("(ite (= {b} {zero}) (bvnot {zero}) {})", call("quotient", a, b)),
-        Op::SDiv => format!(
-            "(let ((q {})) (ite (= (bvslt {a} {zero}) (bvslt {b} {zero})) q (bvneg q)))",
-            opaque(Op::UDiv, ty, &magnitude(a), &magnitude(b))
-        ),
+        Op::SDiv => signed_quotient(ty, a, b, &opaque(Op::UDiv, ty, &magnitude(ty, a), &magnitude(ty, b))),
         _ => format!(
             "(bvsub {a} {})",
             opaque(Op::Mul, ty, &opaque(if op == Op::URem { Op::UDiv } else { Op::SDiv }, ty, a, b), b)
         ),
     }
+}
+
+fn magnitude(ty: Ty, value: &str) -> String {
+    integer(Op::Abs, ty, &[value.into()])
+}
+
+/// Negates `unsigned` if exactly one of `a` and `b` is negative.
+fn signed_quotient(ty: Ty, a: &str, b: &str, unsigned: &str) -> String {
+    format!("(let ((q {unsigned})) (ite (= (bvslt {a} {0}) (bvslt {b} {0})) q (bvneg q)))", literal(ty, 0))
 }
 
 fn integer(op: Op, ty: Ty, args: &[String]) -> String {
@@ -167,6 +174,9 @@ fn integer(op: Op, ty: Ty, args: &[String]) -> String {
         )
     };
     match op {
+        // As SMT-LIB defines them. Z3 simplifies only the unsigned ones by a power of two.
+        Op::SDiv => signed_quotient(ty, a, b, &integer(Op::UDiv, ty, &[magnitude(ty, a), magnitude(ty, b)])),
+        Op::SRem => signed_quotient(ty, a, &number(0), &integer(Op::URem, ty, &[magnitude(ty, a), magnitude(ty, b)])),
         Op::UDivExact => integer(Op::UDiv, ty, args),
         Op::SDivExact => integer(Op::SDiv, ty, args),
         Op::OrDisjoint => integer(Op::Or, ty, args),
