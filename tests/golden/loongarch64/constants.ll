@@ -26,8 +26,8 @@ define double @one() {
 ;   lu52i.d $a0, $t0, 291
 ;   ret
 ; mask:
-;   addi.w $t0, $zero, -1
-;   srli.d $a0, $t0, 16
+;   addi.w $a0, $zero, -1
+;   lu32i.d $a0, 65535
 ;   ret
 ; neighbours:
 ;   lu12i.w $t1, 74565
