@@ -151,8 +151,9 @@ fn add_case(
         code,
         "li.d $t0, 1\n{text}\n{fetch}\nst.d $t0, $s0, 0\nld.d $t0, $s1, 0\nst.d $t0, $s0, 8\naddi.d $s0, $s0, 16"
     );
-    let any_nan =
-        record.meaning.op().is_some_and(|op| op.name().starts_with('f') && !matches!(op, Op::FNeg | Op::FAbs));
+    let any_nan = record.meaning.op().is_some_and(|op| {
+        (op.name().starts_with('f') || op.shape() == Op::Ceil.shape()) && !matches!(op, Op::FNeg | Op::FAbs)
+    });
     Some(Case {
         description: format!("{text} with {operands:x?}"),
         ty,

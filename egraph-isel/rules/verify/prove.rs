@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
 
@@ -15,6 +15,8 @@ use crate::diagnostic::{Fault, Result};
 
 /// Most rules take far less than this. The others get the cleverer attempts before the full time.
 const FIRST_ATTEMPT: Duration = Duration::from_millis(250);
+/// Into how many questions the cases of one claim are divided.
+const CASE_GROUPS: usize = 64;
 
 pub struct Prover {
     /// The limit on each attempt.
@@ -119,17 +121,24 @@ impl Prover {
         if complete.is_empty() {
             return ask(claim, Question::Fails, self.limit());
         }
+        // Z3 is much faster on a few cases at a time than on their disjunction.
+        let deadline = Instant::now() + self.limit();
         let cases = cases(&complete);
-        Ok(match ask(&specialise(claim, &cases), Question::Fails, self.limit())? {
-            Answer::Model(mut values) => {
-                let is_the_one = |case: &Vec<(usize, u64)>| {
-                    case.iter().for_each(|&(unknown, value)| values[unknown] = value);
-                    claim.applies(&values) && claim.refute(&values).is_some()
-                };
-                if cases.iter().any(is_the_one) { Answer::Model(values) } else { Answer::Unknown }
+        for group in cases.chunks(cases.len().div_ceil(CASE_GROUPS).max(1)) {
+            let left = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(1));
+            match ask(&specialise(claim, group), Question::Fails, left)? {
+                Answer::Unsatisfiable => {}
+                Answer::Unknown => return Ok(Answer::Unknown),
+                Answer::Model(mut values) => {
+                    let is_the_one = |case: &Vec<(usize, u64)>| {
+                        case.iter().for_each(|&(unknown, value)| values[unknown] = value);
+                        claim.applies(&values) && claim.refute(&values).is_some()
+                    };
+                    return Ok(if group.iter().any(is_the_one) { Answer::Model(values) } else { Answer::Unknown });
+                }
             }
-            answer => answer,
-        })
+        }
+        Ok(Answer::Unsatisfiable)
     }
 }
 
