@@ -119,7 +119,7 @@ impl Selection {
                 others.iter().filter(|other| !own.contains(other)).chain(&own).cloned().collect();
             let (set, faults) = RuleSet::read(setup::files_with(target, &added), true);
             let is_wanted = |rule: &&Rule| {
-                (paths.is_empty() || own.iter().any(|file| file.name == set.file_at(rule.offset).0.name))
+                (paths.is_empty() || setup::is_in(&own, &set, rule))
                     && (names.is_empty() || names.iter().any(|name| rule.name.contains(&*name.to_string_lossy())))
             };
             let findings = if faults.is_empty() {

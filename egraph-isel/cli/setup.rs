@@ -3,7 +3,7 @@
 use crate::diagnostic::{Error, Fault, Result};
 use crate::options::{Options, RuleFile};
 use crate::pipeline::Compilation;
-use crate::rules::{File, RuleSet};
+use crate::rules::{File, Rule, RuleSet};
 use crate::target::Description;
 use crate::workbench::{self, Outcome};
 use crate::{ir, llvm, targets};
@@ -38,14 +38,18 @@ pub fn files_with(target: &Description, added: &[RuleFile]) -> Vec<File> {
     files
 }
 
+/// Whether one of `files` holds the rule.
+pub fn is_in(files: &[RuleFile], set: &RuleSet, rule: &Rule) -> bool {
+    files.iter().any(|file| file.name == set.file_at(rule.offset).0.name)
+}
+
 /// A user's rules are tested first, so that a false one is refused and not compiled with.
 fn load_rules(target: &Description, added: &[RuleFile]) -> Result<RuleSet, Error> {
     let set = RuleSet::load(files_with(target, added), !added.is_empty())?;
     if added.is_empty() {
         return Ok(set);
     }
-    let own: Vec<_> =
-        set.rules.iter().filter(|rule| added.iter().any(|file| file.name == set.file_at(rule.offset).0.name)).collect();
+    let own: Vec<_> = set.rules.iter().filter(|rule| is_in(added, &set, rule)).collect();
     let failure = |finding: workbench::Finding| {
         if let Outcome::Failed(fault, _) = finding.outcome { Some(set.locate(fault)) } else { None }
     };

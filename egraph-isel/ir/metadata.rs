@@ -6,7 +6,7 @@ use crate::collections::index_type;
 index_type!(MetaId);
 
 #[derive(Clone, Debug, Default)]
-#[allow(dead_code, reason = "debug types are kept whole, though LoongArch reads none of them")]
+#[allow(dead_code, reason = "debug types are kept whole, though no target reads them yet")]
 pub enum Meta {
     #[default]
     Null,

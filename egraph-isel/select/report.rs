@@ -61,6 +61,17 @@ pub enum OperandReport {
     Text(String),
 }
 
+impl<'r> ClassReport<'r> {
+    pub fn chosen_node(&self) -> Option<&NodeReport<'r>> {
+        Some(&self.nodes[self.chosen?])
+    }
+
+    /// The index of each node, with each class that it uses.
+    pub fn edges(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.nodes.iter().enumerate().flat_map(|(index, node)| node.classes().map(move |operand| (index, operand)))
+    }
+}
+
 impl NodeReport<'_> {
     pub fn classes(&self) -> impl Iterator<Item = usize> {
         self.operands

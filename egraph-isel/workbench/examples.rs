@@ -31,7 +31,7 @@ pub fn run(set: &RuleSet, rules: &[&Rule]) -> Vec<Finding> {
 fn check(example: &Example, index: &RuleIndex<'_>) -> Result<()> {
     let probe =
         Probe::new(&example.term, &example.variables, index, if example.for_speed { Goal::Speed } else { Goal::Size })?;
-    let chosen = || probe.report.classes.iter().filter_map(|class| Some(&class.nodes[class.chosen?]));
+    let chosen = || probe.report.classes.iter().filter_map(|class| class.chosen_node());
     let problem = match &example.expectation {
         Expectation::Without(name) => {
             chosen().any(|node| node.name == *name).then(|| format!("this example selects `{name}`"))

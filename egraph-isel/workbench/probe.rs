@@ -50,7 +50,7 @@ impl<'r> Probe<'r> {
         /// Shared values are written out at each use, so this bounds the text.
         const DEEPEST: u32 = 12;
         let class = &self.report.classes[class];
-        let Some(node) = class.chosen.filter(|_| depth < DEEPEST).map(|chosen| &class.nodes[chosen]) else {
+        let Some(node) = class.chosen_node().filter(|_| depth < DEEPEST) else {
             return "...".into();
         };
         let rename = |text: &String| {

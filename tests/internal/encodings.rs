@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::support::run;
 use crate::emit::{encode, instruction_text};
-use crate::rules::{Instruction, Isa, Role, RuleSet};
+use crate::rules::{Instruction, Isa, Role};
 
 const SAMPLES: usize = 40;
 
@@ -31,7 +31,7 @@ pub fn sample_operands(isa: &Isa, record: &Instruction, sample: usize, random: &
 }
 
 fn check(architecture: &str, flags: &[&str]) {
-    let rules = RuleSet::load(crate::cli::find_target(architecture).unwrap().0.files(), false).unwrap();
+    let rules = super::built_in(architecture);
     let mut random = SmallRng::seed_from_u64(0);
     let (mut cases, mut relocations, mut size) = (Vec::new(), Vec::new(), 0);
     for record in rules.isa.instructions.iter().filter(|record| record.size > 0) {

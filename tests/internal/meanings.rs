@@ -13,7 +13,7 @@ use super::support::{run, unpacked};
 use crate::emit::instruction_text;
 use crate::ops::{Op, Ty};
 use crate::rules::verify::{inline, interesting};
-use crate::rules::{Environment, Expr, Instruction, Isa, Kind, Role, RuleSet};
+use crate::rules::{Environment, Expr, Instruction, Isa, Kind, Role};
 
 const CASES: usize = 300;
 /// The linker is told to put the cell here. It is also the symbol that instructions name.
@@ -174,7 +174,7 @@ fn is_quiet(nan: &Expr) -> bool {
 #[test]
 #[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
 fn loongarch64() {
-    let rules = RuleSet::load(crate::cli::find_target("loongarch64").unwrap().0.files(), false).unwrap();
+    let rules = super::built_in("loongarch64");
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
     // Calls, returns and the stack pointer have no result to compare; the whole programs run them.

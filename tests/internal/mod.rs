@@ -12,3 +12,7 @@ mod random;
 mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
+
+fn built_in(target: &str) -> crate::rules::RuleSet {
+    crate::rules::RuleSet::load(crate::cli::find_target(target).unwrap().0.files(), false).unwrap()
+}

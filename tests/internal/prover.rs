@@ -5,16 +5,12 @@ use rayon::prelude::*;
 
 use crate::ops::{Op, Shape, Ty, evaluate, is_specified};
 use crate::rules::verify::{self, Claim, Obligation, Prover, Tested, Verdict, interesting};
-use crate::rules::{Expr, Kind, Rule, RuleSet, Sort};
-
-fn built_in() -> RuleSet {
-    RuleSet::load(crate::cli::find_target("loongarch64").unwrap().0.files(), false).unwrap()
-}
+use crate::rules::{Expr, Kind, Rule, Sort};
 
 #[test]
 #[ignore = "needs Z3; `tests/run` runs it"]
 fn z3_agrees_with_the_evaluator() {
-    let (isa, mut source) = (built_in().isa, Gen::from_size_and_seed(256, 0));
+    let (isa, mut source) = (super::built_in("loongarch64").isa, Gen::from_size_and_seed(256, 0));
     let types = [Ty::I8, Ty::I32, Ty::I64, Ty::F32, Ty::F64];
     for op in Op::ALL.iter().copied().filter(|op| op.arity() > 0 && !op.has_site() && *op != Op::FRem) {
         let mut claim = Claim::default();
@@ -102,7 +98,7 @@ fn mutants(rule: &Rule) -> Vec<(&'static str, Rule)> {
 #[test]
 #[ignore = "needs Z3; `tests/run` runs it"]
 fn catches_mutants() {
-    let set = built_in();
+    let set = super::built_in("loongarch64");
     let first_instances = set.rules.chunk_by(|one, other| one.name == other.name).map(|instances| &instances[0]);
     let all: Vec<(&str, Rule)> = first_instances.flat_map(mutants).collect();
     let judge = |(kind, rule): &(&'static str, Rule)| {
@@ -123,8 +119,8 @@ fn catches_mutants() {
         (*kind, verdict)
     };
     let verdicts: Vec<(&str, &str)> = all.par_iter().map(judge).collect();
-    // Each mutant is caught or proven; the floors only guard against a prover that accepts too much or gives up.
-    let enough = [("constant", 0.8), ("operand", 0.8), ("guard", 0.5)].map(|(kind, least_share)| {
+    // The floors guard against a prover that accepts too much or gives up.
+    let enough = [("constant", 0.8), ("operand", 0.9), ("guard", 0.5)].map(|(kind, least_share)| {
         let [caught, still_true, undecided] = ["caught", "still true", "undecided"]
             .map(|verdict| verdicts.iter().filter(|&&found| found == (kind, verdict)).count());
         println!("{kind} mutants: {caught} caught, {still_true} still true, {undecided} undecided");

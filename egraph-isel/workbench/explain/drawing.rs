@@ -31,12 +31,10 @@ pub fn dot(explanation: &Explanation<'_>) -> String {
         (&explanation.report, String::from("digraph egraph {\n  node [shape=plain, fontname=monospace];\n"));
     for (number, class) in report.classes.iter().enumerate() {
         let row = |index: usize| {
-            let colour = if style(class, index) == "chosen" {
-                "palegreen"
-            } else if style(class, index) == "operation" {
-                "gray92"
-            } else {
-                "white"
+            let colour = match style(class, index) {
+                "chosen" => "palegreen",
+                "operation" => "gray92",
+                _ => "white",
             };
             format!(
                 "<tr><td port=\"n{index}\" bgcolor=\"{colour}\">{}</td></tr>",
@@ -49,9 +47,7 @@ pub fn dot(explanation: &Explanation<'_>) -> String {
             "  c{number} [label=<<table cellspacing=\"0\"><tr><td><b>c{number}: {}</b></td></tr>{rows}</table>>];",
             class.ty
         );
-        for (index, operand) in
-            class.nodes.iter().enumerate().flat_map(|(index, node)| node.classes().map(move |operand| (index, operand)))
-        {
+        for (index, operand) in class.edges() {
             let look = if class.chosen == Some(index) { "color=darkgreen, penwidth=2" } else { "color=gray70" };
             let _ = writeln!(text, "  c{number}:n{index} -> c{operand} [{look}];");
         }
@@ -68,9 +64,7 @@ fn layers(report: &Report<'_>) -> Vec<Vec<usize>> {
     while let Some(number) = pending.pop_front() {
         let (class, below) = (&report.classes[number], depths[number].map(|depth| depth + 1));
         order.push(number);
-        for (index, operand) in
-            class.nodes.iter().enumerate().flat_map(|(index, node)| node.classes().map(move |operand| (index, operand)))
-        {
+        for (index, operand) in class.edges() {
             if depths[operand].is_none() || class.chosen == Some(index) && depths[operand] < below {
                 depths[operand] = below;
                 pending.push_back(operand);

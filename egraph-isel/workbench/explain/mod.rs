@@ -122,7 +122,7 @@ pub fn explain<'a>(
 
 impl<'r> Report<'r> {
     fn chosen(&self, class: usize) -> Option<&NodeReport<'r>> {
-        Some(&self.classes[class].nodes[self.classes[class].chosen?])
+        self.classes[class].chosen_node()
     }
 
     /// The class whose register holds this one.
