@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::collections::Map;
 use crate::diagnostic::{Fault, Result};
-use crate::ir::metadata::Meta;
+use crate::ir::metadata::{Attachment, Meta};
 use crate::ir::{self, GlobalId, Layout, Module, Traits, Value};
 use crate::machine::{self, Code, Listing};
 use crate::options::{FileType, Options, Pass, RelocationModel, Selector};
@@ -31,6 +31,7 @@ pub struct Compilation<'a> {
     pub functions: Vec<Job<'a>>,
     pub rules: &'a RuleSet,
     indices: Map<Features, RuleIndex<'a>>,
+    bases: Map<GlobalId, (GlobalId, u64)>,
 }
 
 pub struct Job<'a> {
@@ -68,15 +69,34 @@ impl<'a> Compilation<'a> {
             indices.entry(features).or_insert_with(|| RuleIndex::new(rules, features));
             functions.push(Job { id, source: function, features });
         }
-        Ok(Self {
-            module,
-            options,
-            target,
-            layout: Layout::new(&module.types, target.data_model()),
-            functions,
-            rules,
-            indices,
-        })
+        let layout = Layout::new(&module.types, target.data_model());
+        let mut compilation = Self { module, options, target, layout, functions, rules, indices, bases: Map::default() };
+        compilation.bases = compilation.shared_bases()?;
+        Ok(compilation)
+    }
+
+    /// Data is laid out before code, so that one address can serve the variables that lie within reach of it.
+    fn shared_bases(&self) -> Result<Map<GlobalId, (GlobalId, u64)>> {
+        const REACH: u64 = 1 << 14;
+        let mut bases = Map::default();
+        if !self.target.shares_base(".data") {
+            return Ok(bases);
+        }
+        let no_code = Vec::from_iter(self.module.globals.iter().map(|_| None));
+        let unit = emit::arrange(self.module, &self.layout, self.target, self.target.format(), &no_code, false)?;
+        let places = unit.places();
+        for section in unit.sections.iter().filter(|section| section.kind != emit::SectionKind::Strings && self.target.shares_base(&section.name)) {
+            let mut base = None;
+            for name in section.items.iter().filter_map(|item| item.name) {
+                let emit::Anchor::Global(id) = name else { continue };
+                if self.module.globals[id].linkage != ir::Linkage::Weak && self.layout.size(self.module.globals[id].value_type) > 0 {
+                    let offset = places[&name].1;
+                    let (first, start) = *base.insert(base.filter(|&(_, start)| offset - start < REACH).unwrap_or((id, offset)));
+                    bases.insert(id, (first, offset - start));
+                }
+            }
+        }
+        Ok(bases)
     }
 
     pub fn run(&self) -> Result<Output> {
@@ -91,14 +111,12 @@ impl<'a> Compilation<'a> {
     }
 
     pub fn arrange(&'a self, code: &'a [Option<Code>]) -> Result<emit::Unit<'a>> {
-        emit::arrange(
-            self.module,
-            &self.layout,
-            self.target.isa(),
-            self.target.format(),
-            code,
-            self.is_position_independent(),
-        )
+        let (module, target) = (self.module, self.target);
+        let mut unit = emit::arrange(module, &self.layout, target, target.format(), code, self.is_position_independent())?;
+        let patched = |(id, global)| Some((GlobalId::new(id), target.patched_value(global)?));
+        unit.patched = module.globals.iter().enumerate().filter_map(patched).collect();
+        target.describe(&mut unit)?;
+        Ok(unit)
     }
 
     /// The code of each global that is a function, and what the passes printed. The first error in the source wins.
@@ -157,14 +175,14 @@ impl<'a> Compilation<'a> {
             machine::move_copies(&mut function, target);
         }
         print(Pass::Tidy, &Listing(&function, isa));
-        machine::build_frame(&mut function, target);
+        machine::build_frame(&mut function, target)?;
         print(Pass::Frame, &Listing(&function, isa));
         if optimises {
             machine::merge_tails(&mut function, target);
         }
         let order = machine::lay_out(&mut function, target);
         print(Pass::Layout, &Listing(&function, isa));
-        machine::relax(function, &order, target)
+        machine::relax(function, &order, job.features, target)
     }
 
     /// Selects the instructions of one function, and keeps the reasons.
@@ -182,7 +200,11 @@ impl<'a> Compilation<'a> {
 
     fn blame(&self, job: &Job<'_>, fault: Fault) -> Fault {
         let global = &self.module.globals[job.id];
-        fault.or_at(global.offset).in_function(&global.name)
+        let inst = job.source.blocks.iter().flat_map(|block| &block.insts).find(|inst| Some(inst.offset) == fault.offset());
+        let location = inst.and_then(|inst| inst.attachments.get(Attachment::Debug)).or(global.attachments.get(Attachment::Debug));
+        let place = location.and_then(|location| self.module.source_line(location));
+        let fault = fault.or_at(global.offset).in_function(&global.name);
+        place.into_iter().fold(fault, |fault, place| fault.note(format!("from {}:{}", place.file, place.line)))
     }
 
     fn prepare(&self, job: &Job<'_>) -> Result<crate::scalar::Function> {
@@ -190,6 +212,7 @@ impl<'a> Compilation<'a> {
             module: self.module,
             layout: &self.layout,
             abi: self.target,
+ isa: self.target.isa(), allocatable: &self.target.conventions().order, bases: &self.bases,
             position_independent: self.is_position_independent(),
         };
         let goal = if job.features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed };

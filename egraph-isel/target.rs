@@ -25,6 +25,16 @@ pub trait Target: Abi + Machine {
     fn features(&self, processor: &Processor<'_>) -> Result<Features>;
 
     fn format(&self) -> Format;
+
+    /// For a global that stands for a number which the loader patches, what the number is until then.
+    fn patched_value(&self, _global: &crate::ir::Global) -> Option<u64> {
+        None
+    }
+
+    /// Adds the sections that describe the finished code and data.
+    fn describe(&self, _unit: &mut crate::emit::Unit<'_>) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What the options, the module and a function's attributes ask for. An empty string leaves a choice to the target.

@@ -1,7 +1,8 @@
 //! The targets. Each has a folder here and one in `rewrite-rules/`.
 
+mod bpf;
 mod loongarch;
 
 use crate::target::Description;
 
-pub const ALL: &[Description] = &[loongarch::DESCRIPTION];
+pub const ALL: &[Description] = &[loongarch::DESCRIPTION, bpf::DESCRIPTION];

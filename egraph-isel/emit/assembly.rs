@@ -7,8 +7,8 @@ use crate::collections::Set;
 use crate::diagnostic::{Fault, Result};
 use crate::graph::BlockId;
 use crate::ir::{GlobalId, Linkage, Visibility};
-use crate::machine::{Code, Operand};
-use crate::rules::{Instruction, Piece};
+use crate::machine::{Code, Conventions, Operand};
+use crate::rules::{Instruction, Isa, Piece, Role, Spelling};
 
 /// Writing to a string cannot fail.
 macro_rules! line {
@@ -62,11 +62,27 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
     Ok(printer.text.into_bytes())
 }
 
-/// The lines of one instruction, with each operand as `operand` spells it.
-pub fn instruction_text(record: &Instruction, mut operand: impl FnMut(usize) -> String) -> String {
-    let piece = |piece: &Piece| match piece {
-        Piece::Text(text) => text.clone(),
-        Piece::Operand(index) => operand(*index),
+/// The lines of one instruction. `name` spells its symbols and labels, and may give a number for a symbol.
+pub fn instruction_text(record: &Instruction, operands: &[Operand], isa: &Isa, conventions: &Conventions, mut name: impl FnMut(Operand) -> Result<String, i64>) -> String {
+    let piece = |piece: &Piece| {
+        let (index, spelling) = match *piece {
+            Piece::Text(ref text) => return text.clone(),
+            Piece::Operand(index, spelling) => (index, spelling),
+        };
+        let number = match operands[index] {
+            Operand::Register(register) if spelling == Spelling::Number => isa.registers.all[register].number.into(),
+            Operand::Register(register) => return isa.registers.all[register].name.clone(),
+            Operand::Immediate(value) => value,
+            other => match name(other) {
+                Ok(name) => return name,
+                Err(number) => number,
+            },
+        };
+        match record.operands[index].role {
+            Role::Label(range) => conventions.written(number, range),
+            _ if spelling == Spelling::Signed => format!("{} {}", if number < 0 { '-' } else { '+' }, number.unsigned_abs()),
+            _ => number.to_string(),
+        }
     };
     record.syntax.iter().map(piece).collect()
 }
@@ -114,6 +130,7 @@ impl<'m> Printer<'m> {
             SectionKind::Code => "\"ax\",@progbits",
             SectionKind::ReadOnly => "\"a\",@progbits",
             SectionKind::Strings => "\"aMS\",@progbits,1",
+            SectionKind::Description => "\"\",@progbits",
             SectionKind::Data => "\"aw\",@progbits",
             SectionKind::Zeros => "\"aw\",@nobits",
             SectionKind::Constructors => "\"aw\",@init_array",
@@ -189,14 +206,13 @@ impl<'m> Printer<'m> {
             else {
                 continue;
             };
-            let text = instruction_text(record, |operand| match inst.operands[operand] {
-                Operand::Register(register) => unit.isa.registers.all[register].name.clone(),
-                Operand::Immediate(value) => value.to_string(),
+            let text = instruction_text(record, &inst.operands, unit.isa, unit.conventions, |operand| match operand {
                 Operand::Symbol(symbol, offset) => {
-                    self.displaced(unit.anchor(id, &code.surroundings.symbols[symbol]), offset.into())
+                    let symbol = &code.surroundings.symbols[symbol];
+                    unit.patched_bits(id, symbol).map_or_else(|| Ok(self.displaced(unit.anchor(id, symbol), offset.into())), |bits| Err(bits as i64))
                 }
-                Operand::Label(block) => self.name(Anchor::Block(id, block)),
-                Operand::Virtual(_) | Operand::Slot(..) => unreachable!("finished code has registers and offsets"),
+                Operand::Label(block) => Ok(self.name(Anchor::Block(id, block))),
+                _ => unreachable!("finished code has registers and offsets"),
             });
             text.lines().for_each(|line| line!(self, "\t{line}"));
         }

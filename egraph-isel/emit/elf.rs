@@ -38,7 +38,7 @@ struct Writer<'m> {
 }
 
 pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
-    let endianness = if unit.big_endian { Endianness::Big } else { Endianness::Little };
+    let endianness = if unit.layout.model.big_endian { Endianness::Big } else { Endianness::Little };
     let mut object = Object::new(BinaryFormat::Elf, unit.format.architecture, endianness);
     object.flags =
         FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags: elf::FileFlags(unit.format.flags) };
@@ -78,6 +78,7 @@ impl<'m> Writer<'m> {
             SectionKind::ReadOnly => (Kind::ReadOnlyData, None),
             SectionKind::Strings => (Kind::ReadOnlyString, None),
             SectionKind::Data => (Kind::Data, None),
+            SectionKind::Description => (Kind::Other, None),
             SectionKind::Zeros => (Kind::UninitializedData, None),
             SectionKind::Constructors => (Kind::Data, Some(elf::SHT_INIT_ARRAY)),
             SectionKind::Destructors => (Kind::Data, Some(elf::SHT_FINI_ARRAY)),
@@ -127,20 +128,21 @@ impl<'m> Writer<'m> {
         for block in code.addressed_labels() {
             self.places.insert(Anchor::Block(id, block), (section, start + offsets[code.label_index(block)]));
         }
-        let mut bytes = Vec::new();
+        let (mut bytes, reorder) = (Vec::new(), unit.layout.model.big_endian.then_some(unit.format.reorder_word));
         for (inst, &here) in code.insts.iter().zip(&offsets) {
             let record = inst.record(unit.isa).expect("finished code has no pseudo-instructions");
             let number = |&operand: &Operand| match operand {
                 Operand::Register(register) => unit.isa.registers.all[register].number.into(),
                 Operand::Immediate(value) => value as u64,
                 Operand::Label(block) => offsets[code.label_index(block)].wrapping_sub(here),
+                Operand::Symbol(symbol, _) => unit.patched_bits(id, &code.surroundings.symbols[symbol]).unwrap_or(0),
                 _ => 0,
             };
             encode(
                 record,
                 &inst.operands.iter().map(number).collect::<SmallVec<[u64; 6]>>(),
-                unit.big_endian,
-                &mut bytes,
+                reorder,
+ &mut bytes,
             );
             let mut at = start + here;
             for word in &record.words {
@@ -230,7 +232,7 @@ impl<'m> Writer<'m> {
                         let datum =
                             &mut self.object.section_mut(fixup.section).data_mut()[fixup.at as usize..][..bytes.into()];
                         datum.copy_from_slice(&distance[..bytes.into()]);
-                        if self.unit.big_endian {
+                        if self.unit.layout.model.big_endian {
                             datum.reverse();
                         }
                         return Ok(());
@@ -243,7 +245,14 @@ impl<'m> Writer<'m> {
                 }
             }
         };
+        let is_local = !matches!(fixup.target, Anchor::Global(id) if !self.unit.module.globals[id].is_local());
+        let place = self.places.get(&fixup.target).copied().filter(|_| is_local && format.write_addend.is_some());
+        let is_resolved = Some(r_type) == format.local_call && place.is_some_and(|place| place.0 == fixup.section);
         let symbol = match fixup.target {
+            _ if let Some((section, offset)) = place => {
+                addend = addend.wrapping_add(offset.wrapping_sub(if is_resolved { fixup.at } else { 0 }) as i64);
+                self.object.section_symbol(section)
+            }
             Anchor::Global(id) => self.global(id),
             Anchor::Library(name) => {
                 let st_info = elf::SymbolInfo::new(elf::STB_GLOBAL, elf::STT_NOTYPE);
@@ -259,6 +268,13 @@ impl<'m> Writer<'m> {
                 self.object.section_symbol(section)
             }
         };
+        if let Some(write_addend) = format.write_addend {
+            let bytes = &mut self.object.section_mut(fixup.section).data_mut()[fixup.at as usize..];
+            write_addend(r_type, std::mem::take(&mut addend), bytes, self.unit.layout.model.big_endian);
+        }
+        if is_resolved {
+            return Ok(());
+        }
         let flags = RelocationFlags::Elf { r_type: elf::RelocationType(r_type) };
         self.object
             .add_relocation(fixup.section, Relocation { offset: fixup.at, symbol, addend, flags })

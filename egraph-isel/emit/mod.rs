@@ -6,6 +6,7 @@ mod elf;
 mod encode;
 mod sections;
 
+use crate::collections::Map;
 use crate::graph::BlockId;
 use crate::ir::{GlobalId, Linkage, Module};
 use crate::machine::Code;
@@ -27,14 +28,27 @@ pub struct Format {
     pub absolute: &'static [(u8, u32)],
     pub relative: &'static [(u8, u32)],
     pub code_align: u64,
+    /// For relocations that keep their addend in the bytes that they patch.
+    pub write_addend: Option<AddendWriter>,
+    /// The relocation of a call, if one within a section is to be resolved here.
+    pub local_call: Option<u32>,
+    /// Turns a little-endian instruction word into a big-endian one.
+    pub reorder_word: fn(&mut [u8]),
 }
+
+/// Takes the kind of relocation, the addend, the bytes from its place on, and whether they are big-endian.
+pub type AddendWriter = fn(u32, i64, &mut [u8], bool);
 
 /// Everything that goes into one output file.
 pub struct Unit<'m> {
     pub module: &'m Module,
     pub isa: &'m Isa,
     pub format: Format,
-    pub big_endian: bool,
+    pub layout: &'m crate::ir::Layout<'m>,
+    pub conventions: &'m crate::machine::Conventions,
+    /// What each number that the loader patches is until then.
+    pub patched: Map<GlobalId, u64>,
+    by_name: Map<&'m str, GlobalId>,
     /// By global: the code of each function that is defined.
     pub code: &'m [Option<Code>],
     pub sections: Vec<Section>,
@@ -60,6 +74,8 @@ pub enum SectionKind {
     Zeros,
     Constructors,
     Destructors,
+    /// It describes the rest, and is not loaded.
+    Description,
 }
 
 pub struct Item {
@@ -111,7 +127,7 @@ impl<'m> Unit<'m> {
     pub fn anchor(&self, function: GlobalId, symbol: &'m Symbol) -> Anchor<'m> {
         match symbol {
             Symbol::Global(id) => Anchor::Global(*id),
-            Symbol::Library(name) => Anchor::Library(name),
+            Symbol::Library(name) => self.by_name.get(name.as_str()).map_or(Anchor::Library(name), |&id| Anchor::Global(id)),
             Symbol::Table(index) => Anchor::Table(function, *index),
             Symbol::Label(owner, label) => self.label(*owner, *label),
         }
@@ -122,6 +138,26 @@ impl<'m> Unit<'m> {
         let Some(code) = &self.code[function] else { return Anchor::Global(function) };
         let found = code.surroundings.labels.iter().find(|known| known.0 == label);
         Anchor::Block(function, found.map_or(crate::graph::ENTRY, |found| found.1))
+    }
+
+    /// The section and the offset of everything that has a name.
+    pub fn places(&self) -> Map<Anchor<'static>, (&str, u64)> {
+        let mut places = Map::default();
+        for section in &self.sections {
+            let mut end = 0u64;
+            for item in &section.items {
+                let start = end.next_multiple_of(item.align);
+                let code = if let Some(Anchor::Global(id)) = item.name { self.code[id].as_ref() } else { None };
+                end = start + item.data.iter().flatten().map(Chunk::size).sum::<u64>() + code.and_then(|code| code.offsets(self.isa).pop()).unwrap_or(0);
+                places.extend(item.name.map(|name| (name, (section.name.as_str(), start))));
+            }
+        }
+        places
+    }
+
+    /// The bits of a symbol operand that is a patched number.
+    fn patched_bits(&self, function: GlobalId, symbol: &'m Symbol) -> Option<u64> {
+        if let Anchor::Global(id) = self.anchor(function, symbol) { self.patched.get(&id).copied() } else { None }
     }
 
     pub fn is_function(&self, id: GlobalId) -> bool {

@@ -8,7 +8,6 @@ use crate::ir::{
     ConstId, ConstKind, Global, GlobalId, GlobalKind, Layout, Linkage, MAX_OBJECT_BYTES, Module, Type, Value,
 };
 use crate::machine::Code;
-use crate::rules::Isa;
 
 /// What a file may hold besides zeros that take no room in it.
 const MAX_STORED_BYTES: u64 = 1 << 31;
@@ -27,7 +26,7 @@ struct Arranger<'m> {
 pub fn arrange<'m>(
     module: &'m Module,
     layout: &'m Layout<'m>,
-    isa: &'m Isa,
+    machine: &'m dyn crate::machine::Machine,
     format: Format,
     code: &'m [Option<Code>],
     position_independent: bool,
@@ -35,8 +34,10 @@ pub fn arrange<'m>(
     if let Some((_, offset)) = module.assembly.iter().find(|line| !line.0.trim().is_empty()) {
         return Err(Fault::at(*offset, "module-level assembly is not supported"));
     }
-    let (sections, aliases, commons) = Default::default();
-    let unit = Unit { module, isa, format, big_endian: layout.model.big_endian, code, sections, aliases, commons };
+    let (sections, aliases, commons, patched) = Default::default();
+    let by_name = module.globals.iter().enumerate().map(|(id, global)| (global.name.as_str(), GlobalId::new(id))).collect();
+    let (isa, conventions) = (machine.isa(), machine.conventions());
+    let unit = Unit { module, isa, format, layout, conventions, patched, by_name, code, sections, aliases, commons };
     let mut arranger =
         Arranger { unit, layout, position_independent, numbers: Map::default(), stored_bytes: 0, zero_bytes: 0 };
     for id in module.source_order().into_iter().filter(|&id| module.globals[id].is_defined()) {
@@ -128,7 +129,7 @@ impl Arranger<'_> {
         }
         let mut initialiser = self.initialiser();
         // Even an empty object has an address of its own.
-        initialiser.constant(contents, size.max(u64::from(global.section.is_none())))?;
+        initialiser.constant(contents, size.max(u64::from(global.section.is_none() && !self.unit.conventions.verified)))?;
         let chunks = initialiser.chunks;
         let is_zero = chunks.iter().all(|chunk| matches!(chunk, Chunk::Zeros(_)));
         let is_relocated = self.position_independent

@@ -156,11 +156,11 @@ pub enum Opcode {
     Load(Access),
     /// The operands are the value and the address.
     Store(Access),
-    AtomicUpdate(Box<str>),
+    AtomicUpdate(Box<str>, Option<Ordering>),
     CompareExchange,
     Fence,
     VaArg,
-    /// The operands are the callee and the arguments; the type is the callee's.
+    /// The operands are the callee and the arguments; the type is the callee's. With successors, it is `callbr`.
     Call(TypeId, Box<Signature>),
     Phi,
     Return,
@@ -172,9 +172,10 @@ pub enum Opcode {
     Unreachable,
 }
 
-impl Opcode {
+impl Inst {
     pub fn is_terminator(&self) -> bool {
-        matches!(self, Self::Return | Self::Branch | Self::Switch | Self::IndirectBranch | Self::Unreachable)
+        matches!(self.opcode, Opcode::Return | Opcode::Unreachable | Opcode::IndirectBranch)
+            || !self.blocks.is_empty() && !matches!(self.opcode, Opcode::Phi)
     }
 }
 

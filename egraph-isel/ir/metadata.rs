@@ -6,7 +6,6 @@ use crate::collections::index_type;
 index_type!(MetaId);
 
 #[derive(Clone, Debug, Default)]
-#[allow(dead_code, reason = "debug types are kept whole, though no target reads them yet")]
 pub enum Meta {
     #[default]
     Null,
@@ -21,12 +20,37 @@ pub enum Meta {
 /// `!{...}`, whose kind and field names are empty, or a record such as `!DIFile(...)`.
 #[derive(Clone, Debug, Default)]
 pub struct MetaNode {
-    #[allow(dead_code, reason = "as for `Meta`")]
     pub kind: Box<str>,
     pub fields: Vec<(Box<str>, Meta)>,
 }
 
 impl MetaNode {
+    fn field(&self, name: &str) -> Option<&Meta> {
+        self.fields.iter().find(|field| *field.0 == *name).map(|field| &field.1)
+    }
+
+    pub fn node(&self, name: &str) -> Option<MetaId> {
+        if let Meta::Node(id) = self.field(name)? { Some(*id) } else { None }
+    }
+
+    /// A field that is absent is empty or zero, here and in the next two.
+    pub fn text(&self, name: &str) -> &str {
+        if let Some(Meta::Text(text)) = self.field(name) { text } else { "" }
+    }
+
+    pub fn word(&self, name: &str) -> &str {
+        if let Some(Meta::Word(word)) = self.field(name) { word } else { "" }
+    }
+
+    pub fn number(&self, name: &str) -> i128 {
+        if let Some(Meta::Number(number)) = self.field(name) { *number } else { 0 }
+    }
+
+    /// The strings of a tuple.
+    pub fn texts(&self) -> Vec<&str> {
+        self.items().filter_map(|item| if let Meta::Text(text) = item { Some(&**text) } else { None }).collect()
+    }
+
     pub fn items(&self) -> impl Iterator<Item = &Meta> {
         self.fields.iter().map(|(_, value)| value)
     }
@@ -37,6 +61,8 @@ impl MetaNode {
 pub enum Attachment {
     Debug,
     Profile,
+    /// The type that a CO-RE relocation starts from.
+    AccessIndex,
 }
 
 #[derive(Clone, Debug, Default)]

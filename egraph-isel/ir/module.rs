@@ -130,6 +130,13 @@ pub enum ConstKind {
     Metadata,
 }
 
+#[derive(PartialEq)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
 pub struct InlineAssembly {
     pub template: String,
     pub constraints: String,
@@ -179,6 +186,21 @@ impl Module {
         let mut ids: Vec<GlobalId> = (0..self.globals.len()).map(GlobalId::new).collect();
         ids.sort_by_key(|&id| self.globals[id].offset);
         ids
+    }
+
+    /// The nodes of the tuple in a field; a `null` is `None`.
+    pub fn list(&self, node: &MetaNode, field: &str) -> impl Iterator<Item = Option<MetaId>> + use<'_> {
+        let items = node.node(field).into_iter().flat_map(|tuple| self.metadata[tuple].items());
+        items.map(|item| if let Meta::Node(id) = item { Some(*id) } else { None })
+    }
+
+    /// Where a `!DILocation` or a subprogram stands in the program's own source.
+    pub fn source_line(&self, location: MetaId) -> Option<SourceLine> {
+        let node = &self.metadata[location];
+        let scopes = std::iter::successors(Some(node), |scope| Some(&self.metadata[scope.node("scope")?]));
+        let file = &self.metadata[scopes.take(crate::llvm::MAX_NESTING as usize).find_map(|scope| scope.node("file"))?];
+        let file = std::path::Path::new(file.text("directory")).join(file.text("filename")).display().to_string();
+        Some(SourceLine { file, line: node.number("line") as u32, column: node.number("column") as u32 }).filter(|place| place.line > 0)
     }
 
     /// An entry of `!llvm.module.flags`.

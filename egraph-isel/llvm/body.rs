@@ -105,7 +105,7 @@ impl<'s> Parser<'s> {
 
     fn block(&mut self) -> Result<Block> {
         let mut insts: Vec<Inst> = Vec::new();
-        while !insts.last().is_some_and(|inst| inst.opcode.is_terminator()) {
+        while !insts.last().is_some_and(Inst::is_terminator) {
             if self.token == Token::DebugRecord {
                 self.advance();
                 self.skip_group()?;

@@ -66,7 +66,7 @@ fn int_predicate(word: &str) -> Option<IntPredicate> {
 fn is_instruction_word(word: &str) -> bool {
     matches!(word, "br" | "ret" | "store" | "call" | "tail" | "musttail" | "notail" | "switch" | "unreachable")
         || matches!(word, "indirectbr" | "callbr" | "fence" | "load" | "alloca" | "atomicrmw" | "cmpxchg" | "va_arg")
-        || matches!(word, "phi" | "fneg" | "freeze" | "extractvalue" | "insertvalue")
+        || matches!(word, "to" | "phi" | "fneg" | "freeze" | "extractvalue" | "insertvalue")
         || float_op(word).is_some()
         || super::constants::is_value_word(word)
         || EXCEPTION_WORDS.contains(&word)
@@ -86,7 +86,7 @@ impl Parser<'_> {
         };
         self.flags(&mut inst);
         let word = self.word();
-        if EXCEPTION_WORDS.contains(&word) || word == "callbr" {
+        if EXCEPTION_WORDS.contains(&word) {
             return Err(self.fault(format!("`{word}` is not supported")));
         }
         self.take(Token::Word, "an instruction")?;
@@ -203,6 +203,14 @@ impl Parser<'_> {
                 Opcode::ElementPointer(element)
             }
             "call" => self.call(inst)?,
+            "callbr" => {
+                let call = self.call(inst)?;
+                self.expect_word("to")?;
+                self.successor(inst)?;
+                self.expect(b'[')?;
+                self.list(b']', |parser| parser.successor(inst))?;
+                call
+            }
             "phi" => {
                 inst.ty = self.value_type()?;
                 let mut another = self.at(b'[');
@@ -295,7 +303,7 @@ impl Parser<'_> {
                 let operation = self.word().into();
                 self.take(Token::Word, "an operation")?;
                 [_, inst.ty] = self.operands(inst)?;
-                self.access().map(|_| Opcode::AtomicUpdate(operation))?
+                Opcode::AtomicUpdate(operation, self.access()?.ordering)
             }
             "cmpxchg" => {
                 let [_, ty, _] = self.operands(inst)?;

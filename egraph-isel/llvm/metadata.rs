@@ -32,6 +32,7 @@ impl Parser<'_> {
     pub fn attachment(&mut self, attachments: &mut Attachments) -> Result<()> {
         let kind = match self.take(Token::MetaName, "a metadata attachment")? {
             b"!dbg" => Some(Attachment::Debug),
+            b"!llvm.preserve.access.index" => Some(Attachment::AccessIndex),
             b"!prof" => Some(Attachment::Profile),
             _ => None,
         };

@@ -6,6 +6,7 @@
 use super::shrink_wrap::framed_region;
 use super::{Block, Function, Inst, Machine, Opcode, Operand};
 use crate::collections::Map;
+use crate::diagnostic::{Fault, Result};
 use crate::graph::{BlockId, ENTRY};
 use crate::ops::Op;
 use crate::rules::{BitSet, Register, Role};
@@ -21,9 +22,13 @@ pub struct Frame {
     offsets: Vec<u64>,
 }
 
-pub fn build_frame(function: &mut Function, machine: &dyn Machine) {
+pub fn build_frame(function: &mut Function, machine: &dyn Machine) -> Result<()> {
     let (isa, conventions) = (machine.isa(), machine.conventions());
     let frame = Frame::new(function, machine);
+    if let Some(limit) = conventions.fixed_frame.filter(|&limit| frame.size > limit) {
+        return Err(Fault::nowhere(format!("the stack frame takes {} bytes, but the target allows {limit}", frame.size))
+            .help("keep large objects in a per-CPU array map, or move a part of the work into another function"));
+    }
     let framed_units: BitSet = frame
         .saved
         .iter()
@@ -43,7 +48,7 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) {
         }
     }
     if frame.size == 0 {
-        return;
+        return Ok(());
     }
     let (mut prologue, mut epilogue) = (Vec::new(), Vec::new());
     machine.prologue(&frame, &mut prologue);
@@ -67,6 +72,7 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) {
     }
     debug_assert!(start != ENTRY || function.cfg().predecessors[ENTRY].is_empty());
     function.blocks[start].insts.splice(..0, prologue);
+    Ok(())
 }
 
 impl Frame {
@@ -123,7 +129,7 @@ impl Frame {
             _ => None,
         });
         let Some((index, slot, mut offset)) = slot else { return out.push(inst) };
-        if self.has_frame_pointer && slot != OUTGOING {
+        if self.has_frame_pointer && slot != OUTGOING || machine.conventions().fixed_frame.is_some() {
             inst.operands[index - 1] = Operand::Register(machine.conventions().frame_pointer);
             offset -= self.size as i64;
         }

@@ -3,7 +3,7 @@
 use super::{Block, Function, Inst, Machine, Opcode};
 use crate::collections::Map;
 use crate::graph::BlockId;
-use crate::rules::Isa;
+use crate::ops::Op;
 
 /// When compiling for speed, only so many instructions are worth a jump, and only outside hot code.
 const SHORTEST_FOR_SPEED: usize = 3;
@@ -22,7 +22,7 @@ pub fn merge_tails(function: &mut Function, machine: &dyn Machine) {
         });
         let mut merged = false;
         while let Some(group) = pending.pop() {
-            merged |= merge(function, &group, isa, &mut pending);
+            merged |= merge(function, &group, machine, &mut pending);
         }
         if !merged {
             return;
@@ -44,16 +44,18 @@ fn alike<K: std::hash::Hash + Eq>(blocks: &[BlockId], key: impl Fn(BlockId) -> O
 }
 
 /// The blocks of `group` have the same terminator and edges. Subgroups that agree further go to `pending`.
-fn merge(function: &mut Function, group: &[BlockId], isa: &Isa, pending: &mut Vec<Vec<BlockId>>) -> bool {
-    fn from_end(function: &Function, id: BlockId, depth: usize) -> Option<&Inst> {
-        function.blocks[id].insts.iter().rev().nth(depth)
-    }
+fn merge(function: &mut Function, group: &[BlockId], machine: &dyn Machine, pending: &mut Vec<Vec<BlockId>>) -> bool {
+    let isa = machine.isa();
+    let from_end = |function, id: BlockId, depth| from_end(function, id, depth).filter(|inst| may_be_shared(inst, machine));
     let agree = |&depth: &usize| {
         group.iter().all(|&id| {
             from_end(function, id, depth).is_some_and(|inst| Some(inst) == from_end(function, group[0], depth))
         })
     };
     let shared = (0..).take_while(agree).count();
+    if shared == 0 {
+        return false;
+    }
     let model = &function.blocks[group[0]];
     let length: usize = model.insts[model.insts.len() - shared..].iter().map(|inst| inst.length(isa)).sum();
     // A block that jumps already needs no new jump, and nor does one that vanishes.
@@ -85,4 +87,16 @@ fn merge(function: &mut Function, group: &[BlockId], isa: &Isa, pending: &mut Ve
         }
     }
     pays
+}
+
+fn from_end(function: &Function, id: BlockId, depth: usize) -> Option<&Inst> {
+    function.blocks[id].insts.iter().rev().nth(depth)
+}
+
+/// A verifier lets one access see only one kind of memory, and one call only one map or callback.
+fn may_be_shared(inst: &Inst, machine: &dyn Machine) -> bool {
+    let conventions = machine.conventions();
+    let is_on_stack = inst.operands.get(1) == Some(&super::Operand::Register(conventions.stack_pointer));
+    !matches!(inst.opcode, Opcode::Assembly(_))
+        && (!conventions.verified || is_on_stack || matches!(inst.effect(machine.isa()), None | Some(Op::Branch | Op::Return | Op::Barrier)))
 }

@@ -1,6 +1,7 @@
 //! Machine code, and the conventional half of the compiler that turns selected instructions into a finished function.
 
 mod allocate;
+mod assembler;
 mod blocks;
 mod frame;
 mod layout;
@@ -13,6 +14,7 @@ mod relax;
 mod schedule;
 mod shrink_wrap;
 mod target;
+mod template;
 mod verify;
 
 use smallvec::SmallVec;
@@ -68,6 +70,21 @@ pub struct Inst {
     /// In the order of the instruction's record.
     pub operands: SmallVec<[Operand; 4]>,
     pub fixed: Option<Box<Fixed>>,
+    pub source: Source,
+}
+
+/// Where an instruction comes from in the IR's text, or 0. It makes no two instructions differ.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub struct Source(pub u32);
+
+impl PartialEq for Source {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl std::hash::Hash for Source {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,6 +94,8 @@ pub enum Opcode {
     Entry,
     /// To the first operand from the second. After allocation, one of them may be a spill slot.
     Copy,
+    /// Inline assembly, by its index. As a terminator, it falls through to the first edge.
+    Assembly(u32),
     /// Follows the block's edge. A block without one is never left.
     Jump,
 }
@@ -98,6 +117,8 @@ pub enum Operand {
 pub struct Fixed {
     pub inputs: Vec<(Virtual, Register)>,
     pub outputs: Vec<(Virtual, Register)>,
+    /// The units that inline assembly may write at any time.
+    pub clobbers: crate::rules::BitSet,
 }
 
 impl Function {
@@ -149,15 +170,24 @@ impl Block {
 
 impl Inst {
     pub fn new(id: InstId, operands: impl IntoIterator<Item = Operand>) -> Self {
-        Self { opcode: Opcode::Target(id), operands: operands.into_iter().collect(), fixed: None }
+        Self { opcode: Opcode::Target(id), operands: operands.into_iter().collect(), fixed: None, source: Source(0) }
     }
 
     pub fn pseudo(opcode: Opcode) -> Self {
-        Self { opcode, operands: SmallVec::new(), fixed: None }
+        Self { opcode, operands: SmallVec::new(), fixed: None, source: Source(0) }
     }
 
     pub fn copy(to: Operand, from: Operand) -> Self {
         Self { operands: [to, from][..].into(), ..Self::pseudo(Opcode::Copy) }
+    }
+
+    #[allow(clippy::wrong_self_convention)]
+    pub fn from_source(self, source: u32) -> Self {
+        Self { source: Source(source), ..self }
+    }
+
+    pub fn clobbers(&self) -> crate::rules::BitSet {
+        self.fixed.as_ref().map(|fixed| fixed.clobbers).unwrap_or_default()
     }
 
     pub fn record<'i>(&self, isa: &'i Isa) -> Option<&'i Instruction> {

@@ -1,10 +1,11 @@
 //! Strings the blocks together, and lengthens the branches that cannot reach their targets.
 
-use super::{Function, Inst, Machine, Opcode, Operand};
+use super::assembler::{Assembler, Output};
+use super::{Block, Function, Inst, Machine, Opcode, Operand, template};
 use crate::diagnostic::{Fault, Result};
 use crate::graph::BlockId;
 use crate::ops::Op;
-use crate::rules::Isa;
+use crate::rules::{Features, InstId, Isa};
 use crate::scalar::Surroundings;
 
 /// A finished function: only the target's instructions, with every label in range.
@@ -18,9 +19,8 @@ pub struct Code {
 impl Code {
     /// The offset of each instruction, and then the size of the whole.
     pub fn offsets(&self, isa: &Isa) -> Vec<u64> {
-        let sizes = self.insts.iter().map(|inst| inst.record(isa).map_or(0, |record| u64::from(record.size)));
-        let ends = sizes.scan(0, |end, size| {
-            *end += size;
+        let ends = self.insts.iter().scan(0, |end, inst| {
+            *end += inst.record(isa).map_or(0, |record| u64::from(record.size));
             Some(*end)
         });
         std::iter::once(0).chain(ends).collect()
@@ -30,86 +30,133 @@ impl Code {
     pub fn addressed_labels(&self) -> impl Iterator<Item = BlockId> {
         let Surroundings { tables, labels, has_addressed_blocks, .. } = &self.surroundings;
         let start = has_addressed_blocks.then_some(crate::graph::ENTRY);
-        tables
-            .iter()
-            .flat_map(|table| table.targets.iter().copied())
-            .chain(labels.iter().map(|label| label.1))
-            .chain(start)
+        tables.iter().flat_map(|table| table.targets.iter().copied()).chain(labels.iter().map(|label| label.1)).chain(start)
     }
 
     /// A label that nothing jumps to stands at the start.
     pub fn label_index(&self, label: BlockId) -> usize {
-        self.labels[label].unwrap_or(0)
+        self.labels.get(label.index()).copied().flatten().unwrap_or(0)
+    }
+
+    fn new_label(&mut self, index: usize) -> BlockId {
+        self.labels.push(Some(index));
+        BlockId::new(self.labels.len() - 1)
     }
 }
 
-pub fn relax(mut function: Function, order: &[BlockId], machine: &dyn Machine) -> Result<Code> {
+struct Jumps<'a> {
+    isa: &'a Isa,
+    features: Features,
+    /// The unconditional jumps that may be used, the shortest first.
+    kinds: Vec<InstId>,
+}
+
+pub fn relax(function: Function, order: &[BlockId], features: Features, machine: &dyn Machine) -> Result<Code> {
     let isa = machine.isa();
-    let jump = |target: BlockId| Inst::new(machine.conventions().jump, [Operand::Label(target)]);
-    let mut code =
-        Code { insts: Vec::new(), labels: vec![None; function.blocks.len()], surroundings: function.surroundings };
+    let kinds = machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
+    let (jumps, Function { mut blocks, surroundings, .. }) = (Jumps { isa, features, kinds }, function);
+    let mut code = Code { insts: Vec::new(), labels: vec![None; blocks.len()], surroundings };
+    let mut assembler = Assembler::new(machine);
     for (place, &id) in order.iter().enumerate() {
-        let (block, next) = (&mut function.blocks[id], order.get(place + 1).copied());
         code.labels[id] = Some(code.insts.len());
-        let Some(last) = block.insts.pop() else { continue };
-        code.insts.append(&mut block.insts);
-        let mut onward = block.edges.last().map(|edge| edge.target);
-        if last.effect(isa) == Some(Op::Branch) {
-            let [taken, other] = [0, 1].map(|edge| &block.edges[edge]);
-            let swaps =
-                Some(taken.target) == next || Some(other.target) != next && other.probability > taken.probability;
-            code.insts.push(if swaps {
-                aim(invert(last, isa)?, other.target, isa)
-            } else {
-                aim(last, taken.target, isa)
-            });
-            onward = Some(if swaps { taken.target } else { other.target });
-        } else if last.opcode != Opcode::Jump {
-            code.insts.push(last);
-            onward = None;
-        }
-        code.insts.extend(onward.filter(|&target| Some(target) != next).map(jump));
-    }
-    loop {
-        let offsets = code.offsets(isa);
-        let falls_short = |index: usize| {
-            let inst = &code.insts[index];
-            let (operand, range) = inst.record(isa)?.label()?;
-            let Operand::Label(target) = inst.operands[operand] else { return None };
-            (!range.admits(offsets[code.label_index(target)] as i64 - offsets[index] as i64)).then_some((index, target))
-        };
-        let far: Vec<(usize, BlockId)> = (0..code.insts.len()).filter_map(falls_short).collect();
-        if far.is_empty() {
-            return Ok(code);
-        }
-        let shift = |index: usize| index + far.partition_point(|far| far.0 < index);
-        code.labels.iter_mut().flatten().for_each(|label| *label = shift(*label));
-        let mut far = far.iter().peekable();
-        for (index, inst) in std::mem::take(&mut code.insts).into_iter().enumerate() {
-            let Some(&(_, target)) = far.next_if(|far| far.0 == index) else {
+        let block = &mut blocks[id];
+        jumps.finish_block(block, order.get(place + 1).copied());
+        for inst in std::mem::take(&mut block.insts) {
+            let Opcode::Assembly(index) = inst.opcode else {
                 code.insts.push(inst);
                 continue;
             };
-            if inst.effect(isa) != Some(Op::Branch) {
-                return Err(Fault::nowhere("the function is too large for the target's longest jump"));
-            }
-            code.insts.extend([aim(invert(inst, isa)?, BlockId::new(code.labels.len()), isa), jump(target)]);
-            code.labels.push(Some(code.insts.len()));
+            let Code { insts, labels, surroundings } = &mut code;
+            let text = template::fill(&surroundings.assemblies[index as usize], &inst, &block.edges, insts.len(), machine)?;
+            assembler.assemble(&text, inst.source.0, &mut Output { insts, labels, symbols: &mut surroundings.symbols })?;
         }
     }
+    assembler.finish(&mut code.insts)?;
+    while jumps.lengthen(&mut code)? {}
+    Ok(code)
 }
 
-fn aim(mut branch: Inst, target: BlockId, isa: &Isa) -> Inst {
-    if let Some((operand, _)) = branch.record(isa).and_then(|record| record.label()) {
-        branch.operands[operand] = Operand::Label(target);
+impl Jumps<'_> {
+    fn jump(&self, target: BlockId) -> Inst {
+        Inst::new(self.kinds[0], [Operand::Label(target)])
     }
-    branch
-}
 
-fn invert(branch: Inst, isa: &Isa) -> Result<Inst> {
-    let inverse = branch.record(isa).and_then(|record| isa.find(record.inverse.as_ref()?));
-    Ok(Inst {
-        opcode: Opcode::Target(inverse.ok_or_else(|| Fault::nowhere("a branch instruction names no inverse"))?),
-        ..branch
-    })
+    fn aim(&self, mut branch: Inst, target: BlockId) -> Inst {
+        if let Some((operand, _)) = branch.record(self.isa).and_then(|record| record.label()) {
+            branch.operands[operand] = Operand::Label(target);
+        }
+        branch
+    }
+
+    fn invert(&self, branch: &Inst) -> Option<Inst> {
+        let mut inverses = branch.record(self.isa)?.inverses.iter().filter_map(|name| self.isa.find(name));
+        let inverse = inverses.find(|&inverse| self.features.contains(self.isa[inverse].requires))?;
+        Some(Inst { opcode: Opcode::Target(inverse), ..branch.clone() })
+    }
+
+    /// Turns the terminator into the shortest instructions that follow the edges, given the block that comes next.
+    fn finish_block(&self, block: &mut Block, next: Option<BlockId>) {
+        let Some(last) = block.insts.pop() else { return };
+        let mut onward = block.edges.first().map(|edge| edge.target);
+        if last.effect(self.isa) == Some(Op::Branch) {
+            let cost = |branch: &Inst, other: usize| branch.length(self.isa) + usize::from(Some(block.edges[other].target) != next);
+            let is_better = |inverse: &Inst| (cost(inverse, 0), block.edges[0].probability) < (cost(&last, 1), block.edges[1].probability);
+            let (branch, taken) = self.invert(&last).filter(is_better).map_or((last.clone(), 0), |inverse| (inverse, 1));
+            block.insts.push(self.aim(branch, block.edges[taken].target));
+            onward = Some(block.edges[1 - taken].target);
+        } else if last.opcode != Opcode::Jump {
+            onward = onward.filter(|_| matches!(last.opcode, Opcode::Assembly(_)));
+            block.insts.push(last);
+        }
+        block.insts.extend(onward.filter(|&target| Some(target) != next).map(|target| self.jump(target)));
+    }
+
+    /// Mends each branch that falls short, which may put others out of range. Returns whether there was one.
+    fn lengthen(&self, code: &mut Code) -> Result<bool> {
+        let offsets = code.offsets(self.isa);
+        // Each entry goes before the instruction at its index. A label in it, if any, stands before its last jump.
+        let mut insertions: Vec<(usize, Vec<Inst>, Option<BlockId>)> = Vec::new();
+        let mut changed = false;
+        for index in 0..code.insts.len() {
+            let inst = &code.insts[index];
+            let Some((operand, range)) = inst.record(self.isa).and_then(|record| record.label()) else { continue };
+            let Operand::Label(target) = inst.operands[operand] else { continue };
+            let distance = offsets[code.label_index(target)] as i64 - offsets[index] as i64;
+            if range.admits(distance) {
+                continue;
+            }
+            changed = true;
+            let kind = self.kinds.iter().position(|&kind| inst.opcode == Opcode::Target(kind));
+            if let Some(&longer) = kind.and_then(|kind| self.kinds.get(kind + 1)) {
+                code.insts[index].opcode = Opcode::Target(longer);
+            } else if let Some(inverse) = self.invert(inst).filter(|_| kind.is_none()) {
+                let after = code.new_label(index + 1);
+                code.insts[index] = self.aim(inverse, after);
+                insertions.push((index + 1, vec![self.jump(target)], None));
+            } else if distance % range.step == 0 {
+                // A stepping stone, half the range away, that straight-line code jumps over.
+                let halfway = offsets[index].saturating_add_signed(distance.signum() * range.max / 2);
+                let place = offsets.partition_point(|&offset| offset < halfway);
+                let (after, stone) = (code.new_label(place), code.new_label(place));
+                code.insts[index].operands[operand] = Operand::Label(stone);
+                insertions.push((place, vec![self.jump(after), self.jump(target)], Some(stone)));
+            } else {
+                return Err(Fault::nowhere("a label in inline assembly lies inside an instruction"));
+            }
+        }
+        insertions.sort_by_key(|insertion| insertion.0);
+        let (mut insertions, mut moved_to, mut stones) = (insertions.into_iter().peekable(), Vec::new(), Vec::new());
+        let old = std::mem::take(&mut code.insts);
+        for (index, inst) in old.into_iter().map(Some).chain([None]).enumerate() {
+            while let Some((_, insts, stone)) = insertions.next_if(|insertion| insertion.0 == index) {
+                code.insts.extend(insts);
+                stones.extend(stone.map(|stone| (stone, code.insts.len() - 1)));
+            }
+            moved_to.push(code.insts.len());
+            code.insts.extend(inst);
+        }
+        code.labels.iter_mut().flatten().for_each(|label| *label = moved_to[*label]);
+        stones.into_iter().for_each(|(stone, index)| code.labels[stone] = Some(index));
+        Ok(changed)
+    }
 }

@@ -22,12 +22,15 @@ pub trait Machine: Sync {
     fn prologue(&self, frame: &Frame, out: &mut Vec<Inst>);
 
     fn epilogue(&self, frame: &Frame, out: &mut Vec<Inst>);
+
+    /// A register as an operand of inline assembly, by the letter of its constraint.
+    fn spell(&self, constraint: char, register: Register) -> String;
 }
 
 pub struct Conventions {
     /// For each bank, the registers to allocate, the preferred first.
     pub order: Vec<Vec<Register>>,
-    /// For each bank, a register that is never allocated.
+    /// For each bank, a register that is never allocated; or none at all, if registers are too few.
     pub scratch: Vec<Register>,
     /// The registers that a function restores before it returns, in the order in which they are saved.
     pub preserved: Vec<Register>,
@@ -37,8 +40,26 @@ pub struct Conventions {
     /// It points to the top of the frame in functions whose stack pointer moves.
     pub frame_pointer: Register,
     pub stack_align: u64,
-    /// The unconditional jump to a label.
-    pub jump: InstId,
+    /// The stack pointer stays at the top of a frame of at most so many bytes.
+    pub fixed_frame: Option<u64>,
+    /// The unconditional jumps to a label, the shortest first.
+    pub jumps: Vec<InstId>,
+    /// If not 0, assembly counts a numeric target in instructions from so many bytes on; otherwise in bytes.
+    pub label_origin: i64,
+    /// A verifier must follow the code: it ties what it knows to registers and to instructions.
+    pub verified: bool,
+}
+
+impl Conventions {
+    /// The distance that a numeric target in assembly stands for.
+    pub fn distance(&self, written: i64, range: crate::rules::Range) -> i64 {
+        if self.label_origin == 0 { written } else { written.saturating_mul(range.step).saturating_add(self.label_origin) }
+    }
+
+    /// How assembly writes a distance.
+    pub fn written(&self, distance: i64, range: crate::rules::Range) -> String {
+        if self.label_origin == 0 { distance.to_string() } else { format!("{:+}", (distance - self.label_origin) / range.step) }
+    }
 }
 
 impl dyn Machine + '_ {
@@ -63,7 +84,7 @@ impl dyn Machine + '_ {
         let implicit = match inst.effect(isa) {
             Some(Op::Call) => conventions.clobbered,
             Some(Op::SetStackPointer) => isa.registers.units(conventions.stack_pointer),
-            _ => BitSet::default(),
+            _ => inst.clobbers(),
         };
         implicit | explicit.map(|register| isa.registers.units(register)).collect()
     }

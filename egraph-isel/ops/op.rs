@@ -21,6 +21,8 @@ pub enum Shape {
     Load,
     /// An address and a `T`.
     Store,
+    /// An address and so many of type `T`, to a `T`.
+    Update(usize),
     /// An effect on one operand of type `T`.
     Act,
     /// An effect without operands, written without a type.
@@ -70,6 +72,10 @@ operations! {
     Function "function" Leaf;
     /// An address in the stack frame.
     Slot "slot" Leaf;
+    /// A number that the loader patches: one that fits an access's offset, a word, or 64 bits.
+    PatchedShort "patched-short" Leaf;
+    Patched "patched" Leaf;
+    PatchedWide "patched-wide" Leaf;
     /// A block parameter or the result of a call: a value that is simply there.
     Opaque "opaque" Leaf;
 
@@ -163,6 +169,18 @@ operations! {
 
     Load "load" Load;
     Store "store" Store;
+    /// Atomic updates that yield nothing, and need not order other accesses.
+    StoreAdd "store-add" Store;
+    StoreAnd "store-and" Store;
+    StoreOr "store-or" Store;
+    StoreXor "store-xor" Store;
+    /// Atomic updates that yield the old value.
+    FetchAdd "fetch-add" Update(1);
+    FetchAnd "fetch-and" Update(1);
+    FetchOr "fetch-or" Update(1);
+    FetchXor "fetch-xor" Update(1);
+    Exchange "exchange" Update(1);
+    CompareExchange "compare-exchange" Update(2);
     /// Leaves the block by its first edge if the operand holds, and otherwise by its second.
     Branch "branch" Act;
     Jump "jump" Act;
@@ -186,6 +204,7 @@ impl Op {
             Shape::Convert | Shape::Load | Shape::Act => 1,
             Shape::IntCompare | Shape::FloatCompare | Shape::Store => 2,
             Shape::Select => 3,
+            Shape::Update(count) => 1 + count,
             Shape::Int(count) | Shape::Float(count) => count,
         }
     }
@@ -195,7 +214,7 @@ impl Op {
         match (self.shape(), index) {
             (Shape::Convert, _) => None,
             (Shape::Select, 0) => Some(Ty::I1),
-            (Shape::Load | Shape::Store, 0) => Some(pointer),
+            (Shape::Load | Shape::Store | Shape::Update(_), 0) => Some(pointer),
             _ => Some(ty),
         }
     }
@@ -212,7 +231,8 @@ impl Op {
             (_, Op::SToF | Op::UToF) => (from.is_int() && ty.is_float(), ty),
             (_, Op::FToS | Op::FToU) => (from.is_float() && ty.is_int(), ty),
             (_, Op::Branch) => (ty == Ty::I1, Ty::Effect),
-            (Shape::Int(_) | Shape::State, _) => (ty.is_int(), ty),
+            (_, Op::StoreAdd | Op::StoreAnd | Op::StoreOr | Op::StoreXor) => (ty.is_int(), Ty::Effect),
+(Shape::Int(_) | Shape::State | Shape::Update(_), _) => (ty.is_int(), ty),
             (Shape::Float(_), _) => (ty.is_float(), ty),
             (Shape::IntCompare, _) => (ty.is_int(), Ty::I1),
             (Shape::FloatCompare, _) => (ty.is_float(), Ty::I1),
@@ -238,7 +258,11 @@ impl Op {
 
     /// Whether it happens at one point of the program, where pure values float.
     pub fn has_site(self) -> bool {
-        matches!(self.shape(), Shape::Load | Shape::Store | Shape::Act | Shape::Signal | Shape::State)
+        matches!(self.shape(), Shape::Load | Shape::Store | Shape::Update(_) | Shape::Act | Shape::Signal | Shape::State)
+    }
+
+    pub fn is_patched(self) -> bool {
+        matches!(self, Op::PatchedShort | Op::Patched | Op::PatchedWide)
     }
 
     /// Whether some operands leave its result unspecified.

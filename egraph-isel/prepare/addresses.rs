@@ -16,8 +16,27 @@ impl Translator<'_> {
         if global.name.starts_with("llvm.") {
             return Err(unsupported(format!("taking the address of `@{}`", global.name)));
         }
+        if let Some(&(base, distance)) = self.cx.bases.get(&id) {
+            let base = self.b.symbol(Op::Symbol, Symbol::Global(base));
+            return Ok(self.b.with(Op::Add, base, distance));
+        }
+        // A loader that replaces the address of a map or an extern drops any offset, as a table would.
         let direct = global.binds_locally() || !self.cx.position_independent && global.is_defined();
-        Ok(self.b.symbol(if direct { Op::Symbol } else { Op::GotSymbol }, Symbol::Global(id)))
+        Ok(self.b.symbol(if direct && !self.habits.verified { Op::Symbol } else { Op::GotSymbol }, Symbol::Global(id)))
+    }
+
+    /// A pointer as loads and stores take it.
+    pub fn accessible(&mut self, pointer: ir::Value) -> Result<Value> {
+        let address = self.single(pointer)?;
+        self.change_space(address, self.type_of(pointer), ir::Types::POINTER)
+    }
+
+    pub fn change_space(&mut self, address: Value, from: TypeId, to: TypeId) -> Result<Value> {
+        let cast = match (&self.module.types[from], &self.module.types[to]) {
+            (&Type::Pointer(from), &Type::Pointer(to)) if from != to => self.cx.abi.space_cast(from, to),
+            _ => None,
+        };
+        cast.map_or(Ok(address), |cast| self.apply_assembly(&cast, address))
     }
 
     pub fn element_pointer(&mut self, element: TypeId, inst: &ir::Inst) -> Result<Parts> {

@@ -1,54 +1,223 @@
-//! Inline assembly with an empty template, which programs use to hide values and memory from the optimiser.
+//! Inline assembly: its constraints become registers and text. The template is assembled after allocation.
 
 use super::memory::Address;
 use super::{Parts, Translator, unsupported};
 use crate::diagnostic::{Fault, Result};
-use crate::ir::{self, InlineAssembly};
-use crate::ops::Op;
+use crate::ir::{self, ConstKind, InlineAssembly, TypeId};
+use crate::ops::{Facts, Op};
+use crate::rules::{BitSet, Register};
+use crate::scalar::{Assembly, AssemblyOperand, Effect, Statement, Value};
+
+/// One operand of the template.
+struct Constraint<'c> {
+    text: &'c str,
+    /// The argument that goes with it; an output that is returned, or a label, has none.
+    argument: Option<ir::Value>,
+}
+
+impl Constraint<'_> {
+    fn is_output(&self) -> bool {
+        self.text.starts_with('=')
+    }
+
+    fn is_indirect(&self) -> bool {
+        self.text.contains('*')
+    }
+
+    fn named_register(&self) -> Option<&str> {
+        Some(self.text.split_once('{')?.1.split_once('}')?.0.trim_start_matches('$'))
+    }
+
+    /// The letter that says how its register is spelled.
+    fn letter(&self) -> Option<char> {
+        if self.named_register().is_some() { Some('r') } else { self.text.chars().find(|&letter| "rwf".contains(letter)) }
+    }
+}
+
+fn mismatch() -> Fault {
+    Fault::nowhere("the constraints of this inline assembly do not match its operands")
+}
+
+fn constraints<'c>(assembly: &'c InlineAssembly, arguments: &[ir::Value]) -> Result<Vec<Constraint<'c>>> {
+    let mut arguments = arguments.iter().copied();
+    let texts = assembly.constraints.split(',').filter(|text| !text.is_empty() && !text.starts_with('~'));
+    let constraint = |text: &'c str| {
+        let has_argument = !text.starts_with('!') && (!text.starts_with('=') || text.contains('*'));
+        Ok(Constraint { text, argument: has_argument.then(|| arguments.next().ok_or_else(mismatch)).transpose()? })
+    };
+    texts.map(constraint).collect()
+}
 
 impl Translator<'_> {
     pub fn inline_assembly(&mut self, assembly: &InlineAssembly, inst: &ir::Inst) -> Result<Parts> {
-        let constraints: Vec<&str> =
-            assembly.constraints.split(',').filter(|text| !text.is_empty() && !text.starts_with('~')).collect();
-        if !assembly.template.trim().is_empty() || constraints.iter().any(|text| text.contains('{')) {
-            return Err(unsupported("inline assembly with instructions or named registers"));
-        }
-        let mismatch = || Fault::nowhere("the constraints of this inline assembly do not match its operands");
-        let mut arguments = inst.operands[1..].iter().copied();
-        let is_result = |text: &str| text.starts_with('=') && !text.contains('*');
-        let operands: Vec<Option<ir::Value>> =
-            constraints.iter().map(|text| if is_result(text) { None } else { arguments.next() }).collect();
+        let constraints = constraints(assembly, &inst.operands[1..])?;
         let mut result_types = match self.module.types[inst.ty] {
             ir::Type::Struct { .. } => self.layout.members(inst.ty).map(|member| member.1).collect(),
             ir::Type::Void => Vec::new(),
             _ => vec![inst.ty],
         }
         .into_iter();
+        let outputs = if assembly.template.trim().is_empty() {
+            self.barrier(&constraints)?
+        } else {
+            let (effect, outputs) = self.assembly_effect(assembly, &constraints)?;
+            self.b.push(Statement::Effect(effect));
+            outputs
+        };
         let mut results = Parts::new();
-        for (index, text) in constraints.iter().enumerate().filter(|(_, text)| text.starts_with('=')) {
-            let tied =
-                constraints.iter().position(|other| other.parse() == Ok(index)).and_then(|input| operands[input]);
-            let kept = tied.map(|input| self.value(input)).transpose()?.unwrap_or_default();
-            if is_result(text) {
-                for (place, ty) in self.part_types(result_types.next().ok_or_else(mismatch)?)?.into_iter().enumerate() {
-                    results.push(match kept.get(place).copied() {
-                        Some(value) if self.b.ty(value).is_int() && ty.is_int() => self.b.resize(Op::Zext, value, ty),
-                        Some(value) if self.b.ty(value).bits() == ty.bits() => self.b.bitcast(value, ty),
-                        Some(_) => return Err(mismatch()),
-                        None => self.b.constant(ty, 0),
-                    });
+        for (constraint, (values, tied_type)) in constraints.iter().filter(|constraint| constraint.is_output()).zip(outputs) {
+            match (constraint.argument, tied_type) {
+                (None, _) => results.extend(self.as_type(&values, result_types.next().ok_or_else(mismatch)?)?),
+                (Some(address), Some(ty)) if matches!(self.module.types[self.type_of(address)], ir::Type::Pointer(_)) => {
+                    let (address, values) = (self.single(address)?, self.as_type(&values, ty)?);
+                    self.store(ty, &values, Address::new(address, self.layout.align(ty)))?;
                 }
-            } else if let Some(input) = tied {
-                let address = operands[index]
-                    .filter(|&address| matches!(self.module.types[self.type_of(address)], ir::Type::Pointer(_)));
-                let address = self.single(address.ok_or_else(mismatch)?)?;
-                self.store(self.type_of(input), &kept, Address::new(address, 1))?;
+                _ => {}
             }
         }
-        if result_types.next().is_some() {
-            return Err(mismatch());
+        result_types.next().map_or(Ok(results), |_| Err(mismatch()))
+    }
+
+    /// `asm goto`, as the exit of a block whose first edge is the one that falls through.
+    pub fn assembly_exit(&mut self, inst: &ir::Inst) -> Result<Effect> {
+        let Some(ConstKind::Assembly(assembly)) = self.module.constant(inst.operands[0]) else { return Err(unsupported("`callbr` of a function")) };
+        let constraints = constraints(assembly, &inst.operands[1..])?;
+        if constraints.iter().any(Constraint::is_output) {
+            return Err(unsupported("`asm goto` with outputs"));
+        }
+        Ok(self.assembly_effect(assembly, &constraints)?.0)
+    }
+
+    /// Applies a target's one-line assembly, from a register to a register, to a value.
+    pub fn apply_assembly(&mut self, assembly: &InlineAssembly, value: Value) -> Result<Value> {
+        let (register, result) = (self.free_register(self.b.ty(value), BitSet::default())?, self.b.opaque(self.b.ty(value)));
+        let operands = vec![AssemblyOperand::Fixed(register, 'r'), AssemblyOperand::Input(0, 'r')];
+        let index = self.add_assembly(Assembly { template: assembly.template.clone(), operands, clobbers: BitSet::default(), source: self.b.source });
+        self.b.push(Statement::Effect(Effect { assembly: Some((index, vec![value])), outputs: vec![(result, register)], ..Effect::default() }));
+        Ok(result)
+    }
+
+    fn as_type(&mut self, values: &[Value], ty: TypeId) -> Result<Parts> {
+        let types = self.part_types(ty)?;
+        let convert = |(index, ty): (usize, crate::ops::Ty)| match values.get(index).copied() {
+            Some(value) if self.b.ty(value).is_int() && ty.is_int() => Ok(self.b.resize(Op::Zext, value, ty)),
+            Some(value) if self.b.ty(value).bits() == ty.bits() => Ok(self.b.bitcast(value, ty)),
+            Some(_) => Err(mismatch()),
+            None => Ok(self.b.constant(ty, 0)),
+        };
+        types.into_iter().enumerate().map(convert).collect()
+    }
+
+    fn tied_to(constraints: &[Constraint<'_>], output: usize) -> Option<ir::Value> {
+        constraints.iter().find(|input| input.text.parse() == Ok(output))?.argument
+    }
+
+    /// An empty template only hides values and memory from the optimiser, so it needs no particular registers.
+    fn barrier(&mut self, constraints: &[Constraint<'_>]) -> Result<Vec<(Parts, Option<TypeId>)>> {
+        let mut outputs = Vec::new();
+        for (index, constraint) in constraints.iter().enumerate() {
+            let is_read = !constraint.is_output() && !constraint.is_indirect() && constraint.letter().is_some();
+            let input = if is_read { constraint.argument.filter(|&argument| self.module.constant(argument).is_none()) } else { Self::tied_to(constraints, index) };
+            let hidden: Parts = input.map(|input| self.value(input)).transpose()?.unwrap_or_default().into_iter().map(|part| self.hide(part)).collect();
+            outputs.extend(constraint.is_output().then(|| (hidden, input.map(|input| self.type_of(input)))));
         }
         self.b.effect(Op::Barrier, &[]);
-        Ok(results.into_iter().map(|part| self.b.pin(part)).collect())
+        Ok(outputs)
+    }
+
+    fn hide(&mut self, value: Value) -> Value {
+        let hidden = self.b.pin(value);
+        self.b.function.promised.insert(hidden, Facts::unknown(self.b.ty(value)));
+        hidden
+    }
+
+    fn add_assembly(&mut self, assembly: Assembly) -> u32 {
+        let assemblies = &mut self.b.function.surroundings.assemblies;
+        assemblies.push(assembly);
+        assemblies.len() as u32 - 1
+    }
+
+    fn free_register(&self, ty: crate::ops::Ty, taken: BitSet) -> Result<Register> {
+        let registers = &self.cx.isa.registers;
+        let order = registers.bank_of(ty).and_then(|bank| self.cx.allocatable.get(bank.index()));
+        let free = order.into_iter().flatten().copied().find(|&register| !registers.units(register).intersects(taken));
+        free.ok_or_else(|| Fault::nowhere("no register is left for an output of this inline assembly"))
+    }
+
+    /// An argument as the one register that holds it.
+    fn register_argument(&mut self, argument: ir::Value) -> Result<Value> {
+        let [value] = self.value(argument)?[..] else { return Err(unsupported("an operand of inline assembly that needs several registers")) };
+        Ok(if self.b.ty(value).is_int() { self.b.resize(Op::Zext, value, self.habits.word) } else { value })
+    }
+
+    /// A number or a symbol, for the constraints that take one.
+    fn constant_text(&self, constraint: &Constraint<'_>) -> Option<String> {
+        let argument = constraint.argument.filter(|_| constraint.named_register().is_none() && constraint.text.contains(['i', 'n', 's', 'X']))?;
+        let spare = 64u32.saturating_sub(self.layout.bits(self.type_of(argument)).max(2));
+        let number = self.module.integer(argument).map(|bits| ((bits << spare) as i64 >> spare).to_string());
+        number.or_else(|| Some(self.module.globals[self.module.global(argument)?].name.clone()))
+    }
+
+    /// Inputs may be in any register. Outputs, and the inputs tied to them, get theirs here.
+    fn assembly_effect(&mut self, assembly: &InlineAssembly, constraints: &[Constraint<'_>]) -> Result<(Effect, Vec<(Parts, Option<TypeId>)>)> {
+        let registers = &self.cx.isa.registers;
+        let find = |name: &str| self.cx.isa.registers.find(name).ok_or_else(|| Fault::nowhere(format!("there is no register `{name}`")));
+        let named = assembly.constraints.split(',').filter_map(|text| text.strip_prefix("~{")?.strip_suffix('}'));
+        let named = named.filter(|name| !["memory", "cc"].contains(name)).map(|name| Ok(registers.units(find(name.trim_start_matches('$'))?)));
+        let mut clobbers: BitSet = named.collect::<Result<_>>()?;
+        let pinned = constraints.iter().filter_map(Constraint::named_register).map(|name| Ok(registers.units(find(name)?)));
+        let mut taken = clobbers | pinned.collect::<Result<_>>()?;
+        let (mut effect, mut operands, mut inputs, mut outputs, mut labels) = (Effect::default(), Vec::new(), Vec::new(), Vec::new(), 0);
+        for (index, constraint) in constraints.iter().enumerate() {
+            let tied = Self::tied_to(constraints, index);
+            let in_memory = constraint.is_indirect() && tied.is_none();
+            let operand = match (constraint.argument, constraint.letter()) {
+                (Some(address), _) if in_memory && constraint.text.contains('m') => {
+                    outputs.extend(constraint.is_output().then(Default::default));
+                    inputs.push(self.register_argument(address)?);
+                    AssemblyOperand::Input(inputs.len() - 1, 'm')
+                }
+                (_, Some(letter)) if constraint.is_output() && !in_memory => {
+                    let ty = if letter == 'f' { crate::ops::Ty::F64 } else { self.habits.word };
+                    let register = constraint.named_register().map_or_else(|| self.free_register(ty, taken), find)?;
+                    taken |= registers.units(register);
+                    match tied {
+                        Some(input) => effect.inputs.push((self.register_argument(input)?, register)),
+                        None if constraint.text.contains('&') => clobbers |= registers.units(register),
+                        None => {}
+                    }
+                    let value = self.b.opaque(registers.widest(register));
+                    effect.outputs.push((value, register));
+                    outputs.push((super::one(value), tied.map(|input| self.type_of(input))));
+                    AssemblyOperand::Fixed(register, letter)
+                }
+                (None, _) if constraint.text.starts_with('!') => {
+                    labels += 1;
+                    AssemblyOperand::Label(labels)
+                }
+                (Some(argument), letter) if !constraint.is_indirect() => match (constraint.text.parse::<usize>(), self.constant_text(constraint), letter) {
+                    (Ok(output), ..) => operands.get(output).cloned().ok_or_else(mismatch)?,
+                    (_, Some(text), _) => AssemblyOperand::Text(text),
+                    (_, _, Some(letter)) => {
+                        let value = self.register_argument(argument)?;
+                        match constraint.named_register().map(find).transpose()? {
+                            Some(register) => {
+                                effect.inputs.push((value, register));
+                                AssemblyOperand::Fixed(register, letter)
+                            }
+                            None => {
+                                inputs.push(value);
+                                AssemblyOperand::Input(inputs.len() - 1, letter)
+                            }
+                        }
+                    }
+                    _ => return Err(unsupported(format!("the constraint `{}` with this operand", constraint.text))),
+                },
+                _ => return Err(unsupported(format!("the constraint `{}`", constraint.text))),
+            };
+            operands.push(operand);
+        }
+        let index = self.add_assembly(Assembly { template: assembly.template.clone(), operands, clobbers, source: self.b.source });
+        Ok((Effect { assembly: Some((index, inputs)), ..effect }, outputs))
     }
 }

@@ -5,8 +5,8 @@ use super::switch::Case;
 use crate::collections::Map;
 use crate::diagnostic::Result;
 use crate::graph::BlockId;
-use crate::ir::{self, BinaryOp, Opcode};
-use crate::ops::Op;
+use crate::ir::{self, BinaryOp, IntPredicate, Opcode};
+use crate::ops::{Op, Ty};
 use crate::scalar::{Edge, Effect, Value};
 
 /// A condition is split into at most this many levels of branches.
@@ -17,6 +17,12 @@ impl Translator<'_> {
         let inst = self.source.blocks[id].terminator();
         if matches!(inst.opcode, Opcode::Return) {
             return self.return_value(inst.operands.first().copied());
+        }
+        if matches!(inst.opcode, Opcode::Call(..)) {
+            let exit = self.assembly_exit(inst)?;
+            let edges = inst.blocks.iter().zip(odds).map(|(&to, &probability)| self.edge(id, to, probability)).collect::<Result<_>>()?;
+            self.leave_through_landings(exit, edges);
+            return Ok(());
         }
         // Successors that are named several times share one edge.
         let (mut edges, mut indices, mut known) = (Vec::<Edge>::new(), Vec::new(), Map::default());
@@ -54,16 +60,21 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// Jumps to an address. Each edge gets a block of its own to land on, where its moves can go; returns them.
     pub fn jump_through(&mut self, address: Value, edges: Vec<Edge>) -> Vec<BlockId> {
+        let exit = Effect::of(self.b.action(Op::Jump, &[address]));
+        self.leave_through_landings(exit, edges)
+    }
+
+    /// Gives each edge a block of its own to land on, where its moves can go, and returns them.
+    fn leave_through_landings(&mut self, exit: Effect, edges: Vec<Edge>) -> Vec<BlockId> {
         let total: f32 = edges.iter().map(|edge| edge.probability).sum();
         let landings: Vec<BlockId> = edges.iter().map(|_| self.b.new_block()).collect();
         let exits = landings
             .iter()
             .zip(&edges)
             .map(|(&landing, edge)| Edge::to(landing, edge.probability / total.max(f32::MIN_POSITIVE)));
-        let (exits, action) = (exits.collect(), self.b.action(Op::Jump, &[address]));
-        self.b.leave(Some(Effect::of(action)), exits);
+        let exits = exits.collect();
+        self.b.leave(Some(exit), exits);
         for (&landing, edge) in landings.iter().zip(edges) {
             self.b.block = landing;
             self.b.jump(edge);
@@ -74,6 +85,11 @@ impl Translator<'_> {
     /// Branches on each half of a conjunction or disjunction in turn: a compare and a branch are often one instruction.
     fn condition(&mut self, condition: ir::Value, then: Edge, otherwise: Edge, depth: u32) -> Result<()> {
         let Some((both, first, second)) = self.halves(condition).filter(|_| depth < DEEPEST_CONDITION) else {
+            if let Some((value, range, inside)) = self.range_test(condition) {
+                let (value, (hit, miss)) = (self.single(value)?, if inside { (then, otherwise) } else { (otherwise, then) });
+                self.branch_on_range(value, range, hit, miss);
+                return Ok(());
+            }
             let condition = self.single(condition)?;
             self.b.branch(condition, then, otherwise);
             return Ok(());
@@ -88,6 +104,37 @@ impl Translator<'_> {
         self.condition(first, if_first, unless_first, depth + 1)?;
         self.b.block = middle;
         self.condition(second, then, otherwise, depth + 1)
+    }
+
+    /// clang tests `low <= x <= high` as `x - low < count`, from which a verifier learns nothing about `x`. This finds
+    /// `x`, the range, and whether the condition holds inside it.
+    fn range_test(&self, condition: ir::Value) -> Option<(ir::Value, (u64, u64), bool)> {
+        let compare = self.definition(condition).filter(|_| self.habits.verified)?;
+        let (Opcode::Compare(predicate), &[shifted, limit]) = (&compare.opcode, &compare.operands[..]) else { return None };
+        let sum = self.definition(shifted).filter(|sum| matches!(sum.opcode, Opcode::Binary(BinaryOp::Add)))?;
+        let bits = self.layout.bits(sum.ty);
+        let is_only_tested = sum.result.is_some_and(|local| self.use_counts[local] == 1);
+        let ty = Some(Ty::holding(bits)).filter(|ty| ty.bits() == bits && bits > 1 && is_only_tested)?;
+        let (low, limit) = (self.module.integer(sum.operands[1])?.wrapping_neg() & ty.mask(), self.module.integer(limit)?);
+        let (last, inside) = match predicate {
+            IntPredicate::Ult => (limit.checked_sub(1)?, true),
+            IntPredicate::Ugt => (limit, false),
+            _ => return None,
+        };
+        let high = low.wrapping_add(last) & ty.mask();
+        // A range that wraps as unsigned numbers is the outside of one that does not.
+        Some(if low <= high { (sum.operands[0], (low, high), inside) } else { (sum.operands[0], (high + 1, low.checked_sub(1).filter(|&top| top > high)?), !inside) })
+    }
+
+    /// Tests both ends of an unsigned range.
+    pub fn branch_on_range(&mut self, value: Value, (low, high): (u64, u64), inside: Edge, outside: Edge) {
+        let (middle, low) = (self.b.new_block(), self.b.constant_like(value, low));
+        let is_below = self.b.binary(Op::Ult, value, low);
+        self.b.branch(is_below, outside.clone(), Edge::to(middle, inside.probability + outside.probability));
+        self.b.block = middle;
+        let high = self.b.constant_like(value, high);
+        let is_above = self.b.binary(Op::Ult, high, value);
+        self.b.branch(is_above, outside, inside);
     }
 
     /// The operands of a condition that only its branch uses, and whether both must hold.

@@ -2,6 +2,7 @@
 
 use super::memory::Address;
 use super::{Location, Part, Parts, Place, Translator, unsupported};
+use crate::diagnostic::{Fault, Result};
 use crate::diagnostic::Result;
 use crate::ir::{self, ConstKind, Extension, Intrinsic, Opcode, Signature, Signedness, Traits, Type, TypeId};
 use crate::ops::{Facts, Op, Ty};
@@ -184,6 +185,9 @@ impl Translator<'_> {
         if let Some(ConstKind::Assembly(assembly)) = self.module.constant(inst.operands[0]) {
             return self.inline_assembly(assembly, inst);
         }
+        if let Some(builtin) = self.module.global(inst.operands[0]).and_then(|id| self.cx.abi.builtin(&self.module.globals[id].name)) {
+            return self.builtin(builtin, inst);
+        }
         let results = self.call_results(inst)?;
         if let Some(places) = self.cx.abi.locate_results(&parts(&results)) {
             let call = self.set_up_call(Op::Call, inst, None)?;
@@ -295,6 +299,12 @@ impl Translator<'_> {
         let arguments = self.cx.abi.locate_arguments(&parts(passed))?;
         self.reserve_outgoing(arguments.stack_bytes);
         let mut inputs = Vec::new();
+        // A verifier checks even an unused argument against its type, and mostly that is the caller's own context.
+        if let (true, Some(0), Some(&[own]), Some(Place { location: Location::Register(register), .. })) =
+            (self.habits.verified, undefined.first(), self.locals.first().filter(|_| !self.source.signature.params.is_empty()).map(|parts| &parts[..]), arguments.places.first())
+        {
+            inputs.push((own, *register));
+        }
         for index in (0..values.len()).filter(|index| undefined.binary_search(index).is_err()) {
             inputs.extend(self.send_all(&values[index..=index], &passed[index..], &arguments.places[index..]));
         }
@@ -303,6 +313,10 @@ impl Translator<'_> {
 
     /// Calls a routine of the C library or the runtime. Each argument is given as its machine values.
     pub fn library_call(&mut self, name: &str, arguments: &[&[Value]], results: &[Ty]) -> Result<Parts> {
+        if self.habits.verified {
+            return Err(Fault::nowhere(format!("this needs a call of `{name}`, but the target has no library"))
+                .help("give copies a constant length, and avoid floats and 128-bit division"));
+        }
         let values = arguments.concat();
         let mut passed = Vec::new();
         for argument in arguments {

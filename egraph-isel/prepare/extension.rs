@@ -94,7 +94,7 @@ fn choose(function: &Function, habits: Habits) -> Vec<Option<Op>> {
             }
         }
     }
-    inputs.retain(|&(value, ..)| function.ty(value) < habits.word);
+    inputs.retain(|&(value, ..)| function.ty(value) < habits.word && !function.promised.contains_key(&value));
     let mut is_candidate = vec![false; function.values.len()];
     inputs.iter().for_each(|&(value, ..)| is_candidate[value] = true);
     let mut webs = UnionFind::new(function.values.len());

@@ -1,7 +1,7 @@
 //! Calls of intrinsics, sent to the code for their kind.
 
 use super::values::Scalar;
-use super::{Parts, Translator, one};
+use super::{Builtin, Parts, Translator, one};
 use crate::diagnostic::Result;
 use crate::ir::{self, Intrinsic, Reduction, Signedness};
 use crate::ops::{Op, Ty};
@@ -56,6 +56,23 @@ impl Translator<'_> {
             _ => return self.by_lane(inst, args, |this, args| this.float_intrinsic(intrinsic, args, bits)),
         }
         Ok(Parts::new())
+    }
+
+    pub fn builtin(&mut self, builtin: Builtin, inst: &ir::Inst) -> Result<Parts> {
+        use ir::IntPredicate::*;
+        /// LLVM numbers its predicates from 32, in this order.
+        const PREDICATES: [ir::IntPredicate; 10] = [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle];
+        let misused = || crate::diagnostic::Fault::nowhere("the types of this intrinsic do not fit it");
+        match (builtin, &inst.operands[1..]) {
+            (Builtin::Assembly(assembly), _) => self.inline_assembly(&assembly, inst),
+            (Builtin::Operand(index), args) => self.value(*args.get(index).filter(|&&arg| self.type_of(arg) == inst.ty).ok_or_else(misused)?),
+            (Builtin::Compare, &[predicate, left, right]) if self.type_of(left) == self.type_of(right) && inst.ty == ir::Types::BOOL => {
+                let predicate = self.module.integer(predicate).and_then(|number| PREDICATES.get(number.checked_sub(32)? as usize));
+                let (left, right) = (self.scalar(left)?.int(), self.scalar(right)?.int());
+                Ok(one(self.compare(*predicate.filter(|_| left.bits > 0).ok_or_else(misused)?, &left, &right)))
+            }
+            _ => Err(misused()),
+        }
     }
 
     fn float_intrinsic(&mut self, intrinsic: Intrinsic, args: &[Scalar], bits: u32) -> Result<Parts> {

@@ -38,6 +38,11 @@ impl Address {
 
 impl Translator<'_> {
     pub fn load_instruction(&mut self, inst: &ir::Inst, access: Access) -> Result<Parts> {
+        if let Some((id, op)) = self.module.global(inst.operands[0]).and_then(|id| Some((id, self.cx.abi.patched_leaf(&self.module.globals[id])?))) {
+            let number = self.b.symbol(op, crate::scalar::Symbol::Global(id));
+            let number = self.resize(&self.int(number), self.layout.bits(inst.ty).max(1), Signedness::Unsigned);
+            return Ok(self.reinterpret(&number, inst.ty));
+        }
         let address = self.accessed(inst, inst.operands[0], inst.ty, access)?;
         let parts = self.load(inst.ty, address)?;
         if access.ordering.is_some_and(|ordering| ordering != Ordering::Relaxed) {
@@ -66,7 +71,7 @@ impl Translator<'_> {
             return Err(unsupported("an atomic access that is misaligned or wider than a register"));
         }
         let volatile = atomic || inst.flags.contains(Flags::VOLATILE);
-        Ok(Address { base: self.single(pointer)?, offset: 0, align, volatile })
+        Ok(Address { base: self.accessible(pointer)?, offset: 0, align, volatile })
     }
 
     /// Whether the lanes of a vector share bytes, so that it is accessed as one integer.
@@ -193,7 +198,24 @@ impl Translator<'_> {
         let Opcode::Call(_, signature) = &inst.opcode else { unreachable!("an intrinsic is called") };
         let align = 1 << signature.params[index].align_log2.unwrap_or(0);
         let volatile = self.module.integer(inst.operands[4]) != Some(0);
-        Ok(Address { base: self.single(inst.operands[1 + index])?, offset: 0, align, volatile })
+        let base = self.accessible(inst.operands[1 + index])?;
+        Ok(Address { base, offset: 0, align: self.align_slot(base).max(align), volatile })
+    }
+
+    /// If an address lies in a local object, aligns the object for the widest access, and returns what that gives.
+    fn align_slot(&mut self, address: Value) -> u64 {
+        let function = &mut self.b.function;
+        let (base, offset) = match (function.values[address].op, &function.values[address].args[..]) {
+            (Op::Add, &[base, offset]) => (base, function.constant(offset).unwrap_or(1)),
+            _ => (address, 0),
+        };
+        let slot = crate::ops::Anchored::unpack(function.values[base].immediate).id as usize;
+        if self.habits.unaligned_access || function.values[base].op != Op::Slot || slot < 2 {
+            return 1;
+        }
+        let slot = &mut function.surroundings.slots[slot];
+        slot.align = slot.align.max(1 << slot.size.min(8).ilog2());
+        1 << (slot.align | offset).trailing_zeros()
     }
 
     fn length(&mut self, inst: &ir::Inst) -> Result<Value> {
@@ -202,7 +224,7 @@ impl Translator<'_> {
     }
 
     fn limit(&self, limits: [usize; 2], inline: bool) -> usize {
-        if inline { usize::MAX } else { limits[usize::from(!self.for_size())] }
+        if inline || self.habits.verified { usize::MAX } else { limits[usize::from(!self.for_size())] }
     }
 
     pub fn memory_copy(&mut self, inst: &ir::Inst, overlapping: bool, inline: bool) -> Result<()> {
@@ -211,7 +233,7 @@ impl Translator<'_> {
         // A short constant costs no more than its load, and saves the address.
         if let Some(bytes) = self.constant_bytes(inst.operands[2]).filter(|_| !from.volatile)
             && let Some(bytes) = self.b.function.constant(length).and_then(|length| bytes.get(..length as usize))
-            && let Some(chunks) = self.chunks(bytes.len() as u64, to, limit).filter(|_| bytes.len() < 8)
+            && let Some(chunks) = self.chunks(bytes.len() as u64, to, limit).filter(|_| bytes.len() < 8 || self.habits.verified)
         {
             for (offset, ty) in chunks {
                 let mut chunk = bytes[offset as usize..][..ty.bytes() as usize].to_vec();
@@ -230,7 +252,7 @@ impl Translator<'_> {
         let global = &self.module.globals[self.module.global(pointer)?];
         let GlobalKind::Variable { initialiser: Some(contents), constant: true } = global.kind else { return None };
         match &self.module.constants[contents].kind {
-            ConstKind::Bytes(bytes) if global.is_local() => Some(bytes[..bytes.len().min(8)].to_vec()),
+            ConstKind::Bytes(bytes) if global.is_local() => Some(bytes[..bytes.len().min(if self.habits.verified { 512 } else { 8 })].to_vec()),
             _ => None,
         }
     }

@@ -6,6 +6,7 @@
 mod abi;
 mod addresses;
 mod assembly;
+mod atomics;
 mod branches;
 mod calls;
 mod extension;
@@ -13,6 +14,7 @@ mod floats;
 mod integer_intrinsics;
 mod integers;
 mod intrinsics;
+mod lifetimes;
 mod likelihood;
 mod memory;
 mod stack;
@@ -41,7 +43,12 @@ pub struct Context<'m> {
     pub module: &'m Module,
     pub layout: &'m Layout<'m>,
     pub abi: &'m dyn Abi,
+    pub isa: &'m crate::rules::Isa,
+    /// The registers of each bank that code may use.
+    pub allocatable: &'m [Vec<crate::rules::Register>],
     pub position_independent: bool,
+    /// For the variables that are reached from another one: that one, and the distance.
+    pub bases: &'m Map<GlobalId, (GlobalId, u64)>,
 }
 
 struct Translator<'m> {
@@ -70,10 +77,8 @@ pub fn prepare(
     habits: Habits,
 ) -> Result<scalar::Function> {
     let offset = cx.module.globals[id].offset;
-    for (unsupported, name) in [(Traits::NAKED, "naked functions"), (Traits::STACK_PROTECTOR, "stack protectors")] {
-        if source.signature.attributes.traits.contains(unsupported) {
-            return Err(Fault::at(offset, format!("{name} are not supported")));
-        }
+    if source.signature.attributes.traits.contains(Traits::STACK_PROTECTOR) {
+        return Err(Fault::at(offset, "stack protectors are not supported").help("compile with `-fno-stack-protector`"));
     }
     let mut translator = Translator {
         cx,
@@ -105,6 +110,7 @@ impl<'m> Translator<'m> {
             block.insts.iter().try_for_each(|inst| self.survey(BlockId::new(index), inst))?;
         }
         let cfg = source.cfg();
+        self.frame.shared = lifetimes::shared_objects(self.module, self.layout, source, &cfg);
         let odds = likelihood::estimate(self.module, source, &cfg, &self.definitions);
         let tail_calls = self.choose_tail_calls(&cfg)?;
         for &id in &cfg.order {
@@ -181,8 +187,8 @@ impl<'m> Translator<'m> {
             }
             Opcode::VaArg => self.va_arg(inst),
             Opcode::Call(..) => self.call_instruction(inst),
-            Opcode::AtomicUpdate(operation) => Err(unsupported(format!("`atomicrmw {operation}`"))),
-            Opcode::CompareExchange => Err(unsupported("`cmpxchg`")),
+            Opcode::AtomicUpdate(operation, ordering) => self.atomic_update(inst, operation, *ordering),
+            Opcode::CompareExchange => self.compare_exchange(inst),
             _ => unreachable!("phis and terminators are translated with their blocks"),
         }
     }

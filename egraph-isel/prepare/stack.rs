@@ -4,7 +4,8 @@ use super::memory::Address;
 use super::{Arguments, Parts, Translator, unsupported};
 use crate::diagnostic::{Fault, Result};
 use crate::graph::ENTRY;
-use crate::ir::{self, Signedness, TypeId};
+use crate::collections::Map;
+use crate::ir::{self, LocalId, Signedness, TypeId};
 use crate::ops::Op;
 use crate::scalar::{Effect, INCOMING, OUTGOING, Value};
 
@@ -14,6 +15,9 @@ const MAX_FRAME_BYTES: u64 = 1 << 30;
 #[derive(Default)]
 pub struct Frame {
     bytes: u64,
+    /// The objects that share a slot, as `shared_objects` finds them, and the slots made for them so far.
+    pub shared: Map<LocalId, (LocalId, u64, u64)>,
+    slots: Map<LocalId, Value>,
     /// Where the first variadic argument lies, from the top of the frame.
     pub variadic_start: Option<i32>,
     /// Where a result that fits no registers is written.
@@ -25,6 +29,11 @@ pub struct Frame {
 impl Translator<'_> {
     pub fn alloca(&mut self, inst: &ir::Inst, element: TypeId, align: Option<u64>) -> Result<Value> {
         let (size, align) = (self.layout.size(element), align.unwrap_or(self.layout.align(element)));
+        if let Some(&(first, size, align)) = inst.result.and_then(|local| self.frame.shared.get(&local)) {
+            let slot = self.frame.slots.get(&first).copied().map_or_else(|| self.stack_object(size, align), Ok)?;
+            self.frame.slots.insert(first, slot);
+            return Ok(slot);
+        }
         let count = match inst.operands.first() {
             Some(&count) => {
                 let count = self.scalar(count)?.int();
@@ -34,6 +43,10 @@ impl Translator<'_> {
         };
         if let Some(count) = self.b.function.constant(count).filter(|_| self.b.block == ENTRY) {
             return self.stack_object(size.saturating_mul(count), align);
+        }
+        if self.habits.verified {
+            return Err(Fault::nowhere("this target cannot allocate stack space at run time")
+                .help("allocate a constant upper bound, or keep the buffer in a per-CPU array map"));
         }
         // The new object lies above the outgoing arguments, which move down with the stack pointer.
         let pointer = self.b.pointer;
@@ -98,7 +111,7 @@ impl Translator<'_> {
 
     pub fn va_start(&mut self, list: ir::Value) -> Result<()> {
         let start =
-            self.frame.variadic_start.ok_or_else(|| unsupported("`llvm.va_start` outside a variadic function"))?;
+            self.frame.variadic_start.filter(|_| !self.habits.verified).ok_or_else(|| unsupported("`llvm.va_start` outside a variadic function"))?;
         let (list, first) = (self.list_address(list)?, self.b.slot(INCOMING, start));
         self.store_piece(first, list);
         Ok(())

@@ -102,7 +102,8 @@ impl Translator<'_> {
         cases.iter_mut().for_each(|case| (case.low, case.high) = (case.low ^ bias, case.high ^ bias));
         cases.sort_by_key(|case| case.low);
         cases.dedup_by(|next, run| {
-            let continues = next.edge == run.edge && next.low - run.high <= 1;
+            // A range that a verifier follows is tested as unsigned numbers, so it must not cross zero.
+ let continues = next.edge == run.edge && next.low - run.high <= 1 && !(self.habits.verified && next.low == bias);
             if continues {
                 (run.high, run.probability) = (next.high, run.probability + next.probability);
             }
@@ -117,6 +118,7 @@ impl Translator<'_> {
         while !cases.is_empty() {
             let (bits, table) = (self.bit_test_run(cases), self.table_run(cases));
             let (count, method) = match (bits, table) {
+                _ if self.habits.verified => (1, Method::Range),
                 (0, 0) => (1, Method::Range),
                 _ if bits >= table => (bits, Method::Bits),
                 _ => (table, Method::Table),
@@ -204,7 +206,10 @@ impl Translator<'_> {
                 .clone()
                 .filter(|_| later.is_empty())
                 .unwrap_or_else(|| Edge::to(self.b.new_block(), rest));
-            if cluster.method == Method::Range {
+            if self.habits.verified && low != high {
+                let hit = switch.edge(cluster.cases[0].edge, cluster.probability());
+                self.branch_on_range(switch.value, (low ^ switch.bias, high ^ switch.bias), hit, miss.clone());
+            } else if cluster.method == Method::Range {
                 self.b.branch(inside, switch.edge(cluster.cases[0].edge, cluster.probability()), miss.clone());
             } else {
                 let hit = self.b.new_block();

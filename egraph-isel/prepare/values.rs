@@ -163,6 +163,7 @@ impl Translator<'_> {
                 CastOp::ZExt if inst.flags.contains(Flags::NON_NEGATIVE) && from.int().is_native() && bits <= 64 => {
                     one(this.b.resize(Op::ZextNonneg, from.parts[0], Ty::holding(bits)))
                 }
+                CastOp::AddressSpace => one(this.change_space(from.parts[0], from.ty, to)?),
                 CastOp::SExt => this.resize(&from.int(), bits, Signedness::Signed).limbs,
                 CastOp::FloatExt | CastOp::FloatTrunc => this.float_resize(from, to)?,
                 CastOp::FloatToSigned => this.float_to_int(from, bits, Signedness::Signed)?.limbs,

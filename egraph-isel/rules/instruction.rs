@@ -33,8 +33,8 @@ pub struct Instruction {
     pub register: Option<Register>,
     /// It stands for a call of this routine.
     pub library: Option<String>,
-    /// The branch with the same operands and the opposite condition.
-    pub inverse: Option<String>,
+    /// Branches with the same operands and the opposite condition. The first that the processor has is used.
+    pub inverses: Vec<String>,
 }
 
 pub struct OperandInfo {
@@ -58,6 +58,8 @@ pub enum Role {
     },
     Immediate(Range),
     Symbol,
+    /// A number that the loader patches. The instruction is never moved where it would not have run.
+    Patched,
     /// The distance to a block.
     Label(Range),
 }
@@ -74,7 +76,16 @@ pub struct Range {
 
 pub enum Piece {
     Text(String),
-    Operand(usize),
+    Operand(usize, Spelling),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spelling {
+    Plain,
+    /// `{#r}`: a register's number.
+    Number,
+    /// `{+n}`: a number with its sign apart, as in `- 8`.
+    Signed,
 }
 
 pub struct Word {
@@ -107,6 +118,7 @@ impl fmt::Display for Role {
                 write!(f, "multiples of {} from {} to {}", range.step, range.min, range.max)
             }
             Self::Symbol => f.write_str("a symbol"),
+Self::Patched => f.write_str("a patched number"),
         }
     }
 }
@@ -114,6 +126,10 @@ impl fmt::Display for Role {
 impl Instruction {
     pub fn has_result(&self) -> bool {
         self.meaning.ty != Ty::Effect
+    }
+
+    pub fn is_patched(&self) -> bool {
+        self.operands.iter().any(|operand| matches!(operand.role, Role::Patched))
     }
 
     pub fn label(&self) -> Option<(usize, Range)> {
@@ -153,7 +169,7 @@ impl Instruction {
             effect,
             register: None,
             library: None,
-            inverse: None,
+            inverses: Vec::new(),
         };
         for (&clause, sexp) in clauses.iter().zip(&items[1..]) {
             instruction.read_clause(isa, sexp, clause)?;
@@ -176,10 +192,10 @@ impl Instruction {
                 self.words.push(word);
             }
             ("latency", [cycles]) => self.latency = cycles.number()?.clamp(0, 1000) as u32,
-            ("requires", features) => self.requires = super::rule::features(isa, features)?,
+            ("requires", features) => self.requires = self.requires.with(super::rule::features(isa, features)?),
             ("register", [register]) => self.register = Some(isa.registers.named(register)?),
             ("library", [routine]) => self.library = Some(routine.atom()?.into()),
-            ("inverse", [name]) => self.inverse = Some(name.atom()?.into()),
+            ("inverse", names) => self.inverses = names.iter().map(|name| name.atom().map(String::from)).collect::<Result<_>>()?,
             (name, _) => return Err(sexp.fault(format!("an instruction has no clause `{name}` of this form"))),
         }
         Ok(())
@@ -198,7 +214,12 @@ impl Instruction {
         while let Some((before, (name, after))) =
             rest.split_once('{').and_then(|(before, open)| Some((before, open.split_once('}')?)))
         {
-            self.syntax.extend([Piece::Text(before.into()), Piece::Operand(self.operand_named(name, part)?)]);
+            let (spelling, name) = match name.split_at_checked(1) {
+                Some(("#", name)) => (Spelling::Number, name),
+                Some(("+", name)) => (Spelling::Signed, name),
+                _ => (Spelling::Plain, name),
+            };
+            self.syntax.extend([Piece::Text(before.into()), Piece::Operand(self.operand_named(name, part)?, spelling)]);
             rest = after;
         }
         self.syntax.push(Piece::Text(rest.into()));
@@ -229,8 +250,8 @@ impl Instruction {
             word.fields.push((width, terms.typed(value, Ty::I64, Context::Meaning)?));
         }
         let bits: u32 = word.fields.iter().map(|field| field.0).sum();
-        if !matches!(bits, 16 | 32 | 64) {
-            return Err(sexp.fault(format!("these fields add up to {bits} bits, not to 16, 32 or 64")));
+        if !matches!(bits, 8 | 16 | 32 | 64) {
+            return Err(sexp.fault(format!("these fields add up to {bits} bits, not to 8, 16, 32 or 64")));
         }
         Ok(Word { bytes: bits / 8, ..word })
     }
@@ -264,10 +285,15 @@ fn read_operand(isa: &Isa, sexp: &Sexp<'_>) -> Result<OperandInfo> {
         }
         ("imm" | "displacement" | "label", [_, min, max, step @ ..]) if step.len() < 2 => {
             let step = step.first().map_or(Ok(1), Sexp::number)?.max(1);
-            let range = Range { min: min.number()?, max: max.number()?, step, takes_slots: kind == "displacement" };
+            let bound = |sexp: &Sexp<'_>| match scope(isa, &[], false).typed(sexp, Ty::I64, Context::Static)?.kind {
+                super::Kind::Literal(bits) => Ok(bits as i64),
+                _ => Err(sexp.fault("expected a number")),
+            };
+            let range = Range { min: bound(min)?, max: bound(max)?, step, takes_slots: kind == "displacement" };
             if kind == "label" { Role::Label(range) } else { Role::Immediate(range) }
         }
         ("symbol", [_]) => Role::Symbol,
+("patched", [_]) => Role::Patched,
         _ => return Err(sexp.fault("expected an operand, such as `(use rj gpr)` or `(imm shift 1 4)`")),
     };
     Ok(OperandInfo { name: items[0].atom()?.into(), role })

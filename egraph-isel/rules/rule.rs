@@ -134,6 +134,7 @@ impl Rule {
             side.visit(&mut |expr| match expr.kind {
                 Kind::Inst(id) => requires = requires.with(isa[id].requires),
                 Kind::Op(_) => held &= expr.ty == Ty::Effect || isa.registers.bank_of(expr.ty).is_some(),
+                Kind::Variable(_) => held &= isa.registers.bank_of(expr.ty).is_some(),
                 _ => {}
             });
         }

@@ -1,4 +1,4 @@
-//! Expands `define`, `for` and `let`, all of which substitute one form for a name.
+//! Expands `define`, `for` and `let`, all of which substitute one form for a name, and `join`.
 
 use std::fmt::Write;
 
@@ -12,8 +12,9 @@ const MAX_FORMS: usize = 100_000;
 
 type Bindings<'s> = Vec<(&'s str, Sexp<'s>)>;
 
-#[derive(Default)]
 pub struct Templates<'s> {
+    /// Holds the names that `join` makes.
+    arena: &'s bumpalo::Bump,
     definitions: Map<&'s str, (Vec<&'s str>, Sexp<'s>)>,
 }
 
@@ -25,6 +26,10 @@ pub struct Instance<'s> {
 }
 
 impl<'s> Templates<'s> {
+    pub fn new(arena: &'s bumpalo::Bump) -> Self {
+        Self { arena, definitions: Map::default() }
+    }
+
     /// `(define (name ?parameter ...) body)`
     pub fn define(&mut self, form: &Sexp<'s>, items: &[Sexp<'s>]) -> Result<()> {
         let [header, body] = items else { return Err(form.fault("expected `(define (name ?parameter ...) body)`")) };
@@ -61,8 +66,7 @@ impl<'s> Templates<'s> {
             let (mut expanded, mut bindings, mut room) = (Vec::new(), Bindings::new(), MAX_FORMS);
             // A row may mention the names of the clauses before it.
             for (name, value) in rows {
-                let value =
-                    if value.as_list().is_some() { self.expand(&value, &bindings, 0, &mut room)? } else { value };
+                let value = self.expand(&value, &bindings, 0, &mut room)?;
                 bindings.push((name, value));
             }
             for item in items {
@@ -103,6 +107,13 @@ impl<'s> Templates<'s> {
         rows.into_iter().map(bind).collect()
     }
 
+    /// `(join part ...)` is one name, once no part is a variable any more.
+    fn joined(&self, items: &[Sexp<'s>]) -> Option<&'s str> {
+        let (_, parts) = items.split_first().filter(|(head, _)| head.as_atom() == Some("join"))?;
+        let part = |part: &Sexp<'s>| part.as_atom().or_else(|| part.text().ok()).filter(|text| !text.starts_with('?'));
+        Some(self.arena.alloc_str(&parts.iter().map(part).collect::<Option<String>>()?))
+    }
+
     fn expand(
         &self,
         sexp: &Sexp<'s>,
@@ -127,6 +138,9 @@ impl<'s> Templates<'s> {
             }
             _ => return Ok(sexp.clone()),
         };
+        if let Some(name) = self.joined(&items) {
+            return Ok(Sexp { form: Form::Atom(name), offset: sexp.offset });
+        }
         let Some((parameters, body)) = items.first().and_then(|head| self.definitions.get(head.as_atom()?)) else {
             return Ok(Sexp { form: Form::List(items), offset: sexp.offset });
         };

@@ -49,6 +49,7 @@ pub struct Surroundings {
     /// The first two are [`OUTGOING`] and [`INCOMING`].
     pub slots: Vec<Slot>,
     pub tables: Vec<Table>,
+    pub assemblies: Vec<Assembly>,
     /// Each block of the source whose address is taken, with the block that stands at that address.
     pub labels: Vec<(BlockId, BlockId)>,
     /// The source takes the address of a block, even if nothing jumps there.
@@ -62,7 +63,7 @@ pub struct Surroundings {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {
     Global(GlobalId),
-    /// A routine of the C library or of the compiler's runtime.
+    /// A routine of the C library or the runtime, or whatever inline assembly names.
     Library(String),
     /// One of this function's jump tables.
     Table(usize),
@@ -80,6 +81,24 @@ pub struct Table {
     pub targets: Vec<BlockId>,
     /// Entries are 32-bit distances from the table, not addresses.
     pub relative: bool,
+}
+
+#[derive(Clone)]
+pub struct Assembly {
+    pub template: String,
+    pub operands: Vec<AssemblyOperand>,
+    pub clobbers: crate::rules::BitSet,
+    pub source: u32,
+}
+
+/// What `$n` stands for. A register comes with the letter of its constraint.
+#[derive(Clone)]
+pub enum AssemblyOperand {
+    Input(usize, char),
+    Fixed(Register, char),
+    Text(String),
+    /// An edge of the block.
+    Label(usize),
 }
 
 #[derive(Clone)]
@@ -124,11 +143,17 @@ pub enum Statement {
 pub struct Effect {
     /// The store, call or the like. The entry into the function has none.
     pub action: Option<Value>,
+    /// Or else inline assembly, with its inputs that may be in any register.
+    pub assembly: Option<(u32, Vec<Value>)>,
     pub inputs: Vec<(Value, Register)>,
     pub outputs: Vec<(Value, Register)>,
 }
 
 impl Effect {
+    pub fn assembly_inputs(&self) -> &[Value] {
+        self.assembly.as_ref().map_or(&[], |assembly| &assembly.1)
+    }
+
     pub fn of(action: Value) -> Self {
         Self { action: Some(action), ..Self::default() }
     }

@@ -36,7 +36,7 @@ impl Function {
         let Anchored { id, offset } = Anchored::unpack(immediate);
         match op {
             Op::Const => ty.signed(immediate).to_string(),
-            Op::Symbol | Op::GotSymbol | Op::Function | Op::Slot => format!("{}{id}{offset:+}", op.name()),
+            _ if op != Op::Opaque && op.shape() == crate::ops::Shape::Leaf => format!("{}{id}{offset:+}", op.name()),
             _ => format!("v{}", value.0),
         }
     }
@@ -53,7 +53,11 @@ impl Function {
 
     fn effect(&self, effect: &Effect) -> String {
         let list = |bound: &[(Value, Register)]| self.operands(&bound.iter().map(|pair| pair.0).collect::<Vec<_>>());
-        let action = effect.action.map_or("entry".into(), |action| self.operation(action));
+        let action = match (effect.action, &effect.assembly) {
+            (Some(action), _) => self.operation(action),
+            (_, Some((index, operands))) => format!("assembly{index} {}", self.operands(operands)),
+            _ => "entry".into(),
+        };
         let outputs = if effect.outputs.is_empty() { String::new() } else { format!("{} = ", list(&effect.outputs)) };
         let inputs = if effect.inputs.is_empty() { String::new() } else { format!(" ({})", list(&effect.inputs)) };
         format!("{outputs}{}{inputs}", action.trim_end())

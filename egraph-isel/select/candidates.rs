@@ -129,6 +129,7 @@ fn roots(function: &Function, positions: &Positions) -> Vec<Root> {
     let root = |value, position, is_moved| Root { class: 0, value, position, is_moved };
     let of_effect = |effect: &crate::scalar::Effect, position, roots: &mut Vec<Root>| {
         roots.extend(effect.inputs.iter().map(|input| root(input.0, position, true)));
+        roots.extend(effect.assembly_inputs().iter().map(|&input| root(input, position, false)));
         roots.extend(effect.action.map(|action| root(action, position, false)));
     };
     for &id in &positions.cfg.order {

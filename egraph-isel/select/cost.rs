@@ -18,13 +18,13 @@ const ACROSS_CALL: f32 = 0.1;
 const TIED_COPY: f32 = 0.8;
 /// A library call also moves its arguments and disturbs the registers around it.
 const LIBRARY_CALL: f32 = 4.0;
+const INVERTED_BRANCH: f32 = 0.6;
 /// Even what can leave a loop may find no register to wait in.
 const HOISTED_SHARE: f32 = 0.1;
 
 pub fn price(candidates: &mut Candidates, positions: &Positions, goal: Goal, isa: &Isa) {
     weigh(candidates, positions, goal);
-    let word =
-        isa.instructions.iter().map(|instruction| instruction.size).filter(|&size| size > 0).min().unwrap_or(1) as f32;
+    let word = isa.instructions.iter().find_map(|instruction| instruction.words.first()).map_or(1, |word| word.bytes) as f32;
     let Candidates { classes, candidates, .. } = candidates;
     // Whether each class is a constant that takes an instruction to make.
     let mut is_made = vec![false; classes.len()];
@@ -42,6 +42,10 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, goal: Goal, isa
             is_made[number] &= instruction.register.is_none();
             let region = if node.site == Position::ANYWHERE { region } else { Some(positions.region(node.site)) };
             let mut extra = if instruction.library.is_some() { LIBRARY_CALL } else { 0.0 };
+            // Layout can mostly turn a long branch into its short opposite.
+            if instruction.words.len() > 1 && !instruction.inverses.is_empty() {
+                extra -= INVERTED_BRANCH;
+            }
             let registers = instruction
                 .operands
                 .iter()

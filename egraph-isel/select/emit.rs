@@ -58,7 +58,7 @@ pub fn emit(
         let block = &source.blocks[id];
         let params = block.params.iter().map(|&param| emitter.arrival(param)).collect::<Result<_>>()?;
         for (position, statement) in positions.statements(source, id) {
-            emitter.values_at(position)?;
+            emitter.values_at(position, positions)?;
             match statement {
                 Statement::Compute(_) => {}
                 Statement::Pin { result, .. } => {
@@ -67,11 +67,11 @@ pub fn emit(
                 }
                 Statement::Effect(effect) => {
                     let inst = emitter.effect(effect)?;
-                    emitter.insts.push(inst);
+                    emitter.insts.push(inst.from_source(positions.sources[position]));
                 }
             }
         }
-        emitter.values_at(positions.exit(id))?;
+        emitter.values_at(positions.exit(id), positions)?;
         let exit = block.exit.as_ref().map_or(Ok(Inst::pseudo(Opcode::Jump)), |exit| emitter.effect(exit))?;
         let edge = |edge: &scalar::Edge| machine::Edge {
             target: edge.target,
@@ -79,7 +79,7 @@ pub fn emit(
             probability: edge.probability,
         };
         let edges = block.edges.iter().map(edge).collect();
-        emitter.insts.push(exit);
+        emitter.insts.push(exit.from_source(positions.sources[positions.exit(id)]));
         emitter.function.blocks[id] = machine::Block {
             params,
             insts: std::mem::take(&mut emitter.insts),
@@ -107,12 +107,12 @@ impl Emitter<'_> {
         Ok(register)
     }
 
-    fn values_at(&mut self, position: Position) -> Result<()> {
+    fn values_at(&mut self, position: Position, positions: &Positions) -> Result<()> {
         while let Some(index) = self.queue.pop_if(|index| self.placement.instances[*index].position <= position) {
             let instance = &self.placement.instances[index];
             let result = self.new_register(instance.node.ty)?;
             let inst = self.instruction(instance, Some(result))?;
-            self.insts.push(inst);
+            self.insts.push(inst.from_source(positions.sources[position]));
             self.results[index] = Some(result);
         }
         Ok(())
@@ -156,14 +156,17 @@ impl Emitter<'_> {
                 let instance = self.next_root();
                 self.instruction(&self.placement.instances[instance], None)?
             }
-            None => Inst::pseudo(Opcode::Entry),
+            None => Inst::pseudo(effect.assembly.as_ref().map_or(Opcode::Entry, |assembly| Opcode::Assembly(assembly.0))),
         };
+        inst.operands.extend(effect.assembly_inputs().iter().map(|_| Operand::Virtual(self.root())));
+        let assembly = effect.assembly.as_ref().map(|assembly| &self.source.surroundings.assemblies[assembly.0 as usize]);
+        let clobbers = assembly.map(|assembly| assembly.clobbers).unwrap_or_default();
         let outputs: Vec<_> = effect
             .outputs
             .iter()
             .map(|&(value, register)| Ok((self.arrival(value)?, register)))
             .collect::<Result<_>>()?;
-        inst.fixed = (inputs.len() + outputs.len() > 0).then(|| Box::new(Fixed { inputs, outputs }));
+        inst.fixed = (inputs.len() + outputs.len() > 0 || assembly.is_some()).then(|| Box::new(Fixed { inputs, outputs, clobbers }));
         Ok(inst)
     }
 
@@ -195,7 +198,7 @@ impl Emitter<'_> {
                     Operand::Slot(SlotId(id), offset)
                 }
                 Role::Immediate(_) => Operand::Immediate(immediate() as i64),
-                Role::Symbol => {
+                Role::Symbol | Role::Patched => {
                     let Anchored { id, offset } = Anchored::unpack(immediate());
                     Operand::Symbol(SymbolId(id), offset)
                 }
@@ -225,6 +228,6 @@ impl Emitter<'_> {
         let inputs = outputs.split_off(1);
         let symbol = self.function.symbol(Symbol::Library(routine.into()));
         let call = Inst::new(self.target.rules.direct_call().ok_or_else(unfit)?, [Operand::Symbol(symbol, 0)]);
-        Ok(Inst { fixed: Some(Box::new(Fixed { inputs, outputs })), ..call })
+        Ok(Inst { fixed: Some(Box::new(Fixed { inputs, outputs, ..Fixed::default() })), ..call })
     }
 }

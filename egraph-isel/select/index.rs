@@ -64,7 +64,7 @@ impl<'r> RuleIndex<'r> {
             } else {
                 rule.pattern.args.last().map_or(rule.pattern.ty, |last| last.ty)
             };
-            by_root[slot(op, ty)].push(Program::new(rule));
+            by_root[slot(op, ty)].push(Program::new(rule, &set.isa));
         }
         // Where the target has the operation, its expansion would only be work.
         for programs in &mut by_root {
@@ -95,7 +95,7 @@ impl<'r> RuleIndex<'r> {
 }
 
 impl<'r> Program<'r> {
-    fn new(rule: &'r Rule) -> Self {
+    fn new(rule: &'r Rule, isa: &Isa) -> Self {
         let mut compiler = Compiler { steps: Vec::new(), bound: vec![false; rule.variables.len()], cursors: 0 };
         let mut needs = [0; 2];
         if rule.pattern.is_leaf_op() {
@@ -107,8 +107,10 @@ impl<'r> Program<'r> {
                 *need = arg.op().map_or(0, Op::bit);
             }
         }
+        let ties = |id: InstId| isa[id].operands.iter().any(|operand| matches!(operand.role, Role::Use { tied: true, .. }));
+        let is_tied = |expr: &Expr| matches!(expr.kind, Kind::Inst(id) if ties(id));
         let is_plain = |expr: &Expr| expr.args.iter().all(|arg| matches!(arg.kind, Kind::Variable(_)));
-        Self { rule, steps: compiler.steps, needs, is_symmetric: is_plain(&rule.pattern) && rule.guards.is_empty() }
+        Self { rule, steps: compiler.steps, needs, is_symmetric: is_plain(&rule.pattern) && rule.guards.is_empty() && !rule.result.any(&mut { is_tied }) }
     }
 
     /// Whether it turns its operation into instructions whatever the operands are.

@@ -31,6 +31,8 @@ pub struct Positions {
     blocks: Vec<BlockId>,
     /// For each position, the earliest dominator from which no path to it crosses a call.
     regions: Vec<Position>,
+    /// Where the statement at each position stands in the source.
+    pub sources: Vec<u32>,
 }
 
 impl Positions {
@@ -63,8 +65,20 @@ impl Positions {
             blocks.resize(regions.len(), block);
             bounds[block] = (start, Position::new(blocks.len() - 1));
         }
+        let mut sources = vec![0];
+        let of_effect = |effect: &crate::scalar::Effect| match (effect.action, &effect.assembly) {
+            (Some(action), _) => function.values[action].source,
+            (_, assembly) => assembly.as_ref().map_or(0, |assembly| function.surroundings.assemblies[assembly.0 as usize].source),
+        };
+        for block in cfg.order.iter().map(|&block| &function.blocks[block]) {
+            sources.extend(block.body.iter().map(|statement| match statement {
+                Statement::Compute(value) | Statement::Pin { value, .. } => function.values[*value].source,
+                Statement::Effect(effect) => of_effect(effect),
+            }));
+            sources.push(block.exit.as_ref().map_or(0, of_effect));
+        }
         let frequency = function.frequencies(&cfg, &loops);
-        Self { cfg, dominators, loops, frequency, bounds, blocks, regions }
+        Self { cfg, dominators, loops, frequency, bounds, blocks, regions, sources }
     }
 
     /// A block's statements with their positions.

@@ -120,6 +120,10 @@ impl Machine for LoongArch<'_> {
         out.push(inst);
     }
 
+    fn spell(&self, constraint: char, register: Register) -> String {
+        format!("${}{}", self.isa.registers.all[register].name, if constraint == 'm' { ", 0" } else { "" })
+    }
+
     fn prologue(&self, frame: &Frame, out: &mut Vec<Inst>) {
         let (sp, first) = (self.stack_pointer(), Self::first_step(frame));
         out.extend((first > 0).then(|| self.inst("addi.d", [sp, sp, Immediate(-first)])));

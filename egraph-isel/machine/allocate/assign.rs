@@ -64,8 +64,8 @@ pub struct Assigner<'a> {
     pub work_left: usize,
 }
 
-/// For each web, its segments in order.
-pub fn assign(function: &Function, points: &Points, webs: &Webs, machine: &dyn Machine) -> Result<Vec<Vec<Segment>>> {
+/// For each web its segments in order, and what that leaves free.
+pub fn assign(function: &Function, points: &Points, webs: &Webs, machine: &dyn Machine) -> Result<(Vec<Vec<Segment>>, Occupancy)> {
     let (isa, conventions) = (machine.isa(), machine.conventions());
     let occupancy = Occupancy::new(function, points, machine);
     let preserved: BitSet = conventions.preserved.iter().map(|&register| isa.registers.units(register)).collect();
@@ -102,7 +102,7 @@ pub fn assign(function: &Function, points: &Points, webs: &Webs, machine: &dyn M
         segments[piece.web].extend(piece.spans.iter().map(|&span| Segment { span, register }));
     }
     segments.iter_mut().for_each(|segments| segments.sort_unstable_by_key(|segment| segment.span));
-    Ok(segments)
+    Ok((segments, assigner.occupancy))
 }
 
 impl Assigner<'_> {

@@ -54,8 +54,8 @@ struct Allocation {
 pub fn allocate(function: &mut Function, machine: &dyn Machine, verify: bool) -> Result<()> {
     let points = points::Points::new(function);
     let webs = webs::Webs::new(function, &points, machine);
-    let segments = assign::assign(function, &points, &webs, machine)?;
-    let (allocation, slots) = resolve::resolve(function, &points, &webs, &segments, machine);
+    let assigned = assign::assign(function, &points, &webs, machine)?;
+    let (allocation, slots) = resolve::resolve(function, &points, &webs, &assigned, machine);
     function.surroundings.slots = slots;
     if verify {
         check::check(function, &points, &allocation, machine)?;

@@ -3,28 +3,42 @@
 use super::{Location, Move};
 use crate::collections::Map;
 use crate::machine::Machine;
-use crate::rules::BankId;
+use crate::rules::{BankId, Register};
 
-/// No two moves have one destination. `spare` yields a slot that nothing else uses.
-pub fn sequence(
-    mut moves: Vec<(BankId, Move)>,
-    machine: &dyn Machine,
-    spare: &mut impl FnMut() -> Location,
-) -> Vec<Move> {
+/// Where a list of moves can put a value aside.
+pub struct Room<'r> {
+    /// A register of the bank that holds nothing, or else one that holds something.
+    pub register: &'r dyn Fn(BankId) -> Result<Register, Register>,
+    /// One of two slots that nothing else uses.
+    pub slot: &'r mut dyn FnMut(usize) -> Location,
+}
+
+impl Room<'_> {
+    fn emit(&mut self, bank: BankId, step: Move, ordered: &mut Vec<Move>) {
+        if matches!(step.to, Location::Register(_)) || matches!(step.from, Location::Register(_)) {
+            return ordered.push(step);
+        }
+        let (through, saved) = match (self.register)(bank) {
+            Ok(free) => (Location::Register(free), None),
+            Err(borrowed) => (Location::Register(borrowed), Some((self.slot)(1))),
+        };
+        ordered.extend(saved.map(|saved| Move { to: saved, from: through }));
+        ordered.extend([Move { to: through, ..step }, Move { from: through, ..step }]);
+        ordered.extend(saved.map(|saved| Move { to: through, from: saved }));
+    }
+}
+
+/// No two moves have one destination.
+pub fn sequence(mut moves: Vec<(BankId, Move)>, machine: &dyn Machine, mut room: Room<'_>) -> Vec<Move> {
     let registers = &machine.isa().registers;
-    let scratch = |bank: BankId| Location::Register(machine.conventions().scratch[bank]);
     let mut ordered = Vec::with_capacity(moves.len());
-    let mut emit = |bank: BankId, step: Move| match (step.to, step.from) {
-        (Location::Register(_), _) | (_, Location::Register(_)) => ordered.push(step),
-        _ => ordered.extend([Move { to: scratch(bank), ..step }, Move { from: scratch(bank), ..step }]),
-    };
     // What a location occupies: its units, or else itself.
     let cells = |location: Location| {
         let (units, whole) = match location {
             Location::Register(register) => (registers.units(register), None),
             _ => (Default::default(), Some(location)),
         };
-        units.iter().map(|unit| Location::Register(crate::rules::Register::new(unit))).chain(whole)
+        units.iter().map(|unit| Location::Register(Register::new(unit))).chain(whole)
     };
     let mut readers: Map<Location, u32> = Map::default();
     let mut writers: Map<Location, usize> = Map::default();
@@ -44,7 +58,7 @@ pub fn sequence(
                 continue;
             }
             done[index] = true;
-            emit(bank, step);
+            room.emit(bank, step, &mut ordered);
             step.from
         } else if let Some(index) = (stuck..moves.len()).find(|&index| !done[index]) {
             // Only cycles are left. Reaching a slot may itself take the scratch register.
@@ -52,8 +66,8 @@ pub fn sequence(
             let (bank, step) = moves[index];
             let in_registers =
                 (stuck..moves.len()).all(|other| done[other] || matches!(moves[other].1.to, Location::Register(_)));
-            let aside = if in_registers { scratch(bank) } else { spare() };
-            emit(bank, Move { to: aside, from: step.from });
+            let aside = (room.register)(bank).ok().filter(|_| in_registers).map_or_else(|| (room.slot)(0), Location::Register);
+            room.emit(bank, Move { to: aside, from: step.from }, &mut ordered);
             moves[index].1.from = aside;
             step.from
         } else {

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::assign::Segment;
-use super::moves::sequence;
+use super::moves::{Room, sequence};
+use super::occupancy::Occupancy;
 use super::points::{AFTER, Points, READ, Span, WRITE, find};
 use super::webs::{Need, WebId, Webs, is_tied, result_point, tied_operand};
 use super::{Allocation, Gap, Location, Move};
 use crate::collections::{Map, Set};
 use crate::machine::{Function, Inst, Machine, Virtual};
-use crate::rules::{BankId, Isa};
+use crate::rules::{BankId, Isa, Register};
 use crate::scalar::{Slot, SlotId};
 
 /// How many earlier slots a spilled web tries to share.
@@ -33,7 +34,7 @@ pub fn resolve(
     function: &Function,
     points: &Points,
     webs: &Webs,
-    segments: &[Vec<Segment>],
+    (segments, occupancy): &(Vec<Vec<Segment>>, Occupancy),
     machine: &dyn Machine,
 ) -> (Allocation, Vec<Slot>) {
     let (isa, mut slots) = (machine.isa(), function.surroundings.slots.clone());
@@ -63,15 +64,32 @@ pub fn resolve(
     parallel.retain(|(_, _, step)| step.to != step.from);
     parallel.sort_unstable();
     parallel.dedup();
-    let (mut moves, mut spare_slot) = (Map::default(), None);
-    let mut spare = || {
-        *spare_slot.get_or_insert_with(|| {
+    let (mut moves, mut spares) = (Map::default(), [None; 2]);
+    let mut slot = |which: usize| {
+        *spares[which].get_or_insert_with(|| {
             slots.push(Slot { size: 8, align: 8 });
             Location::Slot(SlotId::new(slots.len() - 1))
         })
     };
     for group in parallel.chunk_by(|one, other| one.0 == other.0) {
-        moves.insert(group[0].0, sequence(group.iter().map(|entry| (entry.1, entry.2)).collect(), machine, &mut spare));
+        let (gap, steps) = (group[0].0, group.iter().map(|entry| (entry.1, entry.2)).collect::<Vec<_>>());
+        let [before, after] = match gap {
+            Gap::Before(number) => [4 * number, 4 * number + READ],
+            Gap::After(number) => [4 * number + WRITE, 4 * number + AFTER],
+            Gap::Edge(from, edge) => [points.last(from), points.blocks[function.blocks[from].edges[edge].target].start],
+        };
+        let is_held = |register: Register, point: u32| {
+            let (units, spans) = (isa.registers.units(register), [Span::new(point, point + 1)]);
+            occupancy.holders(units, &spans).next().is_some() || occupancy.claimed(&spans).intersects(units)
+        };
+        let register = |bank: BankId| {
+            let (conventions, order) = (machine.conventions(), &machine.conventions().order[bank]);
+            let free = || order.iter().copied().find(|&register| !is_held(register, before) && !is_held(register, after));
+            // Reading a register that holds nothing would offend a verifier, so one that is borrowed must be in use.
+            let borrowed = || order.iter().copied().find(|&register| is_held(register, before)).unwrap_or(order[0]);
+            conventions.scratch.get(bank.index()).copied().or_else(free).ok_or_else(borrowed)
+        };
+        moves.insert(gap, sequence(steps, machine, Room { register: &register, slot: &mut slot }));
     }
     (Allocation { registers, moves }, slots)
 }
@@ -238,7 +256,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn instruction(&mut self, inst: &Inst, first: u32) -> Option<smallvec::SmallVec<[crate::rules::Register; 4]>> {
+    fn instruction(&mut self, inst: &Inst, first: u32) -> Option<smallvec::SmallVec<[Register; 4]>> {
         let (isa, web_of) = (self.isa, &self.webs.web_of);
         for &(value, register) in inst.inputs() {
             self.push(Gap::Before(first / 4), web_of[value], Location::Register(register), self.place(value, first));

@@ -214,7 +214,7 @@ impl Claim {
                     );
                     let what = match (op, index) {
                         (Op::Branch, _) => "the conditions differ",
-                        (Op::Store, 1) => "the stored values differ",
+                        (_, 1..) => "the stored values differ",
                         _ => "the addresses differ",
                     };
                     let other = convert(&other, Op::Zext, arg.ty);
@@ -334,7 +334,7 @@ impl Builder<'_> {
             }
             Kind::Op(op) if op.has_site() => {
                 self.side.effect = Some((op, args));
-                number(Ty::Effect, 0)
+                if expr.ty == Ty::Effect { number(Ty::Effect, 0) } else { self.unknown("memory".into(), expr.ty, UnknownRole::Input) }
             }
             Kind::Op(Op::Select) => {
                 if terms[1..].iter().any(|arm| arm.specified != truth()) {

@@ -1,0 +1,219 @@
+//! Reads assembly text by matching it against the syntax of each instruction's record, on any target.
+
+use super::{Inst, Machine, Operand};
+use crate::diagnostic::{Fault, Result};
+use crate::graph::BlockId;
+use crate::rules::{InstId, Instruction, Piece, Role, Spelling};
+use crate::scalar::{Symbol, SymbolId};
+
+/// Collects the labels of all assembly in one function.
+pub struct Assembler<'a> {
+    machine: &'a dyn Machine,
+    definitions: Vec<(String, BlockId)>,
+    references: Vec<Reference>,
+}
+
+struct Reference {
+    name: String,
+    inst: usize,
+    operand: usize,
+    /// How many labels were defined before it, which is what `1f` and `1b` count from.
+    defined: usize,
+    source: u32,
+}
+
+/// What the assembler appends to.
+pub struct Output<'o> {
+    pub insts: &'o mut Vec<Inst>,
+    pub labels: &'o mut Vec<Option<usize>>,
+    pub symbols: &'o mut Vec<Symbol>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Parsed<'t> {
+    Operand(Operand),
+    Name(&'t str, i32),
+}
+
+/// The name by which text refers to a block of the function.
+pub fn block_label(block: BlockId) -> String {
+    format!(".Lblock.{}", block.0)
+}
+
+impl<'a> Assembler<'a> {
+    pub fn new(machine: &'a dyn Machine) -> Self {
+        Self { machine, definitions: Vec::new(), references: Vec::new() }
+    }
+
+    pub fn assemble(&mut self, text: &str, source: u32, out: &mut Output<'_>) -> Result<()> {
+        // Whether each enclosing `.ifc` holds.
+        let mut conditions: Vec<bool> = Vec::new();
+        for mut statement in without_comments(text).split(['\n', ';']).map(str::trim) {
+            let (word, rest) = statement.split_once(char::is_whitespace).unwrap_or((statement, ""));
+            let same = || rest.split_once(',').is_some_and(|(one, other)| one.trim() == other.trim());
+            match word {
+                ".ifc" | ".ifnc" => conditions.push(same() == (word == ".ifc")),
+                ".else" => conditions.last_mut().into_iter().for_each(|holds| *holds = !*holds),
+                ".endif" => drop(conditions.pop()),
+                _ if conditions.contains(&false) => {}
+                _ => {
+                    while let Some((label, rest)) = name(statement).and_then(|(label, rest)| Some((label, rest.trim_start().strip_prefix(':')?))) {
+                        self.definitions.push((label.into(), BlockId::new(out.labels.len())));
+                        out.labels.push(Some(out.insts.len()));
+                        statement = rest.trim_start();
+                    }
+                    if !statement.is_empty() {
+                        self.instruction(statement, source, out)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Aims the jumps, now that every label is known.
+    pub fn finish(self, insts: &mut [Inst]) -> Result<()> {
+        for Reference { name, inst, operand, defined, source } in &self.references {
+            let (before, after) = self.definitions.split_at(*defined);
+            let local = |direction: char| name.strip_suffix(direction).filter(|number| number.parse::<u32>().is_ok());
+            let found = match (local('f'), local('b')) {
+                (Some(number), _) => after.iter().find(|label| label.0 == number),
+                (_, Some(number)) => before.iter().rfind(|label| label.0 == number),
+                _ => after.iter().chain(before.iter().rev()).find(|label| label.0 == *name),
+            };
+            let block = found.map(|label| label.1).or_else(|| name.strip_prefix(".Lblock.")?.parse().ok().map(BlockId));
+            let block = block.ok_or_else(|| Fault::at(*source, format!("the label `{name}` is not defined in this function")))?;
+            insts[*inst].operands[*operand] = Operand::Label(block);
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, statement: &str, source: u32, out: &mut Output<'_>) -> Result<()> {
+        let records = self.machine.isa().instructions.iter().enumerate().filter(|(_, record)| record.size > 0);
+        let mut matches = records.filter_map(|(id, record)| Some((id, record, self.operands(record, statement)?)));
+        let (id, record, parsed) = matches.next().ok_or_else(|| {
+            Fault::at(source, format!("`{statement}` is no instruction of this target, or has an operand out of range"))
+        })?;
+        let operand = |(index, parsed): (usize, Option<Parsed<'_>>)| match (parsed, record.operands[index].role) {
+            (Some(Parsed::Operand(operand)), _) => operand,
+            (Some(Parsed::Name(name, offset)), Role::Symbol) => {
+                out.symbols.push(Symbol::Library(name.into()));
+                Operand::Symbol(SymbolId::new(out.symbols.len() - 1), offset)
+            }
+            (Some(Parsed::Name(name, _)), _) => {
+                let (inst, defined) = (out.insts.len(), self.definitions.len());
+                self.references.push(Reference { name: name.into(), inst, operand: index, defined, source });
+                Operand::Immediate(0)
+            }
+            // A tied input is not spelled.
+            (None, _) => Operand::Immediate(0),
+        };
+        let inst = Inst::new(InstId::new(id), parsed.into_iter().enumerate().map(operand).collect::<Vec<_>>());
+        out.insts.push(inst.from_source(source));
+        Ok(())
+    }
+
+    fn operands<'t>(&self, record: &Instruction, mut text: &'t str) -> Option<Vec<Option<Parsed<'t>>>> {
+        let mut operands = Vec::new();
+        for piece in &record.syntax {
+            match piece {
+                Piece::Text(literal) if literal == "\n" => return None,
+                Piece::Text(literal) => {
+                    for wanted in literal.chars().filter(|c| !c.is_whitespace()) {
+                        text = text.trim_start().strip_prefix(wanted)?;
+                    }
+                }
+                &Piece::Operand(index, spelling) => {
+                    let parsed;
+                    (parsed, text) = self.operand(record.operands[index].role, spelling, text.trim_start())?;
+                    operands.resize(record.operands.len(), None);
+                    // An operand that is spelled twice must be the same.
+                    operands[index].replace(parsed).is_none_or(|earlier| earlier == parsed).then_some(())?;
+                }
+            }
+        }
+        operands.resize(record.operands.len(), None);
+        text.trim().is_empty().then_some(operands)
+    }
+
+    fn operand<'t>(&self, role: Role, spelling: Spelling, text: &'t str) -> Option<(Parsed<'t>, &'t str)> {
+        let registers = &self.machine.isa().registers;
+        let immediate = |value: i64, rest| Some((Parsed::Operand(Operand::Immediate(value)), rest));
+        match role {
+            Role::Def { class, .. } | Role::Use { class, .. } => {
+                let (word, rest) = name(text)?;
+                let is_it = |&index: &usize| {
+                    let register = &registers.all[index];
+                    if spelling == Spelling::Number { word.parse() == Ok(register.number) } else { register.name == word }
+                };
+                let register = crate::rules::Register::new(registers.classes[class].members.iter().find(is_it)?);
+                Some((Parsed::Operand(Operand::Register(register)), rest))
+            }
+            Role::Immediate(range) => {
+                let (value, rest) = sum(text)?;
+                // A 32-bit field takes its bits however they are written.
+                let value = if (range.min, range.max) == (i32::MIN.into(), i32::MAX.into()) && value >> 32 == 0 { (value as i32).into() } else { value };
+                range.admits(value).then(|| immediate(value, rest))?
+            }
+            Role::Label(range) => match name(text).filter(|(word, _)| word.parse::<i64>().is_err()) {
+                Some((word, rest)) => Some((Parsed::Name(word, 0), rest)),
+                None => {
+                    let (count, rest) = sum(text)?;
+                    let distance = self.machine.conventions().distance(count, range);
+                    range.admits(distance).then(|| immediate(distance, rest))?
+                }
+            },
+            Role::Symbol => {
+                let (word, rest) = name(text).filter(|(word, _)| !word.starts_with(|c: char| c.is_ascii_digit()) && registers.find(word).is_none())?;
+                let (offset, rest) = sum(rest).filter(|_| rest.trim_start().starts_with(['+', '-'])).unwrap_or((0, rest));
+                Some((Parsed::Name(word, offset.try_into().ok()?), rest))
+            }
+            Role::Patched => None,
+        }
+    }
+}
+
+/// A name or a number at the start of `text`, and what follows it.
+fn name(text: &str) -> Option<(&str, &str)> {
+    let end = text.find(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).unwrap_or(text.len());
+    (end > 0).then(|| text.split_at(end))
+}
+
+/// Numbers with signs between and before them, as in `+ -8` or `16 + 4`.
+fn sum(mut text: &str) -> Option<(i64, &str)> {
+    let mut total = None;
+    loop {
+        let digits = text.trim_start_matches(|c: char| c.is_whitespace() || "+-".contains(c));
+        let signs = &text[..text.len() - digits.len()];
+        let term = name(digits).filter(|_| total.is_none() || signs.contains(['+', '-'])).and_then(|(word, rest)| {
+            let word = word.trim_end_matches(['U', 'L', 'u', 'l']);
+            let (radix, word) = match word.as_bytes() {
+                [b'0', b'x' | b'X', ..] => (16, &word[2..]),
+                [b'0', b'b', _, ..] => (2, &word[2..]),
+                [b'0', _, ..] => (8, word),
+                _ => (10, word),
+            };
+            Some((u64::from_str_radix(word, radix).ok()? as i64, rest))
+        });
+        let Some((value, rest)) = term else { return total.map(|total| (total, text)) };
+        let value = if signs.matches('-').count() % 2 == 1 { value.wrapping_neg() } else { value };
+        (total, text) = (Some(value.wrapping_add(total.unwrap_or(0))), rest);
+    }
+}
+
+fn without_comments(mut text: &str) -> String {
+    let mut kept = String::new();
+    while let Some(start) = text.find(['/', '#']) {
+        let (before, rest) = text.split_at(start);
+        kept += before;
+        text = if let Some(inside) = rest.strip_prefix("/*") {
+            inside.split_once("*/").map_or("", |split| split.1)
+        } else if rest.starts_with("//") || rest.starts_with('#') {
+            &rest[rest.find('\n').unwrap_or(rest.len())..]
+        } else {
+            kept.push('/');
+            &rest[1..]
+        };
+    }
+    kept + text
+}

@@ -1,0 +1,104 @@
+//! `.BTF` and `.BTF.ext`, made from the debug metadata.
+
+mod code;
+mod reach;
+mod types;
+
+use std::collections::BTreeMap;
+
+use super::relocation::Relocation;
+use crate::collections::{Map, Set};
+use crate::diagnostic::Result;
+use crate::emit::{Anchor, Chunk, Item, Section, SectionKind, Unit};
+use crate::ir::metadata::{Attachment, MetaId};
+use crate::ir::{GlobalId, Linkage};
+use crate::machine::Operand;
+use types::{Kind, Types};
+
+const MAGIC: u16 = 0xeb9f;
+const STATIC: u32 = 0;
+const GLOBAL: u32 = 1;
+const EXTERN: u32 = 2;
+
+/// Also returns the value of each relocation that stands for a type's id. Without debug information there is nothing.
+pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
+    let module = unit.module;
+    let used = used_globals(unit);
+    let described = |&id: &GlobalId| module.globals[id].is_defined() || used.contains(&id) || module.globals[id].function().is_none();
+    let roots: Vec<(GlobalId, MetaId)> = module.source_order().into_iter().filter(described).filter_map(|id| Some((id, description(unit, id, &used)?))).collect();
+    if roots.is_empty() {
+        return Ok(Default::default());
+    }
+    let is_map = |id: GlobalId| module.globals[id].section.as_deref().is_some_and(|section| section.starts_with(".maps"));
+    let mut types = Types::new(module, reach::whole_structs(module, roots.iter().map(|&(id, node)| (node, is_map(id)))));
+    let places = unit.places();
+    let (mut ids, mut members) = (Map::default(), BTreeMap::<&str, Vec<[u32; 3]>>::new());
+    for &(id, node) in &roots {
+        let global = &module.globals[id];
+        let linkage = match global.linkage {
+            _ if !global.is_defined() => EXTERN,
+            Linkage::Internal | Linkage::Private => STATIC,
+            _ => GLOBAL,
+        };
+        let place = places.get(&Anchor::Global(id));
+        let (entry, section) = match global.function() {
+            _ if Relocation::of(global).is_some() => (types.of(Some(node)), None),
+            Some(_) => (types.function(node, linkage), global.section.as_deref().filter(|_| linkage == EXTERN)),
+            None => (types.variable(&unit.symbol_name(id), node, linkage), place.map(|place| place.0).or(global.section.as_deref())),
+        };
+        ids.insert(id, entry);
+        let size = if global.function().is_some() { 0 } else { unit.layout.size(global.value_type) as u32 };
+        section.inspect(|section| members.entry(section).or_default().push([entry, place.map_or(0, |place| place.1 as u32), size]));
+    }
+    for (section, members) in members {
+        types.add(Kind::DataSection, section, members.len(), 0, members.concat());
+    }
+    let extension = code::extension(unit, &mut types, &ids, &places);
+    let (words, strings) = types.finish()?;
+    let length = 4 * words.len() as u32;
+    let mut main = with_header(unit, &[0, length, length, strings.len() as u32], &words);
+    main.extend(strings);
+    let section = |name: &str, bytes| Section {
+        name: name.into(),
+        kind: SectionKind::Description,
+        items: vec![Item { name: None, align: 4, data: Some(vec![Chunk::Bytes(bytes)]), offset: 0 }],
+    };
+    let lengths = extension.each_ref().map(|part| 4 * part.len() as u32);
+    let fields = [0, lengths[0], lengths[0], lengths[1], lengths[0] + lengths[1], lengths[2]];
+    let extension = (lengths[0] > 0).then(|| section(".BTF.ext", with_header(unit, &fields, &extension.concat())));
+    ids.retain(|&id, _| Relocation::of(&module.globals[id]).is_some_and(|relocation| relocation.is_type_id()));
+    Ok(([section(".BTF", main)].into_iter().chain(extension).collect(), ids.into_iter().map(|(id, ty)| (id, ty.into())).collect()))
+}
+
+/// The globals that code or data names.
+fn used_globals(unit: &Unit<'_>) -> Set<GlobalId> {
+    let mut anchors = Vec::new();
+    for (id, code) in unit.code.iter().enumerate().filter_map(|(id, code)| Some((GlobalId::new(id), code.as_ref()?))) {
+        for operand in code.insts.iter().flat_map(|inst| &inst.operands) {
+            if let Operand::Symbol(symbol, _) = *operand {
+                anchors.push(unit.anchor(id, &code.surroundings.symbols[symbol]));
+            }
+        }
+    }
+    let chunks = unit.sections.iter().flat_map(|section| &section.items).flat_map(|item| item.data.iter().flatten());
+    anchors.extend(chunks.filter_map(|chunk| if let Chunk::Address { value, .. } = chunk { value.plus } else { None }));
+    anchors.into_iter().filter_map(|anchor| if let Anchor::Global(id) = anchor { Some(id) } else { None }).collect()
+}
+
+/// The subprogram or the variable that describes a global, or the type at the root of a relocation.
+fn description(unit: &Unit<'_>, id: GlobalId, used: &Set<GlobalId>) -> Option<MetaId> {
+    let global = &unit.module.globals[id];
+    if let Some(relocation) = Relocation::of(global) {
+        return used.contains(&id).then_some(relocation.root);
+    }
+    let node = global.attachments.get(Attachment::Debug).filter(|_| global.linkage != Linkage::Private || global.function().is_some())?;
+    if global.function().is_some() { Some(node) } else { unit.module.metadata[node].node("var") }
+}
+
+fn with_header(unit: &Unit<'_>, fields: &[u32], body: &[u32]) -> Vec<u8> {
+    let big_endian = unit.layout.model.big_endian;
+    let words = [8 + 4 * fields.len() as u32].into_iter().chain(fields.iter().chain(body).copied());
+    let magic = if big_endian { MAGIC.to_be_bytes() } else { MAGIC.to_le_bytes() };
+    let (version, flags) = (1, 0);
+    magic.into_iter().chain([version, flags]).chain(words.flat_map(|word| if big_endian { word.to_be_bytes() } else { word.to_le_bytes() })).collect()
+}

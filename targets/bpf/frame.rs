@@ -1,0 +1,54 @@
+//! Copies and spills. The kernel makes the frame, so there is no prologue.
+
+use super::Bpf;
+use crate::machine::{Conventions, Frame, Inst, Machine, Operand};
+use crate::rules::{Isa, Register};
+
+impl Bpf<'_> {
+    fn access(&self, name: &str, register: Register, slot: Operand) -> Inst {
+        let frame = Operand::Register(self.conventions.stack_pointer);
+        Inst::new(self.isa.built_in(name), [Operand::Register(register), frame, slot])
+    }
+}
+
+/// Everything moves as 64 bits, since a pointer survives nothing less.
+impl Machine for Bpf<'_> {
+    fn isa(&self) -> &Isa {
+        self.isa
+    }
+
+    fn conventions(&self) -> &Conventions {
+        &self.conventions
+    }
+
+    fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>) {
+        out.push(Inst::new(self.isa.built_in("mov64"), [to, from].map(Operand::Register)));
+    }
+
+    fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
+        out.push(self.access("stx64", register, slot));
+    }
+
+    fn reload(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
+        out.push(self.access("ldx64", register, slot));
+    }
+
+    /// Such an offset lies far outside the frame. The nearest one that fits does too, and the verifier refuses it.
+    fn reach(&self, mut inst: Inst, operand: usize, out: &mut Vec<Inst>) {
+        inst.operands[operand] = Operand::Immediate(i16::MAX.into());
+        out.push(inst);
+    }
+
+    fn prologue(&self, _: &Frame, _: &mut Vec<Inst>) {}
+
+    fn epilogue(&self, _: &Frame, _: &mut Vec<Inst>) {}
+
+    fn spell(&self, constraint: char, register: Register) -> String {
+        let number = self.isa.registers.all[register].number;
+        match constraint {
+            'w' => format!("w{number}"),
+            'm' => format!("(r{number} + 0)"),
+            _ => format!("r{number}"),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! eBPF in both byte orders, from `-mcpu=v1` to `v4`.
+
+mod abi;
+mod btf;
+mod frame;
+mod relocation;
+
+use crate::diagnostic::{Fault, Result};
+use crate::emit::{Format, Unit};
+use crate::ir::Global;
+use crate::machine::Conventions;
+use crate::rules::{Features, Isa, built_in};
+use crate::target::{Description, Processor, Target};
+
+pub const DESCRIPTION: Description = Description {
+    names: &["bpfel", "bpfeb", "bpf"],
+    instructions: built_in!("targets/bpf": "registers.isa", "arithmetic.isa", "memory.isa", "control.isa"),
+    rules: built_in!("rewrite-rules/bpf": "policy.rules", "arithmetic.rules", "control.rules", "memory.rules"),
+    build,
+};
+
+const R_BPF_64_ABS64: u32 = 2;
+const R_BPF_64_ABS32: u32 = 3;
+const R_BPF_64_32: u32 = 10;
+
+struct Bpf<'i> {
+    isa: &'i Isa,
+    conventions: Conventions,
+    big_endian: bool,
+}
+
+fn build<'i>(isa: &'i Isa, name: &str) -> Box<dyn Target + 'i> {
+    let list = |names: &str| isa.registers.list(names);
+    let conventions = Conventions {
+        order: vec![list("r5 r4 r3 r2 r1 r0 r6 r7 r8 r9")],
+        scratch: Vec::new(),
+        // The kernel saves r6 to r9 for each function.
+        preserved: Vec::new(),
+        clobbered: list("r0 r1 r2 r3 r4 r5").into_iter().map(|register| isa.registers.units(register)).collect(),
+        stack_pointer: list("r10")[0],
+        frame_pointer: list("r10")[0],
+        stack_align: 8,
+        fixed_frame: Some(512),
+        jumps: vec![isa.built_in("ja"), isa.built_in("gotol")],
+        label_origin: 8,
+        verified: true,
+    };
+    Box::new(Bpf { isa, conventions, big_endian: name == "bpfeb" })
+}
+
+impl Target for Bpf<'_> {
+    fn features(&self, processor: &Processor<'_>) -> Result<Features> {
+        let level = match processor.cpu {
+            "generic" | "v1" => 1,
+            "v2" => 2,
+            "" | "v3" => 3,
+            "v4" => 4,
+            other => return Err(Fault::nowhere(format!("`{other}` is not an eBPF level")).help("use `v1` to `v4`")),
+        };
+        let alu32 = level >= 3 || processor.switch("alu32") == Some(true);
+        let switches = [("less", level >= 2), ("alu32", alu32), ("jmp32", level >= 3), ("v4", level >= 4), ("big", self.big_endian)];
+        // Slots are what the kernel limits, so every function is compiled for size.
+        Ok(self.isa.features_where(&switches).with(Features::SIZE))
+    }
+
+    fn format(&self) -> Format {
+        Format {
+            architecture: object::Architecture::Bpf,
+            flags: 0,
+            absolute: &[(4, R_BPF_64_ABS32), (8, R_BPF_64_ABS64)],
+            relative: &[],
+            code_align: 8,
+            write_addend: Some(write_addend),
+            local_call: Some(R_BPF_64_32),
+            reorder_word: to_big_endian,
+        }
+    }
+
+    fn patched_value(&self, global: &Global) -> Option<u64> {
+        relocation::Relocation::of(global).map(|relocation| relocation.value)
+    }
+
+    fn describe(&self, unit: &mut Unit<'_>) -> Result<()> {
+        let (sections, type_ids) = btf::sections(unit)?;
+        unit.sections.extend(sections);
+        unit.patched.extend(type_ids);
+        Ok(())
+    }
+}
+
+/// Relocations have no addends of their own: data holds it, and so does an instruction's immediate.
+fn write_addend(kind: u32, addend: i64, bytes: &mut [u8], big_endian: bool) {
+    let (place, value) = match kind {
+        R_BPF_64_ABS64 => (&mut bytes[..8], addend),
+        R_BPF_64_ABS32 => (&mut bytes[..4], addend),
+        R_BPF_64_32 => (&mut bytes[4..8], addend / 8 - 1),
+        _ => (&mut bytes[4..8], addend),
+    };
+    place.copy_from_slice(&value.to_le_bytes()[..place.len()]);
+    if big_endian {
+        place.reverse();
+    }
+}
+
+/// The opcode stays first; the registers, the offset and the immediate each turn around.
+fn to_big_endian(slot: &mut [u8]) {
+    slot[1] = slot[1].rotate_left(4);
+    slot[2..4].reverse();
+    slot[4..].reverse();
+}
