@@ -3,7 +3,6 @@
 use super::memory::Address;
 use super::{Location, Part, Parts, Place, Translator, unsupported};
 use crate::diagnostic::{Fault, Result};
-use crate::diagnostic::Result;
 use crate::ir::{self, ConstKind, Extension, Intrinsic, Opcode, Signature, Signedness, Traits, Type, TypeId};
 use crate::ops::{Facts, Op, Ty};
 use crate::rules::Register;
