@@ -70,7 +70,8 @@ impl<'a> Compilation<'a> {
             functions.push(Job { id, source: function, features });
         }
         let layout = Layout::new(&module.types, target.data_model());
-        let mut compilation = Self { module, options, target, layout, functions, rules, indices, bases: Map::default() };
+        let mut compilation =
+            Self { module, options, target, layout, functions, rules, indices, bases: Map::default() };
         compilation.bases = compilation.shared_bases()?;
         Ok(compilation)
     }
@@ -85,13 +86,20 @@ impl<'a> Compilation<'a> {
         let no_code = Vec::from_iter(self.module.globals.iter().map(|_| None));
         let unit = emit::arrange(self.module, &self.layout, self.target, self.target.format(), &no_code, false)?;
         let places = unit.places();
-        for section in unit.sections.iter().filter(|section| section.kind != emit::SectionKind::Strings && self.target.shares_base(&section.name)) {
+        for section in unit
+            .sections
+            .iter()
+            .filter(|section| section.kind != emit::SectionKind::Strings && self.target.shares_base(&section.name))
+        {
             let mut base = None;
             for name in section.items.iter().filter_map(|item| item.name) {
                 let emit::Anchor::Global(id) = name else { continue };
-                if self.module.globals[id].linkage != ir::Linkage::Weak && self.layout.size(self.module.globals[id].value_type) > 0 {
+                if self.module.globals[id].linkage != ir::Linkage::Weak
+                    && self.layout.size(self.module.globals[id].value_type) > 0
+                {
                     let offset = places[&name].1;
-                    let (first, start) = *base.insert(base.filter(|&(_, start)| offset - start < REACH).unwrap_or((id, offset)));
+                    let (first, start) =
+                        *base.insert(base.filter(|&(_, start)| offset - start < REACH).unwrap_or((id, offset)));
                     bases.insert(id, (first, offset - start));
                 }
             }
@@ -112,7 +120,8 @@ impl<'a> Compilation<'a> {
 
     pub fn arrange(&'a self, code: &'a [Option<Code>]) -> Result<emit::Unit<'a>> {
         let (module, target) = (self.module, self.target);
-        let mut unit = emit::arrange(module, &self.layout, target, target.format(), code, self.is_position_independent())?;
+        let mut unit =
+            emit::arrange(module, &self.layout, target, target.format(), code, self.is_position_independent())?;
         let patched = |(id, global)| Some((GlobalId::new(id), target.patched_value(global)?));
         unit.patched = module.globals.iter().enumerate().filter_map(patched).collect();
         target.describe(&mut unit)?;
@@ -200,8 +209,10 @@ impl<'a> Compilation<'a> {
 
     fn blame(&self, job: &Job<'_>, fault: Fault) -> Fault {
         let global = &self.module.globals[job.id];
-        let inst = job.source.blocks.iter().flat_map(|block| &block.insts).find(|inst| Some(inst.offset) == fault.offset());
-        let location = inst.and_then(|inst| inst.attachments.get(Attachment::Debug)).or(global.attachments.get(Attachment::Debug));
+        let inst =
+            job.source.blocks.iter().flat_map(|block| &block.insts).find(|inst| Some(inst.offset) == fault.offset());
+        let location =
+            inst.and_then(|inst| inst.attachments.get(Attachment::Debug)).or(global.attachments.get(Attachment::Debug));
         let place = location.and_then(|location| self.module.source_line(location));
         let fault = fault.or_at(global.offset).in_function(&global.name);
         place.into_iter().fold(fault, |fault, place| fault.note(format!("from {}:{}", place.file, place.line)))
@@ -212,7 +223,9 @@ impl<'a> Compilation<'a> {
             module: self.module,
             layout: &self.layout,
             abi: self.target,
- isa: self.target.isa(), allocatable: &self.target.conventions().order, bases: &self.bases,
+            isa: self.target.isa(),
+            allocatable: &self.target.conventions().order,
+            bases: &self.bases,
             position_independent: self.is_position_independent(),
         };
         let goal = if job.features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed };

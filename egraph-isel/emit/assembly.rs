@@ -63,7 +63,13 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
 }
 
 /// The lines of one instruction. `name` spells its symbols and labels, and may give a number for a symbol.
-pub fn instruction_text(record: &Instruction, operands: &[Operand], isa: &Isa, conventions: &Conventions, mut name: impl FnMut(Operand) -> Result<String, i64>) -> String {
+pub fn instruction_text(
+    record: &Instruction,
+    operands: &[Operand],
+    isa: &Isa,
+    conventions: &Conventions,
+    mut name: impl FnMut(Operand) -> Result<String, i64>,
+) -> String {
     let piece = |piece: &Piece| {
         let (index, spelling) = match *piece {
             Piece::Text(ref text) => return text.clone(),
@@ -80,7 +86,9 @@ pub fn instruction_text(record: &Instruction, operands: &[Operand], isa: &Isa, c
         };
         match record.operands[index].role {
             Role::Label(range) => conventions.written(number, range),
-            _ if spelling == Spelling::Signed => format!("{} {}", if number < 0 { '-' } else { '+' }, number.unsigned_abs()),
+            _ if spelling == Spelling::Signed => {
+                format!("{} {}", if number < 0 { '-' } else { '+' }, number.unsigned_abs())
+            }
             _ => number.to_string(),
         }
     };
@@ -209,7 +217,10 @@ impl<'m> Printer<'m> {
             let text = instruction_text(record, &inst.operands, unit.isa, unit.conventions, |operand| match operand {
                 Operand::Symbol(symbol, offset) => {
                     let symbol = &code.surroundings.symbols[symbol];
-                    unit.patched_bits(id, symbol).map_or_else(|| Ok(self.displaced(unit.anchor(id, symbol), offset.into())), |bits| Err(bits as i64))
+                    unit.patched_bits(id, symbol).map_or_else(
+                        || Ok(self.displaced(unit.anchor(id, symbol), offset.into())),
+                        |bits| Err(bits as i64),
+                    )
                 }
                 Operand::Label(block) => Ok(self.name(Anchor::Block(id, block))),
                 _ => unreachable!("finished code has registers and offsets"),

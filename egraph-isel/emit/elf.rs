@@ -138,12 +138,7 @@ impl<'m> Writer<'m> {
                 Operand::Symbol(symbol, _) => unit.patched_bits(id, &code.surroundings.symbols[symbol]).unwrap_or(0),
                 _ => 0,
             };
-            encode(
-                record,
-                &inst.operands.iter().map(number).collect::<SmallVec<[u64; 6]>>(),
-                reorder,
- &mut bytes,
-            );
+            encode(record, &inst.operands.iter().map(number).collect::<SmallVec<[u64; 6]>>(), reorder, &mut bytes);
             let mut at = start + here;
             for word in &record.words {
                 if let Some((kind, Operand::Symbol(symbol, offset))) =

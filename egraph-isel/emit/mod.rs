@@ -127,7 +127,9 @@ impl<'m> Unit<'m> {
     pub fn anchor(&self, function: GlobalId, symbol: &'m Symbol) -> Anchor<'m> {
         match symbol {
             Symbol::Global(id) => Anchor::Global(*id),
-            Symbol::Library(name) => self.by_name.get(name.as_str()).map_or(Anchor::Library(name), |&id| Anchor::Global(id)),
+            Symbol::Library(name) => {
+                self.by_name.get(name.as_str()).map_or(Anchor::Library(name), |&id| Anchor::Global(id))
+            }
             Symbol::Table(index) => Anchor::Table(function, *index),
             Symbol::Label(owner, label) => self.label(*owner, *label),
         }
@@ -148,7 +150,9 @@ impl<'m> Unit<'m> {
             for item in &section.items {
                 let start = end.next_multiple_of(item.align);
                 let code = if let Some(Anchor::Global(id)) = item.name { self.code[id].as_ref() } else { None };
-                end = start + item.data.iter().flatten().map(Chunk::size).sum::<u64>() + code.and_then(|code| code.offsets(self.isa).pop()).unwrap_or(0);
+                end = start
+                    + item.data.iter().flatten().map(Chunk::size).sum::<u64>()
+                    + code.and_then(|code| code.offsets(self.isa).pop()).unwrap_or(0);
                 places.extend(item.name.map(|name| (name, (section.name.as_str(), start))));
             }
         }

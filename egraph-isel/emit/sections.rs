@@ -35,7 +35,8 @@ pub fn arrange<'m>(
         return Err(Fault::at(*offset, "module-level assembly is not supported"));
     }
     let (sections, aliases, commons, patched) = Default::default();
-    let by_name = module.globals.iter().enumerate().map(|(id, global)| (global.name.as_str(), GlobalId::new(id))).collect();
+    let by_name =
+        module.globals.iter().enumerate().map(|(id, global)| (global.name.as_str(), GlobalId::new(id))).collect();
     let (isa, conventions) = (machine.isa(), machine.conventions());
     let unit = Unit { module, isa, format, layout, conventions, patched, by_name, code, sections, aliases, commons };
     let mut arranger =
@@ -129,7 +130,8 @@ impl Arranger<'_> {
         }
         let mut initialiser = self.initialiser();
         // Even an empty object has an address of its own.
-        initialiser.constant(contents, size.max(u64::from(global.section.is_none() && !self.unit.conventions.verified)))?;
+        initialiser
+            .constant(contents, size.max(u64::from(global.section.is_none() && !self.unit.conventions.verified)))?;
         let chunks = initialiser.chunks;
         let is_zero = chunks.iter().all(|chunk| matches!(chunk, Chunk::Zeros(_)));
         let is_relocated = self.position_independent

@@ -198,9 +198,11 @@ impl Module {
     pub fn source_line(&self, location: MetaId) -> Option<SourceLine> {
         let node = &self.metadata[location];
         let scopes = std::iter::successors(Some(node), |scope| Some(&self.metadata[scope.node("scope")?]));
-        let file = &self.metadata[scopes.take(crate::llvm::MAX_NESTING as usize).find_map(|scope| scope.node("file"))?];
+        let file =
+            &self.metadata[scopes.take(crate::llvm::MAX_NESTING as usize).find_map(|scope| scope.node("file"))?];
         let file = std::path::Path::new(file.text("directory")).join(file.text("filename")).display().to_string();
-        Some(SourceLine { file, line: node.number("line") as u32, column: node.number("column") as u32 }).filter(|place| place.line > 0)
+        Some(SourceLine { file, line: node.number("line") as u32, column: node.number("column") as u32 })
+            .filter(|place| place.line > 0)
     }
 
     /// An entry of `!llvm.module.flags`.

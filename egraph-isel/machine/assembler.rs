@@ -57,7 +57,9 @@ impl<'a> Assembler<'a> {
                 ".endif" => drop(conditions.pop()),
                 _ if conditions.contains(&false) => {}
                 _ => {
-                    while let Some((label, rest)) = name(statement).and_then(|(label, rest)| Some((label, rest.trim_start().strip_prefix(':')?))) {
+                    while let Some((label, rest)) =
+                        name(statement).and_then(|(label, rest)| Some((label, rest.trim_start().strip_prefix(':')?)))
+                    {
                         self.definitions.push((label.into(), BlockId::new(out.labels.len())));
                         out.labels.push(Some(out.insts.len()));
                         statement = rest.trim_start();
@@ -82,7 +84,8 @@ impl<'a> Assembler<'a> {
                 _ => after.iter().chain(before.iter().rev()).find(|label| label.0 == *name),
             };
             let block = found.map(|label| label.1).or_else(|| name.strip_prefix(".Lblock.")?.parse().ok().map(BlockId));
-            let block = block.ok_or_else(|| Fault::at(*source, format!("the label `{name}` is not defined in this function")))?;
+            let block = block
+                .ok_or_else(|| Fault::at(*source, format!("the label `{name}` is not defined in this function")))?;
             insts[*inst].operands[*operand] = Operand::Label(block);
         }
         Ok(())
@@ -144,7 +147,11 @@ impl<'a> Assembler<'a> {
                 let (word, rest) = name(text)?;
                 let is_it = |&index: &usize| {
                     let register = &registers.all[index];
-                    if spelling == Spelling::Number { word.parse() == Ok(register.number) } else { register.name == word }
+                    if spelling == Spelling::Number {
+                        word.parse() == Ok(register.number)
+                    } else {
+                        register.name == word
+                    }
                 };
                 let register = crate::rules::Register::new(registers.classes[class].members.iter().find(is_it)?);
                 Some((Parsed::Operand(Operand::Register(register)), rest))
@@ -152,7 +159,11 @@ impl<'a> Assembler<'a> {
             Role::Immediate(range) => {
                 let (value, rest) = sum(text)?;
                 // A 32-bit field takes its bits however they are written.
-                let value = if (range.min, range.max) == (i32::MIN.into(), i32::MAX.into()) && value >> 32 == 0 { (value as i32).into() } else { value };
+                let value = if (range.min, range.max) == (i32::MIN.into(), i32::MAX.into()) && value >> 32 == 0 {
+                    (value as i32).into()
+                } else {
+                    value
+                };
                 range.admits(value).then(|| immediate(value, rest))?
             }
             Role::Label(range) => match name(text).filter(|(word, _)| word.parse::<i64>().is_err()) {
@@ -164,8 +175,11 @@ impl<'a> Assembler<'a> {
                 }
             },
             Role::Symbol => {
-                let (word, rest) = name(text).filter(|(word, _)| !word.starts_with(|c: char| c.is_ascii_digit()) && registers.find(word).is_none())?;
-                let (offset, rest) = sum(rest).filter(|_| rest.trim_start().starts_with(['+', '-'])).unwrap_or((0, rest));
+                let (word, rest) = name(text).filter(|(word, _)| {
+                    !word.starts_with(|c: char| c.is_ascii_digit()) && registers.find(word).is_none()
+                })?;
+                let (offset, rest) =
+                    sum(rest).filter(|_| rest.trim_start().starts_with(['+', '-'])).unwrap_or((0, rest));
                 Some((Parsed::Name(word, offset.try_into().ok()?), rest))
             }
             Role::Patched => None,

@@ -26,8 +26,11 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) -> Result<()>
     let (isa, conventions) = (machine.isa(), machine.conventions());
     let frame = Frame::new(function, machine);
     if let Some(limit) = conventions.fixed_frame.filter(|&limit| frame.size > limit) {
-        return Err(Fault::nowhere(format!("the stack frame takes {} bytes, but the target allows {limit}", frame.size))
-            .help("keep large objects in a per-CPU array map, or move a part of the work into another function"));
+        return Err(Fault::nowhere(format!(
+            "the stack frame takes {} bytes, but the target allows {limit}",
+            frame.size
+        ))
+        .help("keep large objects in a per-CPU array map, or move a part of the work into another function"));
     }
     let framed_units: BitSet = frame
         .saved

@@ -51,7 +51,9 @@ fn ranked_edges(function: &Function, cfg: &Cfg, isa: &Isa) -> Vec<(f32, BlockId,
     for &from in &cfg.order {
         let block = &function.blocks[from];
         let is_jump = matches!(block.terminator().opcode, super::Opcode::Jump | super::Opcode::Assembly(_));
-        for edge in block.edges.iter().take(if block.terminator().effect(isa) == Some(Op::Branch) { 2 } else { is_jump.into() }) {
+        for edge in
+            block.edges.iter().take(if block.terminator().effect(isa) == Some(Op::Branch) { 2 } else { is_jump.into() })
+        {
             let (flow, is_only_way) = (block.frequency * edge.probability, cfg.predecessors[edge.target].len() == 1);
             let is_back = cfg.is_retreating(from, edge.target);
             let worth = match (function.for_size(), is_jump) {

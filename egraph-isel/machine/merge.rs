@@ -46,7 +46,8 @@ fn alike<K: std::hash::Hash + Eq>(blocks: &[BlockId], key: impl Fn(BlockId) -> O
 /// The blocks of `group` have the same terminator and edges. Subgroups that agree further go to `pending`.
 fn merge(function: &mut Function, group: &[BlockId], machine: &dyn Machine, pending: &mut Vec<Vec<BlockId>>) -> bool {
     let isa = machine.isa();
-    let from_end = |function, id: BlockId, depth| from_end(function, id, depth).filter(|inst| may_be_shared(inst, machine));
+    let from_end =
+        |function, id: BlockId, depth| from_end(function, id, depth).filter(|inst| may_be_shared(inst, machine));
     let agree = |&depth: &usize| {
         group.iter().all(|&id| {
             from_end(function, id, depth).is_some_and(|inst| Some(inst) == from_end(function, group[0], depth))
@@ -98,5 +99,7 @@ fn may_be_shared(inst: &Inst, machine: &dyn Machine) -> bool {
     let conventions = machine.conventions();
     let is_on_stack = inst.operands.get(1) == Some(&super::Operand::Register(conventions.stack_pointer));
     !matches!(inst.opcode, Opcode::Assembly(_))
-        && (!conventions.verified || is_on_stack || matches!(inst.effect(machine.isa()), None | Some(Op::Branch | Op::Return | Op::Barrier)))
+        && (!conventions.verified
+            || is_on_stack
+            || matches!(inst.effect(machine.isa()), None | Some(Op::Branch | Op::Return | Op::Barrier)))
 }

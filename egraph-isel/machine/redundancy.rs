@@ -120,7 +120,8 @@ impl Tracker<'_> {
         if self.known(state, result) == Some(content) {
             return false;
         }
-        let is_costly = inst.length(isa) > 1 || inst.opcode == Opcode::Copy && matches!(inst.operands[1], Operand::Slot(..));
+        let is_costly =
+            inst.length(isa) > 1 || inst.opcode == Opcode::Copy && matches!(inst.operands[1], Operand::Slot(..));
         if let Some(holder) =
             result.as_register().filter(|_| is_costly).and_then(|like| self.holder(state, content, like, BitSet::ALL))
         {
@@ -134,7 +135,10 @@ impl Tracker<'_> {
     fn read_originals(&self, state: &State, inst: &mut Inst) {
         let isa = self.machine.isa();
         // A verifier may know bounds of the copy that it does not know of the original.
-        if self.machine.conventions().verified || matches!(inst.opcode, Opcode::Assembly(_)) || matches!(inst.role(isa, 0), Some(Role::Def { early: true, .. })) {
+        if self.machine.conventions().verified
+            || matches!(inst.opcode, Opcode::Assembly(_))
+            || matches!(inst.role(isa, 0), Some(Role::Def { early: true, .. }))
+        {
             return;
         }
         for index in inst.operands.len() - inst.sources(isa).len()..inst.operands.len() {
@@ -198,7 +202,9 @@ impl Tracker<'_> {
         // To a verifier, the tested register is no longer the same as its copies.
         if self.machine.conventions().verified {
             let tested = self.machine.reads(branch);
-            return state.registers.retain(|pair| matches!(pair.1, Content::Constant(_)) || !self.machine.isa().registers.units(pair.0).intersects(tested));
+            return state.registers.retain(|pair| {
+                matches!(pair.1, Content::Constant(_)) || !self.machine.isa().registers.units(pair.0).intersects(tested)
+            });
         }
         let condition = &record.meaning.args[0];
         if condition.op() != Some([Op::Eq, Op::Ne][edge]) {

@@ -30,7 +30,11 @@ impl Code {
     pub fn addressed_labels(&self) -> impl Iterator<Item = BlockId> {
         let Surroundings { tables, labels, has_addressed_blocks, .. } = &self.surroundings;
         let start = has_addressed_blocks.then_some(crate::graph::ENTRY);
-        tables.iter().flat_map(|table| table.targets.iter().copied()).chain(labels.iter().map(|label| label.1)).chain(start)
+        tables
+            .iter()
+            .flat_map(|table| table.targets.iter().copied())
+            .chain(labels.iter().map(|label| label.1))
+            .chain(start)
     }
 
     /// A label that nothing jumps to stands at the start.
@@ -53,7 +57,8 @@ struct Jumps<'a> {
 
 pub fn relax(function: Function, order: &[BlockId], features: Features, machine: &dyn Machine) -> Result<Code> {
     let isa = machine.isa();
-    let kinds = machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
+    let kinds =
+        machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
     let (jumps, Function { mut blocks, surroundings, .. }) = (Jumps { isa, features, kinds }, function);
     let mut code = Code { insts: Vec::new(), labels: vec![None; blocks.len()], surroundings };
     let mut assembler = Assembler::new(machine);
@@ -67,8 +72,13 @@ pub fn relax(function: Function, order: &[BlockId], features: Features, machine:
                 continue;
             };
             let Code { insts, labels, surroundings } = &mut code;
-            let text = template::fill(&surroundings.assemblies[index as usize], &inst, &block.edges, insts.len(), machine)?;
-            assembler.assemble(&text, inst.source.0, &mut Output { insts, labels, symbols: &mut surroundings.symbols })?;
+            let text =
+                template::fill(&surroundings.assemblies[index as usize], &inst, &block.edges, insts.len(), machine)?;
+            assembler.assemble(
+                &text,
+                inst.source.0,
+                &mut Output { insts, labels, symbols: &mut surroundings.symbols },
+            )?;
         }
     }
     assembler.finish(&mut code.insts)?;
@@ -99,9 +109,14 @@ impl Jumps<'_> {
         let Some(last) = block.insts.pop() else { return };
         let mut onward = block.edges.first().map(|edge| edge.target);
         if last.effect(self.isa) == Some(Op::Branch) {
-            let cost = |branch: &Inst, other: usize| branch.length(self.isa) + usize::from(Some(block.edges[other].target) != next);
-            let is_better = |inverse: &Inst| (cost(inverse, 0), block.edges[0].probability) < (cost(&last, 1), block.edges[1].probability);
-            let (branch, taken) = self.invert(&last).filter(is_better).map_or((last.clone(), 0), |inverse| (inverse, 1));
+            let cost = |branch: &Inst, other: usize| {
+                branch.length(self.isa) + usize::from(Some(block.edges[other].target) != next)
+            };
+            let is_better = |inverse: &Inst| {
+                (cost(inverse, 0), block.edges[0].probability) < (cost(&last, 1), block.edges[1].probability)
+            };
+            let (branch, taken) =
+                self.invert(&last).filter(is_better).map_or((last.clone(), 0), |inverse| (inverse, 1));
             block.insts.push(self.aim(branch, block.edges[taken].target));
             onward = Some(block.edges[1 - taken].target);
         } else if last.opcode != Opcode::Jump {

@@ -53,12 +53,20 @@ pub struct Conventions {
 impl Conventions {
     /// The distance that a numeric target in assembly stands for.
     pub fn distance(&self, written: i64, range: crate::rules::Range) -> i64 {
-        if self.label_origin == 0 { written } else { written.saturating_mul(range.step).saturating_add(self.label_origin) }
+        if self.label_origin == 0 {
+            written
+        } else {
+            written.saturating_mul(range.step).saturating_add(self.label_origin)
+        }
     }
 
     /// How assembly writes a distance.
     pub fn written(&self, distance: i64, range: crate::rules::Range) -> String {
-        if self.label_origin == 0 { distance.to_string() } else { format!("{:+}", (distance - self.label_origin) / range.step) }
+        if self.label_origin == 0 {
+            distance.to_string()
+        } else {
+            format!("{:+}", (distance - self.label_origin) / range.step)
+        }
     }
 }
 

@@ -18,14 +18,16 @@ pub fn fill(assembly: &Assembly, inst: &Inst, edges: &[Edge], unique: usize, mac
     let (mut text, mut rest) = (String::new(), assembly.template.as_str());
     while let Some((before, after)) = rest.split_once('$') {
         let digits = after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len());
-        let (filled, next) = match (after.as_bytes().first(), after.strip_prefix('{').and_then(|inside| inside.split_once('}'))) {
-            (_, Some((":uid", next))) => (Some(unique.to_string()), next),
-            (_, Some((inside, next))) => (inside.split(':').next().and_then(operand), next),
-            (Some(b'$' | b'|'), _) => (Some(after[..1].into()), &after[1..]),
-            _ => (operand(&after[..digits]), &after[digits..]),
-        };
+        let (filled, next) =
+            match (after.as_bytes().first(), after.strip_prefix('{').and_then(|inside| inside.split_once('}'))) {
+                (_, Some((":uid", next))) => (Some(unique.to_string()), next),
+                (_, Some((inside, next))) => (inside.split(':').next().and_then(operand), next),
+                (Some(b'$' | b'|'), _) => (Some(after[..1].into()), &after[1..]),
+                _ => (operand(&after[..digits]), &after[digits..]),
+            };
         text += before;
-        text += &filled.ok_or_else(|| Fault::at(inst.source.0, "this inline assembly names an operand that it does not have"))?;
+        text += &filled
+            .ok_or_else(|| Fault::at(inst.source.0, "this inline assembly names an operand that it does not have"))?;
         rest = next;
     }
     Ok(text + rest)

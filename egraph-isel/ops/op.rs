@@ -232,7 +232,7 @@ impl Op {
             (_, Op::FToS | Op::FToU) => (from.is_float() && ty.is_int(), ty),
             (_, Op::Branch) => (ty == Ty::I1, Ty::Effect),
             (_, Op::StoreAdd | Op::StoreAnd | Op::StoreOr | Op::StoreXor) => (ty.is_int(), Ty::Effect),
-(Shape::Int(_) | Shape::State | Shape::Update(_), _) => (ty.is_int(), ty),
+            (Shape::Int(_) | Shape::State | Shape::Update(_), _) => (ty.is_int(), ty),
             (Shape::Float(_), _) => (ty.is_float(), ty),
             (Shape::IntCompare, _) => (ty.is_int(), Ty::I1),
             (Shape::FloatCompare, _) => (ty.is_float(), Ty::I1),
@@ -258,7 +258,10 @@ impl Op {
 
     /// Whether it happens at one point of the program, where pure values float.
     pub fn has_site(self) -> bool {
-        matches!(self.shape(), Shape::Load | Shape::Store | Shape::Update(_) | Shape::Act | Shape::Signal | Shape::State)
+        matches!(
+            self.shape(),
+            Shape::Load | Shape::Store | Shape::Update(_) | Shape::Act | Shape::Signal | Shape::State
+        )
     }
 
     pub fn is_patched(self) -> bool {

@@ -30,7 +30,11 @@ impl Constraint<'_> {
 
     /// The letter that says how its register is spelled.
     fn letter(&self) -> Option<char> {
-        if self.named_register().is_some() { Some('r') } else { self.text.chars().find(|&letter| "rwf".contains(letter)) }
+        if self.named_register().is_some() {
+            Some('r')
+        } else {
+            self.text.chars().find(|&letter| "rwf".contains(letter))
+        }
     }
 }
 
@@ -65,10 +69,14 @@ impl Translator<'_> {
             outputs
         };
         let mut results = Parts::new();
-        for (constraint, (values, tied_type)) in constraints.iter().filter(|constraint| constraint.is_output()).zip(outputs) {
+        for (constraint, (values, tied_type)) in
+            constraints.iter().filter(|constraint| constraint.is_output()).zip(outputs)
+        {
             match (constraint.argument, tied_type) {
                 (None, _) => results.extend(self.as_type(&values, result_types.next().ok_or_else(mismatch)?)?),
-                (Some(address), Some(ty)) if matches!(self.module.types[self.type_of(address)], ir::Type::Pointer(_)) => {
+                (Some(address), Some(ty))
+                    if matches!(self.module.types[self.type_of(address)], ir::Type::Pointer(_)) =>
+                {
                     let (address, values) = (self.single(address)?, self.as_type(&values, ty)?);
                     self.store(ty, &values, Address::new(address, self.layout.align(ty)))?;
                 }
@@ -80,7 +88,9 @@ impl Translator<'_> {
 
     /// `asm goto`, as the exit of a block whose first edge is the one that falls through.
     pub fn assembly_exit(&mut self, inst: &ir::Inst) -> Result<Effect> {
-        let Some(ConstKind::Assembly(assembly)) = self.module.constant(inst.operands[0]) else { return Err(unsupported("`callbr` of a function")) };
+        let Some(ConstKind::Assembly(assembly)) = self.module.constant(inst.operands[0]) else {
+            return Err(unsupported("`callbr` of a function"));
+        };
         let constraints = constraints(assembly, &inst.operands[1..])?;
         if constraints.iter().any(Constraint::is_output) {
             return Err(unsupported("`asm goto` with outputs"));
@@ -90,10 +100,20 @@ impl Translator<'_> {
 
     /// Applies a target's one-line assembly, from a register to a register, to a value.
     pub fn apply_assembly(&mut self, assembly: &InlineAssembly, value: Value) -> Result<Value> {
-        let (register, result) = (self.free_register(self.b.ty(value), BitSet::default())?, self.b.opaque(self.b.ty(value)));
+        let (register, result) =
+            (self.free_register(self.b.ty(value), BitSet::default())?, self.b.opaque(self.b.ty(value)));
         let operands = vec![AssemblyOperand::Fixed(register, 'r'), AssemblyOperand::Input(0, 'r')];
-        let index = self.add_assembly(Assembly { template: assembly.template.clone(), operands, clobbers: BitSet::default(), source: self.b.source });
-        self.b.push(Statement::Effect(Effect { assembly: Some((index, vec![value])), outputs: vec![(result, register)], ..Effect::default() }));
+        let index = self.add_assembly(Assembly {
+            template: assembly.template.clone(),
+            operands,
+            clobbers: BitSet::default(),
+            source: self.b.source,
+        });
+        self.b.push(Statement::Effect(Effect {
+            assembly: Some((index, vec![value])),
+            outputs: vec![(result, register)],
+            ..Effect::default()
+        }));
         Ok(result)
     }
 
@@ -117,8 +137,18 @@ impl Translator<'_> {
         let mut outputs = Vec::new();
         for (index, constraint) in constraints.iter().enumerate() {
             let is_read = !constraint.is_output() && !constraint.is_indirect() && constraint.letter().is_some();
-            let input = if is_read { constraint.argument.filter(|&argument| self.module.constant(argument).is_none()) } else { Self::tied_to(constraints, index) };
-            let hidden: Parts = input.map(|input| self.value(input)).transpose()?.unwrap_or_default().into_iter().map(|part| self.hide(part)).collect();
+            let input = if is_read {
+                constraint.argument.filter(|&argument| self.module.constant(argument).is_none())
+            } else {
+                Self::tied_to(constraints, index)
+            };
+            let hidden: Parts = input
+                .map(|input| self.value(input))
+                .transpose()?
+                .unwrap_or_default()
+                .into_iter()
+                .map(|part| self.hide(part))
+                .collect();
             outputs.extend(constraint.is_output().then(|| (hidden, input.map(|input| self.type_of(input)))));
         }
         self.b.effect(Op::Barrier, &[]);
@@ -146,28 +176,42 @@ impl Translator<'_> {
 
     /// An argument as the one register that holds it.
     fn register_argument(&mut self, argument: ir::Value) -> Result<Value> {
-        let [value] = self.value(argument)?[..] else { return Err(unsupported("an operand of inline assembly that needs several registers")) };
+        let [value] = self.value(argument)?[..] else {
+            return Err(unsupported("an operand of inline assembly that needs several registers"));
+        };
         Ok(if self.b.ty(value).is_int() { self.b.resize(Op::Zext, value, self.habits.word) } else { value })
     }
 
     /// A number or a symbol, for the constraints that take one.
     fn constant_text(&self, constraint: &Constraint<'_>) -> Option<String> {
-        let argument = constraint.argument.filter(|_| constraint.named_register().is_none() && constraint.text.contains(['i', 'n', 's', 'X']))?;
+        let argument = constraint
+            .argument
+            .filter(|_| constraint.named_register().is_none() && constraint.text.contains(['i', 'n', 's', 'X']))?;
         let spare = 64u32.saturating_sub(self.layout.bits(self.type_of(argument)).max(2));
         let number = self.module.integer(argument).map(|bits| ((bits << spare) as i64 >> spare).to_string());
         number.or_else(|| Some(self.module.globals[self.module.global(argument)?].name.clone()))
     }
 
     /// Inputs may be in any register. Outputs, and the inputs tied to them, get theirs here.
-    fn assembly_effect(&mut self, assembly: &InlineAssembly, constraints: &[Constraint<'_>]) -> Result<(Effect, Vec<(Parts, Option<TypeId>)>)> {
+    fn assembly_effect(
+        &mut self,
+        assembly: &InlineAssembly,
+        constraints: &[Constraint<'_>],
+    ) -> Result<(Effect, Vec<(Parts, Option<TypeId>)>)> {
         let registers = &self.cx.isa.registers;
-        let find = |name: &str| self.cx.isa.registers.find(name).ok_or_else(|| Fault::nowhere(format!("there is no register `{name}`")));
+        let find = |name: &str| {
+            self.cx.isa.registers.find(name).ok_or_else(|| Fault::nowhere(format!("there is no register `{name}`")))
+        };
         let named = assembly.constraints.split(',').filter_map(|text| text.strip_prefix("~{")?.strip_suffix('}'));
-        let named = named.filter(|name| !["memory", "cc"].contains(name)).map(|name| Ok(registers.units(find(name.trim_start_matches('$'))?)));
+        let named = named
+            .filter(|name| !["memory", "cc"].contains(name))
+            .map(|name| Ok(registers.units(find(name.trim_start_matches('$'))?)));
         let mut clobbers: BitSet = named.collect::<Result<_>>()?;
-        let pinned = constraints.iter().filter_map(Constraint::named_register).map(|name| Ok(registers.units(find(name)?)));
+        let pinned =
+            constraints.iter().filter_map(Constraint::named_register).map(|name| Ok(registers.units(find(name)?)));
         let mut taken = clobbers | pinned.collect::<Result<_>>()?;
-        let (mut effect, mut operands, mut inputs, mut outputs, mut labels) = (Effect::default(), Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut effect, mut operands, mut inputs, mut outputs, mut labels) =
+            (Effect::default(), Vec::new(), Vec::new(), Vec::new(), 0);
         for (index, constraint) in constraints.iter().enumerate() {
             let tied = Self::tied_to(constraints, index);
             let in_memory = constraint.is_indirect() && tied.is_none();
@@ -195,29 +239,38 @@ impl Translator<'_> {
                     labels += 1;
                     AssemblyOperand::Label(labels)
                 }
-                (Some(argument), letter) if !constraint.is_indirect() => match (constraint.text.parse::<usize>(), self.constant_text(constraint), letter) {
-                    (Ok(output), ..) => operands.get(output).cloned().ok_or_else(mismatch)?,
-                    (_, Some(text), _) => AssemblyOperand::Text(text),
-                    (_, _, Some(letter)) => {
-                        let value = self.register_argument(argument)?;
-                        match constraint.named_register().map(find).transpose()? {
-                            Some(register) => {
-                                effect.inputs.push((value, register));
-                                AssemblyOperand::Fixed(register, letter)
-                            }
-                            None => {
-                                inputs.push(value);
-                                AssemblyOperand::Input(inputs.len() - 1, letter)
+                (Some(argument), letter) if !constraint.is_indirect() => {
+                    match (constraint.text.parse::<usize>(), self.constant_text(constraint), letter) {
+                        (Ok(output), ..) => operands.get(output).cloned().ok_or_else(mismatch)?,
+                        (_, Some(text), _) => AssemblyOperand::Text(text),
+                        (_, _, Some(letter)) => {
+                            let value = self.register_argument(argument)?;
+                            match constraint.named_register().map(find).transpose()? {
+                                Some(register) => {
+                                    effect.inputs.push((value, register));
+                                    AssemblyOperand::Fixed(register, letter)
+                                }
+                                None => {
+                                    inputs.push(value);
+                                    AssemblyOperand::Input(inputs.len() - 1, letter)
+                                }
                             }
                         }
+                        _ => {
+                            return Err(unsupported(format!("the constraint `{}` with this operand", constraint.text)));
+                        }
                     }
-                    _ => return Err(unsupported(format!("the constraint `{}` with this operand", constraint.text))),
-                },
+                }
                 _ => return Err(unsupported(format!("the constraint `{}`", constraint.text))),
             };
             operands.push(operand);
         }
-        let index = self.add_assembly(Assembly { template: assembly.template.clone(), operands, clobbers, source: self.b.source });
+        let index = self.add_assembly(Assembly {
+            template: assembly.template.clone(),
+            operands,
+            clobbers,
+            source: self.b.source,
+        });
         Ok((Effect { assembly: Some((index, inputs)), ..effect }, outputs))
     }
 }

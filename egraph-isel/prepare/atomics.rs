@@ -9,8 +9,15 @@ use crate::scalar::Value;
 impl Translator<'_> {
     fn atomic_operand(&mut self, operand: ir::Value) -> Result<Value> {
         let scalar = self.scalar(operand)?;
-        let is_word = scalar.int().is_native() && scalar.bits >= 8 && scalar.parts.len() == 1 && self.b.ty(scalar.parts[0]).is_int();
-        if is_word { Ok(scalar.parts[0]) } else { Err(unsupported(format!("an atomic update of `{}`", self.module.types.show(scalar.ty)))) }
+        let is_word = scalar.int().is_native()
+            && scalar.bits >= 8
+            && scalar.parts.len() == 1
+            && self.b.ty(scalar.parts[0]).is_int();
+        if is_word {
+            Ok(scalar.parts[0])
+        } else {
+            Err(unsupported(format!("an atomic update of `{}`", self.module.types.show(scalar.ty))))
+        }
     }
 
     pub fn atomic_update(&mut self, inst: &ir::Inst, operation: &str, ordering: Option<Ordering>) -> Result<Parts> {

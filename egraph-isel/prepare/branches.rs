@@ -20,7 +20,12 @@ impl Translator<'_> {
         }
         if matches!(inst.opcode, Opcode::Call(..)) {
             let exit = self.assembly_exit(inst)?;
-            let edges = inst.blocks.iter().zip(odds).map(|(&to, &probability)| self.edge(id, to, probability)).collect::<Result<_>>()?;
+            let edges = inst
+                .blocks
+                .iter()
+                .zip(odds)
+                .map(|(&to, &probability)| self.edge(id, to, probability))
+                .collect::<Result<_>>()?;
             self.leave_through_landings(exit, edges);
             return Ok(());
         }
@@ -86,7 +91,8 @@ impl Translator<'_> {
     fn condition(&mut self, condition: ir::Value, then: Edge, otherwise: Edge, depth: u32) -> Result<()> {
         let Some((both, first, second)) = self.halves(condition).filter(|_| depth < DEEPEST_CONDITION) else {
             if let Some((value, range, inside)) = self.range_test(condition) {
-                let (value, (hit, miss)) = (self.single(value)?, if inside { (then, otherwise) } else { (otherwise, then) });
+                let (value, (hit, miss)) =
+                    (self.single(value)?, if inside { (then, otherwise) } else { (otherwise, then) });
                 self.branch_on_range(value, range, hit, miss);
                 return Ok(());
             }
@@ -110,12 +116,15 @@ impl Translator<'_> {
     /// `x`, the range, and whether the condition holds inside it.
     fn range_test(&self, condition: ir::Value) -> Option<(ir::Value, (u64, u64), bool)> {
         let compare = self.definition(condition).filter(|_| self.habits.verified)?;
-        let (Opcode::Compare(predicate), &[shifted, limit]) = (&compare.opcode, &compare.operands[..]) else { return None };
+        let (Opcode::Compare(predicate), &[shifted, limit]) = (&compare.opcode, &compare.operands[..]) else {
+            return None;
+        };
         let sum = self.definition(shifted).filter(|sum| matches!(sum.opcode, Opcode::Binary(BinaryOp::Add)))?;
         let bits = self.layout.bits(sum.ty);
         let is_only_tested = sum.result.is_some_and(|local| self.use_counts[local] == 1);
         let ty = Some(Ty::holding(bits)).filter(|ty| ty.bits() == bits && bits > 1 && is_only_tested)?;
-        let (low, limit) = (self.module.integer(sum.operands[1])?.wrapping_neg() & ty.mask(), self.module.integer(limit)?);
+        let (low, limit) =
+            (self.module.integer(sum.operands[1])?.wrapping_neg() & ty.mask(), self.module.integer(limit)?);
         let (last, inside) = match predicate {
             IntPredicate::Ult => (limit.checked_sub(1)?, true),
             IntPredicate::Ugt => (limit, false),
@@ -123,7 +132,11 @@ impl Translator<'_> {
         };
         let high = low.wrapping_add(last) & ty.mask();
         // A range that wraps as unsigned numbers is the outside of one that does not.
-        Some(if low <= high { (sum.operands[0], (low, high), inside) } else { (sum.operands[0], (high + 1, low.checked_sub(1).filter(|&top| top > high)?), !inside) })
+        Some(if low <= high {
+            (sum.operands[0], (low, high), inside)
+        } else {
+            (sum.operands[0], (high + 1, low.checked_sub(1).filter(|&top| top > high)?), !inside)
+        })
     }
 
     /// Tests both ends of an unsigned range.

@@ -184,7 +184,9 @@ impl Translator<'_> {
         if let Some(ConstKind::Assembly(assembly)) = self.module.constant(inst.operands[0]) {
             return self.inline_assembly(assembly, inst);
         }
-        if let Some(builtin) = self.module.global(inst.operands[0]).and_then(|id| self.cx.abi.builtin(&self.module.globals[id].name)) {
+        if let Some(builtin) =
+            self.module.global(inst.operands[0]).and_then(|id| self.cx.abi.builtin(&self.module.globals[id].name))
+        {
             return self.builtin(builtin, inst);
         }
         let results = self.call_results(inst)?;
@@ -299,9 +301,12 @@ impl Translator<'_> {
         self.reserve_outgoing(arguments.stack_bytes);
         let mut inputs = Vec::new();
         // A verifier checks even an unused argument against its type, and mostly that is the caller's own context.
-        if let (true, Some(0), Some(&[own]), Some(Place { location: Location::Register(register), .. })) =
-            (self.habits.verified, undefined.first(), self.locals.first().filter(|_| !self.source.signature.params.is_empty()).map(|parts| &parts[..]), arguments.places.first())
-        {
+        if let (true, Some(0), Some(&[own]), Some(Place { location: Location::Register(register), .. })) = (
+            self.habits.verified,
+            undefined.first(),
+            self.locals.first().filter(|_| !self.source.signature.params.is_empty()).map(|parts| &parts[..]),
+            arguments.places.first(),
+        ) {
             inputs.push((own, *register));
         }
         for index in (0..values.len()).filter(|index| undefined.binary_search(index).is_err()) {

@@ -65,9 +65,14 @@ impl Translator<'_> {
         let misused = || crate::diagnostic::Fault::nowhere("the types of this intrinsic do not fit it");
         match (builtin, &inst.operands[1..]) {
             (Builtin::Assembly(assembly), _) => self.inline_assembly(&assembly, inst),
-            (Builtin::Operand(index), args) => self.value(*args.get(index).filter(|&&arg| self.type_of(arg) == inst.ty).ok_or_else(misused)?),
-            (Builtin::Compare, &[predicate, left, right]) if self.type_of(left) == self.type_of(right) && inst.ty == ir::Types::BOOL => {
-                let predicate = self.module.integer(predicate).and_then(|number| PREDICATES.get(number.checked_sub(32)? as usize));
+            (Builtin::Operand(index), args) => {
+                self.value(*args.get(index).filter(|&&arg| self.type_of(arg) == inst.ty).ok_or_else(misused)?)
+            }
+            (Builtin::Compare, &[predicate, left, right])
+                if self.type_of(left) == self.type_of(right) && inst.ty == ir::Types::BOOL =>
+            {
+                let predicate =
+                    self.module.integer(predicate).and_then(|number| PREDICATES.get(number.checked_sub(32)? as usize));
                 let (left, right) = (self.scalar(left)?.int(), self.scalar(right)?.int());
                 Ok(one(self.compare(*predicate.filter(|_| left.bits > 0).ok_or_else(misused)?, &left, &right)))
             }

@@ -10,27 +10,46 @@ use crate::ir::{Function, Inst, Layout, LocalId, Module, Opcode, Traits, Value};
 const MOST_OBJECTS: usize = 1024;
 
 /// For each object that shares, the first of its group, with the size and the alignment that the group needs.
-pub fn shared_objects(module: &Module, layout: &Layout<'_>, function: &Function, cfg: &Cfg) -> Map<LocalId, (LocalId, u64, u64)> {
+pub fn shared_objects(
+    module: &Module,
+    layout: &Layout<'_>,
+    function: &Function,
+    cfg: &Cfg,
+) -> Map<LocalId, (LocalId, u64, u64)> {
     let insts = || function.blocks.iter().flat_map(|block| &block.insts);
     let marker = |inst: &Inst| {
-        let name = &module.globals[module.global(*inst.operands.first()?).filter(|_| matches!(inst.opcode, Opcode::Call(..)))?].name;
+        let name = &module.globals
+            [module.global(*inst.operands.first()?).filter(|_| matches!(inst.opcode, Opcode::Call(..)))?]
+        .name;
         Some((name.strip_prefix("llvm.lifetime.")?.starts_with("start"), *inst.operands.last()?))
     };
-    let started: crate::collections::Set<Value> = insts().filter_map(marker).filter(|marker| marker.0).map(|marker| marker.1).collect();
+    let started: crate::collections::Set<Value> =
+        insts().filter_map(marker).filter(|marker| marker.0).map(|marker| marker.1).collect();
     let object = |inst: &Inst| match inst.opcode {
-        Opcode::Alloca { element, align } if inst.operands.is_empty() => {
-            Some((inst.result.filter(|&local| started.contains(&Value::Local(local)))?, layout.size(element), align.unwrap_or(layout.align(element))))
-        }
+        Opcode::Alloca { element, align } if inst.operands.is_empty() => Some((
+            inst.result.filter(|&local| started.contains(&Value::Local(local)))?,
+            layout.size(element),
+            align.unwrap_or(layout.align(element)),
+        )),
         _ => None,
     };
-    let mut objects: Vec<(LocalId, u64, u64)> = function.blocks[0].insts.iter().filter_map(object).take(MOST_OBJECTS).collect();
+    let mut objects: Vec<(LocalId, u64, u64)> =
+        function.blocks[0].insts.iter().filter_map(object).take(MOST_OBJECTS).collect();
     // After a `longjmp`, an object whose lifetime looks over may be read again.
     if objects.len() < 2 || insts().any(|inst| module.call_traits(inst).contains(Traits::RETURNS_TWICE)) {
         return Map::default();
     }
     objects.sort_by_key(|object| std::cmp::Reverse(object.1));
-    let numbers: Map<Value, usize> = objects.iter().enumerate().map(|(number, object)| (Value::Local(object.0), number)).collect();
-    let events = |block: &crate::ir::Block| block.insts.iter().filter_map(marker).filter_map(|(starts, object)| Some((starts, *numbers.get(&object)?))).collect();
+    let numbers: Map<Value, usize> =
+        objects.iter().enumerate().map(|(number, object)| (Value::Local(object.0), number)).collect();
+    let events = |block: &crate::ir::Block| {
+        block
+            .insts
+            .iter()
+            .filter_map(marker)
+            .filter_map(|(starts, object)| Some((starts, *numbers.get(&object)?)))
+            .collect()
+    };
     let events: Vec<Vec<(bool, usize)>> = function.blocks.iter().map(events).collect();
     let empty = FixedBitSet::with_capacity(objects.len());
     let (mut entering, mut overlaps) = (vec![empty.clone(); events.len()], vec![empty.clone(); objects.len()]);

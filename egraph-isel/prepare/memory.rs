@@ -38,7 +38,11 @@ impl Address {
 
 impl Translator<'_> {
     pub fn load_instruction(&mut self, inst: &ir::Inst, access: Access) -> Result<Parts> {
-        if let Some((id, op)) = self.module.global(inst.operands[0]).and_then(|id| Some((id, self.cx.abi.patched_leaf(&self.module.globals[id])?))) {
+        if let Some((id, op)) = self
+            .module
+            .global(inst.operands[0])
+            .and_then(|id| Some((id, self.cx.abi.patched_leaf(&self.module.globals[id])?)))
+        {
             let number = self.b.symbol(op, crate::scalar::Symbol::Global(id));
             let number = self.resize(&self.int(number), self.layout.bits(inst.ty).max(1), Signedness::Unsigned);
             return Ok(self.reinterpret(&number, inst.ty));
@@ -233,7 +237,8 @@ impl Translator<'_> {
         // A short constant costs no more than its load, and saves the address.
         if let Some(bytes) = self.constant_bytes(inst.operands[2]).filter(|_| !from.volatile)
             && let Some(bytes) = self.b.function.constant(length).and_then(|length| bytes.get(..length as usize))
-            && let Some(chunks) = self.chunks(bytes.len() as u64, to, limit).filter(|_| bytes.len() < 8 || self.habits.verified)
+            && let Some(chunks) =
+                self.chunks(bytes.len() as u64, to, limit).filter(|_| bytes.len() < 8 || self.habits.verified)
         {
             for (offset, ty) in chunks {
                 let mut chunk = bytes[offset as usize..][..ty.bytes() as usize].to_vec();
@@ -252,7 +257,9 @@ impl Translator<'_> {
         let global = &self.module.globals[self.module.global(pointer)?];
         let GlobalKind::Variable { initialiser: Some(contents), constant: true } = global.kind else { return None };
         match &self.module.constants[contents].kind {
-            ConstKind::Bytes(bytes) if global.is_local() => Some(bytes[..bytes.len().min(if self.habits.verified { 512 } else { 8 })].to_vec()),
+            ConstKind::Bytes(bytes) if global.is_local() => {
+                Some(bytes[..bytes.len().min(if self.habits.verified { 512 } else { 8 })].to_vec())
+            }
             _ => None,
         }
     }

@@ -2,9 +2,9 @@
 
 use super::memory::Address;
 use super::{Arguments, Parts, Translator, unsupported};
+use crate::collections::Map;
 use crate::diagnostic::{Fault, Result};
 use crate::graph::ENTRY;
-use crate::collections::Map;
 use crate::ir::{self, LocalId, Signedness, TypeId};
 use crate::ops::Op;
 use crate::scalar::{Effect, INCOMING, OUTGOING, Value};
@@ -110,8 +110,11 @@ impl Translator<'_> {
     }
 
     pub fn va_start(&mut self, list: ir::Value) -> Result<()> {
-        let start =
-            self.frame.variadic_start.filter(|_| !self.habits.verified).ok_or_else(|| unsupported("`llvm.va_start` outside a variadic function"))?;
+        let start = self
+            .frame
+            .variadic_start
+            .filter(|_| !self.habits.verified)
+            .ok_or_else(|| unsupported("`llvm.va_start` outside a variadic function"))?;
         let (list, first) = (self.list_address(list)?, self.b.slot(INCOMING, start));
         self.store_piece(first, list);
         Ok(())

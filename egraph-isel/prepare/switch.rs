@@ -103,7 +103,8 @@ impl Translator<'_> {
         cases.sort_by_key(|case| case.low);
         cases.dedup_by(|next, run| {
             // A range that a verifier follows is tested as unsigned numbers, so it must not cross zero.
- let continues = next.edge == run.edge && next.low - run.high <= 1 && !(self.habits.verified && next.low == bias);
+            let continues =
+                next.edge == run.edge && next.low - run.high <= 1 && !(self.habits.verified && next.low == bias);
             if continues {
                 (run.high, run.probability) = (next.high, run.probability + next.probability);
             }

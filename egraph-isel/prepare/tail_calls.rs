@@ -10,7 +10,8 @@ impl Translator<'_> {
     pub fn choose_tail_calls(&self, cfg: &Cfg) -> Result<Vec<Option<usize>>> {
         let blocks = &self.source.blocks;
         let calls = || cfg.order.iter().flat_map(|&id| &blocks[id].insts).filter(|inst| self.is_real_call(inst));
-        let allowed = !self.habits.verified && self.source.signature.attributes.get("disable-tail-calls") != Some("true")
+        let allowed = !self.habits.verified
+            && self.source.signature.attributes.get("disable-tail-calls") != Some("true")
             && !calls().any(|call| self.module.call_traits(call).contains(Traits::RETURNS_TWICE));
         let mut chosen = vec![None; blocks.len()];
         for &id in &cfg.order {

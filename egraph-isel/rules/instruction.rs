@@ -118,7 +118,7 @@ impl fmt::Display for Role {
                 write!(f, "multiples of {} from {} to {}", range.step, range.min, range.max)
             }
             Self::Symbol => f.write_str("a symbol"),
-Self::Patched => f.write_str("a patched number"),
+            Self::Patched => f.write_str("a patched number"),
         }
     }
 }
@@ -195,7 +195,9 @@ impl Instruction {
             ("requires", features) => self.requires = self.requires.with(super::rule::features(isa, features)?),
             ("register", [register]) => self.register = Some(isa.registers.named(register)?),
             ("library", [routine]) => self.library = Some(routine.atom()?.into()),
-            ("inverse", names) => self.inverses = names.iter().map(|name| name.atom().map(String::from)).collect::<Result<_>>()?,
+            ("inverse", names) => {
+                self.inverses = names.iter().map(|name| name.atom().map(String::from)).collect::<Result<_>>()?
+            }
             (name, _) => return Err(sexp.fault(format!("an instruction has no clause `{name}` of this form"))),
         }
         Ok(())
@@ -293,7 +295,7 @@ fn read_operand(isa: &Isa, sexp: &Sexp<'_>) -> Result<OperandInfo> {
             if kind == "label" { Role::Label(range) } else { Role::Immediate(range) }
         }
         ("symbol", [_]) => Role::Symbol,
-("patched", [_]) => Role::Patched,
+        ("patched", [_]) => Role::Patched,
         _ => return Err(sexp.fault("expected an operand, such as `(use rj gpr)` or `(imm shift 1 4)`")),
     };
     Ok(OperandInfo { name: items[0].atom()?.into(), role })

@@ -74,16 +74,26 @@ impl RuleSet {
             }
         }
         let arena = bumpalo::Bump::new();
- let mut templates = Templates::new(&arena);
+        let mut templates = Templates::new(&arena);
         let purpose = |form: &Sexp<'_>| Purpose::named(form.as_call()?.0);
         let is_unsupported = |form: &Sexp<'_>| matches!(form.as_call(), Some(("unsupported", _)));
         for form in forms.iter().filter(|form| purpose(form).is_none() && !is_unsupported(form)) {
             faults.extend(set.declare(&mut templates, form).err());
         }
         let mut names = Set::default();
-        let forbidden: Set<&str> = forms.iter().filter_map(Sexp::as_call).filter(|form| form.0 == "forbid").flat_map(|form| form.1).filter_map(Sexp::as_atom).collect();
-        let is_forbidden = |form: &Sexp<'_>| form.as_call().and_then(|(_, items)| items.first()?.as_atom()).is_some_and(|name| forbidden.contains(name));
-        for (form, purpose) in forms.iter().filter(|form| !is_forbidden(form)).filter_map(|form| Some((form, purpose(form)?))) {
+        let forbidden: Set<&str> = forms
+            .iter()
+            .filter_map(Sexp::as_call)
+            .filter(|form| form.0 == "forbid")
+            .flat_map(|form| form.1)
+            .filter_map(Sexp::as_atom)
+            .collect();
+        let is_forbidden = |form: &Sexp<'_>| {
+            form.as_call().and_then(|(_, items)| items.first()?.as_atom()).is_some_and(|name| forbidden.contains(name))
+        };
+        for (form, purpose) in
+            forms.iter().filter(|form| !is_forbidden(form)).filter_map(|form| Some((form, purpose(form)?)))
+        {
             let added = set.add_rule(&templates, form, purpose, &mut names);
             faults.extend(added.and_then(|()| if for_workbench { set.add_examples(form) } else { Ok(()) }).err());
         }

@@ -252,7 +252,9 @@ impl Terms<'_> {
                         (Role::Immediate(range), anchor, _) => {
                             anchor.is_none() || anchor == Some(Op::Slot) && range.takes_slots
                         }
-                        (role, anchor, _) => anchor.is_some_and(|op| op != Op::Slot && op.is_patched() == matches!(role, Role::Patched)),
+                        (role, anchor, _) => {
+                            anchor.is_some_and(|op| op != Op::Slot && op.is_patched() == matches!(role, Role::Patched))
+                        }
                     };
                     if !fits {
                         return Err(arg

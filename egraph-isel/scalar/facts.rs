@@ -45,7 +45,9 @@ fn propagate(function: &Function, cfg: &Cfg, facts: &mut [Facts], reached: &mut 
                     let args: SmallVec<[Facts; 3]> = args.iter().map(|&arg| facts[arg]).collect();
                     facts[value] = Facts::of(*op, *ty, &args);
                 }
-                Statement::Pin { value, result } => facts[result] = function.promised.get(&result).copied().unwrap_or(facts[value]),
+                Statement::Pin { value, result } => {
+                    facts[result] = function.promised.get(&result).copied().unwrap_or(facts[value])
+                }
                 Statement::Effect(_) => {}
             }
         }

@@ -24,7 +24,8 @@ const HOISTED_SHARE: f32 = 0.1;
 
 pub fn price(candidates: &mut Candidates, positions: &Positions, goal: Goal, isa: &Isa) {
     weigh(candidates, positions, goal);
-    let word = isa.instructions.iter().find_map(|instruction| instruction.words.first()).map_or(1, |word| word.bytes) as f32;
+    let word =
+        isa.instructions.iter().find_map(|instruction| instruction.words.first()).map_or(1, |word| word.bytes) as f32;
     let Candidates { classes, candidates, .. } = candidates;
     // Whether each class is a constant that takes an instruction to make.
     let mut is_made = vec![false; classes.len()];

@@ -156,17 +156,21 @@ impl Emitter<'_> {
                 let instance = self.next_root();
                 self.instruction(&self.placement.instances[instance], None)?
             }
-            None => Inst::pseudo(effect.assembly.as_ref().map_or(Opcode::Entry, |assembly| Opcode::Assembly(assembly.0))),
+            None => {
+                Inst::pseudo(effect.assembly.as_ref().map_or(Opcode::Entry, |assembly| Opcode::Assembly(assembly.0)))
+            }
         };
         inst.operands.extend(effect.assembly_inputs().iter().map(|_| Operand::Virtual(self.root())));
-        let assembly = effect.assembly.as_ref().map(|assembly| &self.source.surroundings.assemblies[assembly.0 as usize]);
+        let assembly =
+            effect.assembly.as_ref().map(|assembly| &self.source.surroundings.assemblies[assembly.0 as usize]);
         let clobbers = assembly.map(|assembly| assembly.clobbers).unwrap_or_default();
         let outputs: Vec<_> = effect
             .outputs
             .iter()
             .map(|&(value, register)| Ok((self.arrival(value)?, register)))
             .collect::<Result<_>>()?;
-        inst.fixed = (inputs.len() + outputs.len() > 0 || assembly.is_some()).then(|| Box::new(Fixed { inputs, outputs, clobbers }));
+        inst.fixed = (inputs.len() + outputs.len() > 0 || assembly.is_some())
+            .then(|| Box::new(Fixed { inputs, outputs, clobbers }));
         Ok(inst)
     }
 

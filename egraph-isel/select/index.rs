@@ -107,10 +107,16 @@ impl<'r> Program<'r> {
                 *need = arg.op().map_or(0, Op::bit);
             }
         }
-        let ties = |id: InstId| isa[id].operands.iter().any(|operand| matches!(operand.role, Role::Use { tied: true, .. }));
+        let ties =
+            |id: InstId| isa[id].operands.iter().any(|operand| matches!(operand.role, Role::Use { tied: true, .. }));
         let is_tied = |expr: &Expr| matches!(expr.kind, Kind::Inst(id) if ties(id));
         let is_plain = |expr: &Expr| expr.args.iter().all(|arg| matches!(arg.kind, Kind::Variable(_)));
-        Self { rule, steps: compiler.steps, needs, is_symmetric: is_plain(&rule.pattern) && rule.guards.is_empty() && !rule.result.any(&mut { is_tied }) }
+        Self {
+            rule,
+            steps: compiler.steps,
+            needs,
+            is_symmetric: is_plain(&rule.pattern) && rule.guards.is_empty() && !rule.result.any(&mut { is_tied }),
+        }
     }
 
     /// Whether it turns its operation into instructions whatever the operands are.

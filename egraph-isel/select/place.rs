@@ -82,7 +82,9 @@ pub fn place(
                 vec![Group { position: node.site, wires: own.iter().map(|used| used.wire).collect() }]
             }
             // A relocation that fails poisons its instruction, which must therefore stay behind the tests that guard it.
-            Head::Inst(id) if isa[id].is_patched() => placer.under_leaders(&own, &[]).into_iter().flat_map(|group| placer.apart(group, &own)).collect(),
+            Head::Inst(id) if isa[id].is_patched() => {
+                placer.under_leaders(&own, &[]).into_iter().flat_map(|group| placer.apart(group, &own)).collect()
+            }
             Head::Inst(id) if is_constant(number) => {
                 let is_free =
                     |operand: usize| matches!(node_of(operand).head, Head::Inst(id) if isa[id].register.is_some());
@@ -133,7 +135,11 @@ impl Placer<'_> {
     /// Gives each use of a group its own, unless one of them is where the group is.
     fn apart(&self, group: Group, uses: &[Use]) -> Vec<Group> {
         let own = || uses.iter().filter(|used| group.wires.contains(&used.wire));
-        if own().any(|used| used.position == group.position && !used.is_moved) { vec![group] } else { own().map(|&used| self.group(&[used])).collect() }
+        if own().any(|used| used.position == group.position && !used.is_moved) {
+            vec![group]
+        } else {
+            own().map(|&used| self.group(&[used])).collect()
+        }
     }
 
     /// Joins groups into one, unless that would run more often than they do together.

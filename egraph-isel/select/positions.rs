@@ -68,7 +68,9 @@ impl Positions {
         let mut sources = vec![0];
         let of_effect = |effect: &crate::scalar::Effect| match (effect.action, &effect.assembly) {
             (Some(action), _) => function.values[action].source,
-            (_, assembly) => assembly.as_ref().map_or(0, |assembly| function.surroundings.assemblies[assembly.0 as usize].source),
+            (_, assembly) => {
+                assembly.as_ref().map_or(0, |assembly| function.surroundings.assemblies[assembly.0 as usize].source)
+            }
         };
         for block in cfg.order.iter().map(|&block| &function.blocks[block]) {
             sources.extend(block.body.iter().map(|statement| match statement {

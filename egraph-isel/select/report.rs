@@ -215,7 +215,9 @@ impl Describer<'_> {
                     Role::Immediate(range) if !(range.takes_slots && node.has_slot) => {
                         Some(OperandReport::Text((immediates.next()? as i64).to_string()))
                     }
-                    Role::Immediate(_) | Role::Symbol | Role::Patched => Some(anchored(immediates.next()?, node.has_slot)),
+                    Role::Immediate(_) | Role::Symbol | Role::Patched => {
+                        Some(anchored(immediates.next()?, node.has_slot))
+                    }
                     Role::Def { .. } | Role::Label(_) => None,
                 };
                 bytes = isa[id].size;

@@ -52,7 +52,13 @@ pub fn saturated<'a>(function: &'a Function, positions: &'a Positions, saturator
 
 impl Seeder<'_, '_> {
     fn effect(&mut self, effect: &Effect, position: Position) -> Result<()> {
-        for value in effect.inputs.iter().map(|input| input.0).chain(effect.assembly_inputs().iter().copied()).chain(effect.action) {
+        for value in effect
+            .inputs
+            .iter()
+            .map(|input| input.0)
+            .chain(effect.assembly_inputs().iter().copied())
+            .chain(effect.action)
+        {
             self.add(value, position)?;
         }
         effect.outputs.iter().try_for_each(|&(output, _)| self.add(output, position.next()).map(drop))

@@ -58,7 +58,13 @@ impl Target for Bpf<'_> {
             other => return Err(Fault::nowhere(format!("`{other}` is not an eBPF level")).help("use `v1` to `v4`")),
         };
         let alu32 = level >= 3 || processor.switch("alu32") == Some(true);
-        let switches = [("less", level >= 2), ("alu32", alu32), ("jmp32", level >= 3), ("v4", level >= 4), ("big", self.big_endian)];
+        let switches = [
+            ("less", level >= 2),
+            ("alu32", alu32),
+            ("jmp32", level >= 3),
+            ("v4", level >= 4),
+            ("big", self.big_endian),
+        ];
         // Slots are what the kernel limits, so every function is compiled for size.
         Ok(self.isa.features_where(&switches).with(Features::SIZE))
     }

@@ -46,7 +46,9 @@ impl Abi for LoongArch<'_> {
             stack_align: self.conventions.stack_align,
             unaligned_access: self.isa.has(features, "ual"),
             upper_half: Some(Extension::Sign),
-            fused_multiply_add: true, verified: false, ordered_updates_fetch: false,
+            fused_multiply_add: true,
+            verified: false,
+            ordered_updates_fetch: false,
         }
     }
 

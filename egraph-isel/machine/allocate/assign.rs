@@ -65,7 +65,12 @@ pub struct Assigner<'a> {
 }
 
 /// For each web its segments in order, and what that leaves free.
-pub fn assign(function: &Function, points: &Points, webs: &Webs, machine: &dyn Machine) -> Result<(Vec<Vec<Segment>>, Occupancy)> {
+pub fn assign(
+    function: &Function,
+    points: &Points,
+    webs: &Webs,
+    machine: &dyn Machine,
+) -> Result<(Vec<Vec<Segment>>, Occupancy)> {
     let (isa, conventions) = (machine.isa(), machine.conventions());
     let occupancy = Occupancy::new(function, points, machine);
     let preserved: BitSet = conventions.preserved.iter().map(|&register| isa.registers.units(register)).collect();

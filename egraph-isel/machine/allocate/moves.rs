@@ -66,7 +66,8 @@ pub fn sequence(mut moves: Vec<(BankId, Move)>, machine: &dyn Machine, mut room:
             let (bank, step) = moves[index];
             let in_registers =
                 (stuck..moves.len()).all(|other| done[other] || matches!(moves[other].1.to, Location::Register(_)));
-            let aside = (room.register)(bank).ok().filter(|_| in_registers).map_or_else(|| (room.slot)(0), Location::Register);
+            let aside =
+                (room.register)(bank).ok().filter(|_| in_registers).map_or_else(|| (room.slot)(0), Location::Register);
             room.emit(bank, Move { to: aside, from: step.from }, &mut ordered);
             moves[index].1.from = aside;
             step.from

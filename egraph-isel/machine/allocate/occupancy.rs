@@ -21,7 +21,8 @@ impl Occupancy {
     pub fn new(function: &Function, points: &Points, machine: &dyn Machine) -> Self {
         let mut claims = Vec::new();
         for (first, inst) in points.cfg.order.iter().flat_map(|&block| points.insts(function, block)) {
-            let claimed = [(first + READ, machine.reads(inst) | inst.clobbers()), (first + WRITE, machine.writes(inst))];
+            let claimed =
+                [(first + READ, machine.reads(inst) | inst.clobbers()), (first + WRITE, machine.writes(inst))];
             claims.extend(
                 claimed
                     .into_iter()

@@ -84,7 +84,8 @@ pub fn resolve(
         };
         let register = |bank: BankId| {
             let (conventions, order) = (machine.conventions(), &machine.conventions().order[bank]);
-            let free = || order.iter().copied().find(|&register| !is_held(register, before) && !is_held(register, after));
+            let free =
+                || order.iter().copied().find(|&register| !is_held(register, before) && !is_held(register, after));
             // Reading a register that holds nothing would offend a verifier, so one that is borrowed must be in use.
             let borrowed = || order.iter().copied().find(|&register| is_held(register, before)).unwrap_or(order[0]);
             conventions.scratch.get(bank.index()).copied().or_else(free).ok_or_else(borrowed)

@@ -334,7 +334,11 @@ impl Builder<'_> {
             }
             Kind::Op(op) if op.has_site() => {
                 self.side.effect = Some((op, args));
-                if expr.ty == Ty::Effect { number(Ty::Effect, 0) } else { self.unknown("memory".into(), expr.ty, UnknownRole::Input) }
+                if expr.ty == Ty::Effect {
+                    number(Ty::Effect, 0)
+                } else {
+                    self.unknown("memory".into(), expr.ty, UnknownRole::Input)
+                }
             }
             Kind::Op(Op::Select) => {
                 if terms[1..].iter().any(|arm| arm.specified != truth()) {

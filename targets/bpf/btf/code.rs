@@ -21,7 +21,8 @@ struct Sources(Map<String, Vec<String>>);
 impl Sources {
     fn text(&mut self, place: &SourceLine) -> &str {
         let read = |path: &String| {
-            let bytes = std::path::Path::new(path).is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+            let bytes =
+                std::path::Path::new(path).is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
             String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
         };
         let lines = self.0.entry(place.file.clone()).or_insert_with_key(read);
@@ -30,24 +31,45 @@ impl Sources {
 }
 
 /// The three parts. `ids` holds the type of each function and relocation.
-pub fn extension(unit: &Unit<'_>, types: &mut Types<'_>, ids: &Map<GlobalId, u32>, places: &Map<Anchor<'_>, (&str, u64)>) -> [Vec<u32>; 3] {
+pub fn extension(
+    unit: &Unit<'_>,
+    types: &mut Types<'_>,
+    ids: &Map<GlobalId, u32>,
+    places: &Map<Anchor<'_>, (&str, u64)>,
+) -> [Vec<u32>; 3] {
     let module = unit.module;
     let (mut parts, mut sources) = ([(); 3].map(|()| BTreeMap::<&str, Vec<u32>>::new()), Sources::default());
     for id in module.source_order() {
         let global = &module.globals[id];
-        let (Some(code), Some(&ty), Some(function)) = (&unit.code[id], ids.get(&id), global.function()) else { continue };
+        let (Some(code), Some(&ty), Some(function)) = (&unit.code[id], ids.get(&id), global.function()) else {
+            continue;
+        };
         let (section, start) = places[&Anchor::Global(id)];
         let insts = function.blocks.iter().flat_map(|block| &block.insts);
-        let locations: Map<u32, _> = insts.filter_map(|inst| Some((inst.offset, inst.attachments.get(Attachment::Debug)?))).collect();
+        let locations: Map<u32, _> =
+            insts.filter_map(|inst| Some((inst.offset, inst.attachments.get(Attachment::Debug)?))).collect();
         parts[0].entry(section).or_default().extend([start as u32, ty]);
         let mut previous = None;
-        for (inst, offset) in code.insts.iter().zip(code.offsets(unit.isa)).filter(|(inst, _)| inst.length(unit.isa) > 0) {
+        for (inst, offset) in
+            code.insts.iter().zip(code.offsets(unit.isa)).filter(|(inst, _)| inst.length(unit.isa) > 0)
+        {
             let at = (start + offset) as u32;
             let own = locations.get(&inst.source.0).and_then(|&location| module.source_line(location));
             // The kernel wants a line at the start of each function.
-            let line = own.or_else(|| global.attachments.get(Attachment::Debug).filter(|_| offset == 0).and_then(|node| module.source_line(node)));
+            let line = own.or_else(|| {
+                global
+                    .attachments
+                    .get(Attachment::Debug)
+                    .filter(|_| offset == 0)
+                    .and_then(|node| module.source_line(node))
+            });
             if let Some(line) = line.filter(|line| offset % 8 == 0 && Some(line) != previous.as_ref()) {
-                let record = [at, types.string(&line.file), types.string(sources.text(&line)), line.line << 10 | line.column.min(MAX_COLUMN)];
+                let record = [
+                    at,
+                    types.string(&line.file),
+                    types.string(sources.text(&line)),
+                    line.line << 10 | line.column.min(MAX_COLUMN),
+                ];
                 parts[1].entry(section).or_default().extend(record);
                 previous = Some(line);
             }
@@ -56,7 +78,12 @@ pub fn extension(unit: &Unit<'_>, types: &mut Types<'_>, ids: &Map<GlobalId, u32
                     && let Anchor::Global(patched) = unit.anchor(id, &code.surroundings.symbols[symbol])
                     && let Some(relocation) = Relocation::of(&module.globals[patched])
                 {
-                    parts[2].entry(section).or_default().extend([at, ids[&patched], types.string(relocation.access), relocation.kind]);
+                    parts[2].entry(section).or_default().extend([
+                        at,
+                        ids[&patched],
+                        types.string(relocation.access),
+                        relocation.kind,
+                    ]);
                 }
             }
         }

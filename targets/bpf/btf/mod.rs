@@ -24,13 +24,22 @@ const EXTERN: u32 = 2;
 pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
     let module = unit.module;
     let used = used_globals(unit);
-    let described = |&id: &GlobalId| module.globals[id].is_defined() || used.contains(&id) || module.globals[id].function().is_none();
-    let roots: Vec<(GlobalId, MetaId)> = module.source_order().into_iter().filter(described).filter_map(|id| Some((id, description(unit, id, &used)?))).collect();
+    let described = |&id: &GlobalId| {
+        module.globals[id].is_defined() || used.contains(&id) || module.globals[id].function().is_none()
+    };
+    let roots: Vec<(GlobalId, MetaId)> = module
+        .source_order()
+        .into_iter()
+        .filter(described)
+        .filter_map(|id| Some((id, description(unit, id, &used)?)))
+        .collect();
     if roots.is_empty() {
         return Ok(Default::default());
     }
-    let is_map = |id: GlobalId| module.globals[id].section.as_deref().is_some_and(|section| section.starts_with(".maps"));
-    let mut types = Types::new(module, reach::whole_structs(module, roots.iter().map(|&(id, node)| (node, is_map(id)))));
+    let is_map =
+        |id: GlobalId| module.globals[id].section.as_deref().is_some_and(|section| section.starts_with(".maps"));
+    let mut types =
+        Types::new(module, reach::whole_structs(module, roots.iter().map(|&(id, node)| (node, is_map(id)))));
     let places = unit.places();
     let (mut ids, mut members) = (Map::default(), BTreeMap::<&str, Vec<[u32; 3]>>::new());
     for &(id, node) in &roots {
@@ -44,11 +53,16 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
         let (entry, section) = match global.function() {
             _ if Relocation::of(global).is_some() => (types.of(Some(node)), None),
             Some(_) => (types.function(node, linkage), global.section.as_deref().filter(|_| linkage == EXTERN)),
-            None => (types.variable(&unit.symbol_name(id), node, linkage), place.map(|place| place.0).or(global.section.as_deref())),
+            None => (
+                types.variable(&unit.symbol_name(id), node, linkage),
+                place.map(|place| place.0).or(global.section.as_deref()),
+            ),
         };
         ids.insert(id, entry);
         let size = if global.function().is_some() { 0 } else { unit.layout.size(global.value_type) as u32 };
-        section.inspect(|section| members.entry(section).or_default().push([entry, place.map_or(0, |place| place.1 as u32), size]));
+        section.inspect(|section| {
+            members.entry(section).or_default().push([entry, place.map_or(0, |place| place.1 as u32), size])
+        });
     }
     for (section, members) in members {
         types.add(Kind::DataSection, section, members.len(), 0, members.concat());
@@ -67,7 +81,10 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
     let fields = [0, lengths[0], lengths[0], lengths[1], lengths[0] + lengths[1], lengths[2]];
     let extension = (lengths[0] > 0).then(|| section(".BTF.ext", with_header(unit, &fields, &extension.concat())));
     ids.retain(|&id, _| Relocation::of(&module.globals[id]).is_some_and(|relocation| relocation.is_type_id()));
-    Ok(([section(".BTF", main)].into_iter().chain(extension).collect(), ids.into_iter().map(|(id, ty)| (id, ty.into())).collect()))
+    Ok((
+        [section(".BTF", main)].into_iter().chain(extension).collect(),
+        ids.into_iter().map(|(id, ty)| (id, ty.into())).collect(),
+    ))
 }
 
 /// The globals that code or data names.
@@ -91,7 +108,10 @@ fn description(unit: &Unit<'_>, id: GlobalId, used: &Set<GlobalId>) -> Option<Me
     if let Some(relocation) = Relocation::of(global) {
         return used.contains(&id).then_some(relocation.root);
     }
-    let node = global.attachments.get(Attachment::Debug).filter(|_| global.linkage != Linkage::Private || global.function().is_some())?;
+    let node = global
+        .attachments
+        .get(Attachment::Debug)
+        .filter(|_| global.linkage != Linkage::Private || global.function().is_some())?;
     if global.function().is_some() { Some(node) } else { unit.module.metadata[node].node("var") }
 }
 
@@ -100,5 +120,9 @@ fn with_header(unit: &Unit<'_>, fields: &[u32], body: &[u32]) -> Vec<u8> {
     let words = [8 + 4 * fields.len() as u32].into_iter().chain(fields.iter().chain(body).copied());
     let magic = if big_endian { MAGIC.to_be_bytes() } else { MAGIC.to_le_bytes() };
     let (version, flags) = (1, 0);
-    magic.into_iter().chain([version, flags]).chain(words.flat_map(|word| if big_endian { word.to_be_bytes() } else { word.to_le_bytes() })).collect()
+    magic
+        .into_iter()
+        .chain([version, flags])
+        .chain(words.flat_map(|word| if big_endian { word.to_be_bytes() } else { word.to_le_bytes() }))
+        .collect()
 }

@@ -17,7 +17,8 @@ enum Path {
 
 /// `roots` are subprograms, variables and types, each with whether it defines a map.
 pub fn whole_structs(module: &Module, roots: impl Iterator<Item = (MetaId, bool)>) -> Set<MetaId> {
-    let mut pending: Vec<(MetaId, Path)> = roots.map(|(node, is_map)| (node, if is_map { Path::Map } else { Path::Direct })).collect();
+    let mut pending: Vec<(MetaId, Path)> =
+        roots.map(|(node, is_map)| (node, if is_map { Path::Map } else { Path::Direct })).collect();
     let (mut seen, mut whole) = (Set::default(), Set::default());
     while let Some((id, path)) = pending.pop() {
         if !seen.insert((id, path)) {
@@ -26,7 +27,8 @@ pub fn whole_structs(module: &Module, roots: impl Iterator<Item = (MetaId, bool)
         let node = &module.metadata[id];
         let mut follow = |next: Option<MetaId>, path| pending.extend(next.map(|next| (next, path)));
         match node.word("tag") {
-            "DW_TAG_structure_type" | "DW_TAG_union_type" if path == Path::MemberPointer && !node.text("name").is_empty() => {}
+            "DW_TAG_structure_type" | "DW_TAG_union_type"
+                if path == Path::MemberPointer && !node.text("name").is_empty() => {}
             "DW_TAG_structure_type" | "DW_TAG_union_type" => {
                 whole.insert(id);
                 for member in module.list(node, "elements").flatten() {
@@ -37,7 +39,10 @@ pub fn whole_structs(module: &Module, roots: impl Iterator<Item = (MetaId, bool)
             }
             // A tag says something about the target, as that it is a kernel pointer, so the verifier needs all of it.
             "DW_TAG_pointer_type" if node.node("annotations").is_some() => follow(node.node("baseType"), Path::Direct),
-            "DW_TAG_pointer_type" => follow(node.node("baseType"), if matches!(path, Path::Member | Path::MemberPointer) { Path::MemberPointer } else { Path::Direct }),
+            "DW_TAG_pointer_type" => follow(
+                node.node("baseType"),
+                if matches!(path, Path::Member | Path::MemberPointer) { Path::MemberPointer } else { Path::Direct },
+            ),
             "DW_TAG_array_type" => follow(node.node("baseType"), if path == Path::Map { path } else { Path::Direct }),
             _ => {
                 follow(node.node("baseType").or(node.node("type")), path);

@@ -50,7 +50,17 @@ pub struct Types<'m> {
 impl<'m> Types<'m> {
     pub fn new(module: &'m Module, whole: Set<MetaId>) -> Self {
         let (entries, ids, unwritten, offsets) = Default::default();
-        let mut types = Self { module, whole, entries, ids, unwritten, index_type: None, strings: Vec::new(), offsets, too_many_members: false };
+        let mut types = Self {
+            module,
+            whole,
+            entries,
+            ids,
+            unwritten,
+            index_type: None,
+            strings: Vec::new(),
+            offsets,
+            too_many_members: false,
+        };
         types.string("");
         types
     }
@@ -71,7 +81,9 @@ impl<'m> Types<'m> {
             self.entries[id as usize - 1] = self.describe(id, node);
         }
         if self.too_many_members {
-            return Err(Fault::nowhere(format!("BTF cannot describe a type or a section with over {MAX_MEMBERS} members")));
+            return Err(Fault::nowhere(format!(
+                "BTF cannot describe a type or a section with over {MAX_MEMBERS} members"
+            )));
         }
         Ok((self.entries.concat(), self.strings))
     }
@@ -79,7 +91,9 @@ impl<'m> Types<'m> {
     /// The id of a debug type. No type is `void`.
     pub fn of(&mut self, node: Option<MetaId>) -> u32 {
         let metadata = &self.module.metadata;
-        let atomic = |&node: &MetaId| metadata[node].node("baseType").filter(|_| metadata[node].word("tag") == "DW_TAG_atomic_type");
+        let atomic = |&node: &MetaId| {
+            metadata[node].node("baseType").filter(|_| metadata[node].word("tag") == "DW_TAG_atomic_type")
+        };
         let Some(node) = std::iter::successors(node, atomic).take(metadata.len()).last() else { return 0 };
         *self.ids.entry(node).or_insert_with(|| {
             self.entries.push(Vec::new());
@@ -105,7 +119,8 @@ impl<'m> Types<'m> {
     pub fn function(&mut self, node: MetaId, linkage: u32) -> u32 {
         let (module, node) = (self.module, &self.module.metadata[node]);
         let locals = module.list(node, "retainedNodes").flatten().map(|local| &module.metadata[local]);
-        let params: Vec<(u32, &MetaNode)> = locals.filter_map(|local| Some(((local.number("arg") as u32).checked_sub(1)?, local))).collect();
+        let params: Vec<(u32, &MetaNode)> =
+            locals.filter_map(|local| Some(((local.number("arg") as u32).checked_sub(1)?, local))).collect();
         let prototype = self.prototype(node.node("type").map_or(node, |ty| &module.metadata[ty]), &params);
         self.entries.push(prototype);
         let id = self.add(Kind::Function, node.text("name"), linkage as usize, self.entries.len() as u32, Vec::new());
@@ -136,7 +151,9 @@ impl<'m> Types<'m> {
         let (name, bytes) = (node.text("name"), (node.number("size") as u32).div_ceil(8));
         let kind = match (&*node.kind, node.word("tag")) {
             ("DISubroutineType", _) => return self.prototype(node, &[]),
-            ("DIBasicType", _) if node.word("encoding") == "DW_ATE_float" => return self.words(Kind::Float, name, 0, bytes, Vec::new()),
+            ("DIBasicType", _) if node.word("encoding") == "DW_ATE_float" => {
+                return self.words(Kind::Float, name, 0, bytes, Vec::new());
+            }
             ("DIBasicType", _) => {
                 let encoding = if node.word("encoding") == "DW_ATE_boolean" { 4 } else { u32::from(is_signed(node)) };
                 return self.words(Kind::Int, name, 0, bytes, vec![encoding << 24 | node.number("size") as u32]);
@@ -181,7 +198,11 @@ impl<'m> Types<'m> {
         let mut rest = Vec::new();
         for (member, index) in members.iter().zip(0..) {
             let width = if is_bit_field(member) { member.number("size") as u32 } else { 0 };
-            rest.extend([self.string(member.text("name")), self.of(member.node("baseType")), width << 24 | member.number("offset") as u32]);
+            rest.extend([
+                self.string(member.text("name")),
+                self.of(member.node("baseType")),
+                width << 24 | member.number("offset") as u32,
+            ]);
             self.tag(member, id, index);
         }
         let mut words = self.words(kind, node.text("name"), members.len(), (node.number("size") / 8) as u32, rest);
@@ -191,14 +212,21 @@ impl<'m> Types<'m> {
 
     fn enumeration(&mut self, node: &'m MetaNode, bytes: u32) -> Vec<u32> {
         let module = self.module;
-        let values: Vec<&MetaNode> = module.list(node, "elements").flatten().map(|value| &module.metadata[value]).collect();
+        let values: Vec<&MetaNode> =
+            module.list(node, "elements").flatten().map(|value| &module.metadata[value]).collect();
         let mut rest = Vec::new();
         for value in &values {
             let number = value.number("value");
-            rest.extend([self.string(value.text("name")), number as u32].into_iter().chain((bytes > 4).then_some((number >> 32) as u32)));
+            rest.extend(
+                [self.string(value.text("name")), number as u32]
+                    .into_iter()
+                    .chain((bytes > 4).then_some((number >> 32) as u32)),
+            );
         }
-        let mut words = self.words(if bytes > 4 { Kind::Enum64 } else { Kind::Enum }, node.text("name"), values.len(), bytes, rest);
-        words[1] |= if node.node("baseType").is_some_and(|base| is_signed(&module.metadata[base])) { KIND_FLAG } else { 0 };
+        let mut words =
+            self.words(if bytes > 4 { Kind::Enum64 } else { Kind::Enum }, node.text("name"), values.len(), bytes, rest);
+        words[1] |=
+            if node.node("baseType").is_some_and(|base| is_signed(&module.metadata[base])) { KIND_FLAG } else { 0 };
         words
     }
 
@@ -206,7 +234,12 @@ impl<'m> Types<'m> {
     fn array(&mut self, node: &'m MetaNode) -> Vec<u32> {
         let index = self.index_type.unwrap_or_else(|| self.add(Kind::Int, "__ARRAY_SIZE_TYPE__", 0, 4, vec![32]));
         self.index_type = Some(index);
-        let counts: Vec<u32> = self.module.list(node, "elements").flatten().map(|range| self.module.metadata[range].number("count").max(0) as u32).collect();
+        let counts: Vec<u32> = self
+            .module
+            .list(node, "elements")
+            .flatten()
+            .map(|range| self.module.metadata[range].number("count").max(0) as u32)
+            .collect();
         let mut element = self.of(node.node("baseType"));
         for &count in counts.iter().skip(1).rev() {
             element = self.add(Kind::Array, "", 0, 0, vec![element, index, count]);
