@@ -177,11 +177,12 @@ impl<'a> Compilation<'a> {
         if self.options.verify {
             machine::verify(&function, isa)?;
         }
-        machine::allocate(&mut function, target, self.options.verify)?;
+        if function.surroundings.habits.verified { machine::mark_accesses(&mut function, isa); }
+machine::allocate(&mut function, target, self.options.verify)?;
         print(Pass::Allocate, &Listing(&function, isa));
         if optimises {
             machine::remove_redundancy(&mut function, target);
-            machine::move_copies(&mut function, target);
+            if machine::move_copies(&mut function, target) { machine::remove_redundancy(&mut function, target); }
         }
         print(Pass::Tidy, &Listing(&function, isa));
         machine::build_frame(&mut function, target)?;
@@ -231,7 +232,7 @@ impl<'a> Compilation<'a> {
         let goal = if job.features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed };
         let habits = self.target.habits(job.features);
         let mut function = prepare::prepare(&context, job.id, job.source, goal, habits)?;
-        prepare::extend_narrow_values(&mut function, habits);
+        prepare::extend_narrow_values(&mut function);
         Ok(function)
     }
 

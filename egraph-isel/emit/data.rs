@@ -30,12 +30,7 @@ impl Initialiser<'_> {
     }
 
     fn number(&mut self, value: &BigUint, size: usize) {
-        let mut bytes = value.to_bytes_le();
-        bytes.resize(size, 0);
-        if self.layout.model.big_endian {
-            bytes.reverse();
-        }
-        self.bytes(&bytes);
+        self.bytes(&self.layout.model.bytes_of(value, size));
     }
 
     /// Appends a constant, padded to `size` bytes.

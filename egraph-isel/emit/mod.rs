@@ -28,6 +28,10 @@ pub struct Format {
     pub absolute: &'static [(u8, u32)],
     pub relative: &'static [(u8, u32)],
     pub code_align: u64,
+/// Even an empty object gets an address of its own.
+pub pads_empty_objects: bool,
+    /// What the section of the variables in another address space is called, before that space's number.
+    pub space_section: Option<&'static str>,
     /// For relocations that keep their addend in the bytes that they patch.
     pub write_addend: Option<AddendWriter>,
     /// The relocation of a call, if one within a section is to be resolved here.

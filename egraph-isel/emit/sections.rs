@@ -129,9 +129,8 @@ impl Arranger<'_> {
             return Ok(());
         }
         let mut initialiser = self.initialiser();
-        // Even an empty object has an address of its own.
-        initialiser
-            .constant(contents, size.max(u64::from(global.section.is_none() && !self.unit.conventions.verified)))?;
+                initialiser
+            .constant(contents, size.max(u64::from(global.section.is_none() && self.unit.format.pads_empty_objects)))?;
         let chunks = initialiser.chunks;
         let is_zero = chunks.iter().all(|chunk| matches!(chunk, Chunk::Zeros(_)));
         let is_relocated = self.position_independent
@@ -140,7 +139,9 @@ impl Arranger<'_> {
         let has_prefix = |name: &str, prefix: &str| {
             name.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
-        let (name, kind) = match global.section.as_deref() {
+        let space = self.unit.format.space_section.filter(|_| global.address_space != 0);
+let space = space.map(|stem| format!("{stem}{}", global.address_space));
+let (name, kind) = match global.section.as_deref().or(space.as_deref()) {
             Some(name) if has_prefix(name, ".init_array") => (name, SectionKind::Constructors),
             Some(name) if has_prefix(name, ".fini_array") => (name, SectionKind::Destructors),
             Some(name) if has_prefix(name, ".bss") && is_zero => (name, SectionKind::Zeros),

@@ -14,6 +14,24 @@ pub struct DataModel {
     pub max_int_align: u64,
 }
 
+impl DataModel {
+    /// The low `size` bytes of a number, as memory holds them.
+    pub fn bytes_of(self, value: &num_bigint::BigUint, size: usize) -> Vec<u8> {
+        let mut bytes = value.to_bytes_le();
+        bytes.resize(size, 0);
+        if self.big_endian {
+            bytes.reverse();
+        }
+        bytes
+    }
+
+    /// The number that up to eight bytes of memory hold.
+    pub fn number_in(self, bytes: &[u8]) -> u64 {
+        let push = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+        if self.big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rev().fold(0, push) }
+    }
+}
+
 #[derive(Clone, Default)]
 struct Shape {
     size: u64,

@@ -1,5 +1,6 @@
 //! A module in SSA form, with LLVM's types and operations.
 
+mod contents;
 mod function;
 #[cfg(test)]
 pub mod interpret;

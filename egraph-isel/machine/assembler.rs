@@ -6,6 +6,8 @@ use crate::graph::BlockId;
 use crate::rules::{InstId, Instruction, Piece, Role, Spelling};
 use crate::scalar::{Symbol, SymbolId};
 
+const MOST_STATEMENTS: usize = 1 << 20;
+
 /// Collects the labels of all assembly in one function.
 pub struct Assembler<'a> {
     machine: &'a dyn Machine,
@@ -48,7 +50,8 @@ impl<'a> Assembler<'a> {
     pub fn assemble(&mut self, text: &str, source: u32, out: &mut Output<'_>) -> Result<()> {
         // Whether each enclosing `.ifc` holds.
         let mut conditions: Vec<bool> = Vec::new();
-        for mut statement in without_comments(text).split(['\n', ';']).map(str::trim) {
+        let text = without_comments(text);
+for mut statement in repeated(text.split(['\n', ';']).map(str::trim), source)? {
             let (word, rest) = statement.split_once(char::is_whitespace).unwrap_or((statement, ""));
             let same = || rest.split_once(',').is_some_and(|(one, other)| one.trim() == other.trim());
             match word {
@@ -185,6 +188,27 @@ impl<'a> Assembler<'a> {
             Role::Patched => None,
         }
     }
+}
+
+/// The statements, with those between `.rept N` and `.endr` written out.
+fn repeated<'t>(statements: impl Iterator<Item = &'t str>, source: u32) -> Result<Vec<&'t str>> {
+    let (mut all, mut open) = (Vec::new(), Vec::new());
+    let unbalanced = || Fault::at(source, "each `.rept` needs a count and an `.endr`");
+    for statement in statements {
+        if let Some(count) = statement.strip_prefix(".rept") {
+            open.push((all.len(), sum(count).and_then(|count| usize::try_from(count.0).ok()).ok_or_else(unbalanced)?));
+        } else if statement == ".endr" {
+            let (start, count) = open.pop().ok_or_else(unbalanced)?;
+            let body = all.split_off(start);
+            if body.len().saturating_mul(count).saturating_add(start) > MOST_STATEMENTS {
+                return Err(Fault::at(source, format!("this repeats to more than the limit of {MOST_STATEMENTS} statements")));
+            }
+            all.extend(body.iter().cycle().take(body.len() * count));
+        } else if !statement.is_empty() {
+            all.push(statement);
+        }
+    }
+    if open.is_empty() { Ok(all) } else { Err(unbalanced()) }
 }
 
 /// A name or a number at the start of `text`, and what follows it.

@@ -1,6 +1,6 @@
 //! Orders the blocks, so that as many edges as possible, or the hottest, need no jump.
 
-use super::{Function, Machine};
+use super::{Block, Function, Machine};
 use crate::collections::UnionFind;
 use crate::graph::{BlockId, Cfg, ENTRY};
 use crate::ops::Op;
@@ -17,9 +17,7 @@ pub fn lay_out(function: &mut Function, machine: &dyn Machine) -> Vec<BlockId> {
     let isa = machine.isa();
     function.simplify(isa);
     let order = chain(function, isa);
-    if function.for_size() {
-        return order;
-    }
+    
     for (place, &id) in order.iter().enumerate() {
         let next = order.get(place + 1).copied();
         let Some(target) = function.blocks[id].jump_target().filter(|&target| Some(target) != next && target != id)
@@ -28,12 +26,14 @@ pub fn lay_out(function: &mut Function, machine: &dyn Machine) -> Vec<BlockId> {
         };
         let model = &function.blocks[target];
         let longest = match model.terminator().effect(isa) {
+Some(Op::Return) if function.for_size() => 1,
+_ if function.for_size() => 0,
             Some(Op::Return | Op::TailCall) => COPIED_LENGTH,
             Some(Op::Jump) if !function.surroundings.labels.is_empty() => COPIED_DISPATCH_LENGTH,
             Some(Op::Branch) if model.edges.iter().any(|edge| Some(edge.target) == next) => COPIED_LENGTH,
             _ => 0,
         };
-        if model.insts.len() <= longest && function.blocks[id].frequency > COLD {
+        if model.insts.len() <= longest && (function.for_size() || function.blocks[id].frequency > COLD) {
             let (insts, edges) = (model.insts.clone(), model.edges.clone());
             let block = &mut function.blocks[id];
             block.insts.pop();
@@ -51,12 +51,15 @@ fn ranked_edges(function: &Function, cfg: &Cfg, isa: &Isa) -> Vec<(f32, BlockId,
     for &from in &cfg.order {
         let block = &function.blocks[from];
         let is_jump = matches!(block.terminator().opcode, super::Opcode::Jump | super::Opcode::Assembly(_));
-        for edge in
-            block.edges.iter().take(if block.terminator().effect(isa) == Some(Op::Branch) { 2 } else { is_jump.into() })
+        for (index, edge) in block.edges.iter().enumerate().take(if block.terminator().effect(isa) == Some(Op::Branch) { 2 } else { is_jump.into() })
         {
             let (flow, is_only_way) = (block.frequency * edge.probability, cfg.predecessors[edge.target].len() == 1);
             let is_back = cfg.is_retreating(from, edge.target);
-            let worth = match (function.for_size(), is_jump) {
+            // The branch that this edge leaves to the other may itself be a jump over a jump.
+let is_long = !is_jump && long_way(block, isa) == Some(1 - index);
+let worth = match (function.for_size(), is_jump) {
+_ if is_long => 0.0,
+(true, false) if long_way(block, isa).is_some() => 2.0 + 4.0 * f32::from(is_only_way),
                 // An edge that competes with no other comes first; a branch has a second chance, and a jump none.
                 (true, _) => {
                     4.0 * f32::from(is_only_way) + 2.0 * f32::from(is_jump) + flow / (1.0 + flow) - f32::from(is_back)
@@ -70,6 +73,13 @@ fn ranked_edges(function: &Function, cfg: &Cfg, isa: &Isa) -> Vec<(f32, BlockId,
     }
     edges.sort_by(|one, other| other.0.total_cmp(&one.0));
     edges
+}
+
+/// The edge that no short branch can take, if there is one.
+fn long_way(block: &Block, isa: &Isa) -> Option<usize> {
+    let record = block.terminator().record(isa)?;
+    let inverse = record.inverses.iter().find_map(|name| isa.find(name))?;
+    [record, &isa[inverse]].iter().position(|branch| branch.words.len() > 1)
 }
 
 fn chain(function: &Function, isa: &Isa) -> Vec<BlockId> {

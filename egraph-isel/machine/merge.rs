@@ -4,6 +4,7 @@ use super::{Block, Function, Inst, Machine, Opcode};
 use crate::collections::Map;
 use crate::graph::BlockId;
 use crate::ops::Op;
+use crate::rules::Isa;
 
 /// When compiling for speed, only so many instructions are worth a jump, and only outside hot code.
 const SHORTEST_FOR_SPEED: usize = 3;
@@ -32,7 +33,7 @@ pub fn merge_tails(function: &mut Function, machine: &dyn Machine) {
 }
 
 /// The groups of two or more blocks with one key, in the order of their first members.
-fn alike<K: std::hash::Hash + Eq>(blocks: &[BlockId], key: impl Fn(BlockId) -> Option<K>) -> Vec<Vec<BlockId>> {
+pub fn alike<K: std::hash::Hash + Eq>(blocks: &[BlockId], key: impl Fn(BlockId) -> Option<K>) -> Vec<Vec<BlockId>> {
     let (mut groups, mut numbers) = (Vec::<Vec<BlockId>>::new(), Map::default());
     for (id, key) in blocks.iter().filter_map(|&id| Some((id, key(id)?))) {
         let number = *numbers.entry(key).or_insert(groups.len());
@@ -94,12 +95,19 @@ fn from_end(function: &Function, id: BlockId, depth: usize) -> Option<&Inst> {
     function.blocks[id].insts.iter().rev().nth(depth)
 }
 
-/// A verifier lets one access see only one kind of memory, and one call only one map or callback.
+/// A verifier lets one access see only one kind of memory. So each is marked with the value that it takes for its
+/// address, which keeps it from being merged with another; stack slots and globals are all of one kind.
+pub fn mark_accesses(function: &mut Function, isa: &Isa) {
+    let mut is_plain = vec![false; function.banks.len()];
+    for inst in function.blocks.iter().flat_map(|block| &block.insts).filter(|inst| inst.is_pure(isa)) {
+        inst.virtual_defs(isa).for_each(|result| is_plain[result] = inst.virtual_uses(isa).next().is_none());
+    }
+    for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
+        let base = inst.record(isa).and_then(|record| inst.operands[record.address_operand()?].as_virtual());
+        inst.address = base.filter(|&base| !is_plain[base]);
+    }
+}
+
 fn may_be_shared(inst: &Inst, machine: &dyn Machine) -> bool {
-    let conventions = machine.conventions();
-    let is_on_stack = inst.operands.get(1) == Some(&super::Operand::Register(conventions.stack_pointer));
-    !matches!(inst.opcode, Opcode::Assembly(_))
-        && (!conventions.verified
-            || is_on_stack
-            || matches!(inst.effect(machine.isa()), None | Some(Op::Branch | Op::Return | Op::Barrier)))
+    !matches!(inst.opcode, Opcode::Assembly(_)) && (inst.effect(machine.isa()) != Some(Op::Call) || machine.may_share_call(inst))
 }

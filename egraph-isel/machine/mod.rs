@@ -27,7 +27,7 @@ use crate::scalar::{Goal, SlotId, Surroundings, Symbol, SymbolId};
 pub use allocate::allocate;
 pub use frame::{Frame, build_frame};
 pub use layout::lay_out;
-pub use merge::merge_tails;
+pub use merge::{mark_accesses, merge_tails};
 pub use motion::move_copies;
 pub use print::Listing;
 pub use redundancy::remove_redundancy;
@@ -71,6 +71,8 @@ pub struct Inst {
     pub operands: SmallVec<[Operand; 4]>,
     pub fixed: Option<Box<Fixed>>,
     pub source: Source,
+/// Where it matters: the virtual register that an access took its address from.
+pub address: Option<Virtual>,
 }
 
 /// Where an instruction comes from in the IR's text, or 0. It makes no two instructions differ.
@@ -170,11 +172,11 @@ impl Block {
 
 impl Inst {
     pub fn new(id: InstId, operands: impl IntoIterator<Item = Operand>) -> Self {
-        Self { opcode: Opcode::Target(id), operands: operands.into_iter().collect(), fixed: None, source: Source(0) }
+        Self { opcode: Opcode::Target(id), operands: operands.into_iter().collect(), fixed: None, source: Source(0), address: None }
     }
 
     pub fn pseudo(opcode: Opcode) -> Self {
-        Self { opcode, operands: SmallVec::new(), fixed: None, source: Source(0) }
+        Self { opcode, operands: SmallVec::new(), fixed: None, source: Source(0), address: None }
     }
 
     pub fn copy(to: Operand, from: Operand) -> Self {

@@ -15,6 +15,8 @@ enum Content {
     Constant(u64),
     /// Some value, the same wherever this number appears.
     Numbered(u32),
+/// The same, for an address that the function could compute anywhere.
+Invariant(u32),
 }
 
 #[derive(Clone, Default)]
@@ -30,7 +32,9 @@ struct Tracker<'a> {
     constants: Vec<(Register, Content)>,
     /// The results of instructions that read only such registers and the frame.
     invariants: Map<Inst, Content>,
-    numbers: u32,
+    /// For each number so far, whether a verifier takes that value for a constant where a test shows it to be one.
+testable: Vec<bool>,
+verified: bool,
 }
 
 pub fn remove_redundancy(function: &mut Function, machine: &dyn Machine) {
@@ -39,7 +43,8 @@ pub fn remove_redundancy(function: &mut Function, machine: &dyn Machine) {
         _ => None,
     };
     let constants = machine.isa().instructions.iter().filter_map(constant).collect();
-    let mut tracker = Tracker { machine, constants, invariants: Map::default(), numbers: 0 };
+    let verified = function.surroundings.habits.verified;
+let mut tracker = Tracker { machine, constants, invariants: Map::default(), testable: Vec::new(), verified };
     let cfg = function.cfg();
     let mut entries: Vec<Option<State>> = vec![None; function.blocks.len()];
     for &id in &cfg.order {
@@ -62,8 +67,8 @@ pub fn remove_redundancy(function: &mut Function, machine: &dyn Machine) {
 
 impl Tracker<'_> {
     fn fresh(&mut self) -> Content {
-        self.numbers += 1;
-        Content::Numbered(self.numbers)
+        self.testable.push(false);
+Content::Numbered(self.testable.len() as u32 - 1)
     }
 
     fn known(&self, state: &State, operand: Operand) -> Option<Content> {
@@ -114,6 +119,11 @@ impl Tracker<'_> {
         let Some(result) = inst.result(isa).filter(|_| inst.is_pure(isa)) else {
             self.forget(state, self.machine.writes(inst));
             state.slots.retain(|_| !matches!(inst.opcode, Opcode::Assembly(_)));
+if let Some(register) = self.machine.testable_result(inst) {
+    let content = self.fresh();
+    self.testable.last_mut().into_iter().for_each(|testable| *testable = true);
+    self.record(state, Operand::Register(register), content);
+}
             return true;
         };
         let content = self.content(state, inst);
@@ -134,9 +144,7 @@ impl Tracker<'_> {
     /// Reads each value where it has been the longest, which may leave a copy of it dead.
     fn read_originals(&self, state: &State, inst: &mut Inst) {
         let isa = self.machine.isa();
-        // A verifier may know bounds of the copy that it does not know of the original.
-        if self.machine.conventions().verified
-            || matches!(inst.opcode, Opcode::Assembly(_))
+        if matches!(inst.opcode, Opcode::Assembly(_))
             || matches!(inst.role(isa, 0), Some(Role::Def { early: true, .. }))
         {
             return;
@@ -148,8 +156,9 @@ impl Tracker<'_> {
                 None => BitSet::ALL,
             };
             let operand = inst.operands[index];
-            if let Some(original) =
-                operand.as_register().and_then(|like| self.holder(state, self.known(state, operand)?, like, allowed))
+            // A verifier may know bounds of the copy that it does not know of the original.
+let content = self.known(state, operand).filter(|&content| !self.verified || !matches!(content, Content::Numbered(_)));
+if let Some(original) = operand.as_register().and_then(|like| self.holder(state, content?, like, allowed))
             {
                 inst.operands[index] = Operand::Register(original);
             }
@@ -185,8 +194,8 @@ impl Tracker<'_> {
         }
         let mut key = inst.clone();
         key.operands[0] = Operand::Immediate(0);
-        *self.invariants.entry(key).or_insert(fresh)
-    }
+        *self.invariants.entry(key).or_insert(Content::Invariant(self.testable.len() as u32))
+}
 
     fn is_whole(&self, operand: Operand, ty: Ty) -> bool {
         let registers = &self.machine.isa().registers;
@@ -199,14 +208,14 @@ impl Tracker<'_> {
         let Some(record) = branch.record(self.machine.isa()).filter(|record| record.effect == Some(Op::Branch)) else {
             return;
         };
+        self.learn_equality(state, branch, &record.meaning.args[0], edge);
         // To a verifier, the tested register is no longer the same as its copies.
-        if self.machine.conventions().verified {
-            let tested = self.machine.reads(branch);
-            return state.registers.retain(|pair| {
-                matches!(pair.1, Content::Constant(_)) || !self.machine.isa().registers.units(pair.0).intersects(tested)
-            });
-        }
-        let condition = &record.meaning.args[0];
+        let (tested, registers) = (self.machine.reads(branch), &self.machine.isa().registers);
+        let is_narrowed = |pair: &(Register, Content)| matches!(pair.1, Content::Numbered(_)) && registers.units(pair.0).intersects(tested);
+        state.registers.retain(|pair| !(self.verified && is_narrowed(pair)));
+    }
+
+    fn learn_equality(&self, state: &mut State, branch: &Inst, condition: &Expr, edge: usize) {
         if condition.op() != Some([Op::Eq, Op::Ne][edge]) {
             return;
         }
@@ -223,7 +232,9 @@ impl Tracker<'_> {
                 && !matches!(self.known(state, place), Some(Content::Constant(_)))
             {
                 match self.known(state, place) {
-                    Some(old) => {
+Some(Content::Numbered(old)) if self.verified && self.testable[old as usize] => self.record(state, place, content),
+_ if self.verified => {}
+Some(old) => {
                         state.registers.iter_mut().filter(|pair| pair.1 == old).for_each(|pair| pair.1 = content)
                     }
                     None => self.record(state, place, content),

@@ -91,6 +91,10 @@ impl Jumps<'_> {
         Inst::new(self.kinds[0], [Operand::Label(target)])
     }
 
+    fn never_falls_through(&self, inst: &Inst) -> bool {
+        inst.effect(self.isa) == Some(Op::Return) || self.kinds.iter().any(|&kind| inst.opcode == Opcode::Target(kind))
+    }
+
     fn aim(&self, mut branch: Inst, target: BlockId) -> Inst {
         if let Some((operand, _)) = branch.record(self.isa).and_then(|record| record.label()) {
             branch.operands[operand] = Operand::Label(target);
@@ -164,8 +168,10 @@ impl Jumps<'_> {
         let old = std::mem::take(&mut code.insts);
         for (index, inst) in old.into_iter().map(Some).chain([None]).enumerate() {
             while let Some((_, insts, stone)) = insertions.next_if(|insertion| insertion.0 == index) {
-                code.insts.extend(insts);
-                stones.extend(stone.map(|stone| (stone, code.insts.len() - 1)));
+                // Where no code falls through, nothing need jump over a stone, and a verifier refuses a jump that never runs.
+let is_dead = stone.is_some() && code.insts.last().is_some_and(|last| self.never_falls_through(last));
+code.insts.extend(insts.into_iter().skip(is_dead.into()));
+stones.extend(stone.map(|stone| (stone, code.insts.len() - 1)));
             }
             moved_to.push(code.insts.len());
             code.insts.extend(inst);

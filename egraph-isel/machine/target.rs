@@ -23,6 +23,16 @@ pub trait Machine: Sync {
 
     fn epilogue(&self, frame: &Frame, out: &mut Vec<Inst>);
 
+    /// The register in which `inst` leaves a number, or a pointer that a verifier takes for 0 once it is found null.
+    fn testable_result(&self, _inst: &Inst) -> Option<Register> {
+        None
+    }
+
+    /// Whether a verifier lets paths with different arguments share this call.
+    fn may_share_call(&self, _call: &Inst) -> bool {
+        true
+    }
+
     /// A register as an operand of inline assembly, by the letter of its constraint.
     fn spell(&self, constraint: char, register: Register) -> String;
 }
@@ -46,8 +56,7 @@ pub struct Conventions {
     pub jumps: Vec<InstId>,
     /// If not 0, assembly counts a numeric target in instructions from so many bytes on; otherwise in bytes.
     pub label_origin: i64,
-    /// A verifier must follow the code: it ties what it knows to registers and to instructions.
-    pub verified: bool,
+    
 }
 
 impl Conventions {

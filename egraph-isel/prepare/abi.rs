@@ -1,8 +1,9 @@
 //! What preparation asks of a target.
 
 use crate::diagnostic::Result;
-use crate::ir::{DataModel, Extension, Global, InlineAssembly};
+use crate::ir::{DataModel, Global, InlineAssembly};
 use crate::ops::{Op, Ty};
+pub use crate::scalar::Habits;
 use crate::rules::{Features, Register};
 
 pub trait Abi: Sync {
@@ -43,25 +44,6 @@ pub enum Builtin {
     /// `icmp`, with the number of the predicate first.
     Compare,
     Assembly(InlineAssembly),
-}
-
-/// The properties of a processor that decide the shape of code.
-#[derive(Clone, Copy, Debug)]
-pub struct Habits {
-    /// The type that fills a register.
-    pub word: Ty,
-    pub stack_align: u64,
-    /// Whether loads and stores work at any address.
-    pub unaligned_access: bool,
-    /// What 32-bit arithmetic leaves in the upper half of a 64-bit register.
-    pub upper_half: Option<Extension>,
-    /// Whether a product and a sum may become one `fma` at no loss.
-    pub fused_multiply_add: bool,
-    /// A verifier must follow the code. It allows no library, no computed jump and no frame that grows, and it learns
-    /// bounds only from tests of a value itself.
-    pub verified: bool,
-    /// An atomic update orders other accesses only in the form that yields the old value.
-    pub ordered_updates_fetch: bool,
 }
 
 /// One machine value of an argument or a result.

@@ -4,9 +4,9 @@ use super::memory::Address;
 use super::{Parts, Translator, unsupported};
 use crate::diagnostic::{Fault, Result};
 use crate::ir::{self, ConstKind, InlineAssembly, TypeId};
-use crate::ops::{Facts, Op};
+use crate::ops::{Anchored, Ty, Facts, Op};
 use crate::rules::{BitSet, Register};
-use crate::scalar::{Assembly, AssemblyOperand, Effect, Statement, Value};
+use crate::scalar::{Definition, Symbol, Assembly, AssemblyOperand, Effect, Statement, Value};
 
 /// One operand of the template.
 struct Constraint<'c> {
@@ -119,7 +119,7 @@ impl Translator<'_> {
 
     fn as_type(&mut self, values: &[Value], ty: TypeId) -> Result<Parts> {
         let types = self.part_types(ty)?;
-        let convert = |(index, ty): (usize, crate::ops::Ty)| match values.get(index).copied() {
+        let convert = |(index, ty): (usize, Ty)| match values.get(index).copied() {
             Some(value) if self.b.ty(value).is_int() && ty.is_int() => Ok(self.b.resize(Op::Zext, value, ty)),
             Some(value) if self.b.ty(value).bits() == ty.bits() => Ok(self.b.bitcast(value, ty)),
             Some(_) => Err(mismatch()),
@@ -167,7 +167,7 @@ impl Translator<'_> {
         assemblies.len() as u32 - 1
     }
 
-    fn free_register(&self, ty: crate::ops::Ty, taken: BitSet) -> Result<Register> {
+    fn free_register(&self, ty: Ty, taken: BitSet) -> Result<Register> {
         let registers = &self.cx.isa.registers;
         let order = registers.bank_of(ty).and_then(|bank| self.cx.allocatable.get(bank.index()));
         let free = order.into_iter().flatten().copied().find(|&register| !registers.units(register).intersects(taken));
@@ -183,13 +183,25 @@ impl Translator<'_> {
     }
 
     /// A number or a symbol, for the constraints that take one.
-    fn constant_text(&self, constraint: &Constraint<'_>) -> Option<String> {
-        let argument = constraint
-            .argument
-            .filter(|_| constraint.named_register().is_none() && constraint.text.contains(['i', 'n', 's', 'X']))?;
-        let spare = 64u32.saturating_sub(self.layout.bits(self.type_of(argument)).max(2));
-        let number = self.module.integer(argument).map(|bits| ((bits << spare) as i64 >> spare).to_string());
-        number.or_else(|| Some(self.module.globals[self.module.global(argument)?].name.clone()))
+    fn constant_text(&mut self, constraint: &Constraint<'_>) -> Option<String> {
+        let takes_one = constraint.named_register().is_none() && constraint.text.contains(['i', 'n', 's', 'X']);
+        let argument = constraint.argument.filter(|&argument| takes_one && self.module.constant(argument).is_some())?;
+        let [value] = self.value(argument).ok()?[..] else { return None };
+        self.constant_spelling(value)
+    }
+
+    fn constant_spelling(&self, value: Value) -> Option<String> {
+        let function = &self.b.function;
+        let Definition { op, ty, args, immediate, .. } = &function.values[value];
+        match op {
+            Op::Const => Some(ty.max(&Ty::I8).signed(*immediate).to_string()),
+            Op::Add => Some(format!("{}{:+}", self.constant_spelling(args[0])?, function.constant(args[1])? as i64)),
+            Op::Symbol | Op::GotSymbol => match function.surroundings.symbols[Anchored::unpack(*immediate).id as usize] {
+                Symbol::Global(id) => Some(self.module.globals[id].name.clone()),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     /// Inputs may be in any register. Outputs, and the inputs tied to them, get theirs here.
@@ -222,7 +234,7 @@ impl Translator<'_> {
                     AssemblyOperand::Input(inputs.len() - 1, 'm')
                 }
                 (_, Some(letter)) if constraint.is_output() && !in_memory => {
-                    let ty = if letter == 'f' { crate::ops::Ty::F64 } else { self.habits.word };
+                    let ty = if letter == 'f' { Ty::F64 } else { self.habits.word };
                     let register = constraint.named_register().map_or_else(|| self.free_register(ty, taken), find)?;
                     taken |= registers.units(register);
                     match tied {

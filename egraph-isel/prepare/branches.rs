@@ -10,7 +10,7 @@ use crate::ops::{Op, Ty};
 use crate::scalar::{Edge, Effect, Value};
 
 /// A condition is split into at most this many levels of branches.
-const DEEPEST_CONDITION: u32 = 6;
+const DEEPEST_CONDITION: u32 = 40;
 
 impl Translator<'_> {
     pub fn terminator(&mut self, id: BlockId, odds: &[f32]) -> Result<()> {
@@ -96,7 +96,7 @@ impl Translator<'_> {
                 self.branch_on_range(value, range, hit, miss);
                 return Ok(());
             }
-            let condition = self.single(condition)?;
+            let condition = self.tested_bit(condition)?;
             self.b.branch(condition, then, otherwise);
             return Ok(());
         };
@@ -110,6 +110,16 @@ impl Translator<'_> {
         self.condition(first, if_first, unless_first, depth + 1)?;
         self.b.block = middle;
         self.condition(second, then, otherwise, depth + 1)
+    }
+
+    /// A `bool` that is known to be 0 or 1 needs no mask, since to branch on any other is undefined.
+    fn tested_bit(&mut self, condition: ir::Value) -> Result<Value> {
+        let is_exact = |inst: &&ir::Inst| {
+            matches!(inst.opcode, Opcode::Cast(ir::CastOp::Trunc)) && inst.flags.contains(ir::Flags::NO_UNSIGNED_WRAP)
+        };
+        let Some(truncation) = self.definition(condition).filter(is_exact) else { return self.single(condition) };
+        let whole = self.scalar(truncation.operands[0])?.int();
+        Ok(self.compare_with(IntPredicate::Ne, &whole, 0))
     }
 
     /// clang tests `low <= x <= high` as `x - low < count`, from which a verifier learns nothing about `x`. This finds

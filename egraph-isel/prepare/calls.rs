@@ -189,7 +189,8 @@ impl Translator<'_> {
         {
             return self.builtin(builtin, inst);
         }
-        let results = self.call_results(inst)?;
+        if let Some(order) = self.memory_compare(inst)? { return Ok(order); }
+let results = self.call_results(inst)?;
         if let Some(places) = self.cx.abi.locate_results(&parts(&results)) {
             let call = self.set_up_call(Op::Call, inst, None)?;
             return Ok(self.receive(call, &results, &places));

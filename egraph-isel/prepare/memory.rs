@@ -1,17 +1,11 @@
-//! Loads and stores of any type, and the copying and filling of memory.
+//! Loads and stores of any type.
 
 use super::integers::Int;
 use super::{Parts, Translator, unsupported};
 use crate::diagnostic::Result;
-use crate::ir::{self, Access, BinaryOp, ConstKind, Flags, GlobalKind, Opcode, Ordering, Signedness, Type, TypeId};
+use crate::ir::{self, Access, Flags, Ordering, Signedness, Type, TypeId};
 use crate::ops::{Op, Ty};
 use crate::scalar::Value;
-
-/// The most accesses that stand in for a call of `memcpy` or `memset`: for size, and for speed.
-const COPY_LIMITS: [usize; 2] = [2, 8];
-const FILL_LIMITS: [usize; 2] = [4, 12];
-/// Even the `.inline` intrinsics are not unrolled further than this.
-const LONGEST_INLINE: u64 = 1 << 16;
 
 #[derive(Clone, Copy)]
 pub struct Address {
@@ -27,7 +21,7 @@ impl Address {
         Self { base, offset: 0, align, volatile: false }
     }
 
-    fn plus(self, offset: u64) -> Self {
+    pub fn plus(self, offset: u64) -> Self {
         Self { offset: self.offset + offset, ..self }
     }
 
@@ -134,7 +128,7 @@ impl Translator<'_> {
     }
 
     /// The widest access that is allowed at an address, in bytes.
-    fn widest(&self, address: Address) -> u64 {
+    pub fn widest(&self, address: Address) -> u64 {
         if self.habits.unaligned_access { 8 } else { address.alignment().min(8) }
     }
 
@@ -179,125 +173,5 @@ impl Translator<'_> {
             let piece = self.b.resize(Op::Zext, lowered, ty);
             self.store_piece(piece, to.plus(offset));
         }
-    }
-
-    /// The accesses that cover `length` bytes, unless they are more than `limit`. The last may overlap the one before.
-    fn chunks(&self, length: u64, address: Address, limit: usize) -> Option<Vec<(u64, Ty)>> {
-        let (mut chunks, mut done) = (Vec::new(), 0);
-        while done < length {
-            let left = (length - done).min(self.widest(address));
-            let overlaps = self.habits.unaligned_access && !address.volatile && done > 0;
-            let size = if overlaps { left.next_power_of_two() } else { 1 << left.ilog2() };
-            chunks.push((done.min(length - size), Ty::holding(8 * size as u32)));
-            done += size;
-            if chunks.len() > limit || done > LONGEST_INLINE {
-                return None;
-            }
-        }
-        Some(chunks)
-    }
-
-    /// The `index`th argument of a memory intrinsic.
-    fn region(&mut self, inst: &ir::Inst, index: usize) -> Result<Address> {
-        let Opcode::Call(_, signature) = &inst.opcode else { unreachable!("an intrinsic is called") };
-        let align = 1 << signature.params[index].align_log2.unwrap_or(0);
-        let volatile = self.module.integer(inst.operands[4]) != Some(0);
-        let base = self.accessible(inst.operands[1 + index])?;
-        Ok(Address { base, offset: 0, align: self.align_slot(base).max(align), volatile })
-    }
-
-    /// If an address lies in a local object, aligns the object for the widest access, and returns what that gives.
-    fn align_slot(&mut self, address: Value) -> u64 {
-        let function = &mut self.b.function;
-        let (base, offset) = match (function.values[address].op, &function.values[address].args[..]) {
-            (Op::Add, &[base, offset]) => (base, function.constant(offset).unwrap_or(1)),
-            _ => (address, 0),
-        };
-        let slot = crate::ops::Anchored::unpack(function.values[base].immediate).id as usize;
-        if self.habits.unaligned_access || function.values[base].op != Op::Slot || slot < 2 {
-            return 1;
-        }
-        let slot = &mut function.surroundings.slots[slot];
-        slot.align = slot.align.max(1 << slot.size.min(8).ilog2());
-        1 << (slot.align | offset).trailing_zeros()
-    }
-
-    fn length(&mut self, inst: &ir::Inst) -> Result<Value> {
-        let length = self.scalar(inst.operands[3])?.int();
-        Ok(self.resize(&length, self.b.pointer.bits(), Signedness::Unsigned).top())
-    }
-
-    fn limit(&self, limits: [usize; 2], inline: bool) -> usize {
-        if inline || self.habits.verified { usize::MAX } else { limits[usize::from(!self.for_size())] }
-    }
-
-    pub fn memory_copy(&mut self, inst: &ir::Inst, overlapping: bool, inline: bool) -> Result<()> {
-        let (to, from, length) = (self.region(inst, 0)?, self.region(inst, 1)?, self.length(inst)?);
-        let limit = self.limit(COPY_LIMITS, inline);
-        // A short constant costs no more than its load, and saves the address.
-        if let Some(bytes) = self.constant_bytes(inst.operands[2]).filter(|_| !from.volatile)
-            && let Some(bytes) = self.b.function.constant(length).and_then(|length| bytes.get(..length as usize))
-            && let Some(chunks) =
-                self.chunks(bytes.len() as u64, to, limit).filter(|_| bytes.len() < 8 || self.habits.verified)
-        {
-            for (offset, ty) in chunks {
-                let mut chunk = bytes[offset as usize..][..ty.bytes() as usize].to_vec();
-                if !self.layout.model.big_endian {
-                    chunk.reverse();
-                }
-                let value = self.b.constant(ty, chunk.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
-                self.store_piece(value, to.plus(offset));
-            }
-            return Ok(());
-        }
-        self.copy_bytes(to, from, length, overlapping, limit)
-    }
-
-    fn constant_bytes(&self, pointer: ir::Value) -> Option<Vec<u8>> {
-        let global = &self.module.globals[self.module.global(pointer)?];
-        let GlobalKind::Variable { initialiser: Some(contents), constant: true } = global.kind else { return None };
-        match &self.module.constants[contents].kind {
-            ConstKind::Bytes(bytes) if global.is_local() => {
-                Some(bytes[..bytes.len().min(if self.habits.verified { 512 } else { 8 })].to_vec())
-            }
-            _ => None,
-        }
-    }
-
-    /// Copies an argument that is passed by value.
-    pub fn copy_object(&mut self, to: Address, from: Address, size: u64) -> Result<()> {
-        let length = self.b.constant(self.b.pointer, size);
-        self.copy_bytes(to, from, length, false, self.limit(COPY_LIMITS, false))
-    }
-
-    fn copy_bytes(&mut self, to: Address, from: Address, length: Value, overlapping: bool, limit: usize) -> Result<()> {
-        let both = Address { align: to.align.min(from.align), ..to };
-        let Some(chunks) = self.b.function.constant(length).and_then(|length| self.chunks(length, both, limit)) else {
-            let routine = if overlapping { "memmove" } else { "memcpy" };
-            return self.library_call(routine, &[&[to.base], &[from.base], &[length]], &[]).map(drop);
-        };
-        // Regions that may overlap are read whole before any of it is written.
-        for batch in chunks.chunks(if overlapping { chunks.len().max(1) } else { 1 }) {
-            let values: Vec<Value> = batch.iter().map(|&(offset, ty)| self.load_piece(ty, from.plus(offset))).collect();
-            batch.iter().zip(values).for_each(|(&(offset, _), value)| self.store_piece(value, to.plus(offset)));
-        }
-        Ok(())
-    }
-
-    pub fn memory_set(&mut self, inst: &ir::Inst, inline: bool) -> Result<()> {
-        let (to, byte, length) = (self.region(inst, 0)?, self.single(inst.operands[2])?, self.length(inst)?);
-        let limit = self.limit(FILL_LIMITS, inline);
-        let Some(chunks) = self.b.function.constant(length).and_then(|length| self.chunks(length, to, limit)) else {
-            let byte = self.b.resize(Op::Zext, byte, Ty::I32);
-            return self.library_call("memset", &[&[to.base], &[byte], &[length]], &[]).map(drop);
-        };
-        let widest = chunks.first().map_or(8, |chunk| chunk.1.bits());
-        let byte = self.resize(&self.int(byte), widest, Signedness::Unsigned);
-        let pattern = self.apply_with(BinaryOp::Mul, &byte, 0x0101_0101_0101_0101)?.top();
-        for (offset, ty) in chunks {
-            let piece = self.b.resize(Op::Zext, pattern, ty);
-            self.store_piece(piece, to.plus(offset));
-        }
-        Ok(())
     }
 }

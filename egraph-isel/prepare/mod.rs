@@ -17,6 +17,7 @@ mod intrinsics;
 mod lifetimes;
 mod likelihood;
 mod memory;
+mod regions;
 mod stack;
 mod switch;
 mod tail_calls;
@@ -61,6 +62,8 @@ struct Translator<'m> {
     b: Builder,
     locals: Vec<Parts>,
     use_counts: Vec<u32>,
+    /// How many of those uses only ask whether it is zero.
+    zero_tests: Vec<u32>,
     definitions: Vec<Option<&'m ir::Inst>>,
     /// Where each block of the source begins.
     blocks: Vec<BlockId>,
@@ -87,9 +90,10 @@ pub fn prepare(
         habits,
         id,
         source,
-        b: Builder::new(goal, Ty::holding(cx.layout.model.pointer_bits)),
+        b: Builder::new(goal, habits, Ty::holding(cx.layout.model.pointer_bits)),
         locals: vec![Parts::new(); source.locals.len()],
         use_counts: vec![0; source.locals.len()],
+zero_tests: vec![0; source.locals.len()],
         definitions: vec![None; source.locals.len()],
         blocks: vec![ENTRY],
         incoming: Map::default(),
@@ -140,7 +144,10 @@ impl<'m> Translator<'m> {
                 self.use_counts[local] += 1;
             }
         }
-        let Some(result) = inst.result else { return Ok(()) };
+        if let (Opcode::Compare(ir::IntPredicate::Eq | ir::IntPredicate::Ne), &[ir::Value::Local(local), other]) = (&inst.opcode, &inst.operands[..]) {
+self.zero_tests[local] += u32::from(self.module.integer(other) == Some(0));
+}
+let Some(result) = inst.result else { return Ok(()) };
         self.definitions[result] = Some(inst);
         if matches!(inst.opcode, Opcode::Phi) {
             self.b.source = inst.offset;

@@ -132,6 +132,20 @@ impl Instruction {
         self.operands.iter().any(|operand| matches!(operand.role, Role::Patched))
     }
 
+    /// The first register in the address of an access.
+    pub fn address_operand(&self) -> Option<usize> {
+        let mut found = None;
+        self.meaning.visit(&mut |expr| {
+            if expr.op().is_some_and(|op| matches!(op.shape(), Shape::Load | Shape::Store | Shape::Update(_))) {
+                expr.args[0].visit(&mut |part| match part.kind {
+                    super::Kind::Variable(index) if matches!(self.operands[index].role, Role::Use { .. }) => found = found.or(Some(index)),
+                    _ => {}
+                });
+            }
+        });
+        found
+    }
+
     pub fn label(&self) -> Option<(usize, Range)> {
         self.operands.iter().enumerate().find_map(|(index, operand)| {
             if let Role::Label(range) = operand.role { Some((index, range)) } else { None }

@@ -14,9 +14,9 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new(goal: Goal, pointer: Ty) -> Self {
+    pub fn new(goal: Goal, habits: super::Habits, pointer: Ty) -> Self {
         let slots = vec![Slot { size: 0, align: 1 }; 2];
-        let surroundings = Surroundings { goal, slots, ..Surroundings::default() };
+        let surroundings = Surroundings { goal, habits, slots, ..Surroundings::default() };
         let function = Function { blocks: vec![Block::default()], surroundings, ..Function::default() };
         Self { function, block: BlockId(0), source: 0, pointer, leaves: Map::default(), symbols: Map::default() }
     }

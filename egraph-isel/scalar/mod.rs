@@ -4,6 +4,7 @@
 
 mod build;
 mod facts;
+mod habits;
 mod print;
 
 use smallvec::SmallVec;
@@ -15,6 +16,7 @@ use crate::ops::{Facts, Op, Ty};
 use crate::rules::Register;
 pub use build::Builder;
 pub use facts::known_facts;
+pub use habits::Habits;
 
 index_type!(Value);
 index_type!(SymbolId);
@@ -45,6 +47,7 @@ pub struct Function {
 #[derive(Clone, Default)]
 pub struct Surroundings {
     pub goal: Goal,
+pub habits: Habits,
     pub symbols: Vec<Symbol>,
     /// The first two are [`OUTGOING`] and [`INCOMING`].
     pub slots: Vec<Slot>,

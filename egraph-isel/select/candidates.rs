@@ -34,6 +34,7 @@ pub struct Class {
     pub origins: SmallVec<[Position; 2]>,
     /// How many uses it has in the source.
     pub uses: u32,
+pub last_use: Position,
     /// How many operations of the source compute it and nothing else.
     pub exclusive_ops: u32,
     /// What one unit of cost weighs in this class.
@@ -81,7 +82,14 @@ impl Candidates {
                 function.values[value].args.iter().for_each(|&arg| uses[arg] += 1);
             }
         }
-        let mut exclusive_ops = vec![0; function.values.len()];
+        let mut last_uses = vec![Position::ANYWHERE; function.values.len()];
+let mut note = |value: Value, position: Position| last_uses[value] = last_uses[value].max(position);
+roots.iter().for_each(|root| note(root.value, root.position));
+let effects = roots.iter().filter(|root| function.ty(root.value) == Ty::Effect).map(|root| (root.position, root.value));
+for (position, user) in computed.iter().copied().filter(|computed| uses[computed.1] > 0).chain(effects) {
+    function.values[user].args.iter().for_each(|&arg| note(arg, position));
+}
+let mut exclusive_ops = vec![0; function.values.len()];
         for &(position, value) in computed.iter().filter(|computed| uses[computed.1] > 0) {
             let definition = &function.values[value];
             let below: u32 = definition.args.iter().filter(|&&arg| uses[arg] == 1).map(|&arg| exclusive_ops[arg]).sum();
@@ -94,6 +102,7 @@ impl Candidates {
         for (value, &count) in uses.iter().enumerate().filter(|(_, count)| **count > 0) {
             if let Some(class) = number_of(Value::new(value)).and_then(|number| classes.get_mut(number)) {
                 class.uses += count;
+class.last_use = class.last_use.max(last_uses[value]);
             }
         }
         Self { classes, candidates, roots }
@@ -233,7 +242,7 @@ impl<'a> Walk<'a> {
                 cycle: cycle.clone(),
                 available,
                 origins,
-                uses: 0,
+                uses: 0, last_use: Position::ANYWHERE,
                 exclusive_ops: 0,
                 weight: 0.0,
                 id,

@@ -1,6 +1,6 @@
 //! Prices candidates: by bytes when compiling for size, and otherwise by time weighted by frequency.
 
-use super::candidates::Candidates;
+use super::candidates::{Candidates, Class};
 use super::node::Head;
 use super::positions::{Position, Positions};
 use crate::rules::{Instruction, Isa, Role};
@@ -55,9 +55,10 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, goal: Goal, isa
                 let source = &classes[operand];
                 if source.available == Position::ANYWHERE {
                     let weight = (source.weight / class.weight).min(1.0);
-                    extra += weight * if is_made[operand] { CONSTANT_USE } else { f32::from(tied) };
+                    let is_overwritten = tied && (source.uses > 1 || !is_made[operand]);
+extra += weight * if is_overwritten { 1.0 } else { CONSTANT_USE * f32::from(is_made[operand]) };
                 } else {
-                    extra += if tied && source.uses > 1 { TIED_COPY } else { 0.0 };
+                    extra += if tied && lives_on(source, class, positions) { TIED_COPY } else { 0.0 };
                     extra += if region.is_some_and(|region| source.available < region) { ACROSS_CALL } else { 0.0 };
                 }
             }
@@ -66,6 +67,14 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, goal: Goal, isa
             candidate.cost += (price * UNIT) as i64;
         }
     }
+}
+
+/// Whether an operand is likely to be needed after its user.
+fn lives_on(operand: &Class, user: &Class, positions: &Positions) -> bool {
+    let Some(&here) = user.origins.first() else { return operand.uses > 1 };
+    let around = positions.loops.innermost(positions.block(here));
+    operand.uses > 1 && operand.last_use > here
+        || around.is_some_and(|header| !positions.loops.contains(header, positions.block(operand.available)))
 }
 
 /// Issue slots count for more than latency, which other instructions partly hide.

@@ -9,6 +9,7 @@ use super::candidates::{Candidates, Class};
 use super::extract::Choices;
 use super::node::{Head, Node};
 use super::positions::{Position, Positions};
+use crate::collections::Set;
 use crate::ops::Op;
 use crate::rules::Isa;
 use crate::scalar::{Function, Goal};
@@ -50,6 +51,7 @@ struct Group {
 struct Placer<'a> {
     positions: &'a Positions,
     goal: Goal,
+saves_for_free: bool,
 }
 
 pub fn place(
@@ -59,7 +61,7 @@ pub fn place(
     positions: &Positions,
     isa: &Isa,
 ) -> Placement {
-    let placer = Placer { positions, goal: function.surroundings.goal };
+    let placer = Placer { positions, goal: function.surroundings.goal, saves_for_free: function.surroundings.habits.saves_for_free };
     let node_of = |class: usize| graph.candidates[choices[class]].node;
     let mut uses: Vec<SmallVec<[Use; 2]>> = vec![SmallVec::new(); graph.classes.len()];
     let mut origins: Vec<SmallVec<[Position; 2]>> = graph.classes.iter().map(|class| class.origins.clone()).collect();
@@ -78,7 +80,8 @@ pub fn place(
                 origins[same].extend(inherited);
                 continue;
             }
-            _ if node.site != Position::ANYWHERE => {
+            Head::Inst(id) if isa[id].effect == Some(Op::Load) && placer.goal == Goal::Size => vec![placer.load(&own, node.site)],
+_ if node.site != Position::ANYWHERE => {
                 vec![Group { position: node.site, wires: own.iter().map(|used| used.wire).collect() }]
             }
             // A relocation that fails poisons its instruction, which must therefore stay behind the tests that guard it.
@@ -192,6 +195,15 @@ impl Placer<'_> {
         groups
     }
 
+    /// A load waits for the block that needs it, if memory stays the same.
+    fn load(&self, uses: &[Use], site: Position) -> Group {
+        let (positions, group) = (self.positions, self.group(uses));
+        let moves = positions.block(group.position) != positions.block(site)
+            && positions.is_quiet_between(site, group.position)
+            && self.sinks(site, group.position, 1);
+        Group { position: if moves { group.position } else { site }, ..group }
+    }
+
     /// Sinking trades the result's live range for those of the operands.
     fn sinks(&self, from: Position, to: Position, live_operands: usize) -> bool {
         let positions = self.positions;
@@ -216,13 +228,17 @@ impl Placer<'_> {
     /// A constant is shared between calls. The allocator makes it again wherever it finds no register.
     fn constant(&self, mut uses: Vec<Use>, is_cheap: bool) -> Vec<Group> {
         let positions = self.positions;
-        let mut groups: Vec<Group> =
-            uses.extract_if(.., |used| is_cheap && used.is_moved).map(|used| self.group(&[used])).collect();
+        // One that is only moved is made in its place, unless an operand just before it may as well be made there.
+let stretch = |used: &Use| (positions.block(used.position), positions.region(used.position));
+let operands: Set<_> = uses.iter().filter(|used| !used.is_moved && self.goal == Goal::Size).map(stretch).collect();
+let is_apart = |used: &mut Use| is_cheap && used.is_moved && !operands.contains(&stretch(used));
+let mut groups: Vec<Group> = uses.extract_if(.., is_apart).map(|used| self.group(&[used])).collect();
+let enough = SHARING_REGIONS - usize::from(self.saves_for_free && uses.iter().any(|used| !used.is_moved));
         uses.iter_mut().for_each(|used| used.position = self.hoist(used.position, Position::ANYWHERE));
         uses.sort_by_key(|used| positions.region(used.position));
         let regions = uses.chunk_by(|one, other| positions.region(one.position) == positions.region(other.position));
         let shared: Vec<Group> = regions.flat_map(|region| self.join(self.under_leaders(region, &[]))).collect();
-        groups.extend(if !is_cheap && shared.len() >= SHARING_REGIONS { self.join(shared) } else { shared });
+        groups.extend(if !is_cheap && shared.len() >= enough { self.join(shared) } else { shared });
         groups
     }
 }

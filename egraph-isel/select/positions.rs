@@ -5,7 +5,7 @@
 use crate::collections::index_type;
 use crate::graph::{BlockId, Cfg, Dominators, ENTRY, Loops};
 use crate::ops::Op;
-use crate::scalar::{Function, Statement};
+use crate::scalar::{Value, Function, Statement};
 
 index_type!(
     /// The point just before a statement, or before the exit of a block.
@@ -31,6 +31,8 @@ pub struct Positions {
     blocks: Vec<BlockId>,
     /// For each position, the earliest dominator from which no path to it crosses a call.
     regions: Vec<Position>,
+/// The same for anything that may write memory.
+quiet: Vec<Position>,
     /// Where the statement at each position stands in the source.
     pub sources: Vec<u32>,
 }
@@ -40,29 +42,11 @@ impl Positions {
         let cfg = function.cfg();
         let dominators = Dominators::new(&cfg);
         let loops = Loops::new(&cfg, &dominators);
-        let is_call = |statement: &Statement| match statement {
-            Statement::Effect(effect) => effect.action.is_some_and(|action| function.values[action].op == Op::Call),
-            _ => false,
-        };
-        let mut loop_calls = vec![false; cfg.block_count()];
-        for &block in cfg.order.iter().filter(|&&block| function.blocks[block].body.iter().any(is_call)) {
-            let _ = loops.around(block).find(|&header| std::mem::replace(&mut loop_calls[header], true));
-        }
         let mut bounds = vec![(Position::ANYWHERE, Position::ANYWHERE); cfg.block_count()];
-        let (mut blocks, mut regions) = (vec![ENTRY], vec![Position::ANYWHERE]);
+        let mut blocks = vec![ENTRY];
         for &block in &cfg.order {
             let start = Position::new(blocks.len());
-            let arriving =
-                cfg.predecessors[block].iter().filter(|&&from| loop_calls[block] || !dominators.dominates(block, from));
-            let mut arriving =
-                arriving.map(|&from| if cfg.is_retreating(from, block) { start } else { regions[bounds[from].1] });
-            let mut region = arriving.next().filter(|&first| arriving.all(|other| other == first)).unwrap_or(start);
-            for statement in &function.blocks[block].body {
-                regions.push(region);
-                region = if is_call(statement) { Position::new(regions.len()) } else { region };
-            }
-            regions.push(region);
-            blocks.resize(regions.len(), block);
+            blocks.resize(blocks.len() + function.blocks[block].body.len() + 1, block);
             bounds[block] = (start, Position::new(blocks.len() - 1));
         }
         let mut sources = vec![0];
@@ -80,7 +64,46 @@ impl Positions {
             sources.push(block.exit.as_ref().map_or(0, of_effect));
         }
         let frequency = function.frequencies(&cfg, &loops);
-        Self { cfg, dominators, loops, frequency, bounds, blocks, regions, sources }
+        let (regions, quiet) = Default::default();
+        let mut positions = Self { cfg, dominators, loops, frequency, bounds, blocks, regions, quiet, sources };
+        let op = |value: Value| function.values[value].op;
+        positions.regions = positions.stretches(function, |statement| {
+            matches!(statement, Statement::Effect(effect) if effect.action.map(op) == Some(Op::Call))
+        });
+        positions.quiet = positions.stretches(function, |statement| match *statement {
+            Statement::Compute(value) => op(value).has_site() && op(value) != Op::Load,
+            Statement::Pin { .. } => false,
+            Statement::Effect(_) => true,
+        });
+        positions
+    }
+
+    /// For each position, the earliest dominator from which no path to it crosses a barrier or `asm goto`.
+    fn stretches(&self, function: &Function, is_barrier: impl Fn(&Statement) -> bool) -> Vec<Position> {
+        let cfg = &self.cfg;
+        let ends_in_assembly = |block: BlockId| function.blocks[block].exit.as_ref().is_some_and(|exit| exit.assembly.is_some());
+        let mut in_loop = vec![false; cfg.block_count()];
+        for &block in cfg.order.iter().filter(|&&block| ends_in_assembly(block) || function.blocks[block].body.iter().any(&is_barrier)) {
+            let _ = self.loops.around(block).find(|&header| std::mem::replace(&mut in_loop[header], true));
+        }
+        let mut starts = vec![Position::ANYWHERE];
+        for &block in &cfg.order {
+            let start = self.start(block);
+            let arriving = cfg.predecessors[block].iter().filter(|&&from| in_loop[block] || !self.dominators.dominates(block, from));
+            let mut arriving = arriving.map(|&from| if cfg.is_retreating(from, block) || ends_in_assembly(from) { start } else { starts[self.exit(from)] });
+            let mut current = arriving.next().filter(|&first| arriving.all(|other| other == first)).unwrap_or(start);
+            for statement in &function.blocks[block].body {
+                starts.push(current);
+                current = if is_barrier(statement) { Position::new(starts.len()) } else { current };
+            }
+            starts.push(current);
+        }
+        starts
+    }
+
+    /// Whether memory is the same at two positions, of which the first dominates the second.
+    pub fn is_quiet_between(&self, above: Position, below: Position) -> bool {
+        self.quiet[above] == self.quiet[below]
     }
 
     /// A block's statements with their positions.

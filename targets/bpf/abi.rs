@@ -26,7 +26,8 @@ impl Abi for Bpf<'_> {
             stack_align: self.conventions.stack_align,
             unaligned_access: false,
             upper_half: self.isa.has(features, "alu32").then_some(Extension::Zero),
-            fused_multiply_add: false,
+            narrowest_compared: if self.isa.has(features, "jmp32") { Ty::I32 } else { Ty::I64 },
+has_signed_loads: self.isa.has(features, "v4"), fused_multiply_add: false, saves_for_free: true,
             verified: true,
             ordered_updates_fetch: self.isa.has(features, "jmp32"),
         }

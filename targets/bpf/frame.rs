@@ -2,7 +2,10 @@
 
 use super::Bpf;
 use crate::machine::{Conventions, Frame, Inst, Machine, Operand};
+use crate::ops::Op;
 use crate::rules::{Isa, Register};
+
+const MAP_LOOKUP: i64 = 1;
 
 impl Bpf<'_> {
     fn access(&self, name: &str, register: Register, slot: Operand) -> Inst {
@@ -42,6 +45,17 @@ impl Machine for Bpf<'_> {
     fn prologue(&self, _: &Frame, _: &mut Vec<Inst>) {}
 
     fn epilogue(&self, _: &Frame, _: &mut Vec<Inst>) {}
+
+    fn testable_result(&self, inst: &Inst) -> Option<Register> {
+        let is_lookup = inst.effect(self.isa) == Some(Op::Call) && inst.operands[0] == Operand::Immediate(MAP_LOOKUP);
+        inst.outputs().first().map(|output| output.1).filter(|_| is_lookup)
+    }
+
+    /// The kernel patches a call of one of its own functions for the arguments that it saw last. Helpers are checked
+    /// on each path.
+    fn may_share_call(&self, call: &Inst) -> bool {
+        matches!(call.operands[0], Operand::Immediate(_))
+    }
 
     fn spell(&self, constraint: char, register: Register) -> String {
         let number = self.isa.registers.all[register].number;

@@ -47,8 +47,7 @@ impl Abi for LoongArch<'_> {
             unaligned_access: self.isa.has(features, "ual"),
             upper_half: Some(Extension::Sign),
             fused_multiply_add: true,
-            verified: false,
-            ordered_updates_fetch: false,
+            ..Habits::default()
         }
     }
 

@@ -51,7 +51,7 @@ fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
         fixed_frame: None,
         jumps: vec![isa.built_in("b")],
         label_origin: 0,
-        verified: false,
+        
     };
     let (integer_arguments, float_arguments) =
         (list("a0 a1 a2 a3 a4 a5 a6 a7"), list("fa0 fa1 fa2 fa3 fa4 fa5 fa6 fa7"));
@@ -90,7 +90,7 @@ impl Target for LoongArch<'_> {
             flags: 0x43,
             absolute: &[(4, 1), (8, 2)],
             relative: &[(4, 99), (8, 109)],
-            code_align: 4,
+            code_align: 4, pads_empty_objects: true, space_section: None,
             write_addend: None,
             local_call: None,
             reorder_word: <[u8]>::reverse,

@@ -154,6 +154,15 @@ impl Resolver<'_> {
         self.location(self.webs.web_of[register], point)
     }
 
+    /// Where a move to `to` takes a value from. Making it again is no dearer than a copy, and may leave the first dead.
+    fn origin(&self, register: Virtual, point: u32, to: Location) -> Location {
+        let place = self.place(register, point);
+        match &self.webs.webs[self.webs.web_of[register]].recipe {
+            Some((made, recipe)) if place != to && matches!(to, Location::Register(_)) && recipe.length(self.isa) == 1 => Location::Recomputed(*made),
+            _ => place,
+        }
+    }
+
     fn is_live(&self, web: WebId, point: u32) -> bool {
         find(&self.webs.webs[web].spans, |span| *span, point).is_some()
     }
@@ -260,7 +269,7 @@ impl Resolver<'_> {
     fn instruction(&mut self, inst: &Inst, first: u32) -> Option<smallvec::SmallVec<[Register; 4]>> {
         let (isa, web_of) = (self.isa, &self.webs.web_of);
         for &(value, register) in inst.inputs() {
-            self.push(Gap::Before(first / 4), web_of[value], Location::Register(register), self.place(value, first));
+            self.push(Gap::Before(first / 4), web_of[value], Location::Register(register), self.origin(value, first, Location::Register(register)));
         }
         for &(value, register) in inst.outputs() {
             if self.is_live(web_of[value], first + 4) {
@@ -277,7 +286,7 @@ impl Resolver<'_> {
         if let Some((source, result)) =
             tied_operand(inst, isa).and_then(|tied| inst.operands[tied].as_virtual()).zip(result)
         {
-            self.push(Gap::Before(first / 4), web_of[source], result, self.place(source, first));
+            self.push(Gap::Before(first / 4), web_of[source], result, self.origin(source, first, result));
         }
         let virtuals =
             inst.operands.iter().enumerate().filter_map(|(index, operand)| Some((index, operand.as_virtual()?)));
@@ -297,8 +306,9 @@ impl Resolver<'_> {
             for (&arg, &param) in edge.args.iter().zip(&self.function.blocks[edge.target].params) {
                 let web = self.webs.web_of[param];
                 if web != self.webs.web_of[arg] {
-                    let (gap, source) = (Gap::Edge(from, index), self.place(arg, self.points.last(from)));
-                    self.push(gap, web, self.place(param, self.points.blocks[edge.target].start), source);
+                    let (gap, to) = (Gap::Edge(from, index), self.place(param, self.points.blocks[edge.target].start));
+let source = self.place(arg, self.points.last(from));
+self.push(gap, web, to, self.origin(arg, self.points.last(from), to));
                     if let Some(home) = self.homes[web].filter(|_| self.stored_early[web]) {
                         self.push(gap, web, home, source);
                     }

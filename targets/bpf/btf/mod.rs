@@ -53,8 +53,8 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
         let (entry, section) = match global.function() {
             _ if Relocation::of(global).is_some() => (types.of(Some(node)), None),
             Some(_) => (types.function(node, linkage), global.section.as_deref().filter(|_| linkage == EXTERN)),
-            None => (
-                types.variable(&unit.symbol_name(id), node, linkage),
+            None if global.linkage == Linkage::Private => (types.of(module.metadata[node].node("type")), None),
+None => (types.variable(&unit.symbol_name(id), node, linkage),
                 place.map(|place| place.0).or(global.section.as_deref()),
             ),
         };
@@ -64,7 +64,9 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
             members.entry(section).or_default().push([entry, place.map_or(0, |place| place.1 as u32), size])
         });
     }
-    for (section, members) in members {
+    // Loaders look for a description of the constants even if none of them has a name.
+if unit.sections.iter().any(|section| section.name == ".rodata") { members.entry(".rodata").or_default(); }
+for (section, members) in members {
         types.add(Kind::DataSection, section, members.len(), 0, members.concat());
     }
     let extension = code::extension(unit, &mut types, &ids, &places);
@@ -108,10 +110,7 @@ fn description(unit: &Unit<'_>, id: GlobalId, used: &Set<GlobalId>) -> Option<Me
     if let Some(relocation) = Relocation::of(global) {
         return used.contains(&id).then_some(relocation.root);
     }
-    let node = global
-        .attachments
-        .get(Attachment::Debug)
-        .filter(|_| global.linkage != Linkage::Private || global.function().is_some())?;
+    let node = global.attachments.get(Attachment::Debug)?;
     if global.function().is_some() { Some(node) } else { unit.module.metadata[node].node("var") }
 }
 

@@ -1,0 +1,44 @@
+//! The properties of a processor that decide the shape of code.
+
+use crate::ir::Extension;
+use crate::ops::Ty;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Habits {
+    /// The type that fills a register.
+    pub word: Ty,
+    pub stack_align: u64,
+    /// Whether loads and stores work at any address.
+    pub unaligned_access: bool,
+    /// What 32-bit arithmetic leaves in the upper half of a 64-bit register.
+    pub upper_half: Option<Extension>,
+    /// The narrowest type that is compared, divided and selected without being extended.
+    pub narrowest_compared: Ty,
+    pub has_signed_loads: bool,
+    /// Whether a product and a sum may become one `fma` at no loss.
+    pub fused_multiply_add: bool,
+    /// The registers that survive a call need no saving.
+    pub saves_for_free: bool,
+    /// A verifier must follow the code. `rewrite-rules/bpf/policy.rules` states what that rules out.
+    pub verified: bool,
+    /// An atomic update orders other accesses only in the form that yields the old value.
+    pub ordered_updates_fetch: bool,
+}
+
+/// A plain 64-bit processor.
+impl Default for Habits {
+    fn default() -> Self {
+        Self {
+            word: Ty::I64,
+            stack_align: 16,
+            unaligned_access: false,
+            upper_half: None,
+            narrowest_compared: Ty::I64,
+            has_signed_loads: true,
+            fused_multiply_add: false,
+            saves_for_free: false,
+            verified: false,
+            ordered_updates_fetch: false,
+        }
+    }
+}
