@@ -182,7 +182,8 @@ machine::allocate(&mut function, target, self.options.verify)?;
         print(Pass::Allocate, &Listing(&function, isa));
         if optimises {
             machine::remove_redundancy(&mut function, target);
-            if machine::move_copies(&mut function, target) { machine::remove_redundancy(&mut function, target); }
+            machine::absorb_copies(&mut function, target);
+if machine::move_copies(&mut function, target) { machine::remove_redundancy(&mut function, target); }
         }
         print(Pass::Tidy, &Listing(&function, isa));
         machine::build_frame(&mut function, target)?;

@@ -32,6 +32,12 @@ pub trait Abi: Sync {
         None
     }
 
+    /// What the target knows of a pointer: that it may be accessed as if it lay so far past a multiple of something.
+    /// Returns the multiple first.
+    fn known_alignment(&self, _function: &crate::scalar::Function, _pointer: crate::scalar::Value) -> (u64, u64) {
+        (1, 0)
+    }
+
     /// Whether the variables of a section are best reached from one of them.
     fn shares_base(&self, _section: &str) -> bool {
         false

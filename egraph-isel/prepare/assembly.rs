@@ -4,7 +4,7 @@ use super::memory::Address;
 use super::{Parts, Translator, unsupported};
 use crate::diagnostic::{Fault, Result};
 use crate::ir::{self, ConstKind, InlineAssembly, TypeId};
-use crate::ops::{Anchored, Ty, Facts, Op};
+use crate::ops::{Ty, Facts, Op};
 use crate::rules::{BitSet, Register};
 use crate::scalar::{Definition, Symbol, Assembly, AssemblyOperand, Effect, Statement, Value};
 
@@ -179,7 +179,9 @@ impl Translator<'_> {
         let [value] = self.value(argument)?[..] else {
             return Err(unsupported("an operand of inline assembly that needs several registers"));
         };
-        Ok(if self.b.ty(value).is_int() { self.b.resize(Op::Zext, value, self.habits.word) } else { value })
+        // Programs cast an operand to a narrow type to be handed its register as it is, so only a constant is extended.
+let is_extended = self.b.ty(value) == Ty::I1 || self.b.ty(value).is_int() && self.b.function.constant(value).is_some();
+Ok(if is_extended { self.b.resize(Op::Zext, value, self.habits.word.max(self.b.ty(value))) } else { value })
     }
 
     /// A number or a symbol, for the constraints that take one.
@@ -196,11 +198,9 @@ impl Translator<'_> {
         match op {
             Op::Const => Some(ty.max(&Ty::I8).signed(*immediate).to_string()),
             Op::Add => Some(format!("{}{:+}", self.constant_spelling(args[0])?, function.constant(args[1])? as i64)),
-            Op::Symbol | Op::GotSymbol => match function.surroundings.symbols[Anchored::unpack(*immediate).id as usize] {
+            _ => match *function.symbol(value)? {
                 Symbol::Global(id) => Some(self.module.globals[id].name.clone()),
-                _ => None,
-            },
-            _ => None,
+                _ => None, },
         }
     }
 

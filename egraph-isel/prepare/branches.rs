@@ -1,6 +1,6 @@
 //! Terminators.
 
-use super::Translator;
+use super::{Parts, Translator};
 use super::switch::Case;
 use crate::collections::Map;
 use crate::diagnostic::Result;
@@ -110,6 +110,35 @@ impl Translator<'_> {
         self.condition(first, if_first, unless_first, depth + 1)?;
         self.b.block = middle;
         self.condition(second, then, otherwise, depth + 1)
+    }
+
+    /// As control flow, a select shares the blocks of other paths, and each side computes only its own value. The
+    /// extension of a comparison is a select too.
+    pub fn select_by_branch(&mut self, inst: &ir::Inst) -> Result<Option<Parts>> {
+        let is_bit = |value: Option<&ir::Value>| value.is_some_and(|&value| self.type_of(value) == ir::Types::BOOL);
+        if !self.habits.selects_by_branch || inst.ty == ir::Types::BOOL || !is_bit(inst.operands.first()) {
+            return Ok(None);
+        }
+        let is_fresh_test = self.definition(inst.operands[0]).is_some_and(|test| {
+            matches!(test.opcode, Opcode::Compare(_)) && test.result.is_some_and(|local| self.use_counts[local] == 1)
+        }) || self.halves(inst.operands[0]).is_some();
+        let (then, otherwise) = match inst.opcode {
+            Opcode::Select => (self.value(inst.operands[1])?, self.value(inst.operands[2])?),
+            Opcode::Cast(cast @ (ir::CastOp::ZExt | ir::CastOp::SExt)) if is_fresh_test => {
+                let [then, otherwise] = [if cast == ir::CastOp::ZExt { 1 } else { -1 }, 0].map(|value| self.int_constant(self.layout.bits(inst.ty), value).limbs);
+                (then, otherwise)
+            }
+            _ => return Ok(None),
+        };
+        let [first, second, join] = [(); 3].map(|()| self.b.new_block());
+        self.condition(inst.operands[0], Edge::to(first, 0.5), Edge::to(second, 0.5), 0)?;
+        let results = then.iter().map(|&part| self.b.param(join, self.b.ty(part))).collect();
+        for (side, args) in [(first, then), (second, otherwise)] {
+            self.b.block = side;
+            self.b.jump(Edge { target: join, args: args.into_vec(), probability: 1.0 });
+        }
+        self.b.block = join;
+        Ok(Some(results))
     }
 
     /// A `bool` that is known to be 0 or 1 needs no mask, since to branch on any other is undefined.

@@ -53,7 +53,7 @@ impl Translator<'_> {
                 let int = super::integers::Int { bits, limbs: super::one(value) };
                 self.resize(&int, self.habits.word.bits(), sign).top()
             }
-            None if place.as_integer => self.b.bitcast(value, Ty::holding(passed.part.ty.bits())),
+            None if place.as_integer && passed.part.ty.is_float() => self.b.bitcast(value, Ty::holding(passed.part.ty.bits())),
             None => value,
         }
     }
@@ -300,6 +300,8 @@ let results = self.call_results(inst)?;
     ) -> Result<Effect> {
         let arguments = self.cx.abi.locate_arguments(&parts(passed))?;
         self.reserve_outgoing(arguments.stack_bytes);
+let is_own = matches!(self.b.function.symbol(callee), Some(&Symbol::Global(id)) if self.module.globals[id].is_defined());
+let is_checked = self.habits.verified && !is_own;
         let mut inputs = Vec::new();
         // A verifier checks even an unused argument against its type, and mostly that is the caller's own context.
         if let (true, Some(0), Some(&[own]), Some(Place { location: Location::Register(register), .. })) = (
@@ -311,7 +313,12 @@ let results = self.call_results(inst)?;
             inputs.push((own, *register));
         }
         for index in (0..values.len()).filter(|index| undefined.binary_search(index).is_err()) {
-            inputs.extend(self.send_all(&values[index..=index], &passed[index..], &arguments.places[index..]));
+            let mut value = values[index];
+// A verifier checks the bounds of the whole register, though the program tests only its low half.
+if is_checked && self.habits.narrowest_compared == Ty::I32 && self.b.ty(value) == Ty::I32 && passed[index].extension.is_none() {
+    value = self.b.resize(Op::Zext, value, self.habits.word);
+}
+inputs.extend(self.send_all(&[value], &passed[index..], &arguments.places[index..]));
         }
         Ok(Effect { inputs, ..Effect::of(self.b.action(op, &[callee])) })
     }

@@ -5,20 +5,21 @@ use super::{Parts, Translator, unsupported};
 use crate::diagnostic::Result;
 use crate::ir::{self, Access, Flags, Ordering, Signedness, Type, TypeId};
 use crate::ops::{Op, Ty};
-use crate::scalar::Value;
+use crate::scalar::{Effect, Statement, Value};
 
 #[derive(Clone, Copy)]
 pub struct Address {
     pub base: Value,
     pub offset: u64,
-    /// The alignment of `base`.
-    pub align: u64,
+    /// `base` lies `skew` bytes past a multiple of this.
+pub align: u64,
+pub skew: u64,
     pub volatile: bool,
 }
 
 impl Address {
     pub fn new(base: Value, align: u64) -> Self {
-        Self { base, offset: 0, align, volatile: false }
+        Self { base, offset: 0, align, skew: 0, volatile: false }
     }
 
     pub fn plus(self, offset: u64) -> Self {
@@ -26,7 +27,7 @@ impl Address {
     }
 
     fn alignment(self) -> u64 {
-        1 << (self.align | self.offset).trailing_zeros()
+        1 << (self.align | self.offset.wrapping_add(self.skew)).trailing_zeros()
     }
 }
 
@@ -69,8 +70,28 @@ impl Translator<'_> {
             return Err(unsupported("an atomic access that is misaligned or wider than a register"));
         }
         let volatile = atomic || inst.flags.contains(Flags::VOLATILE);
-        Ok(Address { base: self.accessible(pointer)?, offset: 0, align, volatile })
+        self.address_of(pointer, align, size, volatile)
+}
+
+/// An address with the best alignment that is known. A local object is aligned further if `size` bytes gain by it.
+pub fn address_of(&mut self, pointer: ir::Value, align: u64, size: u64, volatile: bool) -> Result<Address> {
+    let stated = Address { volatile, ..Address::new(self.accessible(pointer)?, align) };
+    let wanted = 1 << size.clamp(1, 8).ilog2();
+    if self.habits.unaligned_access || align >= wanted {
+        return Ok(stated);
     }
+    let function = &mut self.b.function;
+    let (base, offset) = function.displaced(stated.base);
+    let (known, skew) = match function.object(base) {
+        Some(slot) => {
+            let slot = &mut function.surroundings.slots[slot];
+            slot.align = slot.align.max(wanted);
+            (slot.align, 0)
+        }
+        None => self.cx.abi.known_alignment(function, base),
+    };
+    Ok(if known > align { Address { align: known, skew: skew.wrapping_add_signed(offset), ..stated } } else { stated })
+}
 
     /// Whether the lanes of a vector share bytes, so that it is accessed as one integer.
     fn is_packed(&self, ty: TypeId) -> bool {
@@ -124,7 +145,9 @@ impl Translator<'_> {
 
     pub fn store_piece(&mut self, value: Value, to: Address) {
         let address = self.b.with(Op::Add, to.base, to.offset);
-        self.b.effect(Op::Store, &[address, value]);
+        let store = self.b.action(Op::Store, &[address, value]);
+self.b.push(Statement::Effect(Effect::of(store)));
+self.plain_stores.extend((!to.volatile).then(|| (store, to.alignment())));
     }
 
     /// The widest access that is allowed at an address, in bytes.
@@ -137,10 +160,9 @@ impl Translator<'_> {
         let (mut pieces, mut low) = (Vec::new(), 0);
         while low < bytes {
             let big_endian = self.layout.model.big_endian;
-            let mut size = 1 << (bytes - low).min(self.widest(address)).ilog2();
-            if big_endian {
-                size = size.min(self.widest(address.plus(bytes - low))).min(1 << (low | 8).trailing_zeros());
-            }
+            // A piece is aligned in memory, and lies within one limb.
+let edge = address.plus(if big_endian { bytes - low } else { low });
+let size = 1 << (bytes - low).min(self.widest(edge)).min(8 - low % 8).ilog2();
             pieces.push((
                 if big_endian { bytes - low - size } else { low },
                 8 * low as u32,

@@ -19,6 +19,7 @@ mod likelihood;
 mod memory;
 mod regions;
 mod stack;
+mod stores;
 mod switch;
 mod tail_calls;
 mod values;
@@ -70,6 +71,10 @@ struct Translator<'m> {
     /// The operands that the phis of a block take along each edge.
     incoming: Map<(BlockId, BlockId), Vec<ir::Value>>,
     frame: stack::Frame,
+/// The first block of the source is being translated, which runs once.
+in_entry: bool,
+/// The stores that are not volatile, with the alignment of each.
+plain_stores: Map<Value, u64>,
 }
 
 pub fn prepare(
@@ -97,7 +102,7 @@ zero_tests: vec![0; source.locals.len()],
         definitions: vec![None; source.locals.len()],
         blocks: vec![ENTRY],
         incoming: Map::default(),
-        frame: stack::Frame::default(),
+        frame: stack::Frame::default(), plain_stores: Map::default(), in_entry: true,
     };
     translator.b.source = offset;
     translator.function().map_err(|fault| fault.or_at(translator.b.source))?;
@@ -118,7 +123,7 @@ impl<'m> Translator<'m> {
         let odds = likelihood::estimate(self.module, source, &cfg, &self.definitions);
         let tail_calls = self.choose_tail_calls(&cfg)?;
         for &id in &cfg.order {
-            self.b.block = self.blocks[id];
+            (self.b.block, self.in_entry) = (self.blocks[id], id == ENTRY);
             let block = &source.blocks[id];
             let end = tail_calls[id].unwrap_or(block.insts.len() - 1);
             for inst in &block.insts[block.phis().count()..end] {
@@ -133,7 +138,8 @@ impl<'m> Translator<'m> {
                 self.terminator(id, &odds[id])?;
             }
         }
-        self.finish_frame();
+        self.merge_stores();
+self.finish_frame();
         Ok(())
     }
 
@@ -162,6 +168,7 @@ let Some(result) = inst.result else { return Ok(()) };
     }
 
     fn instruction(&mut self, inst: &ir::Inst) -> Result<Parts> {
+if let Some(parts) = self.select_by_branch(inst)? { return Ok(parts); }
         match &inst.opcode {
             Opcode::Binary(op) => self.by_lane(inst, &inst.operands, |this, args| {
                 Ok(this.arithmetic(*op, inst.flags, &args[0].int(), &args[1].int())?.limbs)

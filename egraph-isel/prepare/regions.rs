@@ -17,11 +17,11 @@ const LONGEST_CONSTANT: [u64; 2] = [7, 512];
 
 impl Translator<'_> {
     /// The accesses that cover `length` bytes, unless they are more than `limit`. The last may overlap the one before.
-    fn chunks(&self, length: u64, address: Address, limit: usize) -> Option<Vec<(u64, Ty)>> {
+    fn chunks(&self, length: u64, addresses: &[Address], limit: usize) -> Option<Vec<(u64, Ty)>> {
         let (mut chunks, mut done) = (Vec::new(), 0);
         while done < length {
-            let left = (length - done).min(self.widest(address));
-            let overlaps = self.habits.unaligned_access && !address.volatile && done > 0;
+            let left = addresses.iter().fold(length - done, |left, address| left.min(self.widest(address.plus(done))));
+            let overlaps = self.habits.unaligned_access && !addresses[0].volatile && done > 0;
             let size = if overlaps { left.next_power_of_two() } else { 1 << left.ilog2() };
             chunks.push((done.min(length - size), Ty::holding(8 * size as u32)));
             done += size;
@@ -37,24 +37,8 @@ impl Translator<'_> {
         let Opcode::Call(_, signature) = &inst.opcode else { unreachable!("an intrinsic is called") };
         let align = 1 << signature.params[index].align_log2.unwrap_or(0);
         let volatile = self.module.integer(inst.operands[4]) != Some(0);
-        let base = self.accessible(inst.operands[1 + index])?;
-        Ok(Address { base, offset: 0, align: self.align_slot(base).max(align), volatile })
-    }
-
-    /// If an address lies in a local object, aligns the object for the widest access, and returns what that gives.
-    fn align_slot(&mut self, address: Value) -> u64 {
-        let function = &mut self.b.function;
-        let (base, offset) = match (function.values[address].op, &function.values[address].args[..]) {
-            (Op::Add, &[base, offset]) => (base, function.constant(offset).unwrap_or(1)),
-            _ => (address, 0),
-        };
-        let slot = crate::ops::Anchored::unpack(function.values[base].immediate).id as usize;
-        if self.habits.unaligned_access || function.values[base].op != Op::Slot || slot < 2 {
-            return 1;
-        }
-        let slot = &mut function.surroundings.slots[slot];
-        slot.align = slot.align.max(1 << slot.size.min(8).ilog2());
-        1 << (slot.align | offset).trailing_zeros()
+        let size = self.module.integer(inst.operands[3]).unwrap_or(0);
+        self.address_of(inst.operands[1 + index], align, size, volatile)
     }
 
     fn length(&mut self, inst: &ir::Inst) -> Result<Value> {
@@ -71,7 +55,7 @@ impl Translator<'_> {
         let limit = self.limit(COPY_LIMITS, inline);
         // A short constant costs no more than its load, and saves the address.
         if let Some(bytes) = self.constant_bytes(inst.operands[2], length).filter(|_| !from.volatile)
-            && let Some(chunks) = self.chunks(bytes.len() as u64, to, limit)
+            && let Some(chunks) = self.chunks(bytes.len() as u64, &[to], limit)
         {
             for (offset, ty) in chunks {
                 let value = self.constant_piece(&bytes, offset, ty);
@@ -139,13 +123,18 @@ impl Translator<'_> {
     }
 
     fn copy_bytes(&mut self, to: Address, from: Address, length: Value, overlapping: bool, limit: usize) -> Result<()> {
-        let both = Address { align: to.align.min(from.align), ..to };
-        let Some(chunks) = self.b.function.constant(length).and_then(|length| self.chunks(length, both, limit)) else {
+        
+        let Some(mut chunks) = self.b.function.constant(length).and_then(|length| self.chunks(length, &[to, from], limit)) else {
             let routine = if overlapping { "memmove" } else { "memcpy" };
             return self.library_call(routine, &[&[to.base], &[from.base], &[length]], &[]).map(drop);
         };
-        // Regions that may overlap are read whole before any of it is written.
-        for batch in chunks.chunks(if overlapping { chunks.len().max(1) } else { 1 }) {
+        // Regions that may overlap are read whole before any of it is written, unless it is known which lies ahead.
+let [(target, ahead), (source, behind)] = [to, from].map(|side| self.b.function.displaced(side.base));
+let is_ordered = target == source && !self.habits.unaligned_access;
+if is_ordered && ahead > behind {
+    chunks.reverse();
+}
+for batch in chunks.chunks(if overlapping && !is_ordered { chunks.len().max(1) } else { 1 }) {
             let values: Vec<Value> = batch.iter().map(|&(offset, ty)| self.load_piece(ty, from.plus(offset))).collect();
             batch.iter().zip(values).for_each(|(&(offset, _), value)| self.store_piece(value, to.plus(offset)));
         }
@@ -155,11 +144,11 @@ impl Translator<'_> {
     pub fn memory_set(&mut self, inst: &ir::Inst, inline: bool) -> Result<()> {
         let (to, byte, length) = (self.region(inst, 0)?, self.single(inst.operands[2])?, self.length(inst)?);
         let limit = self.limit(FILL_LIMITS, inline);
-        let Some(chunks) = self.b.function.constant(length).and_then(|length| self.chunks(length, to, limit)) else {
+        let Some(chunks) = self.b.function.constant(length).and_then(|length| self.chunks(length, &[to], limit)) else {
             let byte = self.b.resize(Op::Zext, byte, Ty::I32);
             return self.library_call("memset", &[&[to.base], &[byte], &[length]], &[]).map(drop);
         };
-        let widest = chunks.first().map_or(8, |chunk| chunk.1.bits());
+        let widest = chunks.iter().map(|chunk| chunk.1.bits()).max().unwrap_or(8);
         let byte = self.resize(&self.int(byte), widest, Signedness::Unsigned);
         let pattern = self.apply_with(BinaryOp::Mul, &byte, 0x0101_0101_0101_0101)?.top();
         for (offset, ty) in chunks {

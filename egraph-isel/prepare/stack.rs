@@ -4,7 +4,6 @@ use super::memory::Address;
 use super::{Arguments, Parts, Translator, unsupported};
 use crate::collections::Map;
 use crate::diagnostic::{Fault, Result};
-use crate::graph::ENTRY;
 use crate::ir::{self, LocalId, Signedness, TypeId};
 use crate::ops::Op;
 use crate::scalar::{Effect, INCOMING, OUTGOING, Value};
@@ -41,7 +40,7 @@ impl Translator<'_> {
             }
             None => self.b.constant(self.b.pointer, 1),
         };
-        if let Some(count) = self.b.function.constant(count).filter(|_| self.b.block == ENTRY) {
+        if let Some(count) = self.b.function.constant(count).filter(|_| self.in_entry) {
             return self.stack_object(size.saturating_mul(count), align);
         }
         if self.habits.verified {

@@ -132,6 +132,23 @@ impl Instruction {
         self.operands.iter().any(|operand| matches!(operand.role, Role::Patched))
     }
 
+    /// The input that shares the result's register.
+    pub fn tied_operand(&self) -> Option<usize> {
+        self.operands.iter().position(|operand| matches!(operand.role, Role::Use { tied: true, .. }))
+    }
+
+    /// The register input that can change places with this one.
+    pub fn commutes_with(&self, operand: usize) -> Option<usize> {
+        fn beneath_conversions(expr: &Expr) -> &Expr {
+            if expr.op().is_some_and(|op| op.shape() == Shape::Convert) { beneath_conversions(&expr.args[0]) } else { expr }
+        }
+        let core = beneath_conversions(&self.meaning);
+        let ([one, other], true) = (&core.args[..], core.op()?.commutes()) else { return None };
+        let (super::Kind::Variable(first), super::Kind::Variable(second)) = (beneath_conversions(one).kind, beneath_conversions(other).kind) else { return None };
+        let are_alike = one.op() == other.op() && [first, second].iter().all(|&index| matches!(self.operands[index].role, Role::Use { .. }));
+        [(first, second), (second, first)].into_iter().find(|pair| are_alike && pair.0 == operand).map(|pair| pair.1)
+    }
+
     /// The first register in the address of an access.
     pub fn address_operand(&self) -> Option<usize> {
         let mut found = None;

@@ -179,6 +179,31 @@ impl Function {
         Some(&self.values[value]).filter(|definition| definition.op == Op::Const).map(|constant| constant.immediate)
     }
 
+    /// An address as a base and a number.
+    pub fn displaced(&self, mut address: Value) -> (Value, i64) {
+        let mut offset = 0i64;
+        // The bound keeps a long chain of sums from being walked at each of its links.
+        for _ in 0..8 {
+            let (Op::Add, &[base, number]) = (self.values[address].op, &self.values[address].args[..]) else { break };
+            let Some(number) = self.constant(number).and_then(|bits| i32::try_from(self.ty(number).signed(bits)).ok()) else { break };
+            (address, offset) = (base, offset + i64::from(number));
+        }
+        (address, offset)
+    }
+
+    /// The stack object that a value is the address of. The areas for arguments are none.
+    pub fn object(&self, value: Value) -> Option<SlotId> {
+        let Definition { op, immediate, .. } = self.values[value];
+        Some(SlotId(crate::ops::Anchored::unpack(immediate).id)).filter(|&slot| op == Op::Slot && slot > INCOMING)
+    }
+
+    /// What a value is the address of, if it is a symbol's.
+    pub fn symbol(&self, value: Value) -> Option<&Symbol> {
+        let Definition { op, immediate, .. } = self.values[value];
+        let id = SymbolId(crate::ops::Anchored::unpack(immediate).id);
+        matches!(op, Op::Symbol | Op::GotSymbol | Op::Function).then(|| &self.surroundings.symbols[id])
+    }
+
     /// Adds a value that no statement computes yet.
     pub fn add(&mut self, op: Op, ty: Ty, args: &[Value], source: u32) -> Value {
         self.values.push(Definition { op, ty, args: args.into(), immediate: 0, source });

@@ -55,7 +55,7 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, goal: Goal, isa
                 let source = &classes[operand];
                 if source.available == Position::ANYWHERE {
                     let weight = (source.weight / class.weight).min(1.0);
-                    let is_overwritten = tied && (source.uses > 1 || !is_made[operand]);
+                    let is_overwritten = tied && (source.uses > 1 || !is_made[operand] || source.uses > 0 && class.available == Position::ANYWHERE);
 extra += weight * if is_overwritten { 1.0 } else { CONSTANT_USE * f32::from(is_made[operand]) };
                 } else {
                     extra += if tied && lives_on(source, class, positions) { TIED_COPY } else { 0.0 };

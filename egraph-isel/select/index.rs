@@ -107,9 +107,7 @@ impl<'r> Program<'r> {
                 *need = arg.op().map_or(0, Op::bit);
             }
         }
-        let ties =
-            |id: InstId| isa[id].operands.iter().any(|operand| matches!(operand.role, Role::Use { tied: true, .. }));
-        let is_tied = |expr: &Expr| matches!(expr.kind, Kind::Inst(id) if ties(id));
+        let is_tied = |expr: &Expr| matches!(expr.kind, Kind::Inst(id) if isa[id].tied_operand().is_some());
         let is_plain = |expr: &Expr| expr.args.iter().all(|arg| matches!(arg.kind, Kind::Variable(_)));
         Self {
             rule,

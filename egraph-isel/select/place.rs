@@ -238,7 +238,7 @@ let enough = SHARING_REGIONS - usize::from(self.saves_for_free && uses.iter().an
         uses.sort_by_key(|used| positions.region(used.position));
         let regions = uses.chunk_by(|one, other| positions.region(one.position) == positions.region(other.position));
         let shared: Vec<Group> = regions.flat_map(|region| self.join(self.under_leaders(region, &[]))).collect();
-        groups.extend(if !is_cheap && shared.len() >= enough { self.join(shared) } else { shared });
+        groups.extend(if (!is_cheap || self.saves_for_free) && shared.len() >= enough { self.join(shared) } else { shared });
         groups
     }
 }

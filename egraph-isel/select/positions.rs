@@ -67,8 +67,10 @@ impl Positions {
         let (regions, quiet) = Default::default();
         let mut positions = Self { cfg, dominators, loops, frequency, bounds, blocks, regions, quiet, sources };
         let op = |value: Value| function.values[value].op;
-        positions.regions = positions.stretches(function, |statement| {
-            matches!(statement, Statement::Effect(effect) if effect.action.map(op) == Some(Op::Call))
+        let assemblies = &function.surroundings.assemblies;
+let clobbers = |effect: &crate::scalar::Effect| effect.assembly.as_ref().is_some_and(|(index, _)| assemblies[*index as usize].clobbers.iter().count() > 2);
+positions.regions = positions.stretches(function, |statement| {
+            matches!(statement, Statement::Effect(effect) if effect.action.map(op) == Some(Op::Call) || clobbers(effect))
         });
         positions.quiet = positions.stretches(function, |statement| match *statement {
             Statement::Compute(value) => op(value).has_site() && op(value) != Op::Load,

@@ -6,6 +6,7 @@ use crate::diagnostic::{Fault, Result};
 use crate::ir::{DataModel, Extension, Global, InlineAssembly};
 use crate::ops::{Op, Ty};
 use crate::prepare::{Abi, Arguments, Builtin, Habits, Location, Part, Place};
+use crate::scalar::{Function, Value};
 use crate::rules::Features;
 
 impl Bpf<'_> {
@@ -27,7 +28,7 @@ impl Abi for Bpf<'_> {
             unaligned_access: false,
             upper_half: self.isa.has(features, "alu32").then_some(Extension::Zero),
             narrowest_compared: if self.isa.has(features, "jmp32") { Ty::I32 } else { Ty::I64 },
-has_signed_loads: self.isa.has(features, "v4"), fused_multiply_add: false, saves_for_free: true,
+has_signed_loads: self.isa.has(features, "v4"), fused_multiply_add: false, saves_for_free: true, selects_by_branch: true,
             verified: true,
             ordered_updates_fetch: self.isa.has(features, "jmp32"),
         }
@@ -69,6 +70,14 @@ has_signed_loads: self.isa.has(features, "v4"), fused_multiply_add: false, saves
 
     fn patched_leaf(&self, global: &Global) -> Option<Op> {
         Relocation::of(global).map(|relocation| relocation.leaf())
+    }
+
+    /// A pointer that was loaded as 32 bits is the start of a packet, and even the strictest verifier takes that to
+    /// lie two bytes past a word.
+    fn known_alignment(&self, function: &Function, pointer: Value) -> (u64, u64) {
+        let extension = &function.values[pointer];
+        let is_packet = extension.op == Op::Zext && function.ty(extension.args[0]) == Ty::I32 && function.values[extension.args[0]].op == Op::Load;
+        if is_packet { (4, 2) } else { (1, 0) }
     }
 
     /// The loader makes one map of each data section, so its variables keep their distances.

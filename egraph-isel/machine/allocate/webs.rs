@@ -52,7 +52,7 @@ struct Affinity {
 
 /// The index of the input that shares the result's register.
 pub fn tied_operand(inst: &Inst, isa: &Isa) -> Option<usize> {
-    inst.record(isa)?.operands.iter().position(|operand| matches!(operand.role, Role::Use { tied: true, .. }))
+    inst.record(isa)?.tied_operand()
 }
 
 /// Whether an operand is read from the result's register, having been moved there.

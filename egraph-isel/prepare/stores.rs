@@ -1,0 +1,135 @@
+//! Merges stores of constants that lie side by side, and drops those that are overwritten unread.
+
+use std::collections::BTreeMap;
+
+use super::Translator;
+use crate::collections::{Map, Set};
+use crate::graph::{BlockId, ENTRY};
+use crate::ops::{Op, Ty};
+use crate::scalar::{Statement, Value};
+
+/// So many objects have runs open at once.
+const MOST_RUNS: usize = 8;
+
+/// Stores to one object, between which nothing reads it. Its constants can all be stored where the first one is.
+struct Run {
+    base: Value,
+    /// The alignment of the base.
+    align: u64,
+    /// The places of the constants' stores in their block.
+    members: Vec<usize>,
+    /// By offset: a constant byte, or `None` for one that a later store overwrites.
+    bytes: BTreeMap<i64, Option<u8>>,
+}
+
+impl Translator<'_> {
+    pub fn merge_stores(&mut self) {
+        let function = &self.b.function;
+        let entry = function.blocks[ENTRY].body.iter().find_map(|statement| match statement {
+            Statement::Effect(effect) => Some(effect.outputs.iter().map(|output| output.0).collect()),
+            _ => None,
+        });
+        let loads = function.values.iter().filter(|definition| definition.op == Op::Load);
+        let loaded: Set<Value> = loads.map(|load| function.displaced(load.args[0]).0).collect();
+        let (params, current) = (entry.unwrap_or_default(), self.b.block);
+        for block in (0..function.blocks.len()).map(BlockId::new) {
+            let runs = self.runs(block, &params);
+            let mut replaced: Map<usize, Vec<Statement>> = Map::default();
+            let body = std::mem::take(&mut self.b.function.blocks[block].body);
+            self.b.block = block;
+            for run in runs {
+                // A verifier forgets a constant that is read back at another width, unless it is zero.
+                let pieces = self.cover(&run);
+let is_lost = self.habits.verified && loaded.contains(&run.base) && pieces.iter().any(|piece| piece.2 != 0);
+if let (true, Statement::Effect(first)) = (pieces.len() < run.members.len() && !is_lost, &body[run.members[0]]) {
+                    self.b.source = first.action.map_or(0, |store| self.b.function.values[store].source);
+                    self.store_pieces(&run, &pieces);
+                    replaced.extend(run.members.iter().map(|&member| (member, Vec::new())));
+                    replaced.insert(run.members[0], std::mem::take(&mut self.b.function.blocks[block].body));
+                }
+            }
+            for (index, statement) in body.into_iter().enumerate() {
+                match replaced.remove(&index) {
+                    Some(statements) => self.b.function.blocks[block].body.extend(statements),
+                    None => self.b.push(statement),
+                }
+            }
+        }
+        self.b.block = current;
+    }
+
+    fn store_pieces(&mut self, run: &Run, pieces: &[(i64, Ty, u64)]) {
+        for &(offset, ty, bits) in pieces {
+            if let Some(slot) = self.b.function.object(run.base).filter(|_| !self.habits.unaligned_access) {
+                let slot = &mut self.b.function.surroundings.slots[slot];
+                slot.align = slot.align.max(ty.bytes().into());
+            }
+            let (address, value) = (self.b.with(Op::Add, run.base, offset as u64), self.b.constant(ty, bits));
+            self.b.effect(Op::Store, &[address, value]);
+        }
+    }
+
+    fn runs(&self, block: BlockId, params: &Set<Value>) -> Vec<Run> {
+        let function = &self.b.function;
+        let is_object = |base| function.object(base).is_some();
+        let is_elsewhere = |base: Value| params.contains(&base) || is_object(base) || function.values[base].op == Op::Symbol;
+        let are_apart = |one, other| one != other && (is_object(one) && is_elsewhere(other) || is_object(other) && is_elsewhere(one));
+        let (mut open, mut closed): (Vec<Run>, Vec<Run>) = Default::default();
+        for (index, statement) in function.blocks[block].body.iter().enumerate() {
+            let access = match statement {
+                Statement::Compute(value) if function.values[*value].op.has_site() => Some(*value),
+                Statement::Effect(effect) => effect.action,
+                _ => continue,
+            };
+            let Some((value, access)) = access.map(|value| (value, &function.values[value])).filter(|access| matches!(access.1.op, Op::Load | Op::Store)) else {
+                closed.append(&mut open);
+                continue;
+            };
+            let (base, offset) = function.displaced(access.args[0]);
+            let align = self.plain_stores.get(&value).copied();
+            let constant = access.args.get(1).and_then(|&stored| function.constant(stored));
+            let size = access.args.get(1).map_or(access.ty, |&stored| function.ty(stored)).bytes() as i64;
+            let ends = |run: &mut Run| match align {
+                _ if run.base != base => !are_apart(run.base, base),
+                // A constant cannot move up past a store to the same bytes.
+                Some(_) => constant.is_some() && run.bytes.range(offset..offset + size).any(|byte| byte.1.is_none()),
+                None => true,
+            };
+            closed.extend(open.extract_if(.., ends));
+            let Some(align) = align.filter(|_| !self.habits.verified || is_object(base) || function.values[base].op == Op::Symbol) else { continue };
+            if constant.is_some() && open.len() < MOST_RUNS && open.iter().all(|run| run.base != base) {
+                open.push(Run { base, align: if is_object(base) { self.habits.stack_align } else { 1 }, members: Vec::new(), bytes: BTreeMap::new() });
+            }
+            if let Some(run) = open.iter_mut().find(|run| run.base == base) {
+                let bytes = constant.map(|bits| self.layout.model.bytes_of(&bits.into(), size as usize));
+                run.bytes.extend((0..size).map(|at| (offset + at, bytes.as_ref().map(|bytes| bytes[at as usize]))));
+                run.members.extend(constant.map(|_| index));
+                run.align = run.align.max(1 << (align | offset as u64).trailing_zeros());
+            }
+        }
+        closed.into_iter().chain(open).filter(|run| run.members.len() > 1).collect()
+    }
+
+    /// The offset, type and value of the stores that write a run's constants.
+    fn cover(&self, run: &Run) -> Vec<(i64, Ty, u64)> {
+        let (mut pieces, mut next) = (Vec::new(), i64::MIN);
+        for (&offset, _) in run.bytes.iter().filter(|byte| byte.1.is_some()) {
+            let piece = |ty: Ty| {
+                let size = i64::from(ty.bytes());
+                let start = if self.habits.unaligned_access { offset } else { offset & -size };
+                let bytes = (start..start + size).map(|at| Some(run.bytes.get(&at)?.unwrap_or(0)));
+                let bits = self.layout.model.number_in(&bytes.collect::<Option<Vec<u8>>>()?);
+                let is_aligned = self.habits.unaligned_access || run.align >= size as u64;
+                (start >= next && is_aligned && ty <= self.habits.word && i32::try_from(ty.signed(bits)).is_ok()).then_some((start, ty, bits))
+            };
+            if offset >= next
+                && let Some(found) = [Ty::I64, Ty::I32, Ty::I16, Ty::I8].into_iter().find_map(piece)
+            {
+                next = found.0 + i64::from(found.1.bytes());
+                pieces.push(found);
+            }
+        }
+        
+        pieces
+    }
+}
