@@ -84,7 +84,7 @@ impl<'a> Compilation<'a> {
             return Ok(bases);
         }
         let no_code = Vec::from_iter(self.module.globals.iter().map(|_| None));
-        let unit = emit::arrange(self.module, &self.layout, self.target, self.target.format(), &no_code, false)?;
+        let unit = emit::arrange(self.module, &self.layout, self.target.isa(), self.target.format(), &no_code, false)?;
         let places = unit.places();
         for section in unit
             .sections
@@ -121,7 +121,7 @@ impl<'a> Compilation<'a> {
     pub fn arrange(&'a self, code: &'a [Option<Code>]) -> Result<emit::Unit<'a>> {
         let (module, target) = (self.module, self.target);
         let mut unit =
-            emit::arrange(module, &self.layout, target, target.format(), code, self.is_position_independent())?;
+            emit::arrange(module, &self.layout, target.isa(), target.format(), code, self.is_position_independent())?;
         let patched = |(id, global)| Some((GlobalId::new(id), target.patched_value(global)?));
         unit.patched = module.globals.iter().enumerate().filter_map(patched).collect();
         target.describe(&mut unit)?;
@@ -177,13 +177,17 @@ impl<'a> Compilation<'a> {
         if self.options.verify {
             machine::verify(&function, isa)?;
         }
-        if function.surroundings.habits.verified { machine::mark_accesses(&mut function, isa); }
-machine::allocate(&mut function, target, self.options.verify)?;
+        if function.surroundings.habits.verified {
+            machine::mark_accesses(&mut function, isa);
+        }
+        machine::allocate(&mut function, target, self.options.verify)?;
         print(Pass::Allocate, &Listing(&function, isa));
         if optimises {
             machine::remove_redundancy(&mut function, target);
             machine::absorb_copies(&mut function, target);
-if machine::move_copies(&mut function, target) { machine::remove_redundancy(&mut function, target); }
+            if machine::move_copies(&mut function, target) {
+                machine::remove_redundancy(&mut function, target);
+            }
         }
         print(Pass::Tidy, &Listing(&function, isa));
         machine::build_frame(&mut function, target)?;

@@ -167,6 +167,14 @@ fn rule_files_as_people_save_them_load_the_same() {
 }
 
 #[test]
+fn a_file_finds_its_target_and_may_reuse_built_in_names() {
+    let source = "(version 1)\n(define (top ?t) 1)\n(select plain (add i64 ?x ?x) => (shl64i ?x (top i64)))";
+    let (_folder, file) = saved("mine.rules", source);
+    let report = json(&["rules", "test", &file]);
+    assert_eq!((report["passed"].as_u64(), report["results"][0]["target"].as_str()), (Some(1), Some("bpfel")));
+}
+
+#[test]
 fn rules_that_never_end_are_an_error() {
     let endless =
         "(version 1)\n(select endless (add i64 ?x (const ?c)) => (add i64 (add i64 ?x (const (+ ?c 1))) (const -1)))";

@@ -49,7 +49,7 @@ pub struct Selection {
     /// Rule files or folders to work on, or parts of the names of rules [default: all rules]
     #[arg(value_name = "FILE|NAME")]
     wanted: Vec<PathBuf>,
-    /// The architecture [default: each in turn]
+    /// The architecture [default: the first that the files suit, or without files each in turn]
     #[arg(long)]
     target: Option<String>,
     /// A rule file, or a folder of them, to load as well
@@ -109,15 +109,19 @@ impl Selection {
     fn work(self, job: impl Fn(&RuleSet, &[&Rule]) -> Result<Vec<Finding>, Fault>) -> Result<ExitCode, Error> {
         let (paths, names): (Vec<PathBuf>, Vec<PathBuf>) = self.wanted.into_iter().partition(|wanted| is_path(wanted));
         let (own, others) = (files::read_rules(&paths)?, files::read_rules(&self.rules)?);
+        let added: Vec<RuleFile> = others.iter().filter(|other| !own.contains(other)).chain(&own).cloned().collect();
+        let read = |target: &Description| RuleSet::read(setup::files_with(target, &added), true);
+        let misfit = |target: &&Description| {
+            (setup::files_with(target, &added).iter().filter(|file| file.is_added).count(), read(target).1.len())
+        };
         let targets: Vec<&Description> = match &self.target {
             Some(triple) => vec![setup::find_target(triple).map_err(Fault::unplaced)?.0],
-            None => crate::targets::ALL.iter().collect(),
+            None if added.is_empty() => crate::targets::ALL.iter().collect(),
+            None => crate::targets::ALL.iter().min_by_key(misfit).into_iter().collect(),
         };
         let mut tally = Tally::default();
         for target in targets {
-            let added: Vec<RuleFile> =
-                others.iter().filter(|other| !own.contains(other)).chain(&own).cloned().collect();
-            let (set, faults) = RuleSet::read(setup::files_with(target, &added), true);
+            let (set, faults) = read(target);
             let is_wanted = |rule: &&Rule| {
                 (paths.is_empty() || setup::is_in(&own, &set, rule))
                     && (names.is_empty() || names.iter().any(|name| rule.name.contains(&*name.to_string_lossy())))

@@ -28,11 +28,11 @@ pub fn files_with(target: &Description, added: &[RuleFile]) -> Vec<File> {
     let mut files = target.files();
     let built_in = files.len();
     for RuleFile { name, text } in added {
-        let file = File { name: name.clone().into(), text: text.clone().into() };
+        let file = File { name: name.clone().into(), text: text.clone().into(), is_added: false };
         let path = std::path::absolute(name).unwrap_or_else(|_| name.into());
         match files[..built_in].iter().position(|known| path.ends_with(&*known.name)) {
             Some(index) => files[index] = file,
-            None => files.push(file),
+            None => files.push(File { is_added: true, ..file }),
         }
     }
     files

@@ -7,7 +7,7 @@ use crate::collections::Set;
 use crate::diagnostic::{Fault, Result};
 use crate::graph::BlockId;
 use crate::ir::{GlobalId, Linkage, Visibility};
-use crate::machine::{Code, Conventions, Operand};
+use crate::machine::{Code, Operand};
 use crate::rules::{Instruction, Isa, Piece, Role, Spelling};
 
 /// Writing to a string cannot fail.
@@ -67,7 +67,7 @@ pub fn instruction_text(
     record: &Instruction,
     operands: &[Operand],
     isa: &Isa,
-    conventions: &Conventions,
+
     mut name: impl FnMut(Operand) -> Result<String, i64>,
 ) -> String {
     let piece = |piece: &Piece| {
@@ -85,7 +85,9 @@ pub fn instruction_text(
             },
         };
         match record.operands[index].role {
-            Role::Label(range) => conventions.written(number, range),
+            Role::Label(range) if spelling == Spelling::Steps => {
+                format!("{:+}", (number - i64::from(record.size)) / range.step)
+            }
             _ if spelling == Spelling::Signed => {
                 format!("{} {}", if number < 0 { '-' } else { '+' }, number.unsigned_abs())
             }
@@ -214,7 +216,7 @@ impl<'m> Printer<'m> {
             else {
                 continue;
             };
-            let text = instruction_text(record, &inst.operands, unit.isa, unit.conventions, |operand| match operand {
+            let text = instruction_text(record, &inst.operands, unit.isa, |operand| match operand {
                 Operand::Symbol(symbol, offset) => {
                     let symbol = &code.surroundings.symbols[symbol];
                     unit.patched_bits(id, symbol).map_or_else(

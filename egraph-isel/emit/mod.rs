@@ -28,8 +28,8 @@ pub struct Format {
     pub absolute: &'static [(u8, u32)],
     pub relative: &'static [(u8, u32)],
     pub code_align: u64,
-/// Even an empty object gets an address of its own.
-pub pads_empty_objects: bool,
+    /// Even an empty object gets an address of its own.
+    pub pads_empty_objects: bool,
     /// What the section of the variables in another address space is called, before that space's number.
     pub space_section: Option<&'static str>,
     /// For relocations that keep their addend in the bytes that they patch.
@@ -49,7 +49,7 @@ pub struct Unit<'m> {
     pub isa: &'m Isa,
     pub format: Format,
     pub layout: &'m crate::ir::Layout<'m>,
-    pub conventions: &'m crate::machine::Conventions,
+
     /// What each number that the loader patches is until then.
     pub patched: Map<GlobalId, u64>,
     by_name: Map<&'m str, GlobalId>,

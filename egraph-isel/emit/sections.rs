@@ -26,7 +26,7 @@ struct Arranger<'m> {
 pub fn arrange<'m>(
     module: &'m Module,
     layout: &'m Layout<'m>,
-    machine: &'m dyn crate::machine::Machine,
+    isa: &'m crate::rules::Isa,
     format: Format,
     code: &'m [Option<Code>],
     position_independent: bool,
@@ -37,8 +37,8 @@ pub fn arrange<'m>(
     let (sections, aliases, commons, patched) = Default::default();
     let by_name =
         module.globals.iter().enumerate().map(|(id, global)| (global.name.as_str(), GlobalId::new(id))).collect();
-    let (isa, conventions) = (machine.isa(), machine.conventions());
-    let unit = Unit { module, isa, format, layout, conventions, patched, by_name, code, sections, aliases, commons };
+
+    let unit = Unit { module, isa, format, layout, patched, by_name, code, sections, aliases, commons };
     let mut arranger =
         Arranger { unit, layout, position_independent, numbers: Map::default(), stored_bytes: 0, zero_bytes: 0 };
     for id in module.source_order().into_iter().filter(|&id| module.globals[id].is_defined()) {
@@ -129,7 +129,7 @@ impl Arranger<'_> {
             return Ok(());
         }
         let mut initialiser = self.initialiser();
-                initialiser
+        initialiser
             .constant(contents, size.max(u64::from(global.section.is_none() && self.unit.format.pads_empty_objects)))?;
         let chunks = initialiser.chunks;
         let is_zero = chunks.iter().all(|chunk| matches!(chunk, Chunk::Zeros(_)));
@@ -140,8 +140,8 @@ impl Arranger<'_> {
             name.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };
         let space = self.unit.format.space_section.filter(|_| global.address_space != 0);
-let space = space.map(|stem| format!("{stem}{}", global.address_space));
-let (name, kind) = match global.section.as_deref().or(space.as_deref()) {
+        let space = space.map(|stem| format!("{stem}{}", global.address_space));
+        let (name, kind) = match global.section.as_deref().or(space.as_deref()) {
             Some(name) if has_prefix(name, ".init_array") => (name, SectionKind::Constructors),
             Some(name) if has_prefix(name, ".fini_array") => (name, SectionKind::Destructors),
             Some(name) if has_prefix(name, ".bss") && is_zero => (name, SectionKind::Zeros),

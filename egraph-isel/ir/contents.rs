@@ -21,7 +21,8 @@ impl Module {
             ConstKind::Bytes(bytes) => fill(bytes),
             ConstKind::Bits(bits) => fill(&layout.model.bytes_of(bits, layout.bits(ty).div_ceil(8) as usize)),
             ConstKind::Aggregate(members) if self.types.lanes(ty).is_none() => {
-                for (&member, (offset, _)) in members.iter().zip(layout.members(ty)).take_while(|pair| pair.1.0 < room) {
+                for (&member, (offset, _)) in members.iter().zip(layout.members(ty)).take_while(|pair| pair.1.0 < room)
+                {
                     self.write_bytes(layout, member, &mut out[offset as usize..])?;
                 }
             }

@@ -1,16 +1,16 @@
 //! Reads assembly text by matching it against the syntax of each instruction's record, on any target.
 
-use super::{Inst, Machine, Operand};
+use super::{Inst, Operand};
 use crate::diagnostic::{Fault, Result};
 use crate::graph::BlockId;
-use crate::rules::{InstId, Instruction, Piece, Role, Spelling};
+use crate::rules::{InstId, Instruction, Isa, Piece, Role, Spelling};
 use crate::scalar::{Symbol, SymbolId};
 
 const MOST_STATEMENTS: usize = 1 << 20;
 
 /// Collects the labels of all assembly in one function.
 pub struct Assembler<'a> {
-    machine: &'a dyn Machine,
+    isa: &'a Isa,
     definitions: Vec<(String, BlockId)>,
     references: Vec<Reference>,
 }
@@ -43,15 +43,15 @@ pub fn block_label(block: BlockId) -> String {
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(machine: &'a dyn Machine) -> Self {
-        Self { machine, definitions: Vec::new(), references: Vec::new() }
+    pub fn new(isa: &'a Isa) -> Self {
+        Self { isa, definitions: Vec::new(), references: Vec::new() }
     }
 
     pub fn assemble(&mut self, text: &str, source: u32, out: &mut Output<'_>) -> Result<()> {
         // Whether each enclosing `.ifc` holds.
         let mut conditions: Vec<bool> = Vec::new();
         let text = without_comments(text);
-for mut statement in repeated(text.split(['\n', ';']).map(str::trim), source)? {
+        for mut statement in repeated(text.split(['\n', ';']).map(str::trim), source)? {
             let (word, rest) = statement.split_once(char::is_whitespace).unwrap_or((statement, ""));
             let same = || rest.split_once(',').is_some_and(|(one, other)| one.trim() == other.trim());
             match word {
@@ -95,7 +95,7 @@ for mut statement in repeated(text.split(['\n', ';']).map(str::trim), source)? {
     }
 
     fn instruction(&mut self, statement: &str, source: u32, out: &mut Output<'_>) -> Result<()> {
-        let records = self.machine.isa().instructions.iter().enumerate().filter(|(_, record)| record.size > 0);
+        let records = self.isa.instructions.iter().enumerate().filter(|(_, record)| record.size > 0);
         let mut matches = records.filter_map(|(id, record)| Some((id, record, self.operands(record, statement)?)));
         let (id, record, parsed) = matches.next().ok_or_else(|| {
             Fault::at(source, format!("`{statement}` is no instruction of this target, or has an operand out of range"))
@@ -143,7 +143,7 @@ for mut statement in repeated(text.split(['\n', ';']).map(str::trim), source)? {
     }
 
     fn operand<'t>(&self, role: Role, spelling: Spelling, text: &'t str) -> Option<(Parsed<'t>, &'t str)> {
-        let registers = &self.machine.isa().registers;
+        let registers = &self.isa.registers;
         let immediate = |value: i64, rest| Some((Parsed::Operand(Operand::Immediate(value)), rest));
         match role {
             Role::Def { class, .. } | Role::Use { class, .. } => {
@@ -173,7 +173,11 @@ for mut statement in repeated(text.split(['\n', ';']).map(str::trim), source)? {
                 Some((word, rest)) => Some((Parsed::Name(word, 0), rest)),
                 None => {
                     let (count, rest) = sum(text)?;
-                    let distance = self.machine.conventions().distance(count, range);
+                    let distance = if spelling == Spelling::Steps {
+                        count.saturating_add(1).saturating_mul(range.step)
+                    } else {
+                        count
+                    };
                     range.admits(distance).then(|| immediate(distance, rest))?
                 }
             },
@@ -201,7 +205,10 @@ fn repeated<'t>(statements: impl Iterator<Item = &'t str>, source: u32) -> Resul
             let (start, count) = open.pop().ok_or_else(unbalanced)?;
             let body = all.split_off(start);
             if body.len().saturating_mul(count).saturating_add(start) > MOST_STATEMENTS {
-                return Err(Fault::at(source, format!("this repeats to more than the limit of {MOST_STATEMENTS} statements")));
+                return Err(Fault::at(
+                    source,
+                    format!("this repeats to more than the limit of {MOST_STATEMENTS} statements"),
+                ));
             }
             all.extend(body.iter().cycle().take(body.len() * count));
         } else if !statement.is_empty() {

@@ -17,7 +17,7 @@ pub fn lay_out(function: &mut Function, machine: &dyn Machine) -> Vec<BlockId> {
     let isa = machine.isa();
     function.simplify(isa);
     let order = chain(function, isa);
-    
+
     for (place, &id) in order.iter().enumerate() {
         let next = order.get(place + 1).copied();
         let Some(target) = function.blocks[id].jump_target().filter(|&target| Some(target) != next && target != id)
@@ -26,8 +26,8 @@ pub fn lay_out(function: &mut Function, machine: &dyn Machine) -> Vec<BlockId> {
         };
         let model = &function.blocks[target];
         let longest = match model.terminator().effect(isa) {
-Some(Op::Return) if function.for_size() => 1,
-_ if function.for_size() => 0,
+            Some(Op::Return) if function.for_size() => 1,
+            _ if function.for_size() => 0,
             Some(Op::Return | Op::TailCall) => COPIED_LENGTH,
             Some(Op::Jump) if !function.surroundings.labels.is_empty() => COPIED_DISPATCH_LENGTH,
             Some(Op::Branch) if model.edges.iter().any(|edge| Some(edge.target) == next) => COPIED_LENGTH,
@@ -51,15 +51,19 @@ fn ranked_edges(function: &Function, cfg: &Cfg, isa: &Isa) -> Vec<(f32, BlockId,
     for &from in &cfg.order {
         let block = &function.blocks[from];
         let is_jump = matches!(block.terminator().opcode, super::Opcode::Jump | super::Opcode::Assembly(_));
-        for (index, edge) in block.edges.iter().enumerate().take(if block.terminator().effect(isa) == Some(Op::Branch) { 2 } else { is_jump.into() })
+        for (index, edge) in block
+            .edges
+            .iter()
+            .enumerate()
+            .take(if block.terminator().effect(isa) == Some(Op::Branch) { 2 } else { is_jump.into() })
         {
             let (flow, is_only_way) = (block.frequency * edge.probability, cfg.predecessors[edge.target].len() == 1);
             let is_back = cfg.is_retreating(from, edge.target);
             // The branch that this edge leaves to the other may itself be a jump over a jump.
-let is_long = !is_jump && long_way(block, isa) == Some(1 - index);
-let worth = match (function.for_size(), is_jump) {
-_ if is_long => 0.0,
-(true, false) if long_way(block, isa).is_some() => 2.0 + 4.0 * f32::from(is_only_way),
+            let is_long = !is_jump && long_way(block, isa) == Some(1 - index);
+            let worth = match (function.for_size(), is_jump) {
+                _ if is_long => 0.0,
+                (true, false) if long_way(block, isa).is_some() => 2.0 + 4.0 * f32::from(is_only_way),
                 // An edge that competes with no other comes first; a branch has a second chance, and a jump none.
                 (true, _) => {
                     4.0 * f32::from(is_only_way) + 2.0 * f32::from(is_jump) + flow / (1.0 + flow) - f32::from(is_back)

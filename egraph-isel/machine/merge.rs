@@ -109,5 +109,6 @@ pub fn mark_accesses(function: &mut Function, isa: &Isa) {
 }
 
 fn may_be_shared(inst: &Inst, machine: &dyn Machine) -> bool {
-    !matches!(inst.opcode, Opcode::Assembly(_)) && (inst.effect(machine.isa()) != Some(Op::Call) || machine.may_share_call(inst))
+    !matches!(inst.opcode, Opcode::Assembly(_))
+        && (inst.effect(machine.isa()) != Some(Op::Call) || machine.may_share_call(inst))
 }

@@ -32,8 +32,8 @@ pub use merge::{mark_accesses, merge_tails};
 pub use motion::move_copies;
 pub use print::Listing;
 pub use redundancy::remove_redundancy;
-pub use rename::absorb_copies;
 pub use relax::{Code, relax};
+pub use rename::absorb_copies;
 pub use schedule::schedule;
 pub use target::{Conventions, Machine};
 pub use verify::verify;
@@ -73,8 +73,8 @@ pub struct Inst {
     pub operands: SmallVec<[Operand; 4]>,
     pub fixed: Option<Box<Fixed>>,
     pub source: Source,
-/// Where it matters: the virtual register that an access took its address from.
-pub address: Option<Virtual>,
+    /// Where it matters: the virtual register that an access took its address from.
+    pub address: Option<Virtual>,
 }
 
 /// Where an instruction comes from in the IR's text, or 0. It makes no two instructions differ.
@@ -174,7 +174,13 @@ impl Block {
 
 impl Inst {
     pub fn new(id: InstId, operands: impl IntoIterator<Item = Operand>) -> Self {
-        Self { opcode: Opcode::Target(id), operands: operands.into_iter().collect(), fixed: None, source: Source(0), address: None }
+        Self {
+            opcode: Opcode::Target(id),
+            operands: operands.into_iter().collect(),
+            fixed: None,
+            source: Source(0),
+            address: None,
+        }
     }
 
     pub fn pseudo(opcode: Opcode) -> Self {

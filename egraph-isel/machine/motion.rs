@@ -17,20 +17,27 @@ pub fn move_copies(function: &mut Function, machine: &dyn Machine) -> bool {
     function.simplify(isa);
     let cfg = function.cfg();
     let mut live = live_in(function, &cfg, machine);
-    let (shared, mut repeats) = if function.for_size() { better_shared(function, &cfg, &live, machine) } else { Default::default() };
+    let (shared, mut repeats) =
+        if function.for_size() { better_shared(function, &cfg, &live, machine) } else { Default::default() };
     for &id in &cfg.order {
         if function.blocks[id].terminator().effect(isa) != Some(Op::Branch) {
             continue;
         }
         let sides = [0, 1].map(|edge| function.blocks[id].edges[edge].target);
-        for (edge, own) in sides.into_iter().enumerate().filter(|&(_, side)| cfg.predecessors[side].len() == 1 && side != id) {
+        for (edge, own) in
+            sides.into_iter().enumerate().filter(|&(_, side)| cfg.predecessors[side].len() == 1 && side != id)
+        {
             let elsewhere = live[sides[1 - edge]];
             let changed = !shared.contains(&own) && hoist(function, id, edge, elsewhere, machine)
                 || !function.for_size() && sink(function, id, own, elsewhere, machine);
             if changed {
                 let block = &function.blocks[own];
                 let leaving = super::liveness::live_out(block, &live);
-                live[own] = block.insts.iter().rev().fold(leaving, |live, inst| live.without(machine.writes(inst)) | machine.reads(inst));
+                live[own] = block
+                    .insts
+                    .iter()
+                    .rev()
+                    .fold(leaving, |live, inst| live.without(machine.writes(inst)) | machine.reads(inst));
                 repeats |= function.surroundings.habits.verified;
             }
         }
@@ -60,7 +67,9 @@ fn better_shared(function: &Function, cfg: &Cfg, live: &[BitSet], machine: &dyn 
             _ => None,
         };
         let paid = |branches: &Set<BlockId>| {
-            let is_free = |&branch: &BlockId| std::iter::successors(above(&branch), above).take(REACH).any(|block| branches.contains(&block));
+            let is_free = |&branch: &BlockId| {
+                std::iter::successors(above(&branch), above).take(REACH).any(|block| branches.contains(&block))
+            };
             branches.iter().filter(|branch| !is_free(branch)).count()
         };
         if branches.is_some_and(|branches| paid(&branches) * body.len() <= body.len()) {
@@ -84,13 +93,15 @@ fn can_hoist(function: &Function, branch: BlockId, own: BlockId, elsewhere: BitS
     let (block, exit) = (&function.blocks[own], function.blocks[branch].terminator());
     let untouchable = elsewhere | machine.reads(exit);
     let can_move = |inst: &Inst| {
-        writes_register_only(inst, machine)
-            && !machine.writes(inst).intersects(untouchable)
-            && !inst.record(machine.isa()).is_some_and(Instruction::is_patched)
-            // A verifier would not pass what the branch shows about a register on to an earlier copy of it.
-            && !(function.surroundings.habits.verified && machine.reads(inst).intersects(machine.reads(exit)))
+        // A verifier would not pass what the branch shows about a register on to an earlier copy of it.
+        let loses_bounds = function.surroundings.habits.verified && machine.reads(inst).intersects(machine.reads(exit));
+        let must_stay = loses_bounds || inst.record(machine.isa()).is_some_and(Instruction::is_patched);
+        writes_register_only(inst, machine) && !machine.writes(inst).intersects(untouchable) && !must_stay
     };
-    exit.effect(machine.isa()) == Some(Op::Branch) && block.jump_target().is_some() && block.body().len() <= 6 && block.body().iter().all(can_move)
+    exit.effect(machine.isa()) == Some(Op::Branch)
+        && block.jump_target().is_some()
+        && block.body().len() <= 6
+        && block.body().iter().all(can_move)
 }
 
 fn hoist(function: &mut Function, branch: BlockId, edge: usize, elsewhere: BitSet, machine: &dyn Machine) -> bool {

@@ -15,8 +15,8 @@ enum Content {
     Constant(u64),
     /// Some value, the same wherever this number appears.
     Numbered(u32),
-/// The same, for an address that the function could compute anywhere.
-Invariant(u32),
+    /// The same, for an address that the function could compute anywhere.
+    Invariant(u32),
 }
 
 #[derive(Clone, Default)]
@@ -33,8 +33,8 @@ struct Tracker<'a> {
     /// The results of instructions that read only such registers and the frame.
     invariants: Map<Inst, Content>,
     /// For each number so far, whether a verifier takes that value for a constant where a test shows it to be one.
-testable: Vec<bool>,
-verified: bool,
+    testable: Vec<bool>,
+    verified: bool,
 }
 
 pub fn remove_redundancy(function: &mut Function, machine: &dyn Machine) {
@@ -44,7 +44,7 @@ pub fn remove_redundancy(function: &mut Function, machine: &dyn Machine) {
     };
     let constants = machine.isa().instructions.iter().filter_map(constant).collect();
     let verified = function.surroundings.habits.verified;
-let mut tracker = Tracker { machine, constants, invariants: Map::default(), testable: Vec::new(), verified };
+    let mut tracker = Tracker { machine, constants, invariants: Map::default(), testable: Vec::new(), verified };
     let cfg = function.cfg();
     let mut entries: Vec<Option<State>> = vec![None; function.blocks.len()];
     for &id in &cfg.order {
@@ -68,7 +68,7 @@ let mut tracker = Tracker { machine, constants, invariants: Map::default(), test
 impl Tracker<'_> {
     fn fresh(&mut self) -> Content {
         self.testable.push(false);
-Content::Numbered(self.testable.len() as u32 - 1)
+        Content::Numbered(self.testable.len() as u32 - 1)
     }
 
     fn known(&self, state: &State, operand: Operand) -> Option<Content> {
@@ -119,11 +119,11 @@ Content::Numbered(self.testable.len() as u32 - 1)
         let Some(result) = inst.result(isa).filter(|_| inst.is_pure(isa)) else {
             self.forget(state, self.machine.writes(inst));
             state.slots.retain(|_| !matches!(inst.opcode, Opcode::Assembly(_)));
-if let Some(register) = self.machine.testable_result(inst) {
-    let content = self.fresh();
-    self.testable.last_mut().into_iter().for_each(|testable| *testable = true);
-    self.record(state, Operand::Register(register), content);
-}
+            if let Some(register) = self.machine.testable_result(inst) {
+                let content = self.fresh();
+                self.testable.last_mut().into_iter().for_each(|testable| *testable = true);
+                self.record(state, Operand::Register(register), content);
+            }
             return true;
         };
         let content = self.content(state, inst);
@@ -157,9 +157,10 @@ if let Some(register) = self.machine.testable_result(inst) {
             };
             let operand = inst.operands[index];
             // A verifier may know bounds of the copy that it does not know of the original.
-let content = self.known(state, operand).filter(|&content| !self.verified || !matches!(content, Content::Numbered(_)));
-if let Some(original) = operand.as_register().and_then(|like| self.holder(state, content?, like, allowed))
-            {
+            let content = self
+                .known(state, operand)
+                .filter(|&content| !self.verified || !matches!(content, Content::Numbered(_)));
+            if let Some(original) = operand.as_register().and_then(|like| self.holder(state, content?, like, allowed)) {
                 inst.operands[index] = Operand::Register(original);
             }
         }
@@ -195,7 +196,7 @@ if let Some(original) = operand.as_register().and_then(|like| self.holder(state,
         let mut key = inst.clone();
         key.operands[0] = Operand::Immediate(0);
         *self.invariants.entry(key).or_insert(Content::Invariant(self.testable.len() as u32))
-}
+    }
 
     fn is_whole(&self, operand: Operand, ty: Ty) -> bool {
         let registers = &self.machine.isa().registers;
@@ -211,7 +212,9 @@ if let Some(original) = operand.as_register().and_then(|like| self.holder(state,
         self.learn_equality(state, branch, &record.meaning.args[0], edge);
         // To a verifier, the tested register is no longer the same as its copies.
         let (tested, registers) = (self.machine.reads(branch), &self.machine.isa().registers);
-        let is_narrowed = |pair: &(Register, Content)| matches!(pair.1, Content::Numbered(_)) && registers.units(pair.0).intersects(tested);
+        let is_narrowed = |pair: &(Register, Content)| {
+            matches!(pair.1, Content::Numbered(_)) && registers.units(pair.0).intersects(tested)
+        };
         state.registers.retain(|pair| !(self.verified && is_narrowed(pair)));
     }
 
@@ -232,9 +235,11 @@ if let Some(original) = operand.as_register().and_then(|like| self.holder(state,
                 && !matches!(self.known(state, place), Some(Content::Constant(_)))
             {
                 match self.known(state, place) {
-Some(Content::Numbered(old)) if self.verified && self.testable[old as usize] => self.record(state, place, content),
-_ if self.verified => {}
-Some(old) => {
+                    Some(Content::Numbered(old)) if self.verified && self.testable[old as usize] => {
+                        self.record(state, place, content)
+                    }
+                    _ if self.verified => {}
+                    Some(old) => {
                         state.registers.iter_mut().filter(|pair| pair.1 == old).for_each(|pair| pair.1 = content)
                     }
                     None => self.record(state, place, content),

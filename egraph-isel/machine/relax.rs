@@ -61,7 +61,7 @@ pub fn relax(function: Function, order: &[BlockId], features: Features, machine:
         machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
     let (jumps, Function { mut blocks, surroundings, .. }) = (Jumps { isa, features, kinds }, function);
     let mut code = Code { insts: Vec::new(), labels: vec![None; blocks.len()], surroundings };
-    let mut assembler = Assembler::new(machine);
+    let mut assembler = Assembler::new(isa);
     for (place, &id) in order.iter().enumerate() {
         code.labels[id] = Some(code.insts.len());
         let block = &mut blocks[id];
@@ -169,9 +169,9 @@ impl Jumps<'_> {
         for (index, inst) in old.into_iter().map(Some).chain([None]).enumerate() {
             while let Some((_, insts, stone)) = insertions.next_if(|insertion| insertion.0 == index) {
                 // Where no code falls through, nothing need jump over a stone, and a verifier refuses a jump that never runs.
-let is_dead = stone.is_some() && code.insts.last().is_some_and(|last| self.never_falls_through(last));
-code.insts.extend(insts.into_iter().skip(is_dead.into()));
-stones.extend(stone.map(|stone| (stone, code.insts.len() - 1)));
+                let is_dead = stone.is_some() && code.insts.last().is_some_and(|last| self.never_falls_through(last));
+                code.insts.extend(insts.into_iter().skip(is_dead.into()));
+                stones.extend(stone.map(|stone| (stone, code.insts.len() - 1)));
             }
             moved_to.push(code.insts.len());
             code.insts.extend(inst);

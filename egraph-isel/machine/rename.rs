@@ -16,7 +16,8 @@ pub fn absorb_copies(function: &mut Function, machine: &dyn Machine) {
         let insts = &mut function.blocks[id].insts;
         let mut absorbed = vec![false; insts.len()];
         for index in (0..insts.len()).rev() {
-            if let (Opcode::Copy, &[Operand::Register(to), Operand::Register(from)]) = (insts[index].opcode, &insts[index].operands[..])
+            if let (Opcode::Copy, &[Operand::Register(to), Operand::Register(from)]) =
+                (insts[index].opcode, &insts[index].operands[..])
                 && !machine.isa().registers.units(from).intersects(live)
             {
                 absorbed[index] = absorb(&mut insts[index.saturating_sub(REACH)..index], to, from, machine);
@@ -36,7 +37,10 @@ fn absorb(insts: &mut [Inst], to: Register, from: Register, machine: &dyn Machin
     let [to_units, from_units] = [to, from].map(|register| isa.registers.units(register));
     let Some(last) = insts.iter().rposition(|inst| machine.writes(inst).intersects(from_units)) else { return false };
     let (definition, between) = (&insts[last], &insts[last + 1..]);
-    let Some(record) = definition.record(isa).filter(|_| definition.result(isa) == Some(Operand::Register(from))) else { return false };
+    let Some(record) = definition.record(isa).filter(|_| definition.result(isa) == Some(Operand::Register(from)))
+    else {
+        return false;
+    };
     let Role::Def { class, early: false, .. } = record.operands[0].role else { return false };
     let touched: BitSet = between.iter().map(|inst| machine.reads(inst) | machine.writes(inst)).collect();
     if !isa.registers.classes[class].members.contains(to.index()) || touched.intersects(from_units) {

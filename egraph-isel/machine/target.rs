@@ -54,29 +54,6 @@ pub struct Conventions {
     pub fixed_frame: Option<u64>,
     /// The unconditional jumps to a label, the shortest first.
     pub jumps: Vec<InstId>,
-    /// If not 0, assembly counts a numeric target in instructions from so many bytes on; otherwise in bytes.
-    pub label_origin: i64,
-    
-}
-
-impl Conventions {
-    /// The distance that a numeric target in assembly stands for.
-    pub fn distance(&self, written: i64, range: crate::rules::Range) -> i64 {
-        if self.label_origin == 0 {
-            written
-        } else {
-            written.saturating_mul(range.step).saturating_add(self.label_origin)
-        }
-    }
-
-    /// How assembly writes a distance.
-    pub fn written(&self, distance: i64, range: crate::rules::Range) -> String {
-        if self.label_origin == 0 {
-            distance.to_string()
-        } else {
-            format!("{:+}", (distance - self.label_origin) / range.step)
-        }
-    }
 }
 
 impl dyn Machine + '_ {

@@ -3,8 +3,8 @@
 use crate::diagnostic::Result;
 use crate::ir::{DataModel, Global, InlineAssembly};
 use crate::ops::{Op, Ty};
-pub use crate::scalar::Habits;
 use crate::rules::{Features, Register};
+pub use crate::scalar::Habits;
 
 pub trait Abi: Sync {
     fn data_model(&self) -> DataModel;

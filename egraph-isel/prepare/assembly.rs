@@ -4,9 +4,12 @@ use super::memory::Address;
 use super::{Parts, Translator, unsupported};
 use crate::diagnostic::{Fault, Result};
 use crate::ir::{self, ConstKind, InlineAssembly, TypeId};
-use crate::ops::{Ty, Facts, Op};
+use crate::ops::{Facts, Op, Ty};
 use crate::rules::{BitSet, Register};
-use crate::scalar::{Definition, Symbol, Assembly, AssemblyOperand, Effect, Statement, Value};
+use crate::scalar::{Assembly, AssemblyOperand, Definition, Effect, Statement, Symbol, Value};
+
+/// The values of each output, with the type of the input that is tied to it.
+type Outputs = Vec<(Parts, Option<TypeId>)>;
 
 /// One operand of the template.
 struct Constraint<'c> {
@@ -133,7 +136,7 @@ impl Translator<'_> {
     }
 
     /// An empty template only hides values and memory from the optimiser, so it needs no particular registers.
-    fn barrier(&mut self, constraints: &[Constraint<'_>]) -> Result<Vec<(Parts, Option<TypeId>)>> {
+    fn barrier(&mut self, constraints: &[Constraint<'_>]) -> Result<Outputs> {
         let mut outputs = Vec::new();
         for (index, constraint) in constraints.iter().enumerate() {
             let is_read = !constraint.is_output() && !constraint.is_indirect() && constraint.letter().is_some();
@@ -180,8 +183,9 @@ impl Translator<'_> {
             return Err(unsupported("an operand of inline assembly that needs several registers"));
         };
         // Programs cast an operand to a narrow type to be handed its register as it is, so only a constant is extended.
-let is_extended = self.b.ty(value) == Ty::I1 || self.b.ty(value).is_int() && self.b.function.constant(value).is_some();
-Ok(if is_extended { self.b.resize(Op::Zext, value, self.habits.word.max(self.b.ty(value))) } else { value })
+        let is_extended =
+            self.b.ty(value) == Ty::I1 || self.b.ty(value).is_int() && self.b.function.constant(value).is_some();
+        Ok(if is_extended { self.b.resize(Op::Zext, value, self.habits.word.max(self.b.ty(value))) } else { value })
     }
 
     /// A number or a symbol, for the constraints that take one.
@@ -200,7 +204,8 @@ Ok(if is_extended { self.b.resize(Op::Zext, value, self.habits.word.max(self.b.t
             Op::Add => Some(format!("{}{:+}", self.constant_spelling(args[0])?, function.constant(args[1])? as i64)),
             _ => match *function.symbol(value)? {
                 Symbol::Global(id) => Some(self.module.globals[id].name.clone()),
-                _ => None, },
+                _ => None,
+            },
         }
     }
 
@@ -209,7 +214,7 @@ Ok(if is_extended { self.b.resize(Op::Zext, value, self.habits.word.max(self.b.t
         &mut self,
         assembly: &InlineAssembly,
         constraints: &[Constraint<'_>],
-    ) -> Result<(Effect, Vec<(Parts, Option<TypeId>)>)> {
+    ) -> Result<(Effect, Outputs)> {
         let registers = &self.cx.isa.registers;
         let find = |name: &str| {
             self.cx.isa.registers.find(name).ok_or_else(|| Fault::nowhere(format!("there is no register `{name}`")))

@@ -1,7 +1,7 @@
 //! Terminators.
 
-use super::{Parts, Translator};
 use super::switch::Case;
+use super::{Parts, Translator};
 use crate::collections::Map;
 use crate::diagnostic::Result;
 use crate::graph::BlockId;
@@ -113,19 +113,24 @@ impl Translator<'_> {
     }
 
     /// As control flow, a select shares the blocks of other paths, and each side computes only its own value. The
-    /// extension of a comparison is a select too.
+    /// extension of a comparison is a select too, if it ends a path.
     pub fn select_by_branch(&mut self, inst: &ir::Inst) -> Result<Option<Parts>> {
         let is_bit = |value: Option<&ir::Value>| value.is_some_and(|&value| self.type_of(value) == ir::Types::BOOL);
         if !self.habits.selects_by_branch || inst.ty == ir::Types::BOOL || !is_bit(inst.operands.first()) {
             return Ok(None);
         }
-        let is_fresh_test = self.definition(inst.operands[0]).is_some_and(|test| {
-            matches!(test.opcode, Opcode::Compare(_)) && test.result.is_some_and(|local| self.use_counts[local] == 1)
-        }) || self.halves(inst.operands[0]).is_some();
+        let flows_out = inst.result.is_some_and(|local| self.flows_out[local]);
+        let is_fresh_test = flows_out
+            && self.definition(inst.operands[0]).is_some_and(|test| {
+                matches!(test.opcode, Opcode::Compare(_))
+                    && test.result.is_some_and(|local| self.use_counts[local] == 1)
+            })
+            || self.halves(inst.operands[0]).is_some();
         let (then, otherwise) = match inst.opcode {
             Opcode::Select => (self.value(inst.operands[1])?, self.value(inst.operands[2])?),
             Opcode::Cast(cast @ (ir::CastOp::ZExt | ir::CastOp::SExt)) if is_fresh_test => {
-                let [then, otherwise] = [if cast == ir::CastOp::ZExt { 1 } else { -1 }, 0].map(|value| self.int_constant(self.layout.bits(inst.ty), value).limbs);
+                let [then, otherwise] = [if cast == ir::CastOp::ZExt { 1 } else { -1 }, 0]
+                    .map(|value| self.int_constant(self.layout.bits(inst.ty), value).limbs);
                 (then, otherwise)
             }
             _ => return Ok(None),

@@ -53,7 +53,9 @@ impl Translator<'_> {
                 let int = super::integers::Int { bits, limbs: super::one(value) };
                 self.resize(&int, self.habits.word.bits(), sign).top()
             }
-            None if place.as_integer && passed.part.ty.is_float() => self.b.bitcast(value, Ty::holding(passed.part.ty.bits())),
+            None if place.as_integer && passed.part.ty.is_float() => {
+                self.b.bitcast(value, Ty::holding(passed.part.ty.bits()))
+            }
             None => value,
         }
     }
@@ -189,8 +191,10 @@ impl Translator<'_> {
         {
             return self.builtin(builtin, inst);
         }
-        if let Some(order) = self.memory_compare(inst)? { return Ok(order); }
-let results = self.call_results(inst)?;
+        if let Some(order) = self.memory_compare(inst)? {
+            return Ok(order);
+        }
+        let results = self.call_results(inst)?;
         if let Some(places) = self.cx.abi.locate_results(&parts(&results)) {
             let call = self.set_up_call(Op::Call, inst, None)?;
             return Ok(self.receive(call, &results, &places));
@@ -300,8 +304,9 @@ let results = self.call_results(inst)?;
     ) -> Result<Effect> {
         let arguments = self.cx.abi.locate_arguments(&parts(passed))?;
         self.reserve_outgoing(arguments.stack_bytes);
-let is_own = matches!(self.b.function.symbol(callee), Some(&Symbol::Global(id)) if self.module.globals[id].is_defined());
-let is_checked = self.habits.verified && !is_own;
+        let is_own =
+            matches!(self.b.function.symbol(callee), Some(&Symbol::Global(id)) if self.module.globals[id].is_defined());
+        let is_checked = self.habits.verified && !is_own;
         let mut inputs = Vec::new();
         // A verifier checks even an unused argument against its type, and mostly that is the caller's own context.
         if let (true, Some(0), Some(&[own]), Some(Place { location: Location::Register(register), .. })) = (
@@ -314,11 +319,15 @@ let is_checked = self.habits.verified && !is_own;
         }
         for index in (0..values.len()).filter(|index| undefined.binary_search(index).is_err()) {
             let mut value = values[index];
-// A verifier checks the bounds of the whole register, though the program tests only its low half.
-if is_checked && self.habits.narrowest_compared == Ty::I32 && self.b.ty(value) == Ty::I32 && passed[index].extension.is_none() {
-    value = self.b.resize(Op::Zext, value, self.habits.word);
-}
-inputs.extend(self.send_all(&[value], &passed[index..], &arguments.places[index..]));
+            // A verifier checks the bounds of the whole register, though the program tests only its low half.
+            if is_checked
+                && self.habits.narrowest_compared == Ty::I32
+                && self.b.ty(value) == Ty::I32
+                && passed[index].extension.is_none()
+            {
+                value = self.b.resize(Op::Zext, value, self.habits.word);
+            }
+            inputs.extend(self.send_all(&[value], &passed[index..], &arguments.places[index..]));
         }
         Ok(Effect { inputs, ..Effect::of(self.b.action(op, &[callee])) })
     }

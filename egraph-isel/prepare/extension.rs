@@ -19,7 +19,7 @@ struct Costs {
 }
 
 pub fn extend_narrow_values(function: &mut Function) {
-let habits = function.surroundings.habits;
+    let habits = function.surroundings.habits;
     let choices = choose(function, habits);
     let word = habits.word;
     for id in 0..function.blocks.len() {
@@ -116,7 +116,10 @@ fn choose(function: &Function, habits: Habits) -> Vec<Option<Op>> {
         for user in computed.chain(block.exit.as_ref().and_then(|exit| exit.action)) {
             let definition = &function.values[user];
             for (index, &arg) in definition.args.iter().enumerate().filter(|(_, arg)| is_candidate[**arg]) {
-                let (wants, costs) = (wanted_by(definition, index, function.ty(arg) >= habits.narrowest_compared), &mut costs[webs.find(arg.index())]);
+                let (wants, costs) = (
+                    wanted_by(definition, index, function.ty(arg) >= habits.narrowest_compared),
+                    &mut costs[webs.find(arg.index())],
+                );
                 costs.none += wants.none * frequency[id];
                 costs.sign += wants.sign * frequency[id];
                 costs.zero += wants.zero * frequency[id];
@@ -135,7 +138,7 @@ fn choose(function: &Function, habits: Habits) -> Vec<Option<Op>> {
 /// What each state of an operand's upper bits costs its user.
 fn wanted_by(user: &Definition, index: usize, is_native: bool) -> Costs {
     let (none, sign, zero) = match user.op {
-    op if is_native && !matches!(op, Op::Sext | Op::Zext | Op::ZextNonneg) => (0.0, 0.0, 0.0),
+        op if is_native && !matches!(op, Op::Sext | Op::Zext | Op::ZextNonneg) => (0.0, 0.0, 0.0),
         Op::Sext | Op::Slt | Op::Sle | Op::SDiv | Op::SRem | Op::SMin | Op::SMax => (1.0, 0.0, 1.0),
         Op::Zext => (1.0, 1.0, 0.0),
         Op::ZextNonneg | Op::Eq | Op::Ne | Op::Ult | Op::Ule | Op::UMin | Op::UMax | Op::Branch => (1.0, 0.0, 0.0),
@@ -151,7 +154,7 @@ fn free_extensions(function: &Function, value: Value, habits: Habits, depth: u32
     let Definition { op, ty, args, .. } = &function.values[value];
     match op {
         Op::Const | Op::Zext => (true, true),
-Op::Load => (habits.has_signed_loads, true),
+        Op::Load => (habits.has_signed_loads, true),
         Op::Sext => (true, false),
         Op::Trunc => {
             let facts = function.promised.get(&args[0]).copied().unwrap_or(Facts::unknown(function.ty(args[0])));

@@ -99,6 +99,12 @@ impl Translator<'_> {
             LShr => Op::LShr,
             AShr => Op::AShr,
         };
+        // A verifier lets a packet's end be subtracted from, but not moved.
+        if op == Sub && self.habits.verified && left.is_native() && bits >= 32 {
+            let (base, offset) = self.b.function.displaced(left.top());
+            let difference = self.b.binary(Op::Sub, base, right.top());
+            return Ok(Int { bits, limbs: one(self.b.with(Op::Add, difference, offset as u64)) });
+        }
         if matches!(op, And | Or | Xor) || bits == left.full_bits() && bits <= 64 {
             let limbs = left.limbs.iter().zip(&right.limbs).map(|(&left, &right)| self.b.binary(native, left, right));
             return Ok(Int { bits, limbs: limbs.collect() });

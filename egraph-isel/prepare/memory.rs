@@ -12,8 +12,8 @@ pub struct Address {
     pub base: Value,
     pub offset: u64,
     /// `base` lies `skew` bytes past a multiple of this.
-pub align: u64,
-pub skew: u64,
+    pub align: u64,
+    pub skew: u64,
     pub volatile: bool,
 }
 
@@ -71,27 +71,31 @@ impl Translator<'_> {
         }
         let volatile = atomic || inst.flags.contains(Flags::VOLATILE);
         self.address_of(pointer, align, size, volatile)
-}
-
-/// An address with the best alignment that is known. A local object is aligned further if `size` bytes gain by it.
-pub fn address_of(&mut self, pointer: ir::Value, align: u64, size: u64, volatile: bool) -> Result<Address> {
-    let stated = Address { volatile, ..Address::new(self.accessible(pointer)?, align) };
-    let wanted = 1 << size.clamp(1, 8).ilog2();
-    if self.habits.unaligned_access || align >= wanted {
-        return Ok(stated);
     }
-    let function = &mut self.b.function;
-    let (base, offset) = function.displaced(stated.base);
-    let (known, skew) = match function.object(base) {
-        Some(slot) => {
-            let slot = &mut function.surroundings.slots[slot];
-            slot.align = slot.align.max(wanted);
-            (slot.align, 0)
+
+    /// An address with the best alignment that is known. A local object is aligned further if `size` bytes gain by it.
+    pub fn address_of(&mut self, pointer: ir::Value, align: u64, size: u64, volatile: bool) -> Result<Address> {
+        let stated = Address { volatile, ..Address::new(self.accessible(pointer)?, align) };
+        let wanted = 1 << size.clamp(1, 8).ilog2();
+        if self.habits.unaligned_access || align >= wanted {
+            return Ok(stated);
         }
-        None => self.cx.abi.known_alignment(function, base),
-    };
-    Ok(if known > align { Address { align: known, skew: skew.wrapping_add_signed(offset), ..stated } } else { stated })
-}
+        let function = &mut self.b.function;
+        let (base, offset) = function.displaced(stated.base);
+        let (known, skew) = match function.object(base) {
+            Some(slot) => {
+                let slot = &mut function.surroundings.slots[slot];
+                slot.align = slot.align.max(wanted);
+                (slot.align, 0)
+            }
+            None => self.cx.abi.known_alignment(function, base),
+        };
+        Ok(if known > align {
+            Address { align: known, skew: skew.wrapping_add_signed(offset), ..stated }
+        } else {
+            stated
+        })
+    }
 
     /// Whether the lanes of a vector share bytes, so that it is accessed as one integer.
     fn is_packed(&self, ty: TypeId) -> bool {
@@ -146,8 +150,8 @@ pub fn address_of(&mut self, pointer: ir::Value, align: u64, size: u64, volatile
     pub fn store_piece(&mut self, value: Value, to: Address) {
         let address = self.b.with(Op::Add, to.base, to.offset);
         let store = self.b.action(Op::Store, &[address, value]);
-self.b.push(Statement::Effect(Effect::of(store)));
-self.plain_stores.extend((!to.volatile).then(|| (store, to.alignment())));
+        self.b.push(Statement::Effect(Effect::of(store)));
+        self.plain_stores.extend((!to.volatile).then(|| (store, to.alignment())));
     }
 
     /// The widest access that is allowed at an address, in bytes.
@@ -161,8 +165,8 @@ self.plain_stores.extend((!to.volatile).then(|| (store, to.alignment())));
         while low < bytes {
             let big_endian = self.layout.model.big_endian;
             // A piece is aligned in memory, and lies within one limb.
-let edge = address.plus(if big_endian { bytes - low } else { low });
-let size = 1 << (bytes - low).min(self.widest(edge)).min(8 - low % 8).ilog2();
+            let edge = address.plus(if big_endian { bytes - low } else { low });
+            let size = 1 << (bytes - low).min(self.widest(edge)).min(8 - low % 8).ilog2();
             pieces.push((
                 if big_endian { bytes - low - size } else { low },
                 8 * low as u32,

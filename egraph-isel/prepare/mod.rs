@@ -65,16 +65,18 @@ struct Translator<'m> {
     use_counts: Vec<u32>,
     /// How many of those uses only ask whether it is zero.
     zero_tests: Vec<u32>,
+    /// A phi or a return takes it.
+    flows_out: Vec<bool>,
     definitions: Vec<Option<&'m ir::Inst>>,
     /// Where each block of the source begins.
     blocks: Vec<BlockId>,
     /// The operands that the phis of a block take along each edge.
     incoming: Map<(BlockId, BlockId), Vec<ir::Value>>,
     frame: stack::Frame,
-/// The first block of the source is being translated, which runs once.
-in_entry: bool,
-/// The stores that are not volatile, with the alignment of each.
-plain_stores: Map<Value, u64>,
+    /// The first block of the source is being translated, which runs once.
+    in_entry: bool,
+    /// The stores that are not volatile, with the alignment of each.
+    plain_stores: Map<Value, u64>,
 }
 
 pub fn prepare(
@@ -98,11 +100,14 @@ pub fn prepare(
         b: Builder::new(goal, habits, Ty::holding(cx.layout.model.pointer_bits)),
         locals: vec![Parts::new(); source.locals.len()],
         use_counts: vec![0; source.locals.len()],
-zero_tests: vec![0; source.locals.len()],
+        zero_tests: vec![0; source.locals.len()],
+        flows_out: vec![false; source.locals.len()],
         definitions: vec![None; source.locals.len()],
         blocks: vec![ENTRY],
         incoming: Map::default(),
-        frame: stack::Frame::default(), plain_stores: Map::default(), in_entry: true,
+        frame: stack::Frame::default(),
+        plain_stores: Map::default(),
+        in_entry: true,
     };
     translator.b.source = offset;
     translator.function().map_err(|fault| fault.or_at(translator.b.source))?;
@@ -139,7 +144,7 @@ impl<'m> Translator<'m> {
             }
         }
         self.merge_stores();
-self.finish_frame();
+        self.finish_frame();
         Ok(())
     }
 
@@ -148,12 +153,15 @@ self.finish_frame();
         for operand in &inst.operands {
             if let ir::Value::Local(local) = *operand {
                 self.use_counts[local] += 1;
+                self.flows_out[local] |= matches!(inst.opcode, Opcode::Phi | Opcode::Return);
             }
         }
-        if let (Opcode::Compare(ir::IntPredicate::Eq | ir::IntPredicate::Ne), &[ir::Value::Local(local), other]) = (&inst.opcode, &inst.operands[..]) {
-self.zero_tests[local] += u32::from(self.module.integer(other) == Some(0));
-}
-let Some(result) = inst.result else { return Ok(()) };
+        if let (Opcode::Compare(ir::IntPredicate::Eq | ir::IntPredicate::Ne), &[ir::Value::Local(local), other]) =
+            (&inst.opcode, &inst.operands[..])
+        {
+            self.zero_tests[local] += u32::from(self.module.integer(other) == Some(0));
+        }
+        let Some(result) = inst.result else { return Ok(()) };
         self.definitions[result] = Some(inst);
         if matches!(inst.opcode, Opcode::Phi) {
             self.b.source = inst.offset;
@@ -168,7 +176,9 @@ let Some(result) = inst.result else { return Ok(()) };
     }
 
     fn instruction(&mut self, inst: &ir::Inst) -> Result<Parts> {
-if let Some(parts) = self.select_by_branch(inst)? { return Ok(parts); }
+        if let Some(parts) = self.select_by_branch(inst)? {
+            return Ok(parts);
+        }
         match &inst.opcode {
             Opcode::Binary(op) => self.by_lane(inst, &inst.operands, |this, args| {
                 Ok(this.arithmetic(*op, inst.flags, &args[0].int(), &args[1].int())?.limbs)

@@ -82,7 +82,8 @@ impl Translator<'_> {
     pub fn memory_compare(&mut self, inst: &ir::Inst) -> Result<Option<Parts>> {
         let callee = self.module.global(inst.operands[0]).map(|id| &self.module.globals[id]);
         let is_routine = |callee: &ir::Global| ["memcmp", "bcmp"].contains(&&*callee.name) && !callee.is_defined();
-        let (true, &[_, left, right, length]) = (self.habits.verified && callee.is_some_and(is_routine), &inst.operands[..])
+        let (true, &[_, left, right, length]) =
+            (self.habits.verified && callee.is_some_and(is_routine), &inst.operands[..])
         else {
             return Ok(None);
         };
@@ -123,18 +124,19 @@ impl Translator<'_> {
     }
 
     fn copy_bytes(&mut self, to: Address, from: Address, length: Value, overlapping: bool, limit: usize) -> Result<()> {
-        
-        let Some(mut chunks) = self.b.function.constant(length).and_then(|length| self.chunks(length, &[to, from], limit)) else {
+        let Some(mut chunks) =
+            self.b.function.constant(length).and_then(|length| self.chunks(length, &[to, from], limit))
+        else {
             let routine = if overlapping { "memmove" } else { "memcpy" };
             return self.library_call(routine, &[&[to.base], &[from.base], &[length]], &[]).map(drop);
         };
         // Regions that may overlap are read whole before any of it is written, unless it is known which lies ahead.
-let [(target, ahead), (source, behind)] = [to, from].map(|side| self.b.function.displaced(side.base));
-let is_ordered = target == source && !self.habits.unaligned_access;
-if is_ordered && ahead > behind {
-    chunks.reverse();
-}
-for batch in chunks.chunks(if overlapping && !is_ordered { chunks.len().max(1) } else { 1 }) {
+        let [(target, ahead), (source, behind)] = [to, from].map(|side| self.b.function.displaced(side.base));
+        let is_ordered = target == source && !self.habits.unaligned_access;
+        if is_ordered && ahead > behind {
+            chunks.reverse();
+        }
+        for batch in chunks.chunks(if overlapping && !is_ordered { chunks.len().max(1) } else { 1 }) {
             let values: Vec<Value> = batch.iter().map(|&(offset, ty)| self.load_piece(ty, from.plus(offset))).collect();
             batch.iter().zip(values).for_each(|(&(offset, _), value)| self.store_piece(value, to.plus(offset)));
         }

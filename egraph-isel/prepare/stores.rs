@@ -40,8 +40,11 @@ impl Translator<'_> {
             for run in runs {
                 // A verifier forgets a constant that is read back at another width, unless it is zero.
                 let pieces = self.cover(&run);
-let is_lost = self.habits.verified && loaded.contains(&run.base) && pieces.iter().any(|piece| piece.2 != 0);
-if let (true, Statement::Effect(first)) = (pieces.len() < run.members.len() && !is_lost, &body[run.members[0]]) {
+                let is_lost =
+                    self.habits.verified && loaded.contains(&run.base) && pieces.iter().any(|piece| piece.2 != 0);
+                if let (true, Statement::Effect(first)) =
+                    (pieces.len() < run.members.len() && !is_lost, &body[run.members[0]])
+                {
                     self.b.source = first.action.map_or(0, |store| self.b.function.values[store].source);
                     self.store_pieces(&run, &pieces);
                     replaced.extend(run.members.iter().map(|&member| (member, Vec::new())));
@@ -72,8 +75,11 @@ if let (true, Statement::Effect(first)) = (pieces.len() < run.members.len() && !
     fn runs(&self, block: BlockId, params: &Set<Value>) -> Vec<Run> {
         let function = &self.b.function;
         let is_object = |base| function.object(base).is_some();
-        let is_elsewhere = |base: Value| params.contains(&base) || is_object(base) || function.values[base].op == Op::Symbol;
-        let are_apart = |one, other| one != other && (is_object(one) && is_elsewhere(other) || is_object(other) && is_elsewhere(one));
+        let is_elsewhere =
+            |base: Value| params.contains(&base) || is_object(base) || function.values[base].op == Op::Symbol;
+        let are_apart = |one, other| {
+            one != other && (is_object(one) && is_elsewhere(other) || is_object(other) && is_elsewhere(one))
+        };
         let (mut open, mut closed): (Vec<Run>, Vec<Run>) = Default::default();
         for (index, statement) in function.blocks[block].body.iter().enumerate() {
             let access = match statement {
@@ -81,7 +87,10 @@ if let (true, Statement::Effect(first)) = (pieces.len() < run.members.len() && !
                 Statement::Effect(effect) => effect.action,
                 _ => continue,
             };
-            let Some((value, access)) = access.map(|value| (value, &function.values[value])).filter(|access| matches!(access.1.op, Op::Load | Op::Store)) else {
+            let Some((value, access)) = access
+                .map(|value| (value, &function.values[value]))
+                .filter(|access| matches!(access.1.op, Op::Load | Op::Store))
+            else {
                 closed.append(&mut open);
                 continue;
             };
@@ -96,9 +105,18 @@ if let (true, Statement::Effect(first)) = (pieces.len() < run.members.len() && !
                 None => true,
             };
             closed.extend(open.extract_if(.., ends));
-            let Some(align) = align.filter(|_| !self.habits.verified || is_object(base) || function.values[base].op == Op::Symbol) else { continue };
+            let Some(align) =
+                align.filter(|_| !self.habits.verified || is_object(base) || function.values[base].op == Op::Symbol)
+            else {
+                continue;
+            };
             if constant.is_some() && open.len() < MOST_RUNS && open.iter().all(|run| run.base != base) {
-                open.push(Run { base, align: if is_object(base) { self.habits.stack_align } else { 1 }, members: Vec::new(), bytes: BTreeMap::new() });
+                open.push(Run {
+                    base,
+                    align: if is_object(base) { self.habits.stack_align } else { 1 },
+                    members: Vec::new(),
+                    bytes: BTreeMap::new(),
+                });
             }
             if let Some(run) = open.iter_mut().find(|run| run.base == base) {
                 let bytes = constant.map(|bits| self.layout.model.bytes_of(&bits.into(), size as usize));
@@ -120,7 +138,8 @@ if let (true, Statement::Effect(first)) = (pieces.len() < run.members.len() && !
                 let bytes = (start..start + size).map(|at| Some(run.bytes.get(&at)?.unwrap_or(0)));
                 let bits = self.layout.model.number_in(&bytes.collect::<Option<Vec<u8>>>()?);
                 let is_aligned = self.habits.unaligned_access || run.align >= size as u64;
-                (start >= next && is_aligned && ty <= self.habits.word && i32::try_from(ty.signed(bits)).is_ok()).then_some((start, ty, bits))
+                (start >= next && is_aligned && ty <= self.habits.word && i32::try_from(ty.signed(bits)).is_ok())
+                    .then_some((start, ty, bits))
             };
             if offset >= next
                 && let Some(found) = [Ty::I64, Ty::I32, Ty::I16, Ty::I8].into_iter().find_map(piece)
@@ -129,7 +148,7 @@ if let (true, Statement::Effect(first)) = (pieces.len() < run.members.len() && !
                 pieces.push(found);
             }
         }
-        
+
         pieces
     }
 }

@@ -33,8 +33,15 @@ pub struct Unsupported {
 
 impl Example {
     /// `(example term)`, `(example term => code)` or `(example term (without instruction))`, with an optional `(speed)`.
-    pub(super) fn read(isa: &Isa, rule: &str, form: &Sexp<'_>) -> Result<Self> {
-        let (_, items) = form.call()?;
+    /// One that ends in `(on ARCHITECTURE)` is `None` for other targets.
+    pub(super) fn read(isa: &Isa, rule: &str, form: &Sexp<'_>) -> Result<Option<Self>> {
+        let (_, mut items) = form.call()?;
+        if let Some(("on", [architecture])) = items.last().and_then(Sexp::as_call) {
+            if architecture.atom()? != isa.architecture {
+                return Ok(None);
+            }
+            items.split_off_last();
+        }
         let (for_speed, items) = match items.split_last() {
             Some((last, rest)) if matches!(last.as_call(), Some(("speed", []))) => (true, rest),
             _ => (false, items),
@@ -59,14 +66,14 @@ impl Example {
         {
             return Err(term.fault("the constants of an example must be numbers"));
         }
-        Ok(Self {
+        Ok(Some(Self {
             rule: rule.into(),
             term: expr,
             variables: terms.variables,
             expectation,
             for_speed,
             offset: form.offset,
-        })
+        }))
     }
 }
 

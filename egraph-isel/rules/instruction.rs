@@ -86,6 +86,8 @@ pub enum Spelling {
     Number,
     /// `{+n}`: a number with its sign apart, as in `- 8`.
     Signed,
+    /// `{>to}`: a distance in steps from the end of the instruction, as in `+3`.
+    Steps,
 }
 
 pub struct Word {
@@ -140,12 +142,21 @@ impl Instruction {
     /// The register input that can change places with this one.
     pub fn commutes_with(&self, operand: usize) -> Option<usize> {
         fn beneath_conversions(expr: &Expr) -> &Expr {
-            if expr.op().is_some_and(|op| op.shape() == Shape::Convert) { beneath_conversions(&expr.args[0]) } else { expr }
+            if expr.op().is_some_and(|op| op.shape() == Shape::Convert) {
+                beneath_conversions(&expr.args[0])
+            } else {
+                expr
+            }
         }
         let core = beneath_conversions(&self.meaning);
         let ([one, other], true) = (&core.args[..], core.op()?.commutes()) else { return None };
-        let (super::Kind::Variable(first), super::Kind::Variable(second)) = (beneath_conversions(one).kind, beneath_conversions(other).kind) else { return None };
-        let are_alike = one.op() == other.op() && [first, second].iter().all(|&index| matches!(self.operands[index].role, Role::Use { .. }));
+        let (super::Kind::Variable(first), super::Kind::Variable(second)) =
+            (beneath_conversions(one).kind, beneath_conversions(other).kind)
+        else {
+            return None;
+        };
+        let are_alike = one.op() == other.op()
+            && [first, second].iter().all(|&index| matches!(self.operands[index].role, Role::Use { .. }));
         [(first, second), (second, first)].into_iter().find(|pair| are_alike && pair.0 == operand).map(|pair| pair.1)
     }
 
@@ -155,7 +166,9 @@ impl Instruction {
         self.meaning.visit(&mut |expr| {
             if expr.op().is_some_and(|op| matches!(op.shape(), Shape::Load | Shape::Store | Shape::Update(_))) {
                 expr.args[0].visit(&mut |part| match part.kind {
-                    super::Kind::Variable(index) if matches!(self.operands[index].role, Role::Use { .. }) => found = found.or(Some(index)),
+                    super::Kind::Variable(index) if matches!(self.operands[index].role, Role::Use { .. }) => {
+                        found = found.or(Some(index))
+                    }
                     _ => {}
                 });
             }
@@ -249,6 +262,7 @@ impl Instruction {
         {
             let (spelling, name) = match name.split_at_checked(1) {
                 Some(("#", name)) => (Spelling::Number, name),
+                Some((">", name)) => (Spelling::Steps, name),
                 Some(("+", name)) => (Spelling::Signed, name),
                 _ => (Spelling::Plain, name),
             };

@@ -15,6 +15,8 @@ const FORMAT_VERSION: i64 = 1;
 pub struct File {
     pub name: Cow<'static, str>,
     pub text: Cow<'static, str>,
+    /// It is a user's, whose names may also be in use in built-in files, now or in a later release.
+    pub is_added: bool,
 }
 
 /// The files of one folder of the repository, built into the binary.
@@ -23,6 +25,7 @@ macro_rules! built_in {
         &[$($crate::rules::File {
             name: std::borrow::Cow::Borrowed(concat!($folder, "/", $name)),
             text: std::borrow::Cow::Borrowed(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name))),
+            is_added: false,
         }),+]
     };
 }
@@ -74,7 +77,8 @@ impl RuleSet {
             }
         }
         let arena = bumpalo::Bump::new();
-        let mut templates = Templates::new(&arena);
+        let first_added = files.iter().zip(&starts).find(|file| file.0.is_added).map_or(u32::MAX, |file| *file.1);
+        let mut templates = Templates::new(&arena, first_added);
         let purpose = |form: &Sexp<'_>| Purpose::named(form.as_call()?.0);
         let is_unsupported = |form: &Sexp<'_>| matches!(form.as_call(), Some(("unsupported", _)));
         for form in forms.iter().filter(|form| purpose(form).is_none() && !is_unsupported(form)) {
@@ -130,6 +134,7 @@ impl RuleSet {
             ("define", items) => templates.define(form, items)?,
             ("bank", items) => isa.registers.declare_bank(form, items)?,
             ("class", items) => isa.registers.declare_class(form, items)?,
+            ("architecture", [name]) => isa.architecture = name.atom()?.into(),
             ("pointer", [ty]) => isa.pointer = Some(ty.ty()?),
             ("features", names) if isa.features.len() + names.len() < 64 => {
                 for name in names {
@@ -163,11 +168,11 @@ impl RuleSet {
         templates: &Templates<'s>,
         form: &Sexp<'s>,
         purpose: Purpose,
-        names: &mut Set<&'s str>,
+        names: &mut Set<(&'s str, bool)>,
     ) -> Result<()> {
         let (_, items) = form.call()?;
         if let Some(name) = items.first()
-            && !names.insert(name.atom()?)
+            && !names.insert((name.atom()?, templates.is_added(form)))
         {
             return Err(name.fault(format!("there is already a rule named `{name}`")));
         }
@@ -184,7 +189,7 @@ impl RuleSet {
     fn add_examples(&mut self, rule: &Sexp<'_>) -> Result<()> {
         let (_, items) = rule.call()?;
         for form in items.iter().filter(|item| matches!(item.as_call(), Some(("example", _)))) {
-            self.examples.push(Example::read(&self.isa, items[0].atom()?, form)?);
+            self.examples.extend(Example::read(&self.isa, items[0].atom()?, form)?);
         }
         Ok(())
     }

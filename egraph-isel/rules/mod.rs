@@ -52,6 +52,8 @@ pub struct Isa {
     /// The sets of features that real processors have, by name. Each must be able to lower everything.
     pub levels: Vec<(String, Features)>,
     pointer: Option<crate::ops::Ty>,
+    /// What examples call it.
+    architecture: String,
 }
 
 impl Isa {

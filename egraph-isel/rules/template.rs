@@ -10,12 +10,16 @@ use crate::diagnostic::Result;
 const MAX_INSTANCES: usize = 1024;
 const MAX_FORMS: usize = 100_000;
 
+/// The parameters and the body.
+type Definition<'s> = (Vec<&'s str>, Sexp<'s>);
 type Bindings<'s> = Vec<(&'s str, Sexp<'s>)>;
 
 pub struct Templates<'s> {
     /// Holds the names that `join` makes.
     arena: &'s bumpalo::Bump,
-    definitions: Map<&'s str, (Vec<&'s str>, Sexp<'s>)>,
+    /// By name, and by whether a user's file defines it. Those files start at `first_added`.
+    definitions: Map<(&'s str, bool), Definition<'s>>,
+    first_added: u32,
 }
 
 /// One combination of a form's `for` clauses.
@@ -26,8 +30,18 @@ pub struct Instance<'s> {
 }
 
 impl<'s> Templates<'s> {
-    pub fn new(arena: &'s bumpalo::Bump) -> Self {
-        Self { arena, definitions: Map::default() }
+    pub fn new(arena: &'s bumpalo::Bump, first_added: u32) -> Self {
+        Self { arena, definitions: Map::default(), first_added }
+    }
+
+    pub fn is_added(&self, form: &Sexp<'_>) -> bool {
+        form.offset >= self.first_added
+    }
+
+    /// A user's definition hides a built-in one from the user's files alone.
+    fn definition(&self, head: &Sexp<'s>) -> Option<&Definition<'s>> {
+        let name = head.as_atom()?;
+        self.definitions.get(&(name, self.is_added(head))).or_else(|| self.definitions.get(&(name, false)))
     }
 
     /// `(define (name ?parameter ...) body)`
@@ -35,7 +49,7 @@ impl<'s> Templates<'s> {
         let [header, body] = items else { return Err(form.fault("expected `(define (name ?parameter ...) body)`")) };
         let (name, parameters) = header.call()?;
         let parameters = parameters.iter().map(Sexp::atom).collect::<Result<_>>()?;
-        match self.definitions.insert(name, (parameters, body.clone())) {
+        match self.definitions.insert((name, self.is_added(form)), (parameters, body.clone())) {
             Some(_) => Err(header.fault(format!("`{name}` is defined twice"))),
             None => Ok(()),
         }
@@ -138,11 +152,8 @@ impl<'s> Templates<'s> {
             }
             _ => return Ok(sexp.clone()),
         };
-        if let Some(name) = self.joined(&items) {
-            return Ok(Sexp { form: Form::Atom(name), offset: sexp.offset });
-        }
-        let Some((parameters, body)) = items.first().and_then(|head| self.definitions.get(head.as_atom()?)) else {
-            return Ok(Sexp { form: Form::List(items), offset: sexp.offset });
+        let Some((parameters, body)) = items.first().and_then(|head| self.definition(head)) else {
+            return Ok(Sexp { form: self.joined(&items).map_or(Form::List(items), Form::Atom), offset: sexp.offset });
         };
         if parameters.len() != items.len() - 1 {
             return Err(sexp.fault(format!("`{}` takes {} arguments", items[0], parameters.len())));

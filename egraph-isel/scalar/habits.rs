@@ -15,8 +15,8 @@ pub struct Habits {
     /// The narrowest type that is compared, divided and selected without being extended.
     pub narrowest_compared: Ty,
     pub has_signed_loads: bool,
-/// No instruction chooses between two values.
-pub selects_by_branch: bool,
+    /// No instruction chooses between two values.
+    pub selects_by_branch: bool,
     /// Whether a product and a sum may become one `fma` at no loss.
     pub fused_multiply_add: bool,
     /// The registers that survive a call need no saving.
@@ -36,7 +36,8 @@ impl Default for Habits {
             unaligned_access: false,
             upper_half: None,
             narrowest_compared: Ty::I64,
-            has_signed_loads: true, selects_by_branch: false,
+            has_signed_loads: true,
+            selects_by_branch: false,
             fused_multiply_add: false,
             saves_for_free: false,
             verified: false,

@@ -47,7 +47,7 @@ pub struct Function {
 #[derive(Clone, Default)]
 pub struct Surroundings {
     pub goal: Goal,
-pub habits: Habits,
+    pub habits: Habits,
     pub symbols: Vec<Symbol>,
     /// The first two are [`OUTGOING`] and [`INCOMING`].
     pub slots: Vec<Slot>,
@@ -185,7 +185,10 @@ impl Function {
         // The bound keeps a long chain of sums from being walked at each of its links.
         for _ in 0..8 {
             let (Op::Add, &[base, number]) = (self.values[address].op, &self.values[address].args[..]) else { break };
-            let Some(number) = self.constant(number).and_then(|bits| i32::try_from(self.ty(number).signed(bits)).ok()) else { break };
+            let Some(number) = self.constant(number).and_then(|bits| i32::try_from(self.ty(number).signed(bits)).ok())
+            else {
+                break;
+            };
             (address, offset) = (base, offset + i64::from(number));
         }
         (address, offset)

@@ -34,7 +34,9 @@ pub struct Class {
     pub origins: SmallVec<[Position; 2]>,
     /// How many uses it has in the source.
     pub uses: u32,
-pub last_use: Position,
+    pub last_use: Position,
+    /// It is another value plus a number.
+    pub is_displaced: bool,
     /// How many operations of the source compute it and nothing else.
     pub exclusive_ops: u32,
     /// What one unit of cost weighs in this class.
@@ -83,13 +85,14 @@ impl Candidates {
             }
         }
         let mut last_uses = vec![Position::ANYWHERE; function.values.len()];
-let mut note = |value: Value, position: Position| last_uses[value] = last_uses[value].max(position);
-roots.iter().for_each(|root| note(root.value, root.position));
-let effects = roots.iter().filter(|root| function.ty(root.value) == Ty::Effect).map(|root| (root.position, root.value));
-for (position, user) in computed.iter().copied().filter(|computed| uses[computed.1] > 0).chain(effects) {
-    function.values[user].args.iter().for_each(|&arg| note(arg, position));
-}
-let mut exclusive_ops = vec![0; function.values.len()];
+        let mut note = |value: Value, position: Position| last_uses[value] = last_uses[value].max(position);
+        roots.iter().for_each(|root| note(root.value, root.position));
+        let effects =
+            roots.iter().filter(|root| function.ty(root.value) == Ty::Effect).map(|root| (root.position, root.value));
+        for (position, user) in computed.iter().copied().filter(|computed| uses[computed.1] > 0).chain(effects) {
+            function.values[user].args.iter().for_each(|&arg| note(arg, position));
+        }
+        let mut exclusive_ops = vec![0; function.values.len()];
         for &(position, value) in computed.iter().filter(|computed| uses[computed.1] > 0) {
             let definition = &function.values[value];
             let below: u32 = definition.args.iter().filter(|&&arg| uses[arg] == 1).map(|&arg| exclusive_ops[arg]).sum();
@@ -102,7 +105,7 @@ let mut exclusive_ops = vec![0; function.values.len()];
         for (value, &count) in uses.iter().enumerate().filter(|(_, count)| **count > 0) {
             if let Some(class) = number_of(Value::new(value)).and_then(|number| classes.get_mut(number)) {
                 class.uses += count;
-class.last_use = class.last_use.max(last_uses[value]);
+                class.last_use = class.last_use.max(last_uses[value]);
             }
         }
         Self { classes, candidates, roots }
@@ -237,12 +240,16 @@ impl<'a> Walk<'a> {
             self.numbers[id] = self.classes.len() as u32;
             let (id, origins) = (Id::from(id), SmallVec::new());
             let available = self.graph[id].data.available;
+            let is_number = |child: Id| self.graph[child].data.ops & (Op::Const.bit() | Op::PatchedShort.bit()) != 0;
+            let is_displaced = self.graph[id].iter().any(|node| node.op() == Some(Op::Add) && node.any(is_number));
             self.classes.push(Class {
                 candidates,
                 cycle: cycle.clone(),
                 available,
                 origins,
-                uses: 0, last_use: Position::ANYWHERE,
+                uses: 0,
+                is_displaced,
+                last_use: Position::ANYWHERE,
                 exclusive_ops: 0,
                 weight: 0.0,
                 id,

@@ -4,7 +4,7 @@ use super::candidates::{Candidates, Class};
 use super::node::Head;
 use super::positions::{Position, Positions};
 use crate::rules::{Instruction, Isa, Role};
-use crate::scalar::Goal;
+use crate::scalar::{Goal, Surroundings};
 
 /// The price of one simple instruction at weight 1. Fractions of it break ties and stand for likely moves.
 pub const UNIT: f32 = 4096.0;
@@ -18,11 +18,14 @@ const ACROSS_CALL: f32 = 0.1;
 const TIED_COPY: f32 = 0.8;
 /// A library call also moves its arguments and disturbs the registers around it.
 const LIBRARY_CALL: f32 = 4.0;
+/// A verifier refuses an access to the context through a pointer that has been moved.
+const DISPLACED_BASE: f32 = 4.0;
 const INVERTED_BRANCH: f32 = 0.6;
 /// Even what can leave a loop may find no register to wait in.
 const HOISTED_SHARE: f32 = 0.1;
 
-pub fn price(candidates: &mut Candidates, positions: &Positions, goal: Goal, isa: &Isa) {
+pub fn price(candidates: &mut Candidates, positions: &Positions, surroundings: &Surroundings, isa: &Isa) {
+    let goal = surroundings.goal;
     weigh(candidates, positions, goal);
     let word =
         isa.instructions.iter().find_map(|instruction| instruction.words.first()).map_or(1, |word| word.bytes) as f32;
@@ -47,6 +50,19 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, goal: Goal, isa
             if instruction.words.len() > 1 && !instruction.inverses.is_empty() {
                 extra -= INVERTED_BRANCH;
             }
+            if let Some(base) =
+                instruction.effect.filter(|_| surroundings.habits.verified).and_then(|_| instruction.address_operand())
+            {
+                let before = instruction.operands[..base]
+                    .iter()
+                    .filter(|operand| matches!(operand.role, Role::Use { .. }))
+                    .count();
+                extra += if node.operands().nth(before).is_some_and(|base| classes[base].is_displaced) {
+                    DISPLACED_BASE
+                } else {
+                    0.0
+                };
+            }
             let registers = instruction
                 .operands
                 .iter()
@@ -55,8 +71,11 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, goal: Goal, isa
                 let source = &classes[operand];
                 if source.available == Position::ANYWHERE {
                     let weight = (source.weight / class.weight).min(1.0);
-                    let is_overwritten = tied && (source.uses > 1 || !is_made[operand] || source.uses > 0 && class.available == Position::ANYWHERE);
-extra += weight * if is_overwritten { 1.0 } else { CONSTANT_USE * f32::from(is_made[operand]) };
+                    let is_overwritten = tied
+                        && (source.uses > 1
+                            || !is_made[operand]
+                            || source.uses > 0 && class.available == Position::ANYWHERE);
+                    extra += weight * if is_overwritten { 1.0 } else { CONSTANT_USE * f32::from(is_made[operand]) };
                 } else {
                     extra += if tied && lives_on(source, class, positions) { TIED_COPY } else { 0.0 };
                     extra += if region.is_some_and(|region| source.available < region) { ACROSS_CALL } else { 0.0 };

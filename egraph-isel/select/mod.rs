@@ -63,7 +63,7 @@ fn choose<'r>(
     let saturator = saturate::Saturator::new(rules, positions, strategy != Strategy::Greedy, trace);
     let graph = seed::saturated(function, positions, saturator)?;
     let mut candidates = candidates::Candidates::new(&graph, function, positions, rules.isa);
-    cost::price(&mut candidates, positions, function.surroundings.goal, rules.isa);
+    cost::price(&mut candidates, positions, &function.surroundings, rules.isa);
     let choices =
         extract::extract(&candidates, strategy).map_err(|lowered| candidates.unlowered(lowered, &graph, function))?;
     Ok((graph, candidates, choices))

@@ -51,7 +51,7 @@ struct Group {
 struct Placer<'a> {
     positions: &'a Positions,
     goal: Goal,
-saves_for_free: bool,
+    saves_for_free: bool,
 }
 
 pub fn place(
@@ -61,7 +61,11 @@ pub fn place(
     positions: &Positions,
     isa: &Isa,
 ) -> Placement {
-    let placer = Placer { positions, goal: function.surroundings.goal, saves_for_free: function.surroundings.habits.saves_for_free };
+    let placer = Placer {
+        positions,
+        goal: function.surroundings.goal,
+        saves_for_free: function.surroundings.habits.saves_for_free,
+    };
     let node_of = |class: usize| graph.candidates[choices[class]].node;
     let mut uses: Vec<SmallVec<[Use; 2]>> = vec![SmallVec::new(); graph.classes.len()];
     let mut origins: Vec<SmallVec<[Position; 2]>> = graph.classes.iter().map(|class| class.origins.clone()).collect();
@@ -80,8 +84,10 @@ pub fn place(
                 origins[same].extend(inherited);
                 continue;
             }
-            Head::Inst(id) if isa[id].effect == Some(Op::Load) && placer.goal == Goal::Size => vec![placer.load(&own, node.site)],
-_ if node.site != Position::ANYWHERE => {
+            Head::Inst(id) if isa[id].effect == Some(Op::Load) && placer.goal == Goal::Size => {
+                vec![placer.load(&own, node.site)]
+            }
+            _ if node.site != Position::ANYWHERE => {
                 vec![Group { position: node.site, wires: own.iter().map(|used| used.wire).collect() }]
             }
             // A relocation that fails poisons its instruction, which must therefore stay behind the tests that guard it.
@@ -229,16 +235,21 @@ impl Placer<'_> {
     fn constant(&self, mut uses: Vec<Use>, is_cheap: bool) -> Vec<Group> {
         let positions = self.positions;
         // One that is only moved is made in its place, unless an operand just before it may as well be made there.
-let stretch = |used: &Use| (positions.block(used.position), positions.region(used.position));
-let operands: Set<_> = uses.iter().filter(|used| !used.is_moved && self.goal == Goal::Size).map(stretch).collect();
-let is_apart = |used: &mut Use| is_cheap && used.is_moved && !operands.contains(&stretch(used));
-let mut groups: Vec<Group> = uses.extract_if(.., is_apart).map(|used| self.group(&[used])).collect();
-let enough = SHARING_REGIONS - usize::from(self.saves_for_free && uses.iter().any(|used| !used.is_moved));
+        let stretch = |used: &Use| (positions.block(used.position), positions.region(used.position));
+        let operands: Set<_> =
+            uses.iter().filter(|used| !used.is_moved && self.goal == Goal::Size).map(stretch).collect();
+        let is_apart = |used: &mut Use| is_cheap && used.is_moved && !operands.contains(&stretch(used));
+        let mut groups: Vec<Group> = uses.extract_if(.., is_apart).map(|used| self.group(&[used])).collect();
+        let enough = SHARING_REGIONS - usize::from(self.saves_for_free && uses.iter().any(|used| !used.is_moved));
         uses.iter_mut().for_each(|used| used.position = self.hoist(used.position, Position::ANYWHERE));
         uses.sort_by_key(|used| positions.region(used.position));
         let regions = uses.chunk_by(|one, other| positions.region(one.position) == positions.region(other.position));
         let shared: Vec<Group> = regions.flat_map(|region| self.join(self.under_leaders(region, &[]))).collect();
-        groups.extend(if (!is_cheap || self.saves_for_free) && shared.len() >= enough { self.join(shared) } else { shared });
+        groups.extend(if (!is_cheap || self.saves_for_free) && shared.len() >= enough {
+            self.join(shared)
+        } else {
+            shared
+        });
         groups
     }
 }

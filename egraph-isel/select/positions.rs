@@ -5,7 +5,7 @@
 use crate::collections::index_type;
 use crate::graph::{BlockId, Cfg, Dominators, ENTRY, Loops};
 use crate::ops::Op;
-use crate::scalar::{Value, Function, Statement};
+use crate::scalar::{Function, Statement, Value};
 
 index_type!(
     /// The point just before a statement, or before the exit of a block.
@@ -31,8 +31,8 @@ pub struct Positions {
     blocks: Vec<BlockId>,
     /// For each position, the earliest dominator from which no path to it crosses a call.
     regions: Vec<Position>,
-/// The same for anything that may write memory.
-quiet: Vec<Position>,
+    /// The same for anything that may write memory.
+    quiet: Vec<Position>,
     /// Where the statement at each position stands in the source.
     pub sources: Vec<u32>,
 }
@@ -68,8 +68,10 @@ impl Positions {
         let mut positions = Self { cfg, dominators, loops, frequency, bounds, blocks, regions, quiet, sources };
         let op = |value: Value| function.values[value].op;
         let assemblies = &function.surroundings.assemblies;
-let clobbers = |effect: &crate::scalar::Effect| effect.assembly.as_ref().is_some_and(|(index, _)| assemblies[*index as usize].clobbers.iter().count() > 2);
-positions.regions = positions.stretches(function, |statement| {
+        let clobbers = |effect: &crate::scalar::Effect| {
+            effect.assembly.as_ref().is_some_and(|(index, _)| assemblies[*index as usize].clobbers.iter().count() > 2)
+        };
+        positions.regions = positions.stretches(function, |statement| {
             matches!(statement, Statement::Effect(effect) if effect.action.map(op) == Some(Op::Call) || clobbers(effect))
         });
         positions.quiet = positions.stretches(function, |statement| match *statement {
@@ -83,16 +85,25 @@ positions.regions = positions.stretches(function, |statement| {
     /// For each position, the earliest dominator from which no path to it crosses a barrier or `asm goto`.
     fn stretches(&self, function: &Function, is_barrier: impl Fn(&Statement) -> bool) -> Vec<Position> {
         let cfg = &self.cfg;
-        let ends_in_assembly = |block: BlockId| function.blocks[block].exit.as_ref().is_some_and(|exit| exit.assembly.is_some());
+        let ends_in_assembly =
+            |block: BlockId| function.blocks[block].exit.as_ref().is_some_and(|exit| exit.assembly.is_some());
         let mut in_loop = vec![false; cfg.block_count()];
-        for &block in cfg.order.iter().filter(|&&block| ends_in_assembly(block) || function.blocks[block].body.iter().any(&is_barrier)) {
+        for &block in cfg
+            .order
+            .iter()
+            .filter(|&&block| ends_in_assembly(block) || function.blocks[block].body.iter().any(&is_barrier))
+        {
             let _ = self.loops.around(block).find(|&header| std::mem::replace(&mut in_loop[header], true));
         }
         let mut starts = vec![Position::ANYWHERE];
         for &block in &cfg.order {
             let start = self.start(block);
-            let arriving = cfg.predecessors[block].iter().filter(|&&from| in_loop[block] || !self.dominators.dominates(block, from));
-            let mut arriving = arriving.map(|&from| if cfg.is_retreating(from, block) || ends_in_assembly(from) { start } else { starts[self.exit(from)] });
+            let arriving = cfg.predecessors[block]
+                .iter()
+                .filter(|&&from| in_loop[block] || !self.dominators.dominates(block, from));
+            let mut arriving = arriving.map(|&from| {
+                if cfg.is_retreating(from, block) || ends_in_assembly(from) { start } else { starts[self.exit(from)] }
+            });
             let mut current = arriving.next().filter(|&first| arriving.all(|other| other == first)).unwrap_or(start);
             for statement in &function.blocks[block].body {
                 starts.push(current);

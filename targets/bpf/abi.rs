@@ -6,8 +6,8 @@ use crate::diagnostic::{Fault, Result};
 use crate::ir::{DataModel, Extension, Global, InlineAssembly};
 use crate::ops::{Op, Ty};
 use crate::prepare::{Abi, Arguments, Builtin, Habits, Location, Part, Place};
-use crate::scalar::{Function, Value};
 use crate::rules::Features;
+use crate::scalar::{Function, Value};
 
 impl Bpf<'_> {
     fn places(&self, registers: &str) -> Vec<Place> {
@@ -28,7 +28,10 @@ impl Abi for Bpf<'_> {
             unaligned_access: false,
             upper_half: self.isa.has(features, "alu32").then_some(Extension::Zero),
             narrowest_compared: if self.isa.has(features, "jmp32") { Ty::I32 } else { Ty::I64 },
-has_signed_loads: self.isa.has(features, "v4"), fused_multiply_add: false, saves_for_free: true, selects_by_branch: true,
+            has_signed_loads: self.isa.has(features, "v4"),
+            fused_multiply_add: false,
+            saves_for_free: true,
+            selects_by_branch: true,
             verified: true,
             ordered_updates_fetch: self.isa.has(features, "jmp32"),
         }
@@ -76,7 +79,9 @@ has_signed_loads: self.isa.has(features, "v4"), fused_multiply_add: false, saves
     /// lie two bytes past a word.
     fn known_alignment(&self, function: &Function, pointer: Value) -> (u64, u64) {
         let extension = &function.values[pointer];
-        let is_packet = extension.op == Op::Zext && function.ty(extension.args[0]) == Ty::I32 && function.values[extension.args[0]].op == Op::Load;
+        let is_packet = extension.op == Op::Zext
+            && function.ty(extension.args[0]) == Ty::I32
+            && function.values[extension.args[0]].op == Op::Load;
         if is_packet { (4, 2) } else { (1, 0) }
     }
 

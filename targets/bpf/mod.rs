@@ -42,8 +42,6 @@ fn build<'i>(isa: &'i Isa, name: &str) -> Box<dyn Target + 'i> {
         stack_align: 8,
         fixed_frame: Some(512),
         jumps: vec![isa.built_in("ja"), isa.built_in("gotol")],
-        label_origin: 8,
-        
     };
     Box::new(Bpf { isa, conventions, big_endian: name == "bpfeb" })
 }
@@ -75,7 +73,9 @@ impl Target for Bpf<'_> {
             flags: 0,
             absolute: &[(4, R_BPF_64_ABS32), (8, R_BPF_64_ABS64)],
             relative: &[],
-            code_align: 8, pads_empty_objects: false, space_section: Some(".addr_space."),
+            code_align: 8,
+            pads_empty_objects: false,
+            space_section: Some(".addr_space."),
             write_addend: Some(write_addend),
             local_call: Some(R_BPF_64_32),
             reorder_word: to_big_endian,

@@ -14,6 +14,7 @@ pub const DESCRIPTION: Description = Description {
     instructions: built_in!("targets/loongarch": "registers.isa", "integer.isa", "memory.isa", "control.isa", "float.isa"),
     rules: built_in!("rewrite-rules/loongarch":
         "constants.rules", "arithmetic.rules", "bits.rules", "compare.rules", "memory.rules", "control.rules", "floats.rules",
+        "unsupported.rules",
     ),
     build,
 };
@@ -50,8 +51,6 @@ fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
         stack_align: 16,
         fixed_frame: None,
         jumps: vec![isa.built_in("b")],
-        label_origin: 0,
-        
     };
     let (integer_arguments, float_arguments) =
         (list("a0 a1 a2 a3 a4 a5 a6 a7"), list("fa0 fa1 fa2 fa3 fa4 fa5 fa6 fa7"));
@@ -90,7 +89,9 @@ impl Target for LoongArch<'_> {
             flags: 0x43,
             absolute: &[(4, 1), (8, 2)],
             relative: &[(4, 99), (8, 109)],
-            code_align: 4, pads_empty_objects: true, space_section: None,
+            code_align: 4,
+            pads_empty_objects: true,
+            space_section: None,
             write_addend: None,
             local_call: None,
             reorder_word: <[u8]>::reverse,

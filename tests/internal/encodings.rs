@@ -9,6 +9,8 @@ use rand::{RngExt, SeedableRng};
 
 use super::support::run;
 use crate::emit::{encode, instruction_text};
+use crate::graph::BlockId;
+use crate::machine::Operand;
 use crate::rules::{Instruction, Isa, Role};
 
 const SAMPLES: usize = 40;
@@ -26,12 +28,26 @@ pub fn sample_operands(isa: &Isa, record: &Instruction, sample: usize, random: &
             (value.to_string(), value as u64)
         }
         Role::Symbol => ("symbol".into(), 0),
+        Role::Patched => ("8".into(), 8),
     };
     record.operands.iter().map(operand).collect()
 }
 
+/// An instruction's text. An operand that is no register and no number is written as it is.
+pub fn spelled(record: &Instruction, operands: &[(String, u64)], isa: &Isa) -> String {
+    let operand = |(index, (text, _)): (usize, &(String, u64))| match (isa.registers.find(text), text.parse()) {
+        (Some(register), _) => Operand::Register(register),
+        (_, Ok(number)) => Operand::Immediate(number),
+        _ => Operand::Label(BlockId::new(index)),
+    };
+    let name = |operand| if let Operand::Label(index) = operand { Ok(operands[index].0.clone()) } else { Err(0) };
+    instruction_text(record, &operands.iter().enumerate().map(operand).collect::<Vec<_>>(), isa, name)
+}
+
 fn check(architecture: &str, flags: &[&str]) {
     let rules = super::built_in(architecture);
+    let target = (crate::cli::find_target(architecture).unwrap().0.build)(&rules.isa, architecture);
+    let reorder = target.data_model().big_endian.then_some(target.format().reorder_word);
     let mut random = SmallRng::seed_from_u64(0);
     let (mut cases, mut relocations, mut size) = (Vec::new(), Vec::new(), 0);
     for record in rules.isa.instructions.iter().filter(|record| record.size > 0) {
@@ -46,12 +62,12 @@ fn check(architecture: &str, flags: &[&str]) {
                 continue;
             }
             let mut bytes = Vec::new();
-            encode(record, &numbers, false, &mut bytes);
+            encode(record, &numbers, reorder, &mut bytes);
             for word in &record.words {
                 relocations.extend(word.relocation.map(|(kind, _)| (size, kind)));
                 size += u64::from(word.bytes);
             }
-            cases.push((instruction_text(record, |index| operands[index].0.clone()), bytes));
+            cases.push((spelled(record, &operands, &rules.isa), bytes));
         }
         assert!(cases.len() > before, "no sample of {} is valid", record.name);
     }
@@ -77,4 +93,11 @@ fn check(architecture: &str, flags: &[&str]) {
 #[ignore = "needs llvm-mc; `tests/run` runs it"]
 fn loongarch64() {
     check("loongarch64", &["-mattr=+d,-relax"]);
+}
+
+#[test]
+#[ignore = "needs llvm-mc; `tests/run` runs it"]
+fn bpf() {
+    check("bpfel", &["-mcpu=v4"]);
+    check("bpfeb", &["-mcpu=v4"]);
 }

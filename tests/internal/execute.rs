@@ -9,15 +9,18 @@ use crate::options::{Options, RelocationModel, Selector};
 use crate::pipeline::Compilation;
 
 /// Every selector, random extraction, and the other ways to compile; all with the checkers on.
-pub fn variants(seed: u64) -> Vec<Options> {
+pub fn variants(triple: &str, seed: u64) -> Vec<Options> {
     let base = Options { verify: true, threads: std::num::NonZeroUsize::new(1), ..Options::default() };
-    vec![
+    let variants = vec![
         base.clone(),
         Options { selector: Selector::Tree, relocation_model: Some(RelocationModel::Pic), ..base.clone() },
         Options { selector: Selector::Greedy, features: "-ual".into(), ..base.clone() },
         Options { random_extraction: Some(seed), ..base.clone() },
         Options { random_extraction: Some(!seed), unoptimised: true, code_model: Some("medium".into()), ..base },
-    ]
+    ];
+    let processors: &[&str] = if triple == "bpfel" { &["v3", "v1", "v2", "v4", "v1"] } else { &[""] };
+    let on = |(options, &cpu): (Options, &&str)| Options { cpu: Some(cpu.into()), ..options };
+    variants.into_iter().zip(processors.iter().cycle()).map(on).collect()
 }
 
 fn find(module: &Module, name: &str) -> GlobalId {

@@ -36,6 +36,8 @@ struct Generator {
     names: usize,
     steps_left: usize,
     attributes: &'static str,
+    /// The target has floats, and a library.
+    is_rich: bool,
 }
 
 /// A module whose `@test` computes from `@in` and leaves its results in `@out`.
@@ -56,6 +58,7 @@ pub fn program(triple: &str, seed: u64, size: usize) -> String {
         block: "start".into(),
         names: 0,
         steps_left: size,
+        is_rich: triple != "bpfel",
         attributes,
     };
     generator.statements(size, 0);
@@ -105,13 +108,13 @@ impl Generator {
     fn width(&mut self) -> u32 {
         match self.values.last() {
             Some(&(Ty::Int(bits), _)) if self.random.random_ratio(3, 4) => bits,
-            _ => self.pick(&WIDTHS),
+            _ => self.pick(&WIDTHS[..if self.is_rich { 24 } else { 22 }]),
         }
     }
 
     fn any_type(&mut self) -> Ty {
         let int = Ty::Int(self.width());
-        self.pick(&[int, int, int, int, int, int, Ty::Float, Ty::Double])
+        if self.is_rich { self.pick(&[int, int, int, int, int, int, Ty::Float, Ty::Double]) } else { int }
     }
 
     fn constant(&mut self, ty: Ty) -> String {
@@ -253,7 +256,7 @@ impl Generator {
     }
 
     fn resize(&mut self) {
-        let (from, to) = (self.width(), self.pick(&WIDTHS));
+        let (from, to) = (self.width(), self.pick(&WIDTHS[..if self.is_rich { 24 } else { 22 }]));
         let (mut value, extension) = (self.variable(Ty::Int(from)), self.pick(&["sext", "zext", "zext nneg"]));
         if from < to && extension == "zext nneg" {
             let (negative, ty) = (self.temporary(format!("icmp slt i{from} {value}, 0")), Ty::Int(from));
@@ -472,7 +475,7 @@ impl Generator {
                     let (condition, then, otherwise) = (self.comparison(), self.operand(ty), self.operand(ty));
                     self.define(ty, format!("select i1 {condition}, {ty} {then}, {ty} {otherwise}"));
                 }
-                13..=14 => self.float_operation(),
+                13..=14 if self.is_rich => self.float_operation(),
                 15 => self.call(),
                 16 => {
                     let ty = self.any_type();

@@ -31,7 +31,8 @@ fn check(path: &Path, triple: &str) -> Result<(), String> {
     let runs: Vec<&str> = module.lines().filter_map(|line| line.strip_prefix("; run: ")).collect();
     assert!(!runs.is_empty(), "{} runs nothing", path.display());
     let driven = with_driver(&module, &runs);
-    let compiled = variants(1).into_iter().map(|options| (format!("{options:?}"), simulated(&driven, &options)));
+    let compiled =
+        variants(triple, 1).into_iter().map(|options| (format!("{options:?}"), simulated(&driven, &options)));
     for (how, held) in compiled.chain([("the interpreter".into(), interpreted(&driven).unwrap())]) {
         if let Some(failed) = held.iter().position(|&held| held != 1) {
             return Err(format!("{}: `{}` fails with {how}", path.display(), runs[failed]));
@@ -57,4 +58,9 @@ fn check(path: &Path, triple: &str) -> Result<(), String> {
 #[test]
 fn loongarch64() {
     assert_all(fixtures("tests/golden/loongarch64", "ll").iter().map(|path| check(path, "loongarch64")));
+}
+
+#[test]
+fn bpfel() {
+    assert_all(fixtures("tests/golden/bpfel", "ll").iter().map(|path| check(path, "bpfel")));
 }

@@ -7,14 +7,22 @@ use super::generate::program;
 use crate::ir::interpret::Stop;
 
 /// `quickcheck` shrinks `size`, which gives a shorter program with the same beginning.
-fn agrees_with_the_interpreter(seed: u64, size: u8) -> TestResult {
-    let source = program("loongarch64", seed, size.into());
+fn agrees_with_the_interpreter(triple: &str, seed: u64, size: u8) -> TestResult {
+    let source = program(triple, seed, size.into());
+    let is_beyond_bpf = |options: &crate::Options| {
+        let limits = ["at most 5 arguments", "allows 512", "no library", "mulh`"];
+        let compiled = crate::compile("test.ll", source.as_bytes(), options);
+        compiled.is_err_and(|error| limits.iter().any(|limit| error.message().contains(limit)))
+    };
+    if triple == "bpfel" && variants(triple, seed).iter().any(is_beyond_bpf) {
+        return TestResult::discard();
+    }
     let expected = match interpreted(&source) {
         Ok(bytes) => bytes,
         Err(Stop::Undefined(_)) => return TestResult::discard(),
         Err(Stop::Unsupported(what)) => return TestResult::error(format!("the interpreter lacks {what}")),
     };
-    for options in variants(seed) {
+    for options in variants(triple, seed) {
         if let Some(byte) = simulated(&source, &options).iter().zip(&expected).position(|(got, wanted)| got != wanted) {
             return TestResult::error(format!("byte {byte} of `@out` differs with {options:?}:\n{source}"));
         }
@@ -23,8 +31,7 @@ fn agrees_with_the_interpreter(seed: u64, size: u8) -> TestResult {
 }
 
 /// `RANDOM_PROGRAMS` and `RANDOM_SEED` make a longer or a different run.
-#[test]
-fn random_programs() {
+fn check(property: fn(u64, u8) -> TestResult) {
     let setting = |name, default| std::env::var(name).map_or(default, |value: String| value.parse().unwrap());
     let count = setting("RANDOM_PROGRAMS", 200);
     let mut check = QuickCheck::new()
@@ -32,5 +39,15 @@ fn random_programs() {
         .tests(count)
         .min_tests_passed(count)
         .max_tests(4 * count);
-    check.quickcheck(agrees_with_the_interpreter as fn(u64, u8) -> TestResult);
+    check.quickcheck(property);
+}
+
+#[test]
+fn loongarch64() {
+    check(|seed, size| agrees_with_the_interpreter("loongarch64", seed, size));
+}
+
+#[test]
+fn bpfel() {
+    check(|seed, size| agrees_with_the_interpreter("bpfel", seed, size / 3));
 }

@@ -119,6 +119,8 @@ impl<'m> Simulator<'m> {
             0,
             "the stack is aligned at a call"
         );
+        // Where the frame is fixed, the machine makes it and keeps the caller's registers.
+        self.registers[conventions.stack_pointer] -= conventions.fixed_frame.unwrap_or(0);
         let mut next = Some(function);
         while let Some(function) = next {
             next = match function {
@@ -126,6 +128,9 @@ impl<'m> Simulator<'m> {
                 Anchor::Library(name) => self.library(name),
                 other => panic!("a call of {other:?}"),
             };
+        }
+        if conventions.fixed_frame.is_some() {
+            kept.iter().zip(&before).for_each(|(&register, &bits)| self.registers[register] = bits);
         }
         assert_eq!(
             before,

@@ -158,7 +158,11 @@ impl Resolver<'_> {
     fn origin(&self, register: Virtual, point: u32, to: Location) -> Location {
         let place = self.place(register, point);
         match &self.webs.webs[self.webs.web_of[register]].recipe {
-            Some((made, recipe)) if place != to && matches!(to, Location::Register(_)) && recipe.length(self.isa) == 1 => Location::Recomputed(*made),
+            Some((made, recipe))
+                if place != to && matches!(to, Location::Register(_)) && recipe.length(self.isa) == 1 =>
+            {
+                Location::Recomputed(*made)
+            }
             _ => place,
         }
     }
@@ -269,7 +273,12 @@ impl Resolver<'_> {
     fn instruction(&mut self, inst: &Inst, first: u32) -> Option<smallvec::SmallVec<[Register; 4]>> {
         let (isa, web_of) = (self.isa, &self.webs.web_of);
         for &(value, register) in inst.inputs() {
-            self.push(Gap::Before(first / 4), web_of[value], Location::Register(register), self.origin(value, first, Location::Register(register)));
+            self.push(
+                Gap::Before(first / 4),
+                web_of[value],
+                Location::Register(register),
+                self.origin(value, first, Location::Register(register)),
+            );
         }
         for &(value, register) in inst.outputs() {
             if self.is_live(web_of[value], first + 4) {
@@ -307,8 +316,8 @@ impl Resolver<'_> {
                 let web = self.webs.web_of[param];
                 if web != self.webs.web_of[arg] {
                     let (gap, to) = (Gap::Edge(from, index), self.place(param, self.points.blocks[edge.target].start));
-let source = self.place(arg, self.points.last(from));
-self.push(gap, web, to, self.origin(arg, self.points.last(from), to));
+                    let source = self.place(arg, self.points.last(from));
+                    self.push(gap, web, to, self.origin(arg, self.points.last(from), to));
                     if let Some(home) = self.homes[web].filter(|_| self.stored_early[web]) {
                         self.push(gap, web, home, source);
                     }

@@ -54,7 +54,8 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
             _ if Relocation::of(global).is_some() => (types.of(Some(node)), None),
             Some(_) => (types.function(node, linkage), global.section.as_deref().filter(|_| linkage == EXTERN)),
             None if global.linkage == Linkage::Private => (types.of(module.metadata[node].node("type")), None),
-None => (types.variable(&unit.symbol_name(id), node, linkage),
+            None => (
+                types.variable(&unit.symbol_name(id), node, linkage),
                 place.map(|place| place.0).or(global.section.as_deref()),
             ),
         };
@@ -65,8 +66,10 @@ None => (types.variable(&unit.symbol_name(id), node, linkage),
         });
     }
     // Loaders look for a description of the constants even if none of them has a name.
-if unit.sections.iter().any(|section| section.name == ".rodata") { members.entry(".rodata").or_default(); }
-for (section, members) in members {
+    if unit.sections.iter().any(|section| section.name == ".rodata") {
+        members.entry(".rodata").or_default();
+    }
+    for (section, members) in members {
         types.add(Kind::DataSection, section, members.len(), 0, members.concat());
     }
     let extension = code::extension(unit, &mut types, &ids, &places);

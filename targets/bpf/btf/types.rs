@@ -122,7 +122,7 @@ impl<'m> Types<'m> {
         let params: Vec<(u32, &MetaNode)> =
             locals.filter_map(|local| Some(((local.number("arg") as u32).checked_sub(1)?, local))).collect();
         let names = if linkage == super::EXTERN { &[] } else { &params[..] };
-let prototype = self.prototype(node.node("type").map_or(node, |ty| &module.metadata[ty]), names);
+        let prototype = self.prototype(node.node("type").map_or(node, |ty| &module.metadata[ty]), names);
         self.entries.push(prototype);
         let id = self.add(Kind::Function, node.text("name"), linkage as usize, self.entries.len() as u32, Vec::new());
         self.tag(node, id, WHOLE);

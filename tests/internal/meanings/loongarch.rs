@@ -1,4 +1,4 @@
-//! Each LoongArch instruction does under QEMU what its meaning says, on edge and random operands.
+//! LoongArch, under QEMU.
 //!
 //! One generated program runs every case, and writes out each result with the memory that the case could touch.
 
@@ -8,38 +8,15 @@ use std::process::Command;
 use quickcheck::Gen;
 use rand::SeedableRng;
 
-use super::encodings::sample_operands;
-use super::support::{run, unpacked};
-use crate::emit::instruction_text;
+use super::super::encodings::{sample_operands, spelled};
+use super::super::support::{run, unpacked};
+use super::{CONTENTS, Machine, is_specified, literals, register_value};
 use crate::ops::{Op, Ty};
-use crate::rules::verify::{inline, interesting};
-use crate::rules::{Environment, Expr, Instruction, Isa, Kind, Role};
+use crate::rules::{Expr, Instruction, Isa, Kind, Role};
 
 const CASES: usize = 300;
 /// The linker is told to put the cell here. It is also the symbol that instructions name.
 const CELL: u64 = 0x3000_0c40;
-const CONTENTS: u64 = 0xf1e2_d3c4_b5a6_9788;
-
-/// Evaluates a meaning on a machine whose only memory is the cell.
-struct Machine {
-    operands: Vec<u64>,
-    cell: u64,
-    accessed: Option<u64>,
-}
-
-impl Environment for Machine {
-    fn variable(&self, index: usize) -> u64 {
-        self.operands[index]
-    }
-
-    fn special(&mut self, expr: &Expr, args: &[u64]) -> Option<u64> {
-        self.accessed = matches!(expr.op()?, Op::Load | Op::Store).then(|| args[0]);
-        if expr.op()? == Op::Store {
-            self.cell = self.cell & !expr.args[1].ty.mask() | args[1];
-        }
-        Some(if expr.op()? == Op::Load { self.cell } else { args[0] })
-    }
-}
 
 struct Case {
     description: String,
@@ -55,7 +32,7 @@ fn add_case(
     isa: &Isa,
     record: &Instruction,
     mut operands: Vec<(String, u64)>,
-    edge: Option<usize>,
+    case: usize,
     source: &mut Gen,
     code: &mut String,
 ) -> Option<Case> {
@@ -75,46 +52,24 @@ fn add_case(
         *operand = match info.role {
             Role::Def { ty, .. } => (register(ty, 0), 0),
             Role::Use { ty, tied, .. } => {
-                let edges = [0, 1, ty.mask(), ty.sign_bit(), ty.sign_bit() - 1, 0x7ff0 << 48, 0x7f80_0000];
-                let value = edge.map_or_else(
-                    || interesting(source, ty),
-                    |edge| edges[edge / edges.len().pow(index as u32 % 2) % edges.len()],
-                );
-                // Junk goes above a narrow operand, and half the words are as 32-bit instructions leave them.
-                let value = if ty == Ty::I64 && source.choose(&[true, false]) == Some(&true) && edge.is_none() {
-                    value as i32 as u64
-                } else {
-                    value
-                };
-                (
-                    register(ty, if tied { 0 } else { index + 1 }),
-                    value & ty.mask() | if ty == Ty::Flag { 0 } else { CONTENTS & !ty.mask() },
-                )
+                (register(ty, if tied { 0 } else { index + 1 }), register_value(ty, index, case, source))
             }
             Role::Symbol => ("cell".into(), CELL),
             Role::Label(_) => ("1f".into(), 0),
-            Role::Immediate(_) => continue,
+            Role::Immediate(_) | Role::Patched => continue,
         };
     }
-    let machine = |operands: &[(String, u64)]| Machine {
-        operands: operands.iter().map(|operand| operand.1).collect(),
-        cell: CONTENTS,
-        accessed: None,
-    };
+    let machine = |operands: &[(String, u64)]| Machine::new(operands.iter().map(|operand| operand.1));
     let mut trial = machine(&operands);
     record.meaning.evaluate(&mut trial)?;
     if let Some((address, base)) = trial.accessed.zip(record.operands.iter().position(|operand| operand.name == "rj")) {
         operands[base].1 = operands[base].1.wrapping_add(CELL).wrapping_sub(address);
     }
-    let literal = |(info, operand): (&crate::rules::OperandInfo, &(String, u64))| {
-        let ty = if let Role::Use { ty, .. } = info.role { ty } else { Ty::I64 };
-        Expr::leaf(Kind::Literal(operand.1 & ty.mask()), ty)
-    };
-    let literals: Vec<Expr> = record.operands.iter().zip(&operands).map(literal).collect();
+    let literals = literals(record, operands.iter().map(|operand| operand.1));
     let is_float_nan =
         |value: &Expr| matches!(value.kind, Kind::Literal(bits) if value.ty.is_float() && is_nan(value.ty, bits));
     // The hardware quietens a signalling NaN where `fmin` would ignore it, and LLVM allows both.
-    if inline(isa, &record.meaning, &literals, false).specified.evaluate(&mut &[][..]) != Some(1)
+    if !is_specified(isa, record, &literals)
         || matches!(record.meaning.op(), Some(Op::FMin | Op::FMax))
             && literals.iter().any(|value| is_float_nan(value) && !is_quiet(value))
     {
@@ -139,7 +94,7 @@ fn add_case(
             );
         }
     }
-    let (text, ty) = (instruction_text(record, |index| operands[index].0.clone()), record.meaning.ty);
+    let (text, ty) = (spelled(record, &operands, isa), record.meaning.ty);
     let fetch = match ty {
         Ty::Effect if record.effect == Some(Op::Branch) => "li.d $t0, 0\n1:",
         Ty::Effect => "li.d $t0, 0",
@@ -154,13 +109,7 @@ fn add_case(
     let any_nan = record.meaning.op().is_some_and(|op| {
         (op.name().starts_with('f') || op.shape() == Op::Ceil.shape()) && !matches!(op, Op::FNeg | Op::FAbs)
     });
-    Some(Case {
-        description: format!("{text} with {operands:x?}"),
-        ty,
-        result: if record.effect == Some(Op::Store) { 0 } else { result },
-        cell: machine.cell,
-        any_nan,
-    })
+    Some(Case { description: format!("{text} with {operands:x?}"), ty, result, cell: machine.cell, any_nan })
 }
 
 fn is_nan(ty: Ty, bits: u64) -> bool {
@@ -173,8 +122,8 @@ fn is_quiet(nan: &Expr) -> bool {
 
 #[test]
 #[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
-fn loongarch64() {
-    let rules = super::built_in("loongarch64");
+fn under_qemu() {
+    let rules = super::super::built_in("loongarch64");
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
     // Calls, returns and the stack pointer have no result to compare; the whole programs run them.
@@ -185,7 +134,7 @@ fn loongarch64() {
         let before = cases.len();
         for case in 0..CASES {
             let operands = sample_operands(&rules.isa, record, case % 20, &mut random);
-            cases.extend(add_case(&rules.isa, record, operands, (case < 49).then_some(case), &mut source, &mut code));
+            cases.extend(add_case(&rules.isa, record, operands, case, &mut source, &mut code));
         }
         assert!(cases.len() - before > CASES / 20, "{} is seldom specified", record.name);
     }
