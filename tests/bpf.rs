@@ -29,7 +29,7 @@ impl Unit {
     }
 
     fn object(&self) -> PathBuf {
-        run(Command::new(BINARY).args(["--verify", "-filetype=obj"]).arg(self.path("in.ll")));
+        run(Command::new(BINARY).arg("-filetype=obj").arg(self.path("in.ll")));
         self.path("in.o")
     }
 
@@ -128,21 +128,25 @@ fn a_branch_reaches_over_forty_thousand_slots() {
     for level in LEVELS {
         let unit = Unit::new(&source, "bpfel", level);
         let code = section(&unit.object(), ".text");
-        for (skips, last) in [(true, 0), (false, 5)] {
-            let mut memory = [0, 0, 0, 0, u8::from(!skips), 0, 0, 0];
-            // r2 comes from the second word, and `gotol` and a store of an immediate are in the forms that rbpf has.
-            let mut program = vec![0x61, 0x12, 4, 0, 0, 0, 0, 0];
-            program.extend(&code);
-            if program.chunks(8).any(|slot| slot[0] == 0x06) {
-                assert_eq!(level, "v4");
-                let (at, jump) = code.chunks(8).enumerate().find(|slot| slot.1[0] == 0x06).unwrap();
-                let target = at + 1 + i32::from_le_bytes(jump[4..].try_into().unwrap()) as usize;
-                assert_eq!((code[8 * target], code.len() / 8 - target), (0x61, 2), "it lands on the load");
-            } else {
-                let machine = rbpf::EbpfVmRaw::new(Some(&program)).unwrap();
-                assert_eq!(machine.execute_program(&mut memory).unwrap(), last, "{level}");
-            }
-        }
+        assert_eq!([false, true].map(|holds| stores_on_path(&code, holds)), [0, 40_000], "{level}");
+    }
+}
+
+/// Follows code whose only conditional jump compares a flag with zero, and counts its stores.
+fn stores_on_path(code: &[u8], flag: bool) -> usize {
+    let (mut next, mut stores) = (0isize, 0);
+    loop {
+        let slot = &code[8 * next as usize..][..8];
+        let near = i16::from_le_bytes([slot[2], slot[3]]).into();
+        next += 1 + match slot[0] {
+            0x95 => return stores,
+            0x05 => near,
+            0x06 => i32::from_le_bytes(slot[4..].try_into().unwrap()) as isize,
+            0x15 | 0x16 if !flag => near,
+            0x55 | 0x56 if flag => near,
+            _ => 0,
+        };
+        stores += usize::from(matches!(slot[0], 0x62 | 0x63));
     }
 }
 

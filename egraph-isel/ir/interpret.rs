@@ -83,6 +83,11 @@ impl<'m> Interpreter<'m> {
 
     pub fn call(&mut self, id: GlobalId, arguments: Vec<(TypeId, Datum)>) -> Result<Datum, Stop> {
         let global = &self.module.globals[id];
+        if let ("memcmp", [(_, left), (_, right), (_, length)]) = (&*global.name, &arguments[..]) {
+            let [left, right] =
+                [left, right].map(|side| self.memory.bytes(side.word(), length.word()).map(|bytes| bytes.to_vec()));
+            return Ok(u64::from(left?.cmp(&right?) as i32 as u32).into());
+        }
         let function =
             global.function().filter(|_| global.is_defined()).ok_or_else(|| Stop::Unsupported(global.name.clone()))?;
         let mut fixed = arguments;

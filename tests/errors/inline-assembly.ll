@@ -3,7 +3,7 @@ define void @f() {
   ret void
 }
 ; error:
-; error: inline assembly with instructions or named registers is not supported
+; error: `nop` is no instruction of this target, or has an operand out of range
 ;  --> inline-assembly.ll:2:3
 ;   |
 ; 2 |   call void asm sideeffect "nop", ""()

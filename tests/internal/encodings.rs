@@ -22,7 +22,11 @@ pub fn sample_operands(isa: &Isa, record: &Instruction, sample: usize, random: &
             let register = &isa.registers.all[isa.registers.classes[class].members.iter().choose(random).unwrap()];
             (register.name.clone(), register.number.into())
         }
-        Role::Immediate(range) | Role::Label(range) => {
+        Role::Immediate(mut range) | Role::Label(mut range) => {
+            // As a number, llvm-mc takes only a short distance for a long jump.
+            if record.name == "gotol" {
+                (range.min, range.max) = (-0x3fff8, 0x40000);
+            }
             let any = random.random_range(range.min / range.step..=range.max / range.step) * range.step;
             let value = [range.min, range.max].get(sample).copied().unwrap_or(any);
             (value.to_string(), value as u64)

@@ -65,9 +65,21 @@ impl<'m> Simulator<'m> {
             Self { unit, target, memory: Memory::default(), registers, addresses: Map::default(), steps: 0 };
         let items =
             || unit.sections.iter().flat_map(|section| &section.items).filter_map(|item| Some((item.name?, item)));
-        for (name, item) in items() {
-            let start = simulator.memory.allocate(item.data.iter().flatten().map(Chunk::size).sum(), item.align);
-            simulator.addresses.insert(name, start);
+        // The variables of a section keep their distances, since one may be reached from another.
+        let places = unit.places();
+        for section in &unit.sections {
+            let named = || section.items.iter().filter_map(|item| Some((item.name?, item)));
+            let size = |item: &crate::emit::Item| item.data.iter().flatten().map(Chunk::size).sum::<u64>();
+            if section.kind != crate::emit::SectionKind::Code && target.shares_base(&section.name) {
+                let start = simulator
+                    .memory
+                    .allocate(named().map(|(name, item)| places[&name].1 + size(item)).max().unwrap_or(0), 64);
+                simulator.addresses.extend(named().map(|(name, _)| (name, start + places[&name].1)));
+            } else {
+                simulator
+                    .addresses
+                    .extend(named().map(|(name, item)| (name, simulator.memory.allocate(size(item), item.align))));
+            }
         }
         for &(alias, object, offset) in &unit.aliases {
             let address = simulator.address(Anchor::Global(object)).wrapping_add_signed(offset);

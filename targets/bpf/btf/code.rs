@@ -16,17 +16,22 @@ const MAX_COLUMN: u32 = 0x3ff;
 
 /// The lines of the source files, which the verifier's log quotes. A file that cannot be read has none.
 #[derive(Default)]
-struct Sources(Map<String, Vec<String>>);
+struct Sources {
+    files: Map<String, Vec<String>>,
+    strings: Map<(String, u32), u32>,
+}
 
 impl Sources {
-    fn text(&mut self, place: &SourceLine) -> &str {
+    /// Where the text of a line stands among the strings.
+    fn text(&mut self, place: &SourceLine, types: &mut Types<'_>) -> u32 {
         let read = |path: &String| {
             let bytes =
                 std::path::Path::new(path).is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
             String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
         };
-        let lines = self.0.entry(place.file.clone()).or_insert_with_key(read);
-        lines.get((place.line as usize).wrapping_sub(1)).map_or("", String::as_str)
+        let lines = self.files.entry(place.file.clone()).or_insert_with_key(read);
+        let text = lines.get((place.line as usize).wrapping_sub(1)).map_or("", String::as_str);
+        *self.strings.entry((place.file.clone(), place.line)).or_insert_with(|| types.string(text))
     }
 }
 
@@ -67,7 +72,7 @@ pub fn extension(
                 let record = [
                     at,
                     types.string(&line.file),
-                    types.string(sources.text(&line)),
+                    sources.text(&line, types),
                     line.line << 10 | line.column.min(MAX_COLUMN),
                 ];
                 parts[1].entry(section).or_default().extend(record);

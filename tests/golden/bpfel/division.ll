@@ -12,3 +12,27 @@ define i64 @records_between(i64 %from, i64 %to) {
   %count = sdiv exact i64 %bytes, 24
   ret i64 %count
 }
+; asm:
+; quotient:
+;   r5 = r1
+;   w5 ^= w2
+;   w5 s>>= 31
+;   r4 = r2
+;   r4 = -r4
+;   if w2 s< 0 goto +1
+;   r4 = r2
+;   r0 = r1
+;   r0 = -r0
+;   if w1 s< 0 goto +1
+;   r0 = r1
+;   w0 /= w4
+;   w0 ^= w5
+;   w0 -= w5
+;   exit
+; records_between:
+;   r2 -= r1
+;   r5 = -6148914691236517205 ll
+;   r2 s>>= 3
+;   r2 *= r5
+;   r0 = r2
+;   exit
