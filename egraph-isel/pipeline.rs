@@ -51,6 +51,7 @@ impl<'a> Compilation<'a> {
         let features = |attributes: &ir::Attributes| {
             let processor = Processor {
                 triple,
+                position_independent: is_position_independent(module, options),
                 cpu: attributes.get("target-cpu").or(options.cpu.as_deref()).unwrap_or_default(),
                 switches: [attributes.get("target-features").unwrap_or_default(), &options.features],
                 abi: if let Some(Meta::Text(abi)) = module.flag("target-abi") { abi } else { "" },
@@ -120,8 +121,18 @@ impl<'a> Compilation<'a> {
 
     pub fn arrange(&'a self, code: &'a [Option<Code>]) -> Result<emit::Unit<'a>> {
         let (module, target) = (self.module, self.target);
-        let mut unit =
-            emit::arrange(module, &self.layout, target.isa(), target.format(), code, self.is_position_independent())?;
+        let mut unit = emit::arrange(
+            module,
+            &self.layout,
+            target.isa(),
+            target.format(),
+            code,
+            is_position_independent(self.module, self.options),
+        )?;
+        let cpus = self.functions.iter().map(|job| job.source.signature.attributes.get("target-cpu"));
+        let flags = |cpu: Option<&str>| target.elf_flags(cpu.or(self.options.cpu.as_deref()).unwrap_or_default());
+        unit.format.flags |= cpus.map(flags).max().unwrap_or_else(|| flags(None));
+        unit.bundler = target.bundler();
         let patched = |(id, global)| Some((GlobalId::new(id), target.patched_value(global)?));
         unit.patched = module.globals.iter().enumerate().filter_map(patched).collect();
         target.describe(&mut unit)?;
@@ -194,10 +205,11 @@ impl<'a> Compilation<'a> {
         print(Pass::Frame, &Listing(&function, isa));
         if optimises {
             machine::merge_tails(&mut function, target);
+            machine::convert_branches(&mut function, target);
         }
         let order = machine::lay_out(&mut function, target);
         print(Pass::Layout, &Listing(&function, isa));
-        machine::relax(function, &order, job.features, target)
+        machine::relax(function, &order, job.features, target, optimises)
     }
 
     /// Selects the instructions of one function, and keeps the reasons.
@@ -232,7 +244,7 @@ impl<'a> Compilation<'a> {
             isa: self.target.isa(),
             allocatable: &self.target.conventions().order,
             bases: &self.bases,
-            position_independent: self.is_position_independent(),
+            position_independent: is_position_independent(self.module, self.options),
         };
         let goal = if job.features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed };
         let habits = self.target.habits(job.features);
@@ -252,12 +264,10 @@ impl<'a> Compilation<'a> {
             Selector::Dag => Strategy::Dag,
         }
     }
+}
 
-    fn is_position_independent(&self) -> bool {
-        self.options
-            .relocation_model
-            .map_or_else(|| self.module.flag("PIC Level").is_some(), |model| model == RelocationModel::Pic)
-    }
+fn is_position_independent(module: &Module, options: &Options) -> bool {
+    options.relocation_model.map_or_else(|| module.flag("PIC Level").is_some(), |model| model == RelocationModel::Pic)
 }
 
 fn code_model(module: &Module) -> &'static str {

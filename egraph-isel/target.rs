@@ -26,6 +26,11 @@ pub trait Target: Abi + Machine {
 
     fn format(&self) -> Format;
 
+    /// What code for a processor adds to the format's flags. An object takes the greatest.
+    fn elf_flags(&self, _cpu: &str) -> u32 {
+        0
+    }
+
     /// For a global that stands for a number which the loader patches, what the number is until then.
     fn patched_value(&self, _global: &crate::ir::Global) -> Option<u64> {
         None
@@ -45,6 +50,7 @@ pub struct Processor<'a> {
     pub switches: [&'a str; 2],
     pub abi: &'a str,
     pub code_model: &'a str,
+    pub position_independent: bool,
 }
 
 impl Processor<'_> {

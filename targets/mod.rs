@@ -1,8 +1,9 @@
 //! The targets. Each has a folder here and one in `rewrite-rules/`.
 
 mod bpf;
+mod hexagon;
 mod loongarch;
 
 use crate::target::Description;
 
-pub const ALL: &[Description] = &[loongarch::DESCRIPTION, bpf::DESCRIPTION];
+pub const ALL: &[Description] = &[loongarch::DESCRIPTION, bpf::DESCRIPTION, hexagon::DESCRIPTION];

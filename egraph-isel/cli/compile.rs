@@ -29,6 +29,9 @@ pub struct TargetFlags {
     /// normal (or small), or medium [default: the module's]
     #[arg(long, value_name = "MODEL")]
     code_model: Option<String>,
+    /// Hexagon's small data is never used, so only 0 is accepted
+    #[arg(long, value_name = "BYTES", value_parser = ["0"])]
+    hexagon_small_data_threshold: Option<String>,
     /// A rule file, or a folder of them, to use besides the built-in rules
     #[arg(long, value_name = "PATH")]
     rules: Vec<PathBuf>,

@@ -62,15 +62,19 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
     Ok(printer.text.into_bytes())
 }
 
-/// The lines of one instruction. `name` spells its symbols and labels, and may give a number for a symbol.
-pub fn instruction_text(
+/// A symbol or a label by its name, or a symbol that stands for a number.
+pub type Spelled = Result<String, i64>;
+
+/// The lines of one instruction. An `extended` immediate has its sign doubled, as in `##1`.
+pub fn syntax_text(
+    syntax: &[Piece],
     record: &Instruction,
     operands: &[Operand],
     isa: &Isa,
-
-    mut name: impl FnMut(Operand) -> Result<String, i64>,
+    extended: Option<usize>,
+    name: &mut dyn FnMut(Operand) -> Spelled,
 ) -> String {
-    let piece = |piece: &Piece| {
+    let mut piece = |piece: &Piece| {
         let (index, spelling) = match *piece {
             Piece::Text(ref text) => return text.clone(),
             Piece::Operand(index, spelling) => (index, spelling),
@@ -94,7 +98,13 @@ pub fn instruction_text(
             _ => number.to_string(),
         }
     };
-    record.syntax.iter().map(piece).collect()
+    let marked = |own: &Piece| match (own, extended) {
+        (&Piece::Operand(index, _), Some(extended)) if index == extended => {
+            (if operands[index].as_label().is_some() { "##" } else { "#" }).to_owned() + &piece(own)
+        }
+        _ => piece(own),
+    };
+    syntax.iter().map(marked).collect()
 }
 
 fn quoted(bytes: &[u8]) -> String {
@@ -198,16 +208,12 @@ impl<'m> Printer<'m> {
 
     fn code(&mut self, id: GlobalId, code: &'m Code) {
         let unit = self.unit;
-        let branched_to = code
-            .insts
-            .iter()
-            .flat_map(|inst| &inst.operands)
-            .filter_map(|operand| if let Operand::Label(block) = operand { Some(*block) } else { None });
+        let branched_to = code.insts.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.as_label());
         let mut labels: Vec<(usize, BlockId)> =
             branched_to.chain(code.addressed_labels()).map(|block| (code.label_index(block), block)).collect();
         labels.sort_unstable();
         labels.dedup();
-        let mut labels = labels.into_iter().peekable();
+        let (mut labels, offsets) = (labels.into_iter().peekable(), code.offsets(unit.isa));
         for index in 0..=code.insts.len() {
             while let Some((_, block)) = labels.next_if(|label| label.0 == index) {
                 line!(self, "{}:", self.name(Anchor::Block(id, block)));
@@ -216,7 +222,7 @@ impl<'m> Printer<'m> {
             else {
                 continue;
             };
-            let text = instruction_text(record, &inst.operands, unit.isa, |operand| match operand {
+            let mut name = |operand| match operand {
                 Operand::Symbol(symbol, offset) => {
                     let symbol = &code.surroundings.symbols[symbol];
                     unit.patched_bits(id, symbol).map_or_else(
@@ -226,7 +232,15 @@ impl<'m> Printer<'m> {
                 }
                 Operand::Label(block) => Ok(self.name(Anchor::Block(id, block))),
                 _ => unreachable!("finished code has registers and offsets"),
-            });
+            };
+            let members = (index..code.insts.len())
+                .take_while(|&member| offsets[member] == offsets[index])
+                .map(|member| &code.insts[member]);
+            let text = match unit.bundler {
+                Some(_) if index > 0 && offsets[index - 1] == offsets[index] => continue,
+                Some(bundler) => bundler.text(&members.collect::<Vec<_>>(), &mut name),
+                None => syntax_text(&record.syntax, record, &inst.operands, unit.isa, None, &mut name),
+            };
             text.lines().for_each(|line| line!(self, "\t{line}"));
         }
     }

@@ -4,14 +4,13 @@ use object::write::{Object, Relocation, SectionId, Symbol, SymbolId, SymbolSecti
 use object::{
     BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SymbolFlags, SymbolKind, SymbolScope, elf,
 };
-use smallvec::SmallVec;
 
 use super::data::unrepresentable;
-use super::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit, encode};
+use super::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit};
 use crate::collections::Map;
 use crate::diagnostic::{Fault, Result};
 use crate::ir::{GlobalId, Linkage, Visibility};
-use crate::machine::{Code, Operand};
+use crate::machine::Code;
 
 /// Bytes that wait for an address.
 struct Fixup<'m> {
@@ -128,37 +127,17 @@ impl<'m> Writer<'m> {
         for block in code.addressed_labels() {
             self.places.insert(Anchor::Block(id, block), (section, start + offsets[code.label_index(block)]));
         }
-        let (mut bytes, reorder) = (Vec::new(), unit.layout.model.big_endian.then_some(unit.format.reorder_word));
-        for (inst, &here) in code.insts.iter().zip(&offsets) {
-            let record = inst.record(unit.isa).expect("finished code has no pseudo-instructions");
-            let number = |&operand: &Operand| match operand {
-                Operand::Register(register) => unit.isa.registers.all[register].number.into(),
-                Operand::Immediate(value) => value as u64,
-                Operand::Label(block) => offsets[code.label_index(block)].wrapping_sub(here),
-                Operand::Symbol(symbol, _) => unit.patched_bits(id, &code.surroundings.symbols[symbol]).unwrap_or(0),
-                _ => 0,
-            };
-            encode(record, &inst.operands.iter().map(number).collect::<SmallVec<[u64; 6]>>(), reorder, &mut bytes);
-            let mut at = start + here;
-            for word in &record.words {
-                if let Some((kind, Operand::Symbol(symbol, offset))) =
-                    word.relocation.map(|(kind, operand)| (kind, inst.operands[operand]))
-                {
-                    let (target, source) =
-                        (unit.anchor(id, &code.surroundings.symbols[symbol]), unit.module.globals[id].offset);
-                    self.fixups.push(Fixup {
-                        section,
-                        at,
-                        kind: FixupKind::Relocation(kind),
-                        target,
-                        addend: offset.into(),
-                        source,
-                    });
-                }
-                at += u64::from(word.bytes);
-            }
-        }
-        bytes
+        let plain = code.encoded.is_none().then(|| super::encode::encode_function(unit, id, code, &offsets));
+        let Some(encoded) = code.encoded.as_ref().or(plain.as_ref()) else { return Vec::new() };
+        self.fixups.extend(encoded.fixups.iter().map(|fixup| Fixup {
+            section,
+            at: start + fixup.at,
+            kind: FixupKind::Relocation(fixup.kind),
+            target: unit.anchor(id, &code.surroundings.symbols[fixup.symbol]),
+            addend: fixup.addend.into(),
+            source: unit.module.globals[id].offset,
+        }));
+        encoded.bytes.clone()
     }
 
     fn define(&mut self, name: Anchor<'m>, section: SectionId, value: u64, size: u64) {

@@ -2,6 +2,9 @@
 
 use smallvec::SmallVec;
 
+use super::Unit;
+use crate::ir::GlobalId;
+use crate::machine::{Code, Encoded, Fixup, Operand};
 use crate::rules::Instruction;
 
 /// Appends the words of an instruction. `operands` holds each register's number, each immediate, and the distance to
@@ -21,4 +24,30 @@ pub fn encode(record: &Instruction, operands: &[u64], big_endian: Option<fn(&mut
         }
         out.extend(bytes);
     }
+}
+
+/// The bytes of a function without bundles, and its relocations.
+pub fn encode_function<'m>(unit: &Unit<'m>, id: GlobalId, code: &'m Code, offsets: &[u64]) -> Encoded {
+    let (mut out, reorder) = (Encoded::default(), unit.layout.model.big_endian.then_some(unit.format.reorder_word));
+    for (inst, &here) in code.insts.iter().zip(offsets) {
+        let record = inst.record(unit.isa).expect("finished code has no pseudo-instructions");
+        let number = |&operand: &Operand| match operand {
+            Operand::Register(register) => unit.isa.registers.all[register].number.into(),
+            Operand::Immediate(value) => value as u64,
+            Operand::Label(block) => offsets[code.label_index(block)].wrapping_sub(here),
+            Operand::Symbol(symbol, _) => unit.patched_bits(id, &code.surroundings.symbols[symbol]).unwrap_or(0),
+            _ => 0,
+        };
+        encode(record, &inst.operands.iter().map(number).collect::<SmallVec<[u64; 6]>>(), reorder, &mut out.bytes);
+        let mut at = here;
+        for word in &record.words {
+            if let Some((kind, Operand::Symbol(symbol, addend))) =
+                word.relocation.map(|(kind, operand)| (kind, inst.operands[operand]))
+            {
+                out.fixups.push(Fixup { at, kind, symbol, addend });
+            }
+            at += u64::from(word.bytes);
+        }
+    }
+    out
 }

@@ -12,10 +12,9 @@ use crate::ir::{GlobalId, Linkage, Module};
 use crate::machine::Code;
 use crate::rules::Isa;
 use crate::scalar::Symbol;
-#[cfg(test)]
-pub use assembly::instruction_text;
-pub use assembly::write_assembly;
+pub use assembly::{Spelled, syntax_text, write_assembly};
 pub use elf::write_object;
+#[cfg(test)]
 pub use encode::encode;
 pub use sections::arrange;
 
@@ -48,6 +47,7 @@ pub struct Unit<'m> {
     pub module: &'m Module,
     pub isa: &'m Isa,
     pub format: Format,
+    pub bundler: Option<&'m dyn crate::machine::Bundler>,
     pub layout: &'m crate::ir::Layout<'m>,
 
     /// What each number that the loader patches is until then.

@@ -38,7 +38,7 @@ pub fn arrange<'m>(
     let by_name =
         module.globals.iter().enumerate().map(|(id, global)| (global.name.as_str(), GlobalId::new(id))).collect();
 
-    let unit = Unit { module, isa, format, layout, patched, by_name, code, sections, aliases, commons };
+    let unit = Unit { module, isa, format, bundler: None, layout, patched, by_name, code, sections, aliases, commons };
     let mut arranger =
         Arranger { unit, layout, position_independent, numbers: Map::default(), stored_bytes: 0, zero_bytes: 0 };
     for id in module.source_order().into_iter().filter(|&id| module.globals[id].is_defined()) {

@@ -50,7 +50,10 @@ impl<'a> Assembler<'a> {
     pub fn assemble(&mut self, text: &str, source: u32, out: &mut Output<'_>) -> Result<()> {
         // Whether each enclosing `.ifc` holds.
         let mut conditions: Vec<bool> = Vec::new();
-        let text = without_comments(text);
+        let text = without_comments(text, self.isa.comment.as_deref().unwrap_or("#"))
+            .replace('{', "\n{\n")
+            .replace('}', "\n}\n");
+        let mut bundle = None;
         for mut statement in repeated(text.split(['\n', ';']).map(str::trim), source)? {
             let (word, rest) = statement.split_once(char::is_whitespace).unwrap_or((statement, ""));
             let same = || rest.split_once(',').is_some_and(|(one, other)| one.trim() == other.trim());
@@ -59,9 +62,15 @@ impl<'a> Assembler<'a> {
                 ".else" => conditions.last_mut().into_iter().for_each(|holds| *holds = !*holds),
                 ".endif" => drop(conditions.pop()),
                 _ if conditions.contains(&false) => {}
+                "{" => bundle = Some(out.insts.len()),
+                "}" => {
+                    let start = bundle.take().ok_or_else(|| Fault::at(source, "this `}` closes no packet"))?;
+                    out.insts[start..].iter_mut().rev().skip(1).for_each(|inst| inst.marks.joins_next = true);
+                }
                 _ => {
-                    while let Some((label, rest)) =
-                        name(statement).and_then(|(label, rest)| Some((label, rest.trim_start().strip_prefix(':')?)))
+                    while let Some((label, rest)) = name(statement)
+                        .filter(|(label, _)| self.isa.registers.find(label).is_none())
+                        .and_then(|(label, rest)| Some((label, rest.trim_start().strip_prefix(':')?)))
                     {
                         self.definitions.push((label.into(), BlockId::new(out.labels.len())));
                         out.labels.push(Some(out.insts.len()));
@@ -102,7 +111,7 @@ impl<'a> Assembler<'a> {
         })?;
         let operand = |(index, parsed): (usize, Option<Parsed<'_>>)| match (parsed, record.operands[index].role) {
             (Some(Parsed::Operand(operand)), _) => operand,
-            (Some(Parsed::Name(name, offset)), Role::Symbol) => {
+            (Some(Parsed::Name(name, offset)), Role::Symbol | Role::Immediate(_)) => {
                 out.symbols.push(Symbol::Library(name.into()));
                 Operand::Symbol(SymbolId::new(out.symbols.len() - 1), offset)
             }
@@ -114,7 +123,8 @@ impl<'a> Assembler<'a> {
             // A tied input is not spelled.
             (None, _) => Operand::Immediate(0),
         };
-        let inst = Inst::new(InstId::new(id), parsed.into_iter().enumerate().map(operand).collect::<Vec<_>>());
+        let mut inst = Inst::new(InstId::new(id), parsed.into_iter().enumerate().map(operand).collect::<Vec<_>>());
+        inst.marks.is_written = true;
         out.insts.push(inst.from_source(source));
         Ok(())
     }
@@ -147,22 +157,25 @@ impl<'a> Assembler<'a> {
         let immediate = |value: i64, rest| Some((Parsed::Operand(Operand::Immediate(value)), rest));
         match role {
             Role::Def { class, .. } | Role::Use { class, .. } => {
-                let (word, rest) = name(text)?;
-                let is_it = |&index: &usize| {
+                let spelled = |index: usize| {
                     let register = &registers.all[index];
-                    if spelling == Spelling::Number {
-                        word.parse() == Ok(register.number)
+                    let rest = if spelling == Spelling::Number {
+                        text.strip_prefix(&register.number.to_string())
                     } else {
-                        register.name == word
-                    }
+                        text.strip_prefix(&register.name)
+                    };
+                    let rest = rest.filter(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'))?;
+                    Some((Parsed::Operand(Operand::Register(crate::rules::Register::new(index))), rest))
                 };
-                let register = crate::rules::Register::new(registers.classes[class].members.iter().find(is_it)?);
-                Some((Parsed::Operand(Operand::Register(register)), rest))
+                registers.classes[class].members.iter().find_map(spelled)
+            }
+            Role::Immediate(range) if range.extends && text.starts_with('#') => {
+                self.operand(role, spelling, &text[1..]).or_else(|| self.operand(Role::Symbol, spelling, &text[1..]))
             }
             Role::Immediate(range) => {
                 let (value, rest) = sum(text)?;
                 // A 32-bit field takes its bits however they are written.
-                let value = if (range.min, range.max) == (i32::MIN.into(), i32::MAX.into()) && value >> 32 == 0 {
+                let value = if range.admits(i32::MIN.into()) && !range.admits(1 << 31) && value >> 32 == 0 {
                     (value as i32).into()
                 } else {
                     value
@@ -246,17 +259,17 @@ fn sum(mut text: &str) -> Option<(i64, &str)> {
     }
 }
 
-fn without_comments(mut text: &str) -> String {
+fn without_comments(mut text: &str, comment: &str) -> String {
     let mut kept = String::new();
     while let Some(start) = text.find(['/', '#']) {
         let (before, rest) = text.split_at(start);
         kept += before;
         text = if let Some(inside) = rest.strip_prefix("/*") {
             inside.split_once("*/").map_or("", |split| split.1)
-        } else if rest.starts_with("//") || rest.starts_with('#') {
+        } else if rest.starts_with("//") || rest.starts_with(comment) {
             &rest[rest.find('\n').unwrap_or(rest.len())..]
         } else {
-            kept.push('/');
+            kept += &rest[..1];
             &rest[1..]
         };
     }

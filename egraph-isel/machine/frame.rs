@@ -54,12 +54,13 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) -> Result<()>
         return Ok(());
     }
     let (mut prologue, mut epilogue) = (Vec::new(), Vec::new());
-    machine.prologue(&frame, &mut prologue);
-    machine.epilogue(&frame, &mut epilogue);
+    machine.prologue(&frame, &mut function.surroundings, &mut prologue);
+    machine.epilogue(&frame, &mut function.surroundings, None, &mut epilogue);
     let mut exits: Map<BlockId, BlockId> = Map::default();
     for id in function.cfg().order.into_iter().filter(|&id| inside[id]) {
-        if matches!(function.blocks[id].terminator().effect(isa), Some(Op::Return | Op::TailCall)) {
-            function.blocks[id].append(epilogue.iter().cloned());
+        let insts = &mut function.blocks[id].insts;
+        if let Some(exit) = insts.pop_if(|last| matches!(last.effect(isa), Some(Op::Return | Op::TailCall))) {
+            machine.epilogue(&frame, &mut function.surroundings, Some(exit), insts);
         }
         for index in 0..function.blocks[id].edges.len() {
             let edge = &function.blocks[id].edges[index];
@@ -93,17 +94,13 @@ impl Frame {
                 }
             }
         }
-        let mut top = slots[INCOMING].size;
-        let save = |&register: &Register| {
+        let mut top = slots[INCOMING].size.next_multiple_of(8);
+        let save = |register: Register| {
             top += u64::from(registers.widest(register).bytes());
             (register, top)
         };
-        let saved = conventions
-            .preserved
-            .iter()
-            .filter(|&&register| registers.units(register).intersects(written))
-            .map(save)
-            .collect();
+        let has_slots = used.contains(&true) || slots[OUTGOING].size > 0;
+        let saved = machine.saved(written, has_slots, function.for_size()).into_iter().map(save).collect();
         let mut order: Vec<SlotId> = (2..slots.len()).map(SlotId::new).filter(|&slot| used[slot]).collect();
         order.sort_by_key(|&slot| slots[slot].size);
         let (mut offsets, mut bottom) = (vec![0; slots.len()], slots[OUTGOING].size);
@@ -134,7 +131,8 @@ impl Frame {
         let Some((index, slot, mut offset)) = slot else { return out.push(inst) };
         if self.has_frame_pointer && slot != OUTGOING || machine.conventions().fixed_frame.is_some() {
             inst.operands[index - 1] = Operand::Register(machine.conventions().frame_pointer);
-            offset -= self.size as i64;
+            offset += self.saved.first().filter(|_| machine.conventions().links_frames).map_or(0, |link| link.1 as i64)
+                - self.size as i64;
         }
         inst.operands[index] = Operand::Immediate(offset);
         match inst.role(machine.isa(), index) {

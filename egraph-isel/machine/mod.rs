@@ -3,11 +3,14 @@
 mod allocate;
 mod assembler;
 mod blocks;
+mod bundle;
 mod frame;
 mod layout;
 mod liveness;
+mod marks;
 mod merge;
 mod motion;
+mod predicate;
 mod print;
 mod redundancy;
 mod relax;
@@ -24,12 +27,15 @@ use crate::collections::index_type;
 use crate::graph::{BlockId, Cfg};
 use crate::ops::Op;
 use crate::rules::{BankId, InstId, Instruction, Isa, Register, Role};
-use crate::scalar::{Goal, SlotId, Surroundings, Symbol, SymbolId};
+use crate::scalar::{Goal, SlotId, Surroundings, SymbolId};
 pub use allocate::allocate;
+pub use bundle::{Bundler, Encoded, Fixup, REACHES};
 pub use frame::{Frame, build_frame};
 pub use layout::lay_out;
+pub use marks::{Guard, Marks};
 pub use merge::{mark_accesses, merge_tails};
 pub use motion::move_copies;
+pub use predicate::convert_branches;
 pub use print::Listing;
 pub use redundancy::remove_redundancy;
 pub use relax::{Code, relax};
@@ -73,6 +79,7 @@ pub struct Inst {
     pub operands: SmallVec<[Operand; 4]>,
     pub fixed: Option<Box<Fixed>>,
     pub source: Source,
+    pub marks: Marks,
     /// Where it matters: the virtual register that an access took its address from.
     pub address: Option<Virtual>,
 }
@@ -135,14 +142,6 @@ impl Function {
         Virtual::new(self.banks.len() - 1)
     }
 
-    pub fn symbol(&mut self, symbol: Symbol) -> SymbolId {
-        let symbols = &mut self.surroundings.symbols;
-        SymbolId::new(symbols.iter().rposition(|known| *known == symbol).unwrap_or_else(|| {
-            symbols.push(symbol);
-            symbols.len() - 1
-        }))
-    }
-
     pub fn cfg(&self) -> Cfg {
         Cfg::new(self.blocks.iter().map(|block| block.edges.iter().map(|edge| edge.target).collect()))
     }
@@ -180,11 +179,19 @@ impl Inst {
             fixed: None,
             source: Source(0),
             address: None,
+            marks: Marks::default(),
         }
     }
 
     pub fn pseudo(opcode: Opcode) -> Self {
-        Self { opcode, operands: SmallVec::new(), fixed: None, source: Source(0), address: None }
+        Self {
+            opcode,
+            operands: SmallVec::new(),
+            fixed: None,
+            source: Source(0),
+            address: None,
+            marks: Marks::default(),
+        }
     }
 
     pub fn copy(to: Operand, from: Operand) -> Self {
@@ -247,13 +254,26 @@ impl Inst {
 
     /// Its size in machine words, counting a copy as one.
     pub fn length(&self, isa: &Isa) -> usize {
-        self.record(isa).map_or(usize::from(self.opcode == Opcode::Copy), |record| record.words.len())
+        let Some(record) = self.record(isa) else { return (self.opcode == Opcode::Copy).into() };
+        let number = |(index, _): (usize, _)| match self.operands[index] {
+            Operand::Symbol(..) => None,
+            other => Some(other.as_immediate().unwrap_or(0)),
+        };
+        record.length() + usize::from(!record.forms.is_empty() && record.is_extended(record.immediates().map(number)))
     }
 }
 
 impl Operand {
     pub fn as_virtual(self) -> Option<Virtual> {
         if let Self::Virtual(register) = self { Some(register) } else { None }
+    }
+
+    pub fn as_immediate(self) -> Option<i64> {
+        if let Self::Immediate(value) = self { Some(value) } else { None }
+    }
+
+    pub fn as_label(self) -> Option<BlockId> {
+        if let Self::Label(block) = self { Some(block) } else { None }
     }
 
     pub fn as_register(self) -> Option<Register> {

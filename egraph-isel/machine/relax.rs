@@ -14,11 +14,16 @@ pub struct Code {
     /// The index of the instruction that each label stands before, if it is placed.
     pub labels: Vec<Option<usize>>,
     pub surroundings: Surroundings,
+    /// On a target with bundles.
+    pub encoded: Option<super::Encoded>,
 }
 
 impl Code {
     /// The offset of each instruction, and then the size of the whole.
     pub fn offsets(&self, isa: &Isa) -> Vec<u64> {
+        if let Some(encoded) = &self.encoded {
+            return encoded.offsets.clone();
+        }
         let ends = self.insts.iter().scan(0, |end, inst| {
             *end += inst.record(isa).map_or(0, |record| u64::from(record.size));
             Some(*end)
@@ -55,12 +60,18 @@ struct Jumps<'a> {
     kinds: Vec<InstId>,
 }
 
-pub fn relax(function: Function, order: &[BlockId], features: Features, machine: &dyn Machine) -> Result<Code> {
+pub fn relax(
+    function: Function,
+    order: &[BlockId],
+    features: Features,
+    machine: &dyn Machine,
+    optimises: bool,
+) -> Result<Code> {
     let isa = machine.isa();
     let kinds =
         machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
     let (jumps, Function { mut blocks, surroundings, .. }) = (Jumps { isa, features, kinds }, function);
-    let mut code = Code { insts: Vec::new(), labels: vec![None; blocks.len()], surroundings };
+    let mut code = Code { insts: Vec::new(), labels: vec![None; blocks.len()], surroundings, encoded: None };
     let mut assembler = Assembler::new(isa);
     for (place, &id) in order.iter().enumerate() {
         code.labels[id] = Some(code.insts.len());
@@ -71,7 +82,7 @@ pub fn relax(function: Function, order: &[BlockId], features: Features, machine:
                 code.insts.push(inst);
                 continue;
             };
-            let Code { insts, labels, surroundings } = &mut code;
+            let Code { insts, labels, surroundings, .. } = &mut code;
             let text =
                 template::fill(&surroundings.assemblies[index as usize], &inst, &block.edges, insts.len(), machine)?;
             assembler.assemble(
@@ -82,7 +93,10 @@ pub fn relax(function: Function, order: &[BlockId], features: Features, machine:
         }
     }
     assembler.finish(&mut code.insts)?;
-    while jumps.lengthen(&mut code)? {}
+    match machine.bundler() {
+        Some(bundler) => super::bundle::bundle(&mut code, isa, bundler, optimises)?,
+        None => while jumps.lengthen(&mut code)? {},
+    }
     Ok(code)
 }
 
@@ -119,8 +133,9 @@ impl Jumps<'_> {
             let is_better = |inverse: &Inst| {
                 (cost(inverse, 0), block.edges[0].probability) < (cost(&last, 1), block.edges[1].probability)
             };
-            let (branch, taken) =
+            let (mut branch, taken) =
                 self.invert(&last).filter(is_better).map_or((last.clone(), 0), |inverse| (inverse, 1));
+            branch.marks.is_likely = block.edges[taken].probability > 0.5;
             block.insts.push(self.aim(branch, block.edges[taken].target));
             onward = Some(block.edges[1 - taken].target);
         } else if last.opcode != Opcode::Jump {

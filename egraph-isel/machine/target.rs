@@ -3,6 +3,7 @@
 use super::{Frame, Inst, Operand};
 use crate::ops::Op;
 use crate::rules::{BitSet, InstId, Isa, Register};
+use crate::scalar::Surroundings;
 
 pub trait Machine: Sync {
     fn isa(&self) -> &Isa;
@@ -19,9 +20,24 @@ pub trait Machine: Sync {
     /// Rewrites `inst`, whose `operand`th operand is a displacement that it cannot hold.
     fn reach(&self, inst: Inst, operand: usize, out: &mut Vec<Inst>);
 
-    fn prologue(&self, frame: &Frame, out: &mut Vec<Inst>);
+    fn prologue(&self, frame: &Frame, surroundings: &mut Surroundings, out: &mut Vec<Inst>);
+    /// Ends with `exit`, the return or tail call that follows, or with something that does that too.
+    fn epilogue(&self, frame: &Frame, surroundings: &mut Surroundings, exit: Option<Inst>, out: &mut Vec<Inst>);
 
-    fn epilogue(&self, frame: &Frame, out: &mut Vec<Inst>);
+    /// The preserved registers that a function saves, in order.
+    fn saved(&self, written: BitSet, _has_slots: bool, _for_size: bool) -> Vec<Register> {
+        let preserved = self.conventions().preserved.iter().copied();
+        preserved.filter(|&register| self.isa().registers.units(register).intersects(written)).collect()
+    }
+
+    /// The copy that an allocated instruction comes down to, if it only takes a part of a register.
+    fn as_copy(&self, _inst: &Inst) -> Option<Inst> {
+        None
+    }
+
+    fn bundler(&self) -> Option<&dyn super::Bundler> {
+        None
+    }
 
     /// The register in which `inst` leaves a number, or a pointer that a verifier takes for 0 once it is found null.
     fn testable_result(&self, _inst: &Inst) -> Option<Register> {
@@ -49,6 +65,8 @@ pub struct Conventions {
     pub stack_pointer: Register,
     /// It points to the top of the frame in functions whose stack pointer moves.
     pub frame_pointer: Register,
+    /// It points to the first saved register instead, which holds the return address and the old frame pointer.
+    pub links_frames: bool,
     pub stack_align: u64,
     /// The stack pointer stays at the top of a frame of at most so many bytes.
     pub fixed_frame: Option<u64>,
@@ -63,6 +81,12 @@ impl dyn Machine + '_ {
         let explicit = inst.sources(isa).iter().filter_map(|operand| operand.as_register());
         explicit
             .chain(inst.inputs().iter().map(|input| input.1))
+            // Under a guard, the old value of the result may stay.
+            .chain(
+                inst.marks.guard.into_iter().flat_map(|guard| {
+                    inst.result(isa).and_then(Operand::as_register).into_iter().chain([guard.register])
+                }),
+            )
             .map(|register| isa.registers.units(register))
             .collect()
     }

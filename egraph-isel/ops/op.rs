@@ -181,6 +181,9 @@ operations! {
     FetchXor "fetch-xor" Update(1);
     Exchange "exchange" Update(1);
     CompareExchange "compare-exchange" Update(2);
+    /// A load, and a store that yields whether nothing has come between the two.
+    LoadReserved "load-reserved" Update(0);
+    StoreConditional "store-conditional" Update(1);
     /// Leaves the block by its first edge if the operand holds, and otherwise by its second.
     Branch "branch" Act;
     Jump "jump" Act;
@@ -230,6 +233,7 @@ impl Op {
             (_, Op::FDemote) => (from == Ty::F64 && ty == Ty::F32, ty),
             (_, Op::SToF | Op::UToF) => (from.is_int() && ty.is_float(), ty),
             (_, Op::FToS | Op::FToU) => (from.is_float() && ty.is_int(), ty),
+            (_, Op::StoreConditional) => (ty.is_int(), Ty::I1),
             (_, Op::Branch) => (ty == Ty::I1, Ty::Effect),
             (_, Op::StoreAdd | Op::StoreAnd | Op::StoreOr | Op::StoreXor) => (ty.is_int(), Ty::Effect),
             (Shape::Int(_) | Shape::State | Shape::Update(_), _) => (ty.is_int(), ty),
@@ -245,7 +249,7 @@ impl Op {
 
     /// Whether the type of the result leaves that of an operand open.
     pub fn hides_operand_type(self) -> bool {
-        matches!(self.shape(), Shape::Convert | Shape::IntCompare | Shape::FloatCompare)
+        matches!(self.shape(), Shape::Convert | Shape::IntCompare | Shape::FloatCompare) || self == Op::StoreConditional
     }
 
     /// Whether the first two operands may change places. Patterns match them in either order.

@@ -60,6 +60,14 @@ pub struct Part {
     pub starts_pair: bool,
     /// It belongs to the `...` of a variadic call.
     pub variadic: bool,
+    /// It stands for an object of this size and alignment, which goes on the stack.
+    pub by_value: Option<(u32, u32)>,
+}
+
+impl Part {
+    pub fn of(ty: Ty) -> Self {
+        Self { ty, starts_pair: false, variadic: false, by_value: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

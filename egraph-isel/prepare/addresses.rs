@@ -21,7 +21,8 @@ impl Translator<'_> {
             return Ok(self.b.with(Op::Add, base, distance));
         }
         // A loader that replaces the address of a map or an extern drops any offset, as a table would.
-        let direct = global.binds_locally() || !self.cx.position_independent && global.is_defined();
+        let direct = global.binds_locally()
+            || !self.cx.position_independent && (global.is_defined() || self.habits.has_absolute_addresses);
         Ok(self.b.symbol(if direct && !self.habits.verified { Op::Symbol } else { Op::GotSymbol }, Symbol::Global(id)))
     }
 

@@ -67,7 +67,7 @@ impl Translator<'_> {
         let outputs = if assembly.template.trim().is_empty() {
             self.barrier(&constraints)?
         } else {
-            let (effect, outputs) = self.assembly_effect(assembly, &constraints)?;
+            let (effect, outputs) = self.assembly_effect(assembly, &constraints, result_types.as_slice())?;
             self.b.push(Statement::Effect(effect));
             outputs
         };
@@ -98,7 +98,7 @@ impl Translator<'_> {
         if constraints.iter().any(Constraint::is_output) {
             return Err(unsupported("`asm goto` with outputs"));
         }
-        Ok(self.assembly_effect(assembly, &constraints)?.0)
+        Ok(self.assembly_effect(assembly, &constraints, &[])?.0)
     }
 
     /// Applies a target's one-line assembly, from a register to a register, to a value.
@@ -188,6 +188,18 @@ impl Translator<'_> {
         Ok(if is_extended { self.b.resize(Op::Zext, value, self.habits.word.max(self.b.ty(value))) } else { value })
     }
 
+    /// An argument in the bank of a given register.
+    fn fixed_argument(&mut self, argument: ir::Value, register: Register) -> Result<Value> {
+        let (value, registers) = (self.register_argument(argument)?, &self.cx.isa.registers);
+        let (ty, wanted) = (self.b.ty(value), registers.widest(register));
+        if registers.bank_of(ty) == registers.bank_of(wanted) {
+            return Ok(value);
+        }
+        let bits = self.b.bitcast(value, Ty::holding(ty.bits()));
+        let bits = self.b.resize(Op::Zext, bits, Ty::holding(wanted.bits()));
+        Ok(self.b.bitcast(bits, wanted))
+    }
+
     /// A number or a symbol, for the constraints that take one.
     fn constant_text(&mut self, constraint: &Constraint<'_>) -> Option<String> {
         let takes_one = constraint.named_register().is_none() && constraint.text.contains(['i', 'n', 's', 'X']);
@@ -214,6 +226,7 @@ impl Translator<'_> {
         &mut self,
         assembly: &InlineAssembly,
         constraints: &[Constraint<'_>],
+        mut results: &[TypeId],
     ) -> Result<(Effect, Outputs)> {
         let registers = &self.cx.isa.registers;
         let find = |name: &str| {
@@ -239,11 +252,13 @@ impl Translator<'_> {
                     AssemblyOperand::Input(inputs.len() - 1, 'm')
                 }
                 (_, Some(letter)) if constraint.is_output() && !in_memory => {
-                    let ty = if letter == 'f' { Ty::F64 } else { self.habits.word };
+                    let own = constraint.argument.is_none().then(|| results.split_off_first().copied()).flatten();
+                    let bits = own.or(tied.map(|input| self.type_of(input))).map_or(0, |ty| self.layout.bits(ty));
+                    let ty = if letter == 'f' { Ty::F64 } else { self.habits.word.max(Ty::holding(bits)) };
                     let register = constraint.named_register().map_or_else(|| self.free_register(ty, taken), find)?;
                     taken |= registers.units(register);
                     match tied {
-                        Some(input) => effect.inputs.push((self.register_argument(input)?, register)),
+                        Some(input) => effect.inputs.push((self.fixed_argument(input, register)?, register)),
                         None if constraint.text.contains('&') => clobbers |= registers.units(register),
                         None => {}
                     }
@@ -260,19 +275,16 @@ impl Translator<'_> {
                     match (constraint.text.parse::<usize>(), self.constant_text(constraint), letter) {
                         (Ok(output), ..) => operands.get(output).cloned().ok_or_else(mismatch)?,
                         (_, Some(text), _) => AssemblyOperand::Text(text),
-                        (_, _, Some(letter)) => {
-                            let value = self.register_argument(argument)?;
-                            match constraint.named_register().map(find).transpose()? {
-                                Some(register) => {
-                                    effect.inputs.push((value, register));
-                                    AssemblyOperand::Fixed(register, letter)
-                                }
-                                None => {
-                                    inputs.push(value);
-                                    AssemblyOperand::Input(inputs.len() - 1, letter)
-                                }
+                        (_, _, Some(letter)) => match constraint.named_register().map(find).transpose()? {
+                            Some(register) => {
+                                effect.inputs.push((self.fixed_argument(argument, register)?, register));
+                                AssemblyOperand::Fixed(register, letter)
                             }
-                        }
+                            None => {
+                                inputs.push(self.register_argument(argument)?);
+                                AssemblyOperand::Input(inputs.len() - 1, letter)
+                            }
+                        },
                         _ => {
                             return Err(unsupported(format!("the constraint `{}` with this operand", constraint.text)));
                         }

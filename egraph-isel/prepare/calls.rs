@@ -8,6 +8,8 @@ use crate::ops::{Facts, Op, Ty};
 use crate::rules::Register;
 use crate::scalar::{Effect, INCOMING, OUTGOING, Statement, Symbol, Value};
 
+const LARGEST_OBJECT: u64 = 1 << 24;
+
 /// One machine value of an argument or a result, with the extension that the convention promises for it.
 #[derive(Clone, Copy)]
 struct Passed {
@@ -21,27 +23,61 @@ fn parts(passed: &[Passed]) -> Vec<Part> {
 }
 
 fn plain(ty: Ty) -> Passed {
-    Passed { part: Part { ty, starts_pair: false, variadic: false }, extension: None }
+    Passed { part: Part::of(ty), extension: None }
 }
 
 fn call_parts(inst: &ir::Inst) -> Option<(TypeId, &Signature)> {
     if let Opcode::Call(ty, signature) = &inst.opcode { Some((*ty, signature)) } else { None }
 }
 
-impl Translator<'_> {
-    fn describe(&self, ty: TypeId, extension: Option<Extension>, variadic: bool) -> Result<Vec<Passed>> {
-        let mut passed = Vec::new();
+impl<'m> Translator<'m> {
+    /// The width of a vector that travels as an integer.
+    fn packed_bits(&self, ty: TypeId) -> Option<u32> {
+        let (bits, lane) = (self.layout.bits(ty), self.module.types.lane(ty));
+        let is_narrow = lane != ty && matches!(self.module.types[lane], Type::Int(8 | 16 | 32));
+        (self.habits.packs_vectors && is_narrow && (bits == 32 || bits.is_multiple_of(64))).then_some(bits)
+    }
+
+    fn packed(&mut self, value: ir::Value) -> Result<Parts> {
+        if self.packed_bits(self.type_of(value)).is_none() {
+            return self.value(value);
+        }
+        let lanes = self.scalars_of(value)?;
+        Ok(self.pack(&lanes)?.limbs)
+    }
+
+    fn unpacked(&mut self, ty: TypeId, limbs: Parts) -> Result<Parts> {
+        match self.packed_bits(ty) {
+            Some(bits) => self.unpack(&super::integers::Int { bits, limbs }, ty),
+            None => Ok(limbs),
+        }
+    }
+
+    fn describe(&self, ty: TypeId, attributes: ir::ParamAttributes, variadic: bool) -> Result<Vec<Passed>> {
+        if let Some(object) = attributes.by_value.filter(|_| self.habits.copies_objects_to_stack) {
+            let align =
+                attributes.align_log2.map_or(self.layout.align(object), |log2| 1 << log2).min(self.habits.stack_align);
+            let size = Some(self.layout.size(object))
+                .filter(|&size| size < LARGEST_OBJECT)
+                .ok_or_else(|| unsupported("passing 16 MiB or more by value"))?;
+            return Ok(vec![Passed {
+                part: Part { by_value: Some((size as u32, align as u32)), ..Part::of(self.b.pointer) },
+                extension: None,
+            }]);
+        }
+        if let Some(bits) = self.packed_bits(ty) {
+            return Ok(vec![plain(Ty::holding(bits)); bits.div_ceil(64) as usize]);
+        }
+        let (mut passed, extension) = (Vec::new(), attributes.extension);
         for scalar in self.scalar_types(ty)? {
             let ((ty, count), bits) = (self.container(scalar), self.layout.bits(scalar));
             let sign =
                 extension.map(|kind| if kind == Extension::Sign { Signedness::Signed } else { Signedness::Unsigned });
             let extension = sign.filter(|_| ty.is_int() && bits < self.habits.word.bits()).map(|sign| (sign, bits));
-            passed.extend(
-                (0..count).map(|limb| Passed {
-                    part: Part { ty, starts_pair: count == 2 && limb == 0, variadic },
-                    extension,
-                }),
-            );
+            passed.extend((0..count).map(|limb| Passed {
+                part: Part { starts_pair: count == 2 && limb == 0, variadic, ..Part::of(ty) },
+                extension,
+            }));
         }
         Ok(passed)
     }
@@ -92,6 +128,7 @@ impl Translator<'_> {
         let convert = |(arrival, passed): (Result<Value, u32>, &Passed)| match (arrival, passed.part.ty) {
             (Ok(value), ty) if ty.is_float() => self.b.bitcast(value, ty),
             (Ok(value), ty) => self.b.resize(Op::Zext, value, ty),
+            (Err(offset), _) if passed.part.by_value.is_some() => self.b.slot(INCOMING, offset as i32),
             (Err(offset), ty) => {
                 let address = self.b.slot(INCOMING, offset as i32);
                 let value = self.b.compute(Op::Load, ty.max(Ty::I8), &[address]);
@@ -117,7 +154,7 @@ impl Translator<'_> {
         inputs
     }
 
-    fn own_type(&self) -> (TypeId, &[TypeId], bool) {
+    fn own_type(&self) -> (TypeId, &'m [TypeId], bool) {
         match &self.module.types[self.module.globals[self.id].value_type] {
             Type::Function { result, params, variadic } => (*result, params, *variadic),
             _ => unreachable!("a function has a function's type"),
@@ -125,7 +162,7 @@ impl Translator<'_> {
     }
 
     fn own_results(&self) -> Result<Vec<Passed>> {
-        self.describe(self.own_type().0, self.source.signature.result.extension, false)
+        self.describe(self.own_type().0, self.source.signature.result, false)
     }
 
     pub fn receive_parameters(&mut self) -> Result<()> {
@@ -134,7 +171,7 @@ impl Translator<'_> {
         let mut passed = Vec::from_iter(through_memory.then_some(plain(self.b.pointer)));
         let mut ends = vec![passed.len()];
         for (&ty, attributes) in params.iter().zip(&self.source.signature.params) {
-            passed.extend(self.describe(ty, attributes.extension, false)?);
+            passed.extend(self.describe(ty, *attributes, false)?);
             ends.push(passed.len());
         }
         let arguments = self.cx.abi.locate_arguments(&parts(&passed))?;
@@ -148,8 +185,8 @@ impl Translator<'_> {
             self.b.effect(Op::Store, &[address, value]);
         }
         self.frame.result_address = through_memory.then(|| values[0]);
-        for (local, range) in self.locals.iter_mut().zip(ends.windows(2)) {
-            *local = values[range[0]..range[1]].into();
+        for (local, range) in ends.windows(2).enumerate() {
+            self.locals[local] = self.unpacked(params[local], values[range[0]..range[1]].into())?;
         }
         Ok(())
     }
@@ -163,6 +200,9 @@ impl Translator<'_> {
             self.store(ty, &values, Address::new(address, self.layout.align(ty).min(self.habits.stack_align)))?;
         } else if !value.is_some_and(|value| self.needs_no_bits(value, self.source.signature.result)) {
             let places = self.cx.abi.locate_results(&parts(&passed)).unwrap_or_default();
+            let values = value
+                .filter(|&value| self.packed_bits(self.type_of(value)).is_some())
+                .map_or(Ok(values), |value| self.packed(value))?;
             inputs = self.send_all(&values, &passed, &places);
         }
         let action = self.b.action(Op::Return, &[]);
@@ -197,7 +237,8 @@ impl Translator<'_> {
         let results = self.call_results(inst)?;
         if let Some(places) = self.cx.abi.locate_results(&parts(&results)) {
             let call = self.set_up_call(Op::Call, inst, None)?;
-            return Ok(self.receive(call, &results, &places));
+            let received = self.receive(call, &results, &places);
+            return self.unpacked(inst.ty, received);
         }
         let align = self.layout.align(inst.ty);
         let buffer = self.stack_object(self.layout.size(inst.ty), align)?;
@@ -213,7 +254,7 @@ impl Translator<'_> {
     }
 
     fn call_results(&self, inst: &ir::Inst) -> Result<Vec<Passed>> {
-        self.describe(inst.ty, self.attributes(inst, None).extension, false)
+        self.describe(inst.ty, self.attributes(inst, None), false)
     }
 
     /// The attributes of an argument or of the result. The callee's declaration adds to those of the call.
@@ -238,11 +279,7 @@ impl Translator<'_> {
             Some(Type::Function { params, .. }) => params.len(),
             _ => 0,
         };
-        self.describe(
-            self.type_of(inst.operands[1 + index]),
-            self.attributes(inst, Some(index)).extension,
-            index >= fixed,
-        )
+        self.describe(self.type_of(inst.operands[1 + index]), self.attributes(inst, Some(index)), index >= fixed)
     }
 
     /// Whether a call's arguments all travel in registers, and its result arrives as this function must return it.
@@ -277,8 +314,10 @@ impl Translator<'_> {
         let mut undefined = Vec::new();
         for (index, &argument) in inst.operands[1..].iter().enumerate() {
             let attributes = self.attributes(inst, Some(index));
-            let mut parts = self.value(argument)?;
-            if let (Some(ty), [pointer]) = (attributes.by_value, &mut parts[..]) {
+            let mut parts = self.packed(argument)?;
+            if let (Some(ty), [pointer]) =
+                (attributes.by_value.filter(|_| !self.habits.copies_objects_to_stack), &mut parts[..])
+            {
                 let align = attributes.align_log2.map_or(self.layout.align(ty), |log2| 1 << log2);
                 let copy = self.stack_object(self.layout.size(ty), align)?;
                 self.copy_object(Address::new(copy, align), Address::new(*pointer, align), self.layout.size(ty))?;
@@ -319,6 +358,13 @@ impl Translator<'_> {
         }
         for index in (0..values.len()).filter(|index| undefined.binary_search(index).is_err()) {
             let mut value = values[index];
+            if let (Some((size, align)), Location::Stack(offset)) =
+                (passed[index].part.by_value, arguments.places[index].location)
+            {
+                let place = self.b.slot(OUTGOING, offset as i32);
+                self.copy_object(Address::new(place, align.into()), Address::new(value, align.into()), size.into())?;
+                continue;
+            }
             // A verifier checks the bounds of the whole register, though the program tests only its low half.
             if is_checked
                 && self.habits.narrowest_compared == Ty::I32
@@ -345,7 +391,7 @@ impl Translator<'_> {
                 let ty = self.b.ty(value);
                 let extension = (ty < self.habits.word).then_some((Signedness::Signed, ty.bits()));
                 passed.push(Passed {
-                    part: Part { ty, starts_pair: argument.len() == 2 && index == 0, variadic: false },
+                    part: Part { starts_pair: argument.len() == 2 && index == 0, ..Part::of(ty) },
                     extension,
                 });
             }

@@ -66,8 +66,8 @@ impl Translator<'_> {
     fn accessed(&mut self, inst: &ir::Inst, pointer: ir::Value, ty: TypeId, access: Access) -> Result<Address> {
         let (align, size) = (access.align.unwrap_or(self.layout.align(ty)), self.layout.size(ty));
         let atomic = access.ordering.is_some();
-        if atomic && (size > align || size > self.habits.word.bytes().into() || self.part_types(ty)?.len() > 1) {
-            return Err(unsupported("an atomic access that is misaligned or wider than a register"));
+        if atomic && (size > align || size > 8 || self.part_types(ty)?.len() > 1) {
+            return Err(unsupported("an atomic access that is misaligned or wider than 64 bits"));
         }
         let volatile = atomic || inst.flags.contains(Flags::VOLATILE);
         self.address_of(pointer, align, size, volatile)
@@ -144,6 +144,7 @@ impl Translator<'_> {
     pub fn load_piece(&mut self, ty: Ty, from: Address) -> Value {
         let address = self.b.with(Op::Add, from.base, from.offset);
         let value = self.b.compute(Op::Load, ty, &[address]);
+        self.b.function.surroundings.has_ordered_accesses |= from.volatile;
         if from.volatile { self.b.pin(value) } else { value }
     }
 
@@ -151,6 +152,7 @@ impl Translator<'_> {
         let address = self.b.with(Op::Add, to.base, to.offset);
         let store = self.b.action(Op::Store, &[address, value]);
         self.b.push(Statement::Effect(Effect::of(store)));
+        self.b.function.surroundings.has_ordered_accesses |= to.volatile;
         self.plain_stores.extend((!to.volatile).then(|| (store, to.alignment())));
     }
 

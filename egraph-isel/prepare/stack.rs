@@ -19,6 +19,8 @@ pub struct Frame {
     slots: Map<LocalId, Value>,
     /// Where the first variadic argument lies, from the top of the frame.
     pub variadic_start: Option<i32>,
+    /// Where the first one that came on the stack lies.
+    variadic_overflow: i32,
     /// Where a result that fits no registers is written.
     pub result_address: Option<Value>,
     /// The size of the outgoing arguments, which is known only at the end.
@@ -98,6 +100,7 @@ impl Translator<'_> {
         let word = self.habits.word;
         let saved = word.bytes() as i32 * arguments.spare_registers.len() as i32;
         self.frame.variadic_start = Some(if saved > 0 { -saved } else { arguments.stack_bytes as i32 });
+        self.frame.variadic_overflow = arguments.stack_bytes as i32;
         self.b.function.surroundings.slots[INCOMING].size = saved as u64;
         let offsets = (-saved..).step_by(word.bytes() as usize);
         let receive = |(&register, offset)| {
@@ -114,19 +117,27 @@ impl Translator<'_> {
             .variadic_start
             .filter(|_| !self.habits.verified)
             .ok_or_else(|| unsupported("`llvm.va_start` outside a variadic function"))?;
-        let (list, first) = (self.list_address(list)?, self.b.slot(INCOMING, start));
-        self.store_piece(first, list);
+        let (list, offsets) = (self.list_address(list)?, [start, start.max(0), self.frame.variadic_overflow]);
+        for (place, offset) in self.list_places().zip(offsets) {
+            let pointer = self.b.slot(INCOMING, offset);
+            self.store_piece(pointer, list.plus(place));
+        }
         Ok(())
     }
 
     pub fn va_copy(&mut self, to: ir::Value, from: ir::Value) -> Result<()> {
         let (to, from) = (self.list_address(to)?, self.list_address(from)?);
-        let next = self.load_piece(self.b.pointer, from);
-        self.store_piece(next, to);
+        for place in self.list_places() {
+            let next = self.load_piece(self.b.pointer, from.plus(place));
+            self.store_piece(next, to.plus(place));
+        }
         Ok(())
     }
 
     pub fn va_arg(&mut self, inst: &ir::Inst) -> Result<Parts> {
+        if self.habits.splits_variadic_list {
+            return Err(unsupported("the `va_arg` instruction, which clang expands for this target,"));
+        }
         let (list, word) = (self.list_address(inst.operands[0])?, u64::from(self.habits.word.bytes()));
         let align = self.layout.align(inst.ty).clamp(word, 2 * word);
         let mut here = self.load_piece(self.b.pointer, list);
@@ -137,6 +148,11 @@ impl Translator<'_> {
         let next = self.b.with(Op::Add, here, self.layout.size(inst.ty).next_multiple_of(word));
         self.store_piece(next, list);
         self.load(inst.ty, Address::new(here, align))
+    }
+
+    /// The offsets of the pointers in a `va_list`.
+    fn list_places(&self) -> impl Iterator<Item = u64> + use<> {
+        (0..).step_by(self.b.pointer.bytes() as usize).take(if self.habits.splits_variadic_list { 3 } else { 1 })
     }
 
     fn list_address(&mut self, list: ir::Value) -> Result<Address> {

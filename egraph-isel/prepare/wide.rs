@@ -69,7 +69,7 @@ impl Translator<'_> {
     pub fn wide_division(&mut self, op: BinaryOp, left: &Int, right: &Int) -> Result<Int> {
         let (signed, quotient) =
             (matches!(op, BinaryOp::SDiv | BinaryOp::SRem), matches!(op, BinaryOp::SDiv | BinaryOp::UDiv));
-        if left.bits == 128 {
+        if left.bits == 128 && self.habits.word == Ty::I64 {
             let name = format!("__{}{}ti3", if signed { "" } else { "u" }, if quotient { "div" } else { "mod" });
             return Ok(Int {
                 bits: 128,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::sexp::Sexp;
 use super::term::{Context, Sort, Terms, Variable};
-use super::{ClassId, Expr, Features, Isa, Register};
+use super::{BitSet, ClassId, Expr, Features, Form, Isa, Register};
 use crate::collections::index_type;
 use crate::diagnostic::Result;
 use crate::ops::{Op, Shape, Ty};
@@ -22,7 +22,16 @@ pub struct Instruction {
     pub syntax: Vec<Piece>,
     /// A pseudo-instruction has several words, or none.
     pub words: Vec<Word>,
+    /// Or else the encodings that a bundler chooses from.
+    pub forms: Vec<Form>,
     pub size: u32,
+    /// The slots of a bundle that can take it. With none, it is a bundle by itself.
+    pub slots: u8,
+    /// The units that it reads and writes without naming them. Only bundling looks at these.
+    pub reads: BitSet,
+    pub writes: BitSet,
+    /// For an access at a register plus a displacement: the displacement's operand, and the bytes.
+    pub displaced_access: Option<(usize, u32)>,
     pub latency: u32,
     pub requires: Features,
     /// The result or the effect, with the operands as variables.
@@ -72,6 +81,8 @@ pub struct Range {
     pub step: i64,
     /// It also takes the offset of a stack slot from the register before it.
     pub takes_slots: bool,
+    /// With one more word, it takes any 32 bits, or a symbol.
+    pub extends: bool,
 }
 
 pub enum Piece {
@@ -99,8 +110,28 @@ pub struct Word {
 }
 
 impl Range {
-    pub fn admits(self, value: i64) -> bool {
+    /// `MIN MAX [STEP [extendable]]`
+    pub(super) fn read(isa: &Isa, form: &Sexp<'_>, items: &[Sexp<'_>]) -> Result<Self> {
+        let bound = |sexp: &Sexp<'_>| match scope(isa, &[], false).typed(sexp, Ty::I64, Context::Static)?.kind {
+            super::Kind::Literal(bits) => Ok(bits as i64),
+            _ => Err(sexp.fault("expected a number")),
+        };
+        let (min, max, step, extends) = match items {
+            [min, max] => (min, max, 1, false),
+            [min, max, step] => (min, max, step.number()?, false),
+            [min, max, step, word] if word.as_atom() == Some("extendable") => (min, max, step.number()?, true),
+            _ => return Err(form.fault("expected a range, such as `0 252 4`")),
+        };
+        Ok(Self { min: bound(min)?, max: bound(max)?, step: step.max(1), takes_slots: false, extends })
+    }
+
+    /// Whether the instruction's own field has room for a value.
+    pub fn holds(self, value: i64) -> bool {
         (self.min..=self.max).contains(&value) && value % self.step == 0
+    }
+
+    pub fn admits(self, value: i64) -> bool {
+        self.holds(value) || self.extends && i32::try_from(value).is_ok()
     }
 }
 
@@ -207,6 +238,11 @@ impl Instruction {
             syntax: Vec::new(),
             words: Vec::new(),
             size: 0,
+            forms: Vec::new(),
+            slots: 0,
+            reads: BitSet::default(),
+            writes: BitSet::default(),
+            displaced_access: None,
             latency: 1,
             requires: Features::default(),
             meaning,
@@ -218,7 +254,35 @@ impl Instruction {
         for (&clause, sexp) in clauses.iter().zip(&items[1..]) {
             instruction.read_clause(isa, sexp, clause)?;
         }
-        Ok(instruction)
+        let displacement = instruction
+            .operands
+            .iter()
+            .position(|operand| matches!(operand.role, Role::Immediate(range) if range.takes_slots));
+        let mut bytes = None;
+        instruction.meaning.visit(&mut |expr| match expr.op() {
+            Some(Op::Load) => bytes = Some(expr.ty.bytes()),
+            Some(Op::Store) => bytes = Some(expr.args[1].ty.bytes()),
+            _ => {}
+        });
+        Ok(Self { displaced_access: displacement.zip(bytes), ..instruction })
+    }
+
+    /// How many instructions it is, without an extender.
+    pub fn length(&self) -> usize {
+        self.words.len().max((self.size > 0).into())
+    }
+
+    /// Whether these immediates, in order, need an extender. `None` stands for a symbol.
+    pub fn is_extended(&self, immediates: impl Iterator<Item = Option<i64>>) -> bool {
+        self.immediates()
+            .zip(immediates)
+            .any(|((_, range), value)| range.extends && !value.is_some_and(|value| range.holds(value)))
+    }
+
+    pub fn immediates(&self) -> impl Iterator<Item = (usize, Range)> {
+        self.operands.iter().enumerate().filter_map(|(index, operand)| {
+            if let Role::Immediate(range) = operand.role { Some((index, range)) } else { None }
+        })
     }
 
     fn read_clause(&mut self, isa: &Isa, sexp: &Sexp<'_>, clause: (&str, &[Sexp<'_>])) -> Result<()> {
@@ -228,7 +292,23 @@ impl Instruction {
                 if !self.syntax.is_empty() {
                     self.syntax.push(Piece::Text("\n".into()));
                 }
-                parts.iter().try_for_each(|part| self.read_syntax(part))?;
+                let line = self.read_syntax(parts)?;
+                self.syntax.extend(line);
+            }
+            ("encoding", [pattern, clauses @ ..]) if pattern.text().is_ok() => {
+                self.forms.insert(0, Form::read(isa, self, "plain", pattern, clauses)?);
+                self.size = self.forms[0].width / 8;
+            }
+            ("size", [bytes]) => self.size = bytes.number()?.clamp(0, 1000) as u32,
+            ("slots", slots) => {
+                self.slots = slots.iter().map(|slot| Ok(1 << (slot.number()? & 7))).sum::<Result<u32>>()? as u8
+            }
+            ("reads" | "writes", names) => {
+                let units = names
+                    .iter()
+                    .map(|name| Ok(isa.registers.units(isa.registers.named(name)?)))
+                    .collect::<Result<_>>()?;
+                *(if clause.0 == "reads" { &mut self.reads } else { &mut self.writes }) = units;
             }
             ("encoding", fields) => {
                 let word = self.read_word(isa, sexp, fields)?;
@@ -247,7 +327,7 @@ impl Instruction {
         Ok(())
     }
 
-    fn operand_named(&self, name: &str, sexp: &Sexp<'_>) -> Result<usize> {
+    pub(super) fn operand_named(&self, name: &str, sexp: &Sexp<'_>) -> Result<usize> {
         self.operands
             .iter()
             .position(|operand| operand.name == name)
@@ -255,22 +335,25 @@ impl Instruction {
     }
 
     /// A bare word stands for itself, which lets a template supply the mnemonic.
-    fn read_syntax(&mut self, part: &Sexp<'_>) -> Result<()> {
-        let mut rest = part.as_atom().map_or_else(|| part.text(), Ok)?;
-        while let Some((before, (name, after))) =
-            rest.split_once('{').and_then(|(before, open)| Some((before, open.split_once('}')?)))
-        {
-            let (spelling, name) = match name.split_at_checked(1) {
-                Some(("#", name)) => (Spelling::Number, name),
-                Some((">", name)) => (Spelling::Steps, name),
-                Some(("+", name)) => (Spelling::Signed, name),
-                _ => (Spelling::Plain, name),
-            };
-            self.syntax.extend([Piece::Text(before.into()), Piece::Operand(self.operand_named(name, part)?, spelling)]);
-            rest = after;
+    pub(super) fn read_syntax(&self, parts: &[Sexp<'_>]) -> Result<Vec<Piece>> {
+        let mut pieces = Vec::new();
+        for part in parts {
+            let mut rest = part.as_atom().map_or_else(|| part.text(), Ok)?;
+            while let Some((before, (name, after))) =
+                rest.split_once('{').and_then(|(before, open)| Some((before, open.split_once('}')?)))
+            {
+                let (spelling, name) = match name.split_at_checked(1) {
+                    Some(("#", name)) => (Spelling::Number, name),
+                    Some((">", name)) => (Spelling::Steps, name),
+                    Some(("+", name)) => (Spelling::Signed, name),
+                    _ => (Spelling::Plain, name),
+                };
+                pieces.extend([Piece::Text(before.into()), Piece::Operand(self.operand_named(name, part)?, spelling)]);
+                rest = after;
+            }
+            pieces.push(Piece::Text(rest.into()));
         }
-        self.syntax.push(Piece::Text(rest.into()));
-        Ok(())
+        Ok(pieces)
     }
 
     fn read_word(&self, isa: &Isa, sexp: &Sexp<'_>, items: &[Sexp<'_>]) -> Result<Word> {
@@ -330,13 +413,8 @@ fn read_operand(isa: &Isa, sexp: &Sexp<'_>) -> Result<OperandInfo> {
                 Role::Use { class, ty, tied: kind == "tied" }
             }
         }
-        ("imm" | "displacement" | "label", [_, min, max, step @ ..]) if step.len() < 2 => {
-            let step = step.first().map_or(Ok(1), Sexp::number)?.max(1);
-            let bound = |sexp: &Sexp<'_>| match scope(isa, &[], false).typed(sexp, Ty::I64, Context::Static)?.kind {
-                super::Kind::Literal(bits) => Ok(bits as i64),
-                _ => Err(sexp.fault("expected a number")),
-            };
-            let range = Range { min: bound(min)?, max: bound(max)?, step, takes_slots: kind == "displacement" };
+        ("imm" | "displacement" | "label", [_, bounds @ ..]) if (2..5).contains(&bounds.len()) => {
+            let range = Range { takes_slots: kind == "displacement", ..Range::read(isa, sexp, bounds)? };
             if kind == "label" { Role::Label(range) } else { Role::Immediate(range) }
         }
         ("symbol", [_]) => Role::Symbol,

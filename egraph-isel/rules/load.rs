@@ -135,6 +135,17 @@ impl RuleSet {
             ("bank", items) => isa.registers.declare_bank(form, items)?,
             ("class", items) => isa.registers.declare_class(form, items)?,
             ("architecture", [name]) => isa.architecture = name.atom()?.into(),
+            ("comment", [start]) => isa.comment = Some(start.text()?.into()),
+            ("form", items) => {
+                for instance in templates.instances(items, None)? {
+                    let [name, kind, pattern, clauses @ ..] = &instance.items[..] else {
+                        return Err(form.fault("expected `(form instruction kind \"pattern\" ...)`"));
+                    };
+                    let id = isa.find(name.atom()?).ok_or_else(|| name.fault("there is no such instruction"))?;
+                    let read = super::Form::read(isa, &isa[id], kind.atom()?, pattern, clauses)?;
+                    isa.instructions[id].forms.push(read);
+                }
+            }
             ("pointer", [ty]) => isa.pointer = Some(ty.ty()?),
             ("features", names) if isa.features.len() + names.len() < 64 => {
                 for name in names {

@@ -2,6 +2,7 @@
 
 mod example;
 mod expr;
+mod form;
 mod instruction;
 mod load;
 mod registers;
@@ -13,6 +14,7 @@ pub mod verify;
 
 pub use example::{Example, Expectation, Unsupported};
 pub use expr::{Environment, Expr, Kind, Query};
+pub use form::{Field, Form, Limit};
 pub use instruction::*;
 pub(crate) use load::built_in;
 pub use load::{File, GENERIC_RULES, RuleSet};
@@ -54,6 +56,8 @@ pub struct Isa {
     pointer: Option<crate::ops::Ty>,
     /// What examples call it.
     architecture: String,
+    /// What starts a comment in assembly, if not `#`.
+    pub comment: Option<String>,
 }
 
 impl Isa {

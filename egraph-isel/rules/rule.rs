@@ -5,7 +5,7 @@ use super::template::Instance;
 use super::term::{Context, Sort, Terms, Variable};
 use super::{Expr, Features, Isa, Kind};
 use crate::diagnostic::Result;
-use crate::ops::Ty;
+use crate::ops::{Op, Ty};
 
 /// How many operations, constants and variables a pattern may hold.
 pub const MAX_PATTERN_NODES: usize = 32;
@@ -88,6 +88,10 @@ impl Rule {
             Kind::Variable(index) => matches!(self.variables[index].sort, Sort::Anchor(_)),
             kind => kind == Kind::Offset,
         }
+    }
+
+    pub fn is_slot(&self, immediate: &Expr) -> bool {
+        immediate.any(&mut |expr| matches!(expr.kind, Kind::Variable(index) if self.variables[index].sort == Sort::Anchor(Op::Slot)))
     }
 
     /// Returns `None` for an instance that its `where` clause, or a type that the target lacks, rules out.

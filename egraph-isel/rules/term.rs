@@ -250,7 +250,7 @@ impl Terms<'_> {
                     let fits = match (role, self.anchor_of(&expr, arg)?, expr.kind) {
                         (Role::Immediate(range), None, Kind::Literal(bits)) => range.admits(bits as i64),
                         (Role::Immediate(range), anchor, _) => {
-                            anchor.is_none() || anchor == Some(Op::Slot) && range.takes_slots
+                            anchor.is_none_or(|op| if op == Op::Slot { range.takes_slots } else { range.extends })
                         }
                         (role, anchor, _) => {
                             anchor.is_some_and(|op| op != Op::Slot && op.is_patched() == matches!(role, Role::Patched))

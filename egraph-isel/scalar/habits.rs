@@ -25,6 +25,16 @@ pub struct Habits {
     pub verified: bool,
     /// An atomic update orders other accesses only in the form that yields the old value.
     pub ordered_updates_fetch: bool,
+    /// An atomic update is a loop around a reserving load and a conditional store.
+    pub reserves_memory: bool,
+    /// Outside position-independent code, any symbol's address is an immediate.
+    pub has_absolute_addresses: bool,
+    /// An object that is passed by value lies among the stack arguments, and not behind a pointer.
+    pub copies_objects_to_stack: bool,
+    /// A vector of narrow integers is passed as the integer of its width.
+    pub packs_vectors: bool,
+    /// A `va_list` is three pointers: the next saved register, the end of those, and the next stack argument.
+    pub splits_variadic_list: bool,
 }
 
 /// A plain 64-bit processor.
@@ -42,6 +52,11 @@ impl Default for Habits {
             saves_for_free: false,
             verified: false,
             ordered_updates_fetch: false,
+            reserves_memory: false,
+            has_absolute_addresses: false,
+            copies_objects_to_stack: false,
+            packs_vectors: false,
+            splits_variadic_list: false,
         }
     }
 }

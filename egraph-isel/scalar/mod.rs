@@ -59,6 +59,8 @@ pub struct Surroundings {
     pub has_addressed_blocks: bool,
     /// The stack pointer moves while the function runs.
     pub dynamic_stack: bool,
+    /// Some access is volatile or atomic.
+    pub has_ordered_accesses: bool,
     /// It calls something like `setjmp`, so values that look dead may be read again.
     pub calls_returns_twice: bool,
 }
@@ -150,6 +152,15 @@ pub struct Effect {
     pub assembly: Option<(u32, Vec<Value>)>,
     pub inputs: Vec<(Value, Register)>,
     pub outputs: Vec<(Value, Register)>,
+}
+
+impl Surroundings {
+    pub fn symbol(&mut self, symbol: Symbol) -> SymbolId {
+        SymbolId::new(self.symbols.iter().rposition(|known| *known == symbol).unwrap_or_else(|| {
+            self.symbols.push(symbol);
+            self.symbols.len() - 1
+        }))
+    }
 }
 
 impl Effect {

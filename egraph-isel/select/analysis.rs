@@ -64,7 +64,7 @@ pub fn instruction_facts(graph: &EGraph, node: &Node, instruction: &Instruction)
             // The bits above a narrow value are anything.
             if facts.ty == ty { facts } else { Facts::new(ty, facts.zeros, facts.ones, 1) }
         }
-        Role::Immediate(_) if !node.has_slot => {
+        Role::Immediate(_) if !node.has_slot && !node.has_symbol => {
             immediates.next().map_or(Facts::unknown(Ty::I64), |&bits| Facts::exactly(Ty::I64, bits))
         }
         role => {

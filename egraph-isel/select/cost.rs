@@ -1,9 +1,9 @@
 //! Prices candidates: by bytes when compiling for size, and otherwise by time weighted by frequency.
 
 use super::candidates::{Candidates, Class};
-use super::node::Head;
+use super::node::{Head, Node};
 use super::positions::{Position, Positions};
-use crate::rules::{Instruction, Isa, Role};
+use crate::rules::{Form, Instruction, Isa, Limit, Role};
 use crate::scalar::{Goal, Surroundings};
 
 /// The price of one simple instruction at weight 1. Fractions of it break ties and stand for likely moves.
@@ -20,6 +20,9 @@ const TIED_COPY: f32 = 0.8;
 const LIBRARY_CALL: f32 = 4.0;
 /// A verifier refuses an access to the context through a pointer that has been moved.
 const DISPLACED_BASE: f32 = 4.0;
+const SHORT_FORM_SHARE: f32 = 0.7;
+/// An extender takes a slot, but adds no latency.
+const EXTENDER_TIME: f32 = 0.5;
 const INVERTED_BRANCH: f32 = 0.6;
 /// Even what can leave a loop may find no register to wait in.
 const HOISTED_SHARE: f32 = 0.1;
@@ -28,7 +31,7 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, surroundings: &
     let goal = surroundings.goal;
     weigh(candidates, positions, goal);
     let word =
-        isa.instructions.iter().find_map(|instruction| instruction.words.first()).map_or(1, |word| word.bytes) as f32;
+        isa.instructions.iter().find_map(|instruction| instruction.words.first()).map_or(4, |word| word.bytes) as f32;
     let Candidates { classes, candidates, .. } = candidates;
     // Whether each class is a constant that takes an instruction to make.
     let mut is_made = vec![false; classes.len()];
@@ -81,7 +84,10 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, surroundings: &
                     extra += if region.is_some_and(|region| source.available < region) { ACROSS_CALL } else { 0.0 };
                 }
             }
-            let (words, time) = (instruction.size as f32 / word + extra, time(instruction, word) + extra);
+            let (size, extender) =
+                (likely_size(instruction, node), f32::from(instruction.is_extended(node.numbers(instruction))));
+            let (words, time) =
+                (size / word + extender + extra, time(instruction, size / word) + extender * EXTENDER_TIME + extra);
             let price = if goal == Goal::Size { words + time / 256.0 } else { time * class.weight + words / 256.0 };
             candidate.cost += (price * UNIT) as i64;
         }
@@ -97,12 +103,29 @@ fn lives_on(operand: &Class, user: &Class, positions: &Positions) -> bool {
 }
 
 /// Issue slots count for more than latency, which other instructions partly hide.
-fn time(instruction: &Instruction, word: f32) -> f32 {
+fn time(instruction: &Instruction, words: f32) -> f32 {
     if instruction.size == 0 && instruction.library.is_none() {
         0.0
     } else {
-        (2.0 * instruction.size as f32 / word + instruction.latency as f32) / 3.0
+        (2.0 * words + instruction.latency as f32) / 3.0
     }
+}
+
+/// A shorter form counts for most of what it saves, if the immediates fit it. Its registers may not, nor find a partner.
+fn likely_size(instruction: &Instruction, node: &Node) -> f32 {
+    let fits = |form: &&Form| {
+        let mut immediates = instruction.immediates().zip(node.numbers(instruction));
+        form.is_special()
+            && (node.has_slot
+                || !(0..instruction.operands.len()).any(|index| matches!(form.limit(index), Some(Limit::Register(_)))))
+            && immediates.all(|((index, _), value)| match form.limit(index) {
+                Some(Limit::Range(range)) => value.is_some_and(|value| range.holds(value)),
+                _ => true,
+            })
+    };
+    let shortest =
+        instruction.forms.iter().filter(fits).map(|form| form.width.div_ceil(8)).fold(instruction.size, u32::min);
+    instruction.size as f32 - SHORT_FORM_SHARE * (instruction.size - shortest) as f32
 }
 
 /// Gives each class the frequency of the block where it is likely to be placed.

@@ -175,7 +175,7 @@ impl Emitter<'_> {
     }
 
     fn instruction(&mut self, instance: &Instance, result: Option<Virtual>) -> Result<Inst> {
-        let Node { head: Head::Inst(id), immediates, has_slot, .. } = instance.node else {
+        let Node { head: Head::Inst(id), immediates, has_slot, has_symbol, .. } = instance.node else {
             unreachable!("only instructions are emitted")
         };
         let (mut wires, mut immediates) =
@@ -201,8 +201,8 @@ impl Emitter<'_> {
                     let Anchored { id, offset } = Anchored::unpack(immediate());
                     Operand::Slot(SlotId(id), offset)
                 }
-                Role::Immediate(_) => Operand::Immediate(immediate() as i64),
-                Role::Symbol | Role::Patched => {
+                Role::Immediate(range) if !(has_symbol && range.extends) => Operand::Immediate(immediate() as i64),
+                Role::Immediate(_) | Role::Symbol | Role::Patched => {
                     let Anchored { id, offset } = Anchored::unpack(immediate());
                     Operand::Symbol(SymbolId(id), offset)
                 }
@@ -217,7 +217,7 @@ impl Emitter<'_> {
         let mut registers = Vec::new();
         for (info, operand) in self.isa[id].operands.iter().zip(&pseudo.operands) {
             if let (Role::Def { ty, .. } | Role::Use { ty, .. }, &Operand::Virtual(register)) = (info.role, operand) {
-                parts.push(Part { ty, starts_pair: false, variadic: false });
+                parts.push(Part::of(ty));
                 registers.push(register);
             }
         }
@@ -230,7 +230,7 @@ impl Emitter<'_> {
         };
         let mut outputs: Vec<_> = registers.into_iter().zip(places).map(bind).collect::<Result<_>>()?;
         let inputs = outputs.split_off(1);
-        let symbol = self.function.symbol(Symbol::Library(routine.into()));
+        let symbol = self.function.surroundings.symbol(Symbol::Library(routine.into()));
         let call = Inst::new(self.target.rules.direct_call().ok_or_else(unfit)?, [Operand::Symbol(symbol, 0)]);
         Ok(Inst { fixed: Some(Box::new(Fixed { inputs, outputs, ..Fixed::default() })), ..call })
     }

@@ -4,7 +4,7 @@ use egg::{Id, Language};
 
 use super::positions::Position;
 use crate::ops::{Op, Ty};
-use crate::rules::{InstId, MAX_IMMEDIATES, MAX_REGISTER_INPUTS};
+use crate::rules::{InstId, Instruction, MAX_IMMEDIATES, MAX_REGISTER_INPUTS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Head {
@@ -21,6 +21,8 @@ pub struct Node {
     arity: u8,
     /// The instruction's displacement is a stack slot, not a number.
     pub has_slot: bool,
+    /// Its extendable immediate is a symbol.
+    pub has_symbol: bool,
     /// Where an access or an effect happens, or an opaque value appears. Pure nodes have [`Position::ANYWHERE`].
     pub site: Position,
     pub immediates: [u64; MAX_IMMEDIATES],
@@ -30,7 +32,16 @@ pub struct Node {
 impl Node {
     pub fn new(head: Head, ty: Ty) -> Self {
         let args = [Id::from(0); MAX_REGISTER_INPUTS];
-        Self { head, ty, arity: 0, has_slot: false, site: Position::ANYWHERE, immediates: [0; MAX_IMMEDIATES], args }
+        Self {
+            head,
+            ty,
+            arity: 0,
+            has_slot: false,
+            has_symbol: false,
+            site: Position::ANYWHERE,
+            immediates: [0; MAX_IMMEDIATES],
+            args,
+        }
     }
 
     pub fn leaf(op: Op, ty: Ty, immediate: u64) -> Self {
@@ -48,6 +59,23 @@ impl Node {
 
     pub fn op(&self) -> Option<Op> {
         if let Head::Op(op) = self.head { Some(op) } else { None }
+    }
+
+    /// The immediates of an instruction that has no other constant operands. A slot counts as 0, and a symbol is `None`.
+    pub fn numbers(&self, instruction: &Instruction) -> impl Iterator<Item = Option<i64>> + Clone {
+        let mut numbers = [None; MAX_IMMEDIATES];
+        for (index, (_, range)) in instruction.immediates().enumerate() {
+            numbers[index] = match (self.has_slot && range.takes_slots, self.has_symbol && range.extends) {
+                (true, _) => Some(0),
+                (_, is_symbol) => (!is_symbol).then_some(self.immediates[index] as i64),
+            };
+        }
+        numbers.into_iter()
+    }
+
+    /// Whether it only renames the register of its operand, if that is in the same bank.
+    pub fn is_renaming(&self) -> bool {
+        matches!(self.head, Head::Refine | Head::Op(Op::Trunc | Op::Bitcast))
     }
 
     /// The operands as indices.

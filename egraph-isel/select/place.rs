@@ -77,7 +77,7 @@ pub fn place(
         let (node, class, own) = (node_of(number), &graph.classes[number], std::mem::take(&mut uses[number]));
         let is_constant = |operand: usize| graph.classes[operand].available == Position::ANYWHERE;
         let groups = match node.head {
-            Head::Refine | Head::Op(Op::Trunc) => {
+            _ if node.is_renaming() => {
                 let same = node.operands().next().expect("a free node has one operand");
                 uses[same].extend(own);
                 let inherited = std::mem::take(&mut origins[number]);
@@ -97,7 +97,9 @@ pub fn place(
             Head::Inst(id) if is_constant(number) => {
                 let is_free =
                     |operand: usize| matches!(node_of(operand).head, Head::Inst(id) if isa[id].register.is_some());
-                placer.constant(own.into_vec(), isa[id].words.len() <= 1 && node.operands().all(is_free))
+                let is_short =
+                    isa[id].length() <= 1 && isa[id].size <= 8 && !isa[id].is_extended(node.numbers(&isa[id]));
+                placer.constant(own.into_vec(), is_short && node.operands().all(is_free))
             }
             _ => placer.value(
                 own.into_vec(),

@@ -212,7 +212,9 @@ impl Describer<'_> {
                 let mut immediates = node.immediates.into_iter();
                 let operand = |operand: &crate::rules::OperandInfo| match operand.role {
                     Role::Use { .. } => classes.next(),
-                    Role::Immediate(range) if !(range.takes_slots && node.has_slot) => {
+                    Role::Immediate(range)
+                        if !(range.takes_slots && node.has_slot || range.extends && node.has_symbol) =>
+                    {
                         Some(OperandReport::Text((immediates.next()? as i64).to_string()))
                     }
                     Role::Immediate(_) | Role::Symbol | Role::Patched => {

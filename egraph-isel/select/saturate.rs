@@ -253,7 +253,9 @@ impl<'a, 'r> Saturator<'a, 'r> {
                         node.push(self.argument(arg, found, depth));
                     } else {
                         node.immediates[immediates] = immediate(&self.graph, arg);
-                        node.has_slot |= matches!(operand.role, Role::Immediate(_)) && found.rule.is_anchor(arg);
+                        if matches!(operand.role, Role::Immediate(_)) && found.rule.is_anchor(arg) {
+                            *(if found.rule.is_slot(arg) { &mut node.has_slot } else { &mut node.has_symbol }) = true;
+                        }
                         immediates += 1;
                     }
                 }

@@ -34,6 +34,7 @@ impl Abi for Bpf<'_> {
             selects_by_branch: true,
             verified: true,
             ordered_updates_fetch: self.isa.has(features, "jmp32"),
+            ..Habits::default()
         }
     }
 

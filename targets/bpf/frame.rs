@@ -4,6 +4,7 @@ use super::Bpf;
 use crate::machine::{Conventions, Frame, Inst, Machine, Operand};
 use crate::ops::Op;
 use crate::rules::{Isa, Register};
+use crate::scalar::Surroundings;
 
 const MAP_LOOKUP: i64 = 1;
 
@@ -42,9 +43,11 @@ impl Machine for Bpf<'_> {
         out.push(inst);
     }
 
-    fn prologue(&self, _: &Frame, _: &mut Vec<Inst>) {}
+    fn prologue(&self, _: &Frame, _: &mut Surroundings, _: &mut Vec<Inst>) {}
 
-    fn epilogue(&self, _: &Frame, _: &mut Vec<Inst>) {}
+    fn epilogue(&self, _: &Frame, _: &mut Surroundings, exit: Option<Inst>, out: &mut Vec<Inst>) {
+        out.extend(exit);
+    }
 
     fn testable_result(&self, inst: &Inst) -> Option<Register> {
         let is_lookup = inst.effect(self.isa) == Some(Op::Call) && inst.operands[0] == Operand::Immediate(MAP_LOOKUP);

@@ -39,6 +39,7 @@ fn build<'i>(isa: &'i Isa, name: &str) -> Box<dyn Target + 'i> {
         clobbered: list("r0 r1 r2 r3 r4 r5").into_iter().map(|register| isa.registers.units(register)).collect(),
         stack_pointer: list("r10")[0],
         frame_pointer: list("r10")[0],
+        links_frames: false,
         stack_align: 8,
         fixed_frame: Some(512),
         jumps: vec![isa.built_in("ja"), isa.built_in("gotol")],

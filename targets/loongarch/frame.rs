@@ -4,6 +4,7 @@ use super::LoongArch;
 use crate::machine::{Conventions, Frame, Inst, Machine, Opcode, Operand};
 use crate::ops::Ty;
 use crate::rules::{Isa, Register};
+use crate::scalar::Surroundings;
 
 use Operand::{Immediate, Register as Reg};
 
@@ -124,7 +125,7 @@ impl Machine for LoongArch<'_> {
         format!("${}{}", self.isa.registers.all[register].name, if constraint == 'm' { ", 0" } else { "" })
     }
 
-    fn prologue(&self, frame: &Frame, out: &mut Vec<Inst>) {
+    fn prologue(&self, frame: &Frame, _: &mut Surroundings, out: &mut Vec<Inst>) {
         let (sp, first) = (self.stack_pointer(), Self::first_step(frame));
         out.extend((first > 0).then(|| self.inst("addi.d", [sp, sp, Immediate(-first)])));
         for &(register, depth) in &frame.saved {
@@ -138,7 +139,7 @@ impl Machine for LoongArch<'_> {
         }
     }
 
-    fn epilogue(&self, frame: &Frame, out: &mut Vec<Inst>) {
+    fn epilogue(&self, frame: &Frame, _: &mut Surroundings, exit: Option<Inst>, out: &mut Vec<Inst>) {
         let (sp, first) = (self.stack_pointer(), Self::first_step(frame));
         if frame.has_frame_pointer {
             self.add(sp, Reg(self.conventions.frame_pointer), -first, out);
@@ -149,5 +150,6 @@ impl Machine for LoongArch<'_> {
             self.reload(register, Immediate(first - depth as i64), out);
         }
         out.extend((first > 0).then(|| self.inst("addi.d", [sp, sp, Immediate(first)])));
+        out.extend(exit);
     }
 }

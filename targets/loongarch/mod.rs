@@ -48,6 +48,7 @@ fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
         preserved,
         stack_pointer: list("sp")[0],
         frame_pointer: list("fp")[0],
+        links_frames: false,
         stack_align: 16,
         fixed_frame: None,
         jumps: vec![isa.built_in("b")],

@@ -8,7 +8,7 @@ use rand::seq::IteratorRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::support::run;
-use crate::emit::{encode, instruction_text};
+use crate::emit::{encode, syntax_text};
 use crate::graph::BlockId;
 use crate::machine::Operand;
 use crate::rules::{Instruction, Isa, Role};
@@ -45,7 +45,14 @@ pub fn spelled(record: &Instruction, operands: &[(String, u64)], isa: &Isa) -> S
         _ => Operand::Label(BlockId::new(index)),
     };
     let name = |operand| if let Operand::Label(index) = operand { Ok(operands[index].0.clone()) } else { Err(0) };
-    instruction_text(record, &operands.iter().enumerate().map(operand).collect::<Vec<_>>(), isa, name)
+    syntax_text(
+        &record.syntax,
+        record,
+        &operands.iter().enumerate().map(operand).collect::<Vec<_>>(),
+        isa,
+        None,
+        &mut { name },
+    )
 }
 
 fn check(architecture: &str, flags: &[&str]) {

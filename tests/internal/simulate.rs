@@ -214,7 +214,7 @@ impl<'m> Simulator<'m> {
 
     /// The registers of the first arguments or results of one type.
     fn places(&self, ty: Ty, count: usize, results: bool) -> Vec<Register> {
-        let parts = vec![Part { ty, starts_pair: false, variadic: false }; count];
+        let parts = vec![Part::of(ty); count];
         let places = if results {
             self.target.locate_results(&parts).unwrap()
         } else {

@@ -15,6 +15,8 @@ use crate::rules::{BitSet, Isa, Register};
 const OPENING_COST: f32 = 1.4;
 /// Added to every length, so that the shortest pieces do not outweigh all others.
 const LENGTH_BIAS: f32 = 100.0;
+/// In points, of which an instruction has four.
+const ELBOW_ROOM: u32 = 32;
 const MOST_EVICTIONS: u8 = 6;
 /// What the searches for evictions and splits may look at, for each instruction. Beyond it, pieces are spilled.
 const WORK_BUDGET: usize = 4000;
@@ -61,6 +63,8 @@ pub struct Assigner<'a> {
     /// The units that the prologue would have to save if they were used.
     pub unopened: BitSet,
     reserved: BitSet,
+    /// Whether to keep neighbouring values in different registers.
+    spreads: bool,
     pub work_left: usize,
 }
 
@@ -86,6 +90,7 @@ pub fn assign(
             BitSet::default()
         },
         occupancy,
+        spreads: machine.bundler().is_some() && !function.for_size(),
         pieces: Vec::new(),
         family: vec![SmallVec::new(); webs.webs.len()],
         queue: BinaryHeap::new(),
@@ -208,7 +213,11 @@ impl Assigner<'_> {
     pub fn give(&mut self, index: usize, register: Register) {
         let units = self.units(register);
         self.occupancy.hold(units, &self.pieces[index].spans, index as u32);
-        self.unopened = self.unopened.without(units);
+        if self.unopened.intersects(units) {
+            // Registers may be saved in pairs.
+            let saved = self.machine.conventions().preserved.iter().map(|&register| self.units(register));
+            self.unopened = self.unopened.without(saved.filter(|saved| saved.intersects(units)).collect());
+        }
         self.pieces[index].register = Some(register);
     }
 
@@ -223,8 +232,17 @@ impl Assigner<'_> {
         usable.retain(|&mut register| !self.units(register).intersects(claimed));
         let is_free = |register: Register| self.occupancy.holders(self.units(register), &piece.spans).next().is_none();
         let hints = self.hints(piece);
-        let mut preferred =
-            hints.iter().map(|hint| hint.0).filter(|hint| usable.contains(hint)).chain(usable.iter().copied());
+        // A register that was in use a moment ago would keep two instructions out of one bundle.
+        let (first, last) = (piece.spans[0].start, piece.spans[piece.spans.len() - 1].end);
+        let around = [Span::new(first.saturating_sub(ELBOW_ROOM), first), Span::new(last, last + ELBOW_ROOM)];
+        let is_restful = |&register: &Register| self.occupancy.holders(self.units(register), &around).next().is_none();
+        let restful = usable.iter().copied().take(if self.spreads { usize::MAX } else { 0 }).filter(is_restful);
+        let mut preferred = hints
+            .iter()
+            .map(|hint| hint.0)
+            .filter(|hint| usable.contains(hint))
+            .chain(restful)
+            .chain(usable.iter().copied());
         let free = preferred.find(|&register| self.opening_cost(register) == 0.0 && is_free(register));
         let unopened = || usable.iter().copied().find(|&register| self.opening_cost(register) > 0.0);
         let register = match (free, free.is_none().then(unopened).flatten()) {

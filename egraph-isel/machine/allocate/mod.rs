@@ -61,5 +61,12 @@ pub fn allocate(function: &mut Function, machine: &dyn Machine, verify: bool) ->
         check::check(function, &points, &allocation, machine)?;
     }
     rewrite::rewrite(function, &points, allocation, &webs);
+    for block in &mut function.blocks {
+        block.insts.retain_mut(|inst| {
+            let Some(copy) = machine.as_copy(inst) else { return true };
+            *inst = copy.from_source(inst.source.0);
+            inst.operands[0] != inst.operands[1]
+        });
+    }
     Ok(())
 }

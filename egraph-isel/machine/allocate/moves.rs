@@ -9,7 +9,7 @@ use crate::rules::{BankId, Register};
 pub struct Room<'r> {
     /// A register of the bank that holds nothing, or else one that holds something.
     pub register: &'r dyn Fn(BankId) -> Result<Register, Register>,
-    /// One of two slots that nothing else uses.
+    /// A slot for each number, which nothing else uses.
     pub slot: &'r mut dyn FnMut(usize) -> Location,
 }
 
@@ -50,7 +50,8 @@ pub fn sequence(mut moves: Vec<(BankId, Move)>, machine: &dyn Machine, mut room:
     // Values that are computed again go last, since they read nothing; the list is worked from its end.
     let mut pending: Vec<usize> = (0..moves.len()).rev().collect();
     pending.sort_by_key(|&index| !matches!(moves[index].1.from, Location::Recomputed(_)));
-    let mut stuck = 0;
+    let (mut stuck, mut asides) = (0, Vec::<usize>::new());
+    let is_in_the_way = |step: &Move| cells(step.from).any(|cell| writers.contains_key(&cell));
     loop {
         let released = if let Some(index) = pending.pop() {
             let (bank, step) = moves[index];
@@ -60,14 +61,24 @@ pub fn sequence(mut moves: Vec<(BankId, Move)>, machine: &dyn Machine, mut room:
             done[index] = true;
             room.emit(bank, step, &mut ordered);
             step.from
-        } else if let Some(index) = (stuck..moves.len()).find(|&index| !done[index]) {
-            // Only cycles are left. Reaching a slot may itself take the scratch register.
-            stuck = index;
+        } else if let Some(index) = (stuck..moves.len()).find(|&index| !done[index] && is_in_the_way(&moves[index].1)) {
+            // Only cycles are left. Reaching a slot may itself take the scratch register, and since registers overlap,
+            // one value may still be aside when the next must go.
+            stuck = index + 1;
+            asides.retain(|&earlier| !done[earlier]);
             let (bank, step) = moves[index];
-            let in_registers =
-                (stuck..moves.len()).all(|other| done[other] || matches!(moves[other].1.to, Location::Register(_)));
-            let aside =
-                (room.register)(bank).ok().filter(|_| in_registers).map_or_else(|| (room.slot)(0), Location::Register);
+            let is_simple = |other: usize| {
+                done[other]
+                    || matches!(moves[other].1.to, Location::Register(_))
+                        && !matches!(moves[other].1.from, Location::Slot(_))
+            };
+            let may_use_register = asides.is_empty() && (0..moves.len()).all(is_simple);
+            let slot = if asides.is_empty() { 0 } else { 2 + index };
+            let aside = (room.register)(bank)
+                .ok()
+                .filter(|_| may_use_register)
+                .map_or_else(|| (room.slot)(slot), Location::Register);
+            asides.push(index);
             room.emit(bank, Move { to: aside, from: step.from }, &mut ordered);
             moves[index].1.from = aside;
             step.from

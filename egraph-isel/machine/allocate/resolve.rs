@@ -64,9 +64,9 @@ pub fn resolve(
     parallel.retain(|(_, _, step)| step.to != step.from);
     parallel.sort_unstable();
     parallel.dedup();
-    let (mut moves, mut spares) = (Map::default(), [None; 2]);
+    let (mut moves, mut spares) = (Map::default(), Map::default());
     let mut slot = |which: usize| {
-        *spares[which].get_or_insert_with(|| {
+        *spares.entry(which).or_insert_with(|| {
             slots.push(Slot { size: 8, align: 8 });
             Location::Slot(SlotId::new(slots.len() - 1))
         })

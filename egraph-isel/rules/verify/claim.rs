@@ -381,7 +381,10 @@ impl Builder<'_> {
                     );
                 }
                 // The frame takes care of a slot that lies out of range.
-                Role::Immediate(range) if !self.rule.is_some_and(|rule| rule.is_anchor(arg)) => {
+                Role::Immediate(mut range) if !self.rule.is_some_and(|rule| rule.is_anchor(arg)) => {
+                    if range.extends {
+                        (range.min, range.max, range.step) = (i32::MIN.into(), i32::MAX.into(), 1);
+                    }
                     self.assume(binary(Op::Sle, &number(Ty::I64, range.min as u64), &term.value).folded());
                     self.assume(with(Op::Sle, &term.value, range.max as u64).folded());
                     if range.step > 1 {

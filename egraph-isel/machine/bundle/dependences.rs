@@ -1,0 +1,33 @@
+//! The order that the instructions of a region must keep.
+
+use super::super::Inst;
+use crate::ops::Op;
+use crate::rules::{BitSet, Isa};
+
+/// The members of a set.
+pub fn each(set: u64) -> impl Iterator<Item = usize> {
+    BitSet(set.into()).iter()
+}
+
+/// For each instruction, those that must be in its bundle or an earlier one.
+pub fn dependences(insts: &[Inst], isa: &Isa) -> Vec<u64> {
+    let registers: Vec<(BitSet, BitSet)> =
+        insts.iter().map(|inst| (inst.own_reads(isa), inst.own_writes(isa))).collect();
+    let before = |index: usize| {
+        let (later, (reads, writes)) = (&insts[index], registers[index]);
+        let must_precede = |&order: &usize| {
+            let (earlier, (read, written)) = (&insts[order], registers[order]);
+            let shares_memory = match (earlier.effect(isa), later.effect(isa)) {
+                (_, Some(Op::Branch | Op::Jump | Op::Call | Op::TailCall | Op::Return)) => true,
+                (None, _) | (_, None) => false,
+                _ if earlier.marks.is_ordered && later.marks.is_ordered => true,
+                (Some(Op::Load), Some(Op::Load)) => false,
+                (Some(Op::Load | Op::Store), Some(Op::Load | Op::Store)) => !earlier.is_apart_from(later, isa),
+                _ => true,
+            };
+            shares_memory || written.intersects(reads | writes) || read.intersects(writes)
+        };
+        (0..index).filter(must_precede).fold(0, |set, order| set | 1 << order)
+    };
+    (0..insts.len()).map(before).collect()
+}

@@ -1,0 +1,168 @@
+//! Forms bundles of instructions that issue together, on targets that have them.
+//!
+//! Invariant: a bundle's members stand in the order of the program, and running them one by one does the same.
+
+mod dependences;
+mod for_size;
+mod for_speed;
+
+use super::{Code, Guard, Inst, Operand};
+use crate::diagnostic::{Fault, Result};
+use crate::emit::Spelled;
+use crate::graph::BlockId;
+use crate::ops::Op;
+use crate::rules::Isa;
+use crate::scalar::{Goal, Surroundings, SymbolId};
+
+/// How far a branch may have to go, by [`Marks::reach`](super::Marks::reach).
+pub const REACHES: [i64; 5] = [1 << 10, 1 << 14, 1 << 16, 1 << 23, 1 << 31];
+/// Instructions are reordered within runs of this many, whose sets fit a word.
+const WINDOW: usize = 64;
+
+pub trait Bundler: Sync {
+    /// Turns a pseudo-instruction into those that it stands for.
+    fn expand(&self, inst: Inst, surroundings: &mut Surroundings, out: &mut Vec<Inst>);
+
+    /// The bytes of a bundle, if the target allows it. Any one instruction is a bundle.
+    fn size(&self, members: &[&Inst]) -> Option<u32>;
+
+    /// The guard under which a branch is taken, with the comparison that must come first.
+    fn split_branch(&self, branch: &Inst) -> Option<(Option<Inst>, Guard)>;
+    
+    fn can_guard(&self, inst: &Inst) -> bool;
+
+    fn encode(&self, members: &[&Inst], distance: &dyn Fn(BlockId) -> i64, out: &mut Encoded);
+    fn text(&self, members: &[&Inst], name: &mut dyn FnMut(Operand) -> Spelled) -> String;
+}
+
+/// A function's bundles as bytes.
+#[derive(Default)]
+pub struct Encoded {
+    pub bytes: Vec<u8>,
+    pub fixups: Vec<Fixup>,
+    /// For each instruction the offset of its bundle, and then the size of the whole.
+    pub offsets: Vec<u64>,
+}
+
+pub struct Fixup {
+    pub at: u64,
+    pub kind: u32,
+    pub symbol: SymbolId,
+    pub addend: i32,
+}
+
+/// Instructions that no label and no transfer of control parts.
+#[derive(Default)]
+struct Region {
+    insts: Vec<Inst>,
+    /// The members of each bundle, and its size.
+    bundles: Vec<(u64, u32)>,
+}
+
+fn members(insts: &[Inst], set: u64) -> smallvec::SmallVec<[&Inst; 6]> {
+    dependences::each(set).map(|index| &insts[index]).collect()
+}
+
+pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, reorders: bool) -> Result<()> {
+    let (mut regions, starts) = cut(code, isa, bundler);
+    let goal = code.surroundings.goal;
+    let pack = |region: &mut Region| {
+        let insts = &region.insts;
+        region.bundles = match (reorders, goal) {
+            _ if insts.is_empty() => Vec::new(),
+            _ if insts[0].marks.is_written => {
+                let all = u64::MAX >> (64 - insts.len());
+                let refused = || Fault::at(insts[0].source.0, "these instructions cannot share a packet");
+                vec![(all, bundler.size(&members(insts, all)).ok_or_else(refused)?)]
+            }
+            (false, _) => {
+                insts.iter().zip(0..).map(|(inst, index)| (1 << index, bundler.size(&[inst]).unwrap_or(0))).collect()
+            }
+            (true, Goal::Size) => for_size::pack(insts, isa, bundler),
+            (true, Goal::Speed) => for_speed::pack(insts, isa, bundler),
+        };
+        Ok(())
+    };
+    regions.iter_mut().try_for_each(pack)?;
+    let label_region = |code: &Code, label: BlockId| starts[code.label_index(label)];
+    let offsets = loop {
+        let ends = regions.iter().scan(0, |end, region| {
+            *end += region.bundles.iter().map(|bundle| i64::from(bundle.1)).sum::<i64>();
+            Some(*end)
+        });
+        let offsets: Vec<i64> = std::iter::once(0).chain(ends).collect();
+        let mut settled = true;
+        for (region, &start) in regions.iter_mut().zip(&offsets) {
+            if lengthen(region, start, |label| offsets[label_region(code, label)]) {
+                settled = false;
+                pack(region)?;
+            }
+        }
+        if settled {
+            break offsets;
+        }
+    };
+    let (mut encoded, mut insts, mut firsts) = (Encoded::default(), Vec::new(), Vec::new());
+    for region in &regions {
+        firsts.push(insts.len());
+        for &(set, _) in &region.bundles {
+            let (members, here) = (members(&region.insts, set), encoded.bytes.len());
+            bundler.encode(&members, &|label| offsets[label_region(code, label)] - here as i64, &mut encoded);
+            insts.extend(members.into_iter().cloned());
+            encoded.offsets.resize(insts.len(), here as u64);
+        }
+    }
+    firsts.push(insts.len());
+    encoded.offsets.push(encoded.bytes.len() as u64);
+    code.labels.iter_mut().flatten().for_each(|label| *label = firsts[starts[*label]]);
+    (code.insts, code.encoded) = (insts, Some(encoded));
+    Ok(())
+}
+
+/// Also returns, for the index of each instruction that has a label, the region that starts there.
+fn cut(code: &mut Code, isa: &Isa, bundler: &dyn Bundler) -> (Vec<Region>, Vec<usize>) {
+    let mut is_labelled = vec![false; code.insts.len() + 1];
+    let targets = code.insts.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.as_label());
+    targets.chain(code.addressed_labels()).for_each(|label| is_labelled[code.label_index(label)] = true);
+    let (mut regions, mut starts) = (Vec::<Region>::new(), Vec::new());
+    let mut is_open = false;
+    for (mut inst, is_labelled) in std::mem::take(&mut code.insts).into_iter().zip(is_labelled) {
+        let last = regions.last().and_then(|region| region.insts.last());
+        let is_plain_jump = inst.effect(isa) == Some(Op::Branch) && inst.operands.len() == 1;
+        let continues = match last {
+            Some(last) if last.marks.is_written || inst.marks.is_written => last.marks.joins_next,
+            Some(last) => is_open || is_plain_jump && last.effect(isa) == Some(Op::Branch),
+            None => false,
+        };
+        starts.push(regions.len());
+        if is_labelled || !continues || regions.last().is_some_and(|region| region.insts.len() >= WINDOW - 2) {
+            regions.push(Region::default());
+        }
+        let is_code = inst.record(isa).is_some_and(|record| record.size > 0);
+        is_open = is_code && matches!(inst.effect(isa), None | Some(Op::Load | Op::Store | Op::Barrier));
+        inst.marks.for_size = code.surroundings.goal == Goal::Size;
+        inst.marks.is_ordered = code.surroundings.has_ordered_accesses && !inst.marks.is_private;
+        if let Some(region) = regions.last_mut().filter(|_| is_code) {
+            bundler.expand(inst, &mut code.surroundings, &mut region.insts);
+        }
+    }
+    starts.push(regions.len());
+    (regions, starts)
+}
+
+/// Marks the branches that go further than they were allowed to. Returns whether there was one.
+fn lengthen(region: &mut Region, start: i64, offset_of: impl Fn(BlockId) -> i64) -> bool {
+    let (mut here, mut changed) = (start, false);
+    for &(set, size) in &region.bundles {
+        for index in dependences::each(set) {
+            let inst = &mut region.insts[index];
+            let Some(label) = inst.operands.last().and_then(|operand| operand.as_label()) else { continue };
+            let needed =
+                REACHES.iter().take_while(|&&reach| !(-reach..reach).contains(&(offset_of(label) - here))).count();
+            changed |= needed as u8 > inst.marks.reach;
+            inst.marks.reach = inst.marks.reach.max(needed as u8);
+        }
+        here += i64::from(size);
+    }
+    changed
+}

@@ -1,0 +1,176 @@
+//! Packets as bytes and as text.
+
+use super::Hexagon;
+use super::packet::{Packet, Word};
+use crate::emit::{Spelled, syntax_text};
+use crate::graph::BlockId;
+use crate::machine::Operand::{Immediate, Register as Reg};
+use crate::machine::{Bundler, Encoded, Fixup, Guard, Inst, Opcode, Operand};
+use crate::ops::Op;
+use crate::rules::{Field, Limit, Role};
+use crate::scalar::{Surroundings, Symbol};
+
+const EXTENDER_FIELD: u32 = 0x0fff_3fff;
+const CONTINUES: u32 = 0x4000;
+const ENDS: u32 = 0xc000;
+
+const R_HEX_B22_PCREL: u32 = 1;
+const R_HEX_B32_PCREL_X: u32 = 16;
+const R_HEX_32_6_X: u32 = 17;
+const R_HEX_6_X: u32 = 30;
+const R_HEX_6_PCREL_X: u32 = 65;
+const R_HEX_GOT_32_6_X: u32 = 69;
+const R_HEX_GOT_11_X: u32 = 71;
+
+/// Misaligned, so that a load from it faults.
+const CRASH_ADDRESS: i64 = -2;
+
+/// Spreads the low bits of `value` over the ones of `mask`.
+pub fn deposit(value: u32, mask: u32) -> u32 {
+    (0..32).filter(|bit| mask >> bit & 1 != 0).zip(0..).map(|(bit, from)| (value >> from & 1) << bit).sum()
+}
+
+impl Hexagon<'_> {
+    fn formed<'a>(&'a self, members: &[&'a Inst]) -> Packet<'a> {
+        self.packet(members).expect("a bundle has been found to fit")
+    }
+
+    /// The bits of the word at `index`, and the value of its extended operand.
+    fn bits(&self, packet: &Packet<'_>, index: usize, distance: &dyn Fn(BlockId) -> i64) -> (u32, u32) {
+        let (word, mut whole) = (&packet.words[index], 0);
+        let (guard, mut bits) = (word.inst.marks.guard, word.form.bits);
+        for &(field, mask) in &word.form.fields {
+            let value = match (field, word.news.value) {
+                (Field::Mark('?'), _) => guard.map_or(0, |guard| self.number(guard.register)),
+                (Field::Mark('!'), _) => guard.is_some_and(|guard| !guard.sense).into(),
+                (Field::Mark('*'), _) => word.news.predicate.into(),
+                (Field::Mark(_), _) => word.inst.marks.is_likely.into(),
+                (Field::Operand(operand), Some((new, producer))) if operand == new => {
+                    packet.words[..index].iter().rev().take_while(|other| other.order != producer).count() as u32 + 1
+                }
+                (Field::Operand(operand), _) => {
+                    let (value, step) = match (
+                        word.inst.operands[operand],
+                        word.form.limit(operand),
+                        word.record.operands[operand].role,
+                    ) {
+                        (Reg(register), ..) => {
+                            (self.register_field(register, mask.count_ones()).unwrap_or(0).into(), 1)
+                        }
+                        (Operand::Label(block), ..) => (distance(block), 4),
+                        (Immediate(value), Some(Limit::Range(range)), _)
+                        | (Immediate(value), _, Role::Immediate(range)) => (value, range.step),
+                        _ => (0, 1),
+                    };
+                    if word.extended == Some(operand) {
+                        whole = value as u32;
+                        whole & 63
+                    } else {
+                        (value / step) as u32
+                    }
+                }
+            };
+            bits |= deposit(value, mask);
+        }
+        (bits, whole)
+    }
+
+    /// The relocations of a word's extender and of the word itself, if it names a symbol.
+    fn relocations(&self, word: &Word<'_>) -> Option<(Operand, [u32; 2])> {
+        let (kind, operand) = word.record.forms[0].relocation?;
+        let kinds = match kind {
+            R_HEX_6_PCREL_X => [R_HEX_B32_PCREL_X, kind],
+            R_HEX_GOT_11_X => [R_HEX_GOT_32_6_X, kind],
+            _ => [R_HEX_32_6_X, if word.form.kind.starts_with("half-") { R_HEX_6_X } else { kind }],
+        };
+        Some((word.inst.operands[operand], kinds))
+    }
+
+    fn word_text(&self, word: &Word<'_>, name: &mut dyn FnMut(Operand) -> Spelled) -> String {
+        let syntax = if word.form.syntax.is_empty() { &word.record.syntax } else { &word.form.syntax };
+        let mut text = syntax_text(syntax, word.record, &word.inst.operands, self.isa, word.extended, name);
+        if word.form.mask(Field::Mark('^')) != 0 {
+            let end = text.find("jump").map_or(0, |start| start + text[start..].find(' ').unwrap_or(0));
+            text.insert_str(end, if word.inst.marks.is_likely { ":t" } else { ":nt" });
+        } else if word.news.value.is_some() {
+            text += ".new";
+        } else if word.news.predicate && word.record.effect == Some(Op::Return) {
+            text += ":t";
+        }
+        let Some(Guard { register, sense }) = word.inst.marks.guard else { return text };
+        let (not, new) = (if sense { "" } else { "!" }, if word.news.predicate { ".new" } else { "" });
+        format!("if ({not}{}{new}) {text}", self.isa.registers.all[register].name)
+    }
+}
+
+impl Bundler for Hexagon<'_> {
+    fn expand(&self, inst: Inst, surroundings: &mut Surroundings, out: &mut Vec<Inst>) {
+        let stack_pointer = Reg(self.conventions.stack_pointer);
+        match (inst.record(self.isa).map(|record| record.name.as_str()), &inst.operands[..]) {
+            (Some("got"), &[result, symbol]) => {
+                let table = Operand::Symbol(surroundings.symbol(Symbol::Library("_GLOBAL_OFFSET_TABLE_".into())), 0);
+                out.extend([
+                    self.inst("pcrel", [result, table]),
+                    self.inst("ldw.got", [result, result, symbol]).private(),
+                ]);
+            }
+            (Some("crash"), _) => {
+                out.push(self.inst("ldd.abs", [Reg(self.conventions.scratch[1]), Immediate(CRASH_ADDRESS)]))
+            }
+            (Some("read-sp"), &[result]) => out.push(self.inst("tfr", [result, stack_pointer])),
+            (Some("write-sp"), &[value]) => out.push(self.inst("tfr", [stack_pointer, value])),
+            _ => out.push(inst),
+        }
+    }
+
+    fn size(&self, members: &[&Inst]) -> Option<u32> {
+        self.packet(members).map(|packet| packet.size())
+    }
+
+    fn split_branch(&self, branch: &Inst) -> Option<(Option<Inst>, Guard)> {
+        self.split(branch)
+    }
+
+    fn can_guard(&self, inst: &Inst) -> bool {
+        let names_symbol = inst.operands.iter().any(|operand| matches!(operand, Operand::Symbol(..)));
+        !names_symbol
+            && inst.opcode != Opcode::Target(self.names.jump)
+            && self.form(inst, |form| form.kind == "guarded", Default::default()).is_some()
+    }
+
+    fn encode(&self, members: &[&Inst], distance: &dyn Fn(BlockId) -> i64, out: &mut Encoded) {
+        let (packet, mut words) = (self.formed(members), Vec::new());
+        let whole_words = packet.words.len() - usize::from(packet.duplex.is_some());
+        for (index, word) in packet.words[..whole_words].iter().enumerate() {
+            let (mut bits, whole) = self.bits(&packet, index, distance);
+            if let Some((Operand::Symbol(symbol, offset), kinds)) = self.relocations(word) {
+                for (&kind, place) in kinds[usize::from(word.extended.is_none())..].iter().zip(words.len() as i32..) {
+                    // A distance counts from the start of the packet.
+                    let is_relative = matches!(kind, R_HEX_B22_PCREL | R_HEX_B32_PCREL_X | R_HEX_6_PCREL_X);
+                    let (at, addend) =
+                        (out.bytes.len() as u64 + 4 * place as u64, offset + if is_relative { 4 * place } else { 0 });
+                    out.fixups.push(Fixup { at, kind, symbol, addend });
+                }
+            }
+            words.extend(word.extended.map(|_| deposit(whole >> 6, EXTENDER_FIELD) | CONTINUES));
+            match packet.duplex {
+                _ if index + 1 < whole_words => bits |= CONTINUES,
+                Some(class) => {
+                    bits = class >> 1 << 29 | bits << 16 | (class & 1) << 13 | self.bits(&packet, index + 1, distance).0
+                }
+                None => bits |= ENDS,
+            }
+            words.push(bits);
+        }
+        out.bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+    }
+
+    fn text(&self, members: &[&Inst], name: &mut dyn FnMut(Operand) -> Spelled) -> String {
+        let mut words = self.formed(members).words;
+        words.sort_by_key(|word| {
+            (word.order, word.record.effect == Some(Op::Branch) || word.record.effect == Some(Op::Barrier))
+        });
+        let lines: Vec<String> = words.iter().map(|word| self.word_text(word, name)).collect();
+        format!("{{ {} }}", lines.join("\n  "))
+    }
+}
