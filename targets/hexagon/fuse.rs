@@ -12,6 +12,7 @@ impl Hexagon<'_> {
     /// The words of a packet with as many fusions as it has room for, if it has any.
     pub fn fused<'a>(&'a self, members: &[&'a Inst], news: &[News]) -> Option<Words<'a>> {
         let is_producer = |order: usize| news.iter().any(|news| news.value.is_some_and(|value| value.1 == order));
+        let stands_alone = |order: usize| !is_producer(order) && news[order].value.is_none();
         let jumps =
             members.iter().filter(|inst| inst.record(self.isa).is_some_and(|record| record.label().is_some())).count();
         let (mut taken, mut fusions) = (0u32, [const { None }; 8]);
@@ -19,10 +20,10 @@ impl Hexagon<'_> {
             (0..members.len().min(8)).flat_map(|second| (0..second).map(move |first| (first, second)))
         {
             let (one, other) = (members[first], members[second]);
-            if taken & (1 << first | 1 << second) != 0 || is_producer(second) || one.marks.guard != other.marks.guard {
+            if taken & (1 << first | 1 << second) != 0 || !stands_alone(second) || one.marks.guard != other.marks.guard {
                 continue;
             }
-            let is_free = !is_producer(first) && one.marks.guard.is_none();
+            let is_free = stands_alone(first) && one.marks.guard.is_none();
             let moves = is_free.then(|| {
                 self.combined(one, other)
                     .or_else(|| self.combined(other, one))

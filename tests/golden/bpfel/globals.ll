@@ -19,3 +19,21 @@ sum:
   %r = add i64 %a, %b
   ret i64 %r
 }
+; asm:
+; first:
+;   .ascii  "\001\000\000\000\000\000\000\000"
+; second:
+;   .ascii  "\002\000\000\000\000\000\000\000"
+; nothing:
+;   r0 = 0
+;   exit
+; count:
+;   r7 = first ll
+;   r6 = *(u64 *)(r7 + 0)
+;   if r1 & 4 goto .LBB3_2
+;   call nothing
+; .LBB3_2:
+;   r5 = *(u64 *)(r7 + 8)
+;   r6 += r5
+;   r0 = r6
+;   exit

@@ -13,3 +13,15 @@ define i64 @is_seven(i64 %x) {
   %r = zext i1 %seven to i64
   ret i64 %r
 }
+; asm:
+; field:
+;   r1 >>= r2
+;   w1 &= -1
+;   r0 = r1
+;   exit
+; is_seven:
+;   r0 = 1
+;   if w1 == 7 goto .LBB1_3
+;   r0 = 0
+; .LBB1_3:
+;   exit

@@ -20,3 +20,30 @@ define i32 @is_less(i8 %second) {
 }
 declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
 declare i32 @memcmp(ptr, ptr, i64)
+; asm:
+; bytes:
+;   .ascii  "\001\002\003\004"
+; .L_word:
+;   .ascii  "\001\003"
+; shift:
+;   r5 = 67305985
+;   *(u32 *)(r10 - 8) = r5
+;   r5 = *(u8 *)(r10 - 6)
+;   *(u8 *)(r10 - 5) = r5
+;   r5 = *(u8 *)(r10 - 7)
+;   *(u8 *)(r10 - 6) = r5
+;   r5 = *(u8 *)(r10 - 8)
+;   *(u8 *)(r10 - 7) = r5
+;   r0 = *(u32 *)(r10 - 8)
+;   exit
+; is_less:
+;   r5 = bytes ll
+;   *(u8 *)(r5 + 1) = r1
+;   r0 = *(u8 *)(r5 + 0)
+;   r5 = *(u8 *)(r5 + 1)
+;   w0 += -1
+;   w5 += -3
+;   if w0 != 0 goto +1
+;   r0 = r5
+;   w0 >>= 31
+;   exit

@@ -28,3 +28,26 @@ define i64 @device() {
   ret i64 %x
 }
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
+; asm:
+; read:
+;   r0 = *(u64 *)(r1 + 0)
+;   exit
+; header:
+;   r5 = 131585
+;   *(u64 *)(r10 - 8) = r5
+;   *(u8 *)(r10 - 5) = r1
+;   r1 = r10
+;   r1 += -8
+;   call read
+;   exit
+; device:
+;   r5 = 0
+;   *(u64 *)(r10 - 8) = r5
+;   r5 = 1
+;   *(u8 *)(r10 - 8) = r5
+;   r5 = 2
+;   *(u8 *)(r10 - 7) = r5
+;   r1 = r10
+;   r1 += -8
+;   call read
+;   exit

@@ -23,3 +23,24 @@ b:
   %y = load i64, ptr %q
   ret i64 %y
 }
+; asm:
+; cell:
+;   .ascii  "\007\000\000\000\000\000\000\000"
+; payload:
+;   w1 -= w2
+;   w1 += -14
+;   r0 = r1
+;   exit
+; same:
+;   r0 = r1
+;   exit
+; either:
+;   if r3 == 0 goto .LBB3_1
+;   r1 = r2
+;   call same
+;   r0 = *(u64 *)(r0 + 0)
+;   exit
+; .LBB3_1:
+;   call same
+;   r0 = *(u64 *)(r0 + 0)
+;   exit
