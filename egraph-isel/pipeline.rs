@@ -209,7 +209,11 @@ impl<'a> Compilation<'a> {
         }
         let order = machine::lay_out(&mut function, target);
         print(Pass::Layout, &Listing(&function, isa));
-        machine::relax(function, &order, job.features, target, optimises)
+        let code = machine::relax(function, &order, job.features, target, optimises)?;
+        if let Some(bundler) = target.bundler().filter(|_| self.options.verify) {
+            machine::verify_bundles(&code, bundler)?;
+        }
+        Ok(code)
     }
 
     /// Selects the instructions of one function, and keeps the reasons.

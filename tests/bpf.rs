@@ -122,11 +122,16 @@ fn assembly_and_object_agree_in_both_byte_orders() {
 
 /// llc 22 stops at v3.
 #[test]
-#[ignore = "needs clang; `tests/run` runs it"]
 fn a_branch_reaches_over_forty_thousand_slots() {
-    let source = format!("int far(volatile int *p, int c) {{ if (c) {{ {} }} return *p; }}", "*p = 5;".repeat(40_000));
+    let stores = "store volatile i32 5, ptr %p\n".repeat(40_000);
     for level in LEVELS {
-        let unit = Unit::new(&source, "bpfel", level);
+        let unit = Unit(tempfile::tempdir().unwrap());
+        let source = format!(
+            "target triple = \"bpfel\"\ndefine i32 @far(ptr %p, i64 %c) \"target-cpu\"=\"{level}\" {{\n\
+             %skips = icmp eq i64 %c, 0\nbr i1 %skips, label %end, label %long\nlong:\n{stores}br label %end\n\
+             end:\n%last = load volatile i32, ptr %p\nret i32 %last\n}}\n"
+        );
+        std::fs::write(unit.path("in.ll"), source).unwrap();
         let code = section(&unit.object(), ".text");
         assert_eq!([false, true].map(|holds| stores_on_path(&code, holds)), [0, 40_000], "{level}");
     }

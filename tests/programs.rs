@@ -7,22 +7,30 @@ use std::process::Command;
 
 use support::{link_and_run, run, unpacked};
 
-const TRIPLE: &str = "--target=loongarch64-unknown-linux-musl";
+const ARCHITECTURES: [&str; 2] = ["loongarch64", "hexagon"];
 
-fn to_ir(clang: &str, flags: &[&str], output: &Path) {
-    let headers =
-        ["loongarch64-linux-musl", "generic-musl"].map(|folder| unpacked("ziglang/lib/libc/include").join(folder));
+fn clang(name: &str, architecture: &str) -> Command {
+    let mut command = Command::new(name);
+    command.arg(format!("--target={architecture}-unknown-linux-musl"));
+    command
+}
+
+fn to_ir(mut clang: Command, architecture: &str, source: &str, flags: &[&str]) -> tempfile::NamedTempFile {
+    let headers = [&format!("{architecture}-linux-musl"), "generic-musl"]
+        .map(|folder| unpacked("ziglang/lib/libc/include").join(folder));
     let headers = headers.iter().flat_map(|folder| ["-idirafter".as_ref(), folder.as_os_str()]);
-    run(Command::new(clang)
-        .args([TRIPLE, "-nostdlibinc", "-fcommon", "-S", "-emit-llvm", "tests/programs/language.c"])
+    let ir = tempfile::NamedTempFile::new().unwrap();
+    run(clang
+        .args(["-nostdlibinc", "-fcommon", "-S", "-emit-llvm", source])
         .args(headers)
         .args(flags)
         .arg("-o")
-        .arg(output));
+        .arg(ir.path()));
+    ir
 }
 
 /// Runs it both as an object file and by way of assembly text, and returns what it prints.
-fn compile_and_run(ir: &Path, flags: &[&str]) -> String {
+fn compile_and_run(architecture: &str, ir: &Path, flags: &[&str]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let [object, text, assembled] = ["direct.o", "text.s", "assembled.o"].map(|name| folder.path().join(name));
     for (filetype, output) in [("-filetype=obj", &object), ("-filetype=asm", &text)] {
@@ -33,9 +41,9 @@ fn compile_and_run(ir: &Path, flags: &[&str]) -> String {
             .arg("-o")
             .arg(output));
     }
-    run(Command::new("clang-22").args([TRIPLE, "-c"]).arg(&text).arg("-o").arg(&assembled));
-    let printed = link_and_run(&object);
-    assert_eq!(printed, link_and_run(&assembled));
+    run(clang("clang-22", architecture).arg("-c").arg(&text).arg("-o").arg(&assembled));
+    let printed = link_and_run(architecture, &object);
+    assert_eq!(printed, link_and_run(architecture, &assembled));
     String::from_utf8(printed).unwrap()
 }
 
@@ -52,15 +60,29 @@ fn c_from_each_clang() {
         ("clang-19", &["-O3", "-g"], &[]),
         ("clang-16", &["-O1", "-g"], &[]),
     ];
-    let ir = tempfile::NamedTempFile::new().unwrap();
-    for (clang, clang_flags, flags) in builds {
-        to_ir(clang, clang_flags, ir.path());
-        assert_eq!(compile_and_run(ir.path(), flags), expected, "{clang} {clang_flags:?} {flags:?}");
+    for (architecture, (name, clang_flags, flags)) in
+        ARCHITECTURES.into_iter().flat_map(|one| builds.map(|build| (one, build)))
+    {
+        let ir = to_ir(clang(name, architecture), architecture, "tests/programs/language.c", clang_flags);
+        assert_eq!(
+            compile_and_run(architecture, ir.path(), flags),
+            expected,
+            "{architecture} {name} {clang_flags:?} {flags:?}"
+        );
     }
 }
 
 #[test]
 #[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
 fn huge_integers() {
-    assert_eq!(compile_and_run(Path::new("tests/programs/huge-integers.ll"), &[]), "");
+    assert_eq!(compile_and_run("loongarch64", Path::new("tests/programs/huge-integers.ll"), &[]), "");
+}
+
+#[test]
+#[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
+fn what_only_hexagon_has() {
+    for flags in [&["-O2", "-fno-pic"][..], &["-Oz", "-fPIC", "-mv73"], &["-O1", "-mv60"]] {
+        let ir = to_ir(clang("clang-22", "hexagon"), "hexagon", "tests/programs/hexagon.c", flags);
+        assert_eq!(compile_and_run("hexagon", ir.path(), &[]), "", "{flags:?}");
+    }
 }

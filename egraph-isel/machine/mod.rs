@@ -29,7 +29,7 @@ use crate::ops::Op;
 use crate::rules::{BankId, InstId, Instruction, Isa, Register, Role};
 use crate::scalar::{Goal, SlotId, Surroundings, SymbolId};
 pub use allocate::allocate;
-pub use bundle::{Bundler, Encoded, Fixup, REACHES};
+pub use bundle::{Bundler, Encoded, Fixup, HardwareLoop, REACHES, verify_bundles};
 pub use frame::{Frame, build_frame};
 pub use layout::lay_out;
 pub use marks::{Guard, Marks};

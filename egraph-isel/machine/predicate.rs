@@ -77,7 +77,7 @@ impl Converter<'_> {
     fn guarded(&self, side: &Block, guard: Guard, untouchable: BitSet) -> Option<Vec<Inst>> {
         let isa = self.machine.isa();
         let guarded = |inst: &Inst| {
-            let writes = self.machine.writes(inst);
+            let writes = self.machine.writes(inst) | inst.own_writes(isa);
             (inst.marks.guard.is_none() && !writes.intersects(isa.registers.units(guard.register))).then_some(())?;
             let mut inst = inst.clone();
             let is_harmless = inst.is_pure(isa)

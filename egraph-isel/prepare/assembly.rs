@@ -158,7 +158,7 @@ impl Translator<'_> {
         Ok(outputs)
     }
 
-    fn hide(&mut self, value: Value) -> Value {
+    pub fn hide(&mut self, value: Value) -> Value {
         let hidden = self.b.pin(value);
         self.b.function.promised.insert(hidden, Facts::unknown(self.b.ty(value)));
         hidden

@@ -31,28 +31,6 @@ fn call_parts(inst: &ir::Inst) -> Option<(TypeId, &Signature)> {
 }
 
 impl<'m> Translator<'m> {
-    /// The width of a vector that travels as an integer.
-    fn packed_bits(&self, ty: TypeId) -> Option<u32> {
-        let (bits, lane) = (self.layout.bits(ty), self.module.types.lane(ty));
-        let is_narrow = lane != ty && matches!(self.module.types[lane], Type::Int(8 | 16 | 32));
-        (self.habits.packs_vectors && is_narrow && (bits == 32 || bits.is_multiple_of(64))).then_some(bits)
-    }
-
-    fn packed(&mut self, value: ir::Value) -> Result<Parts> {
-        if self.packed_bits(self.type_of(value)).is_none() {
-            return self.value(value);
-        }
-        let lanes = self.scalars_of(value)?;
-        Ok(self.pack(&lanes)?.limbs)
-    }
-
-    fn unpacked(&mut self, ty: TypeId, limbs: Parts) -> Result<Parts> {
-        match self.packed_bits(ty) {
-            Some(bits) => self.unpack(&super::integers::Int { bits, limbs }, ty),
-            None => Ok(limbs),
-        }
-    }
-
     fn describe(&self, ty: TypeId, attributes: ir::ParamAttributes, variadic: bool) -> Result<Vec<Passed>> {
         if let Some(object) = attributes.by_value.filter(|_| self.habits.copies_objects_to_stack) {
             let align =

@@ -104,7 +104,7 @@ impl Translator<'_> {
 
     pub fn load(&mut self, ty: TypeId, from: Address) -> Result<Parts> {
         let (container, _) = self.container(ty);
-        if self.is_packed(ty) {
+        if self.is_packed(ty) || self.packed_bits(ty).is_some() && self.widest(from) >= 4 {
             let whole = self.load_int(self.layout.bits(ty), from)?;
             self.unpack(&whole, ty)
         } else if self.module.types.member_count(ty).is_some() {
@@ -123,7 +123,7 @@ impl Translator<'_> {
 
     pub fn store(&mut self, ty: TypeId, mut parts: &[Value], to: Address) -> Result<()> {
         let (container, _) = self.container(ty);
-        if self.is_packed(ty) {
+        if self.is_packed(ty) || self.is_whole(ty, parts) {
             let whole = self.pack(&self.scalars(ty, parts)?)?;
             self.store_int(&whole, to);
         } else if self.module.types.member_count(ty).is_some() {

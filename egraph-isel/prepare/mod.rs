@@ -17,6 +17,7 @@ mod intrinsics;
 mod lifetimes;
 mod likelihood;
 mod memory;
+mod packed;
 mod regions;
 mod stack;
 mod stores;
@@ -77,6 +78,8 @@ struct Translator<'m> {
     in_entry: bool,
     /// The stores that are not volatile, with the alignment of each.
     plain_stores: Map<Value, u64>,
+    /// The integer that the lanes of a vector were cut from.
+    wholes: Map<Parts, integers::Int>,
 }
 
 pub fn prepare(
@@ -107,6 +110,7 @@ pub fn prepare(
         incoming: Map::default(),
         frame: stack::Frame::default(),
         plain_stores: Map::default(),
+        wholes: Map::default(),
         in_entry: true,
     };
     translator.b.source = offset;
@@ -177,6 +181,11 @@ impl<'m> Translator<'m> {
 
     fn instruction(&mut self, inst: &ir::Inst) -> Result<Parts> {
         if let Some(parts) = self.select_by_branch(inst)? {
+            return Ok(parts);
+        }
+        if let Opcode::Binary(op) = inst.opcode
+            && let Some(parts) = self.packed_arithmetic(op, inst)?
+        {
             return Ok(parts);
         }
         match &inst.opcode {

@@ -114,6 +114,10 @@ impl Translator<'_> {
 
     pub fn pack(&mut self, lanes: &[Scalar]) -> Result<Int> {
         let total = lanes[0].bits * lanes.len() as u32;
+        let parts: Parts = lanes.iter().flat_map(|lane| lane.parts.clone()).collect();
+        if let Some(whole) = self.wholes.get(&parts).filter(|whole| whole.bits == total) {
+            return Ok(whole.clone());
+        }
         let mut whole = self.int_constant(total, 0);
         for (index, lane) in lanes.iter().enumerate() {
             let bits = self.as_int(lane);
@@ -142,6 +146,7 @@ impl Translator<'_> {
             let lane_bits = self.resize(&shifted, bits, Signedness::Unsigned);
             parts.extend(self.reinterpret(&lane_bits, lane));
         }
+        self.wholes.insert(parts.clone(), whole.clone());
         Ok(parts)
     }
 

@@ -295,7 +295,9 @@ impl Instruction {
                 let line = self.read_syntax(parts)?;
                 self.syntax.extend(line);
             }
-            ("encoding", [pattern, clauses @ ..]) if pattern.text().is_ok() => {
+            ("encoding", [pattern, clauses @ ..])
+                if pattern.as_atom().map_or(pattern.text().is_ok(), |joined| joined.contains(' ')) =>
+            {
                 self.forms.insert(0, Form::read(isa, self, "plain", pattern, clauses)?);
                 self.size = self.forms[0].width / 8;
             }

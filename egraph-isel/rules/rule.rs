@@ -162,6 +162,7 @@ impl Rule {
 
 fn check_shape(isa: &Isa, pattern: &Expr, result: &Expr, left: &Sexp<'_>, right: &Sexp<'_>) -> Result<()> {
     let (mut sites, mut nodes) = (0, 1);
+    let updates = pattern.op() == Some(Op::Store) && pattern.args[1].any(&mut |expr| expr.op() == Some(Op::Load));
     pattern.visit(&mut |expr| {
         sites += usize::from(expr.op().is_some_and(|op| op.has_site()));
         nodes += expr.op().map_or(0, |op| op.arity());
@@ -170,8 +171,8 @@ fn check_shape(isa: &Isa, pattern: &Expr, result: &Expr, left: &Sexp<'_>, right:
         Err(left.fault("a pattern must start with an operation"))
     } else if nodes > MAX_PATTERN_NODES {
         Err(left.fault(format!("a pattern is limited to {MAX_PATTERN_NODES} nodes")))
-    } else if sites > 1 {
-        Err(left.fault("a pattern can hold only one access or effect"))
+    } else if sites > 1 + usize::from(updates) {
+        Err(left.fault("a pattern can hold only one access or effect, or a store of what it loads"))
     } else if sites == 0 && result.has_site(isa) {
         Err(right.fault("the result has an access or effect, but the pattern has none to take its place from"))
     } else {

@@ -147,6 +147,10 @@ impl<'r> Matcher<'_, 'r> {
             if self.matches.len() >= search.limit {
                 break;
             } else if node.head == Head::Op(op) {
+                // A load can only happen with a store if memory is the same at both.
+                if op.has_site() && site != Position::ANYWHERE && !self.positions.is_quiet_between(node.site, site) {
+                    continue;
+                }
                 search.found.site = site.max(node.site);
                 visit(self, node, search);
             } else if node.head == Head::Refine && depth < DEEPEST_REFINEMENT {

@@ -4,7 +4,7 @@ use super::Hexagon;
 use crate::diagnostic::Result;
 use crate::ir::DataModel;
 use crate::ops::Ty;
-use crate::prepare::{Abi, Arguments, Habits, Location, Part, Place};
+use crate::prepare::{Abi, Arguments, Builtin, Habits, Location, Part, Place};
 use crate::rules::Features;
 
 /// An object that is passed by value takes at least this much of the stack.
@@ -54,6 +54,10 @@ impl Abi for Hexagon<'_> {
 
     fn locate_arguments(&self, parts: &[Part]) -> Result<Arguments> {
         Ok(self.locate(parts, 6))
+    }
+
+    fn builtin(&self, name: &str) -> Option<Builtin> {
+        super::intrinsics::assembly(name).map(Builtin::Assembly)
     }
 
     fn locate_results(&self, parts: &[Part]) -> Option<Vec<Place>> {

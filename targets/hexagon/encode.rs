@@ -5,13 +5,14 @@ use super::packet::{Packet, Word};
 use crate::emit::{Spelled, syntax_text};
 use crate::graph::BlockId;
 use crate::machine::Operand::{Immediate, Register as Reg};
-use crate::machine::{Bundler, Encoded, Fixup, Guard, Inst, Opcode, Operand};
+use crate::machine::{Bundler, Encoded, Fixup, Guard, HardwareLoop, Inst, Opcode, Operand};
 use crate::ops::Op;
 use crate::rules::{Field, Limit, Role};
 use crate::scalar::{Surroundings, Symbol};
 
 const EXTENDER_FIELD: u32 = 0x0fff_3fff;
 const CONTINUES: u32 = 0x4000;
+const ENDS_LOOP: u32 = 0x8000;
 const ENDS: u32 = 0xc000;
 
 const R_HEX_B22_PCREL: u32 = 1;
@@ -119,6 +120,11 @@ impl Bundler for Hexagon<'_> {
             }
             (Some("read-sp"), &[result]) => out.push(self.inst("tfr", [result, stack_pointer])),
             (Some("write-sp"), &[value]) => out.push(self.inst("tfr", [stack_pointer, value])),
+            (Some("add.carry" | "sub.carry"), &[result, left, right, carry]) if !inst.marks.is_written => {
+                let copy = Reg(self.conventions.scratch[2]);
+                out.push(self.inst("p.or", [copy, carry, carry]));
+                out.push(Inst { operands: [result, left, right, copy].into(), ..inst });
+            }
             _ => out.push(inst),
         }
     }
@@ -136,6 +142,14 @@ impl Bundler for Hexagon<'_> {
         !names_symbol
             && inst.opcode != Opcode::Target(self.names.jump)
             && self.form(inst, |form| form.kind == "guarded", Default::default()).is_some()
+    }
+
+    fn hardware_loop(&self, body: &[Inst], branch: &Inst, start: BlockId) -> Option<HardwareLoop> {
+        self.counted(body, branch, start)
+    }
+
+    fn fault(&self, members: &[&Inst]) -> Option<&'static str> {
+        self.broken_rule(&self.formed(members), members)
     }
 
     fn encode(&self, members: &[&Inst], distance: &dyn Fn(BlockId) -> i64, out: &mut Encoded) {
@@ -162,15 +176,18 @@ impl Bundler for Hexagon<'_> {
             }
             words.push(bits);
         }
+        if packet.ends_loop {
+            words[0] ^= CONTINUES ^ ENDS_LOOP;
+        }
         out.bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
     }
 
     fn text(&self, members: &[&Inst], name: &mut dyn FnMut(Operand) -> Spelled) -> String {
-        let mut words = self.formed(members).words;
+        let Packet { mut words, ends_loop, .. } = self.formed(members);
         words.sort_by_key(|word| {
             (word.order, word.record.effect == Some(Op::Branch) || word.record.effect == Some(Op::Barrier))
         });
         let lines: Vec<String> = words.iter().map(|word| self.word_text(word, name)).collect();
-        format!("{{ {} }}", lines.join("\n  "))
+        format!("{{ {} }}{}", lines.join("\n  "), if ends_loop { ":endloop0" } else { "" })
     }
 }

@@ -20,7 +20,8 @@ impl Hexagon<'_> {
             (0..members.len().min(8)).flat_map(|second| (0..second).map(move |first| (first, second)))
         {
             let (one, other) = (members[first], members[second]);
-            if taken & (1 << first | 1 << second) != 0 || !stands_alone(second) || one.marks.guard != other.marks.guard {
+            if taken & (1 << first | 1 << second) != 0 || !stands_alone(second) || one.marks.guard != other.marks.guard
+            {
                 continue;
             }
             let is_free = stands_alone(first) && one.marks.guard.is_none();

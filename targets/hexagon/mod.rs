@@ -4,9 +4,12 @@ mod abi;
 mod encode;
 mod frame;
 mod fuse;
+mod intrinsics;
+mod loops;
 mod names;
 mod packet;
 mod slots;
+mod verify;
 
 use crate::diagnostic::{Fault, Result};
 use crate::emit::Format;
@@ -18,11 +21,11 @@ pub const DESCRIPTION: Description = Description {
     names: &["hexagon"],
     instructions: built_in!("targets/hexagon":
         "registers.isa", "arithmetic.isa", "bits.isa", "pairs.isa", "predicates.isa", "float.isa", "memory.isa",
-        "control.isa", "guarded.isa", "halves.isa",
+        "control.isa", "guarded.isa", "halves.isa", "lanes.isa", "circular.isa",
     ),
     rules: built_in!("rewrite-rules/hexagon":
         "arithmetic.rules", "bits.rules", "extension.rules", "pairs.rules", "compare.rules", "memory.rules",
-        "control.rules", "floats.rules",
+        "control.rules", "floats.rules", "lanes.rules",
     ),
     build,
 };

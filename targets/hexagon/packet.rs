@@ -39,6 +39,7 @@ pub type Words<'a> = SmallVec<[Word<'a>; WORDS]>;
 pub struct Packet<'a> {
     pub words: Words<'a>,
     pub duplex: Option<u32>,
+    pub ends_loop: bool,
 }
 
 impl Packet<'_> {
@@ -55,7 +56,7 @@ pub enum Memory {
     Written,
 }
 
-fn is_control(record: &Instruction) -> bool {
+pub fn is_control(record: &Instruction) -> bool {
     matches!(record.effect, Some(Op::Branch | Op::Jump | Op::Call | Op::TailCall | Op::Return))
 }
 
@@ -63,9 +64,24 @@ impl Hexagon<'_> {
     /// The smallest packet of these instructions, if they can share one.
     pub fn packet<'a>(&'a self, members: &[&'a Inst]) -> Option<Packet<'a>> {
         let news = self.news(members)?;
-        let plain = self.words(members, &news);
-        let fused = self.fused(members, &news).and_then(|words| self.place(words));
-        fused.into_iter().chain(plain.and_then(|words| self.place(words))).min_by_key(Packet::size)
+        let ends_loop = members.last()?.opcode == Opcode::Target(self.names.endloop);
+        let members = &members[..members.len() - usize::from(ends_loop)];
+        let choices = self.fused(members, &news).into_iter().chain(self.words(members, &news));
+        choices
+            .filter_map(|words| if ends_loop { self.end_loop(words) } else { self.place(words) })
+            .min_by_key(Packet::size)
+    }
+
+    /// The mark of a loop's end is in a word that is not the packet's last.
+    fn end_loop<'a>(&'a self, mut words: Words<'a>) -> Option<Packet<'a>> {
+        loop {
+            match self.place(words.clone())? {
+                packet if packet.size() >= 8 => return Some(Packet { ends_loop: true, ..packet }),
+                _ => {
+                    self.add_words(Cow::Owned(Inst::new(self.names.nop, [])), usize::MAX, News::default(), &mut words)?
+                }
+            }
+        }
     }
 
     pub fn memory(&self, inst: &Inst) -> Memory {
@@ -228,7 +244,10 @@ impl Hexagon<'_> {
                     (Operand::Register(register), ..) if news.value.is_none_or(|value| value.0 != index) => {
                         (width == 0 || self.register_field(register, width).is_some()).then_some(())?;
                     }
-                    (Operand::Label(_), ..) if REACHES[usize::from(inst.marks.reach)] > 2 << width => {
+                    (Operand::Label(_), ..)
+                        if record.effect != Some(Op::Barrier)
+                            && REACHES[usize::from(inst.marks.reach)] > 2 << width =>
+                    {
                         extended.replace(index).is_none().then_some(())?;
                     }
                     (_, Some(Limit::Range(range)), Role::Immediate(_)) | (_, None, Role::Immediate(range)) if !matches!(operand, Operand::Immediate(value) if range.holds(value)) =>

@@ -35,15 +35,17 @@ impl Hexagon<'_> {
         if words.len() + words.iter().filter(|word| word.extended.is_some()).count() > WORDS {
             return None;
         }
-        if words.len() == 1 {
-            return Some(Packet { words, duplex: None });
+        if words.len() <= 1 {
+            return Some(Packet { words, duplex: None, ends_loop: false });
         }
         let ordered = |words: &[Word<'a>], filling: Filling| {
             filling.iter().rev().flatten().map(|&index| words[index].clone()).collect()
         };
-        let mut best = self
-            .fill(&words, [None; WORDS], 0)
-            .map(|filling| Packet { words: ordered(&words, filling), duplex: None })?;
+        let mut best = self.fill(&words, [None; WORDS], 0).map(|filling| Packet {
+            words: ordered(&words, filling),
+            duplex: None,
+            ends_loop: false,
+        })?;
         let halves: SmallVec<[(usize, Word<'a>); WORDS]> =
             words.iter().enumerate().filter_map(|(index, word)| Some((index, self.half(word)?))).collect();
         for ((low, lower), (high, upper)) in halves.iter().flat_map(|low| halves.iter().map(move |high| (low, high))) {
@@ -51,7 +53,7 @@ impl Hexagon<'_> {
             let mut paired = words.clone();
             (paired[*low], paired[*high]) = (lower.clone(), upper.clone());
             if let Some(filling) = self.fill(&paired, [Some(*low), Some(*high), None, None], 0) {
-                let packet = Packet { words: ordered(&paired, filling), duplex: Some(class) };
+                let packet = Packet { words: ordered(&paired, filling), duplex: Some(class), ends_loop: false };
                 best = if packet.size() < best.size() { packet } else { best };
             }
         }

@@ -27,6 +27,10 @@ pub fn sample_operands(isa: &Isa, record: &Instruction, sample: usize, random: &
             if record.name == "gotol" {
                 (range.min, range.max) = (-0x3fff8, 0x40000);
             }
+            // An operand that always has an extender.
+            if range.min > range.max {
+                (range.min, range.max) = (i32::MIN.into(), i32::MAX.into());
+            }
             let any = random.random_range(range.min / range.step..=range.max / range.step) * range.step;
             let value = [range.min, range.max].get(sample).copied().unwrap_or(any);
             (value.to_string(), value as u64)

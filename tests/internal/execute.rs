@@ -52,7 +52,27 @@ pub fn interpreted(source: &str) -> Result<Vec<u8>, Stop> {
 }
 
 /// What `@out` holds after the compiled `@test` has run.
-pub fn simulated(source: &str, options: &Options) -> Vec<u8> {
+pub fn executed(triple: &str, source: &str, options: &Options) -> Vec<u8> {
+    if triple == "hexagon" { emulated(triple, source, options) } else { simulated(source, options) }
+}
+
+/// The simulator knows nothing of packets, so QEMU runs those.
+fn emulated(triple: &str, source: &str, options: &Options) -> Vec<u8> {
+    let size = inspect(source, options, |compilation| {
+        Ok(compilation.layout.size(compilation.module.globals[find(compilation.module, "out")].value_type))
+    });
+    let source = format!(
+        "{source}\ndeclare i32 @write(i32, ptr, i32)\ndefine i32 @main() {{\ncall void @test()\n\
+         call i32 @write(i32 1, ptr @out, i32 {size})\nret i32 0\n}}\n"
+    );
+    let options = Options { file_type: crate::FileType::Object, ..options.clone() };
+    let folder = tempfile::tempdir().unwrap();
+    let object = folder.path().join("test.o");
+    std::fs::write(&object, inspect(&source, &options, |compilation| compilation.run()).bytes).unwrap();
+    super::support::link_and_run(triple, &object)
+}
+
+fn simulated(source: &str, options: &Options) -> Vec<u8> {
     inspect(source, options, |compilation| {
         let (module, (code, _)) = (compilation.module, compilation.all_functions()?);
         let unit = compilation.arrange(&code)?;

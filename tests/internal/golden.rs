@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use super::execute::{interpreted, simulated, variants};
+use super::execute::{executed, interpreted, variants};
 use super::support::{assert_all, check_golden, fixtures, input_part};
 use crate::Options;
 
@@ -32,7 +32,7 @@ fn check(path: &Path, triple: &str) -> Result<(), String> {
     assert!(!runs.is_empty(), "{} runs nothing", path.display());
     let driven = with_driver(&module, &runs);
     let compiled =
-        variants(triple, 1).into_iter().map(|options| (format!("{options:?}"), simulated(&driven, &options)));
+        variants(triple, 1).into_iter().map(|options| (format!("{options:?}"), executed(triple, &driven, &options)));
     for (how, held) in compiled.chain([("the interpreter".into(), interpreted(&driven).unwrap())]) {
         if let Some(failed) = held.iter().position(|&held| held != 1) {
             return Err(format!("{}: `{}` fails with {how}", path.display(), runs[failed]));
@@ -63,4 +63,10 @@ fn loongarch64() {
 #[test]
 fn bpfel() {
     assert_all(fixtures("tests/golden/bpfel", "ll").iter().map(|path| check(path, "bpfel")));
+}
+
+#[test]
+#[ignore = "needs lld and QEMU; `tests/run` runs it"]
+fn hexagon() {
+    assert_all(fixtures("tests/golden/hexagon", "ll").iter().map(|path| check(path, "hexagon")));
 }

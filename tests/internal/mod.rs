@@ -7,6 +7,7 @@ mod facts;
 mod generate;
 mod golden;
 mod meanings;
+mod packets;
 mod prover;
 mod random;
 mod simulate;

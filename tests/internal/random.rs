@@ -2,7 +2,7 @@
 
 use quickcheck::{Gen, QuickCheck, TestResult};
 
-use super::execute::{interpreted, simulated, variants};
+use super::execute::{executed, interpreted, variants};
 use super::generate::program;
 use crate::ir::interpret::Stop;
 
@@ -23,7 +23,9 @@ fn agrees_with_the_interpreter(triple: &str, seed: u64, size: u8) -> TestResult 
         Err(Stop::Unsupported(what)) => return TestResult::error(format!("the interpreter lacks {what}")),
     };
     for options in variants(triple, seed) {
-        if let Some(byte) = simulated(&source, &options).iter().zip(&expected).position(|(got, wanted)| got != wanted) {
+        if let Some(byte) =
+            executed(triple, &source, &options).iter().zip(&expected).position(|(got, wanted)| got != wanted)
+        {
             return TestResult::error(format!("byte {byte} of `@out` differs with {options:?}:\n{source}"));
         }
     }
@@ -31,9 +33,9 @@ fn agrees_with_the_interpreter(triple: &str, seed: u64, size: u8) -> TestResult 
 }
 
 /// `RANDOM_PROGRAMS` and `RANDOM_SEED` make a longer or a different run.
-fn check(property: fn(u64, u8) -> TestResult) {
+fn check(count: u64, property: fn(u64, u8) -> TestResult) {
     let setting = |name, default| std::env::var(name).map_or(default, |value: String| value.parse().unwrap());
-    let count = setting("RANDOM_PROGRAMS", 200);
+    let count = setting("RANDOM_PROGRAMS", count);
     let mut check = QuickCheck::new()
         .rng(Gen::from_size_and_seed(256, setting("RANDOM_SEED", 0)))
         .tests(count)
@@ -44,10 +46,16 @@ fn check(property: fn(u64, u8) -> TestResult) {
 
 #[test]
 fn loongarch64() {
-    check(|seed, size| agrees_with_the_interpreter("loongarch64", seed, size));
+    check(200, |seed, size| agrees_with_the_interpreter("loongarch64", seed, size));
 }
 
 #[test]
 fn bpfel() {
-    check(|seed, size| agrees_with_the_interpreter("bpfel", seed, size / 3));
+    check(200, |seed, size| agrees_with_the_interpreter("bpfel", seed, size / 3));
+}
+
+#[test]
+#[ignore = "needs lld and QEMU; `tests/run` runs it"]
+fn hexagon() {
+    check(60, |seed, size| agrees_with_the_interpreter("hexagon", seed, size));
 }

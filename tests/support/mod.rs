@@ -54,10 +54,10 @@ pub fn unpacked(name: &str) -> PathBuf {
     Path::new(&folder).join(name)
 }
 
-/// Links a LoongArch object against musl and runs it under QEMU. It must exit with 0; returns its output.
-pub fn link_and_run(object: &Path) -> Vec<u8> {
-    let (program, runtime) = (object.with_extension("elf"), unpacked("loongarch64-runtime"));
+/// Links an object against musl and runs it under QEMU. It must exit with 0; returns its output.
+pub fn link_and_run(architecture: &str, object: &Path) -> Vec<u8> {
+    let (program, runtime) = (object.with_extension("elf"), unpacked(&format!("{architecture}-runtime")));
     let libraries = std::fs::read_dir(&runtime).unwrap().map(|entry| entry.unwrap().path());
     run(Command::new("ld.lld-22").arg("-static").arg(object).args(libraries).arg("-o").arg(&program));
-    run(Command::new(unpacked("qemu/usr/bin/qemu-loongarch64")).arg(program))
+    run(Command::new(unpacked(&format!("emulators/qemu-{architecture}"))).arg(program))
 }

@@ -19,6 +19,8 @@ pub fn dependences(insts: &[Inst], isa: &Isa) -> Vec<u64> {
             let (earlier, (read, written)) = (&insts[order], registers[order]);
             let shares_memory = match (earlier.effect(isa), later.effect(isa)) {
                 (_, Some(Op::Branch | Op::Jump | Op::Call | Op::TailCall | Op::Return)) => true,
+                // The start of a hardware loop must be near.
+                (_, Some(Op::Barrier)) if later.operands.iter().any(|operand| operand.as_label().is_some()) => true,
                 (None, _) | (_, None) => false,
                 _ if earlier.marks.is_ordered && later.marks.is_ordered => true,
                 (Some(Op::Load), Some(Op::Load)) => false,

@@ -5,6 +5,7 @@
 mod dependences;
 mod for_size;
 mod for_speed;
+mod loops;
 
 use super::{Code, Guard, Inst, Operand};
 use crate::diagnostic::{Fault, Result};
@@ -13,6 +14,8 @@ use crate::graph::BlockId;
 use crate::ops::Op;
 use crate::rules::Isa;
 use crate::scalar::{Goal, Surroundings, SymbolId};
+
+pub use loops::HardwareLoop;
 
 /// How far a branch may have to go, by [`Marks::reach`](super::Marks::reach).
 pub const REACHES: [i64; 5] = [1 << 10, 1 << 14, 1 << 16, 1 << 23, 1 << 31];
@@ -28,8 +31,14 @@ pub trait Bundler: Sync {
 
     /// The guard under which a branch is taken, with the comparison that must come first.
     fn split_branch(&self, branch: &Inst) -> Option<(Option<Inst>, Guard)>;
-    
+
     fn can_guard(&self, inst: &Inst) -> bool;
+
+    /// How the processor can count the rounds of a loop that begins at `start`.
+    fn hardware_loop(&self, body: &[Inst], branch: &Inst, start: BlockId) -> Option<HardwareLoop>;
+
+    /// What an independent check finds wrong with a bundle.
+    fn fault(&self, members: &[&Inst]) -> Option<&'static str>;
 
     fn encode(&self, members: &[&Inst], distance: &dyn Fn(BlockId) -> i64, out: &mut Encoded);
     fn text(&self, members: &[&Inst], name: &mut dyn FnMut(Operand) -> Spelled) -> String;
@@ -64,8 +73,11 @@ fn members(insts: &[Inst], set: u64) -> smallvec::SmallVec<[&Inst; 6]> {
 }
 
 pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, reorders: bool) -> Result<()> {
-    let (mut regions, starts) = cut(code, isa, bundler);
     let goal = code.surroundings.goal;
+    if reorders && goal == Goal::Speed {
+        loops::count_in_hardware(code, &labelled(code), isa, bundler);
+    }
+    let (mut regions, starts) = cut(code, isa, bundler);
     let pack = |region: &mut Region| {
         let insts = &region.insts;
         region.bundles = match (reorders, goal) {
@@ -119,11 +131,31 @@ pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, reorders: bool)
     Ok(())
 }
 
-/// Also returns, for the index of each instruction that has a label, the region that starts there.
-fn cut(code: &mut Code, isa: &Isa, bundler: &dyn Bundler) -> (Vec<Region>, Vec<usize>) {
+pub fn verify_bundles(code: &Code, bundler: &dyn Bundler) -> Result<()> {
+    let placed: Vec<(&u64, &Inst)> =
+        code.encoded.iter().flat_map(|encoded| &encoded.offsets).zip(&code.insts).collect();
+    for bundle in placed.chunk_by(|one, other| one.0 == other.0) {
+        if let Some(fault) = bundler.fault(&bundle.iter().map(|member| member.1).collect::<Vec<_>>()) {
+            return Err(Fault::nowhere(format!(
+                "internal error: the packet at byte {} is wrong: {fault}",
+                bundle[0].0
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Whether anything jumps to each instruction.
+fn labelled(code: &Code) -> Vec<bool> {
     let mut is_labelled = vec![false; code.insts.len() + 1];
     let targets = code.insts.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.as_label());
     targets.chain(code.addressed_labels()).for_each(|label| is_labelled[code.label_index(label)] = true);
+    is_labelled
+}
+
+/// Also returns, for the index of each instruction that has a label, the region that starts there.
+fn cut(code: &mut Code, isa: &Isa, bundler: &dyn Bundler) -> (Vec<Region>, Vec<usize>) {
+    let is_labelled = labelled(code);
     let (mut regions, mut starts) = (Vec::<Region>::new(), Vec::new());
     let mut is_open = false;
     for (mut inst, is_labelled) in std::mem::take(&mut code.insts).into_iter().zip(is_labelled) {

@@ -111,13 +111,20 @@ fn run_in_rbpf(isa: &Isa, body: &[u8], packet: Packet) -> Packet {
     std::array::from_fn(|index| u64::from_le_bytes(bytes[8 * index..][..8].try_into().unwrap()))
 }
 
-/// `rbpf` has neither v4 nor the atomic updates.
-fn rbpf_has(isa: &Isa, record: &Instruction) -> bool {
-    !isa.has(record.requires, "v4") && matches!(record.effect, None | Some(Op::Load | Op::Store | Op::Branch))
+/// `rbpf` has neither v4 nor the atomic updates, and extends a negative immediate of a jump by zeros.
+fn rbpf_has(isa: &Isa, record: &Instruction, immediates: &[u64]) -> bool {
+    let is_unsigned_jump =
+        ["jgt64i", "jge64i", "jlt64i", "jle64i", "jeq64i", "jne64i", "jset64i"].contains(&&*record.name);
+    !(is_unsigned_jump && (immediates[1] as i64) < 0)
+        && !isa.has(record.requires, "v4")
+        && matches!(record.effect, None | Some(Op::Load | Op::Store | Op::Branch))
 }
 
 /// `prepare` makes what runs a program, if it can. Returns how many instructions were checked, and how many not.
-fn check<Run: Fn(Packet) -> Packet>(isa: &Isa, prepare: impl Fn(&Instruction, Vec<u8>) -> Option<Run>) -> [usize; 2] {
+fn check<Run: Fn(Packet) -> Packet>(
+    isa: &Isa,
+    prepare: impl Fn(&Instruction, &[u64], Vec<u8>) -> Option<Run>,
+) -> [usize; 2] {
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     // Calls, jumps and addresses have no result to compare; whole programs run them.
     let has_result = |record: &&Instruction| {
@@ -138,7 +145,8 @@ fn check<Run: Fn(Packet) -> Packet>(isa: &Isa, prepare: impl Fn(&Instruction, Ve
             }
             let is_refused =
                 record.name.ends_with('i') && !is_specified(isa, record, &literals(record, values.clone()));
-            let Some(run) = (!is_refused).then(|| prepare(record, body(isa, record, &values))).flatten() else {
+            let Some(run) = (!is_refused).then(|| prepare(record, &values, body(isa, record, &values))).flatten()
+            else {
                 continue;
             };
             for case in 0..CASES {
@@ -176,7 +184,7 @@ fn in_the_kernel_or_rbpf() {
     let [checked, left] = match load(isa, &simplest) {
         Ok(_) => {
             say("eBPF meanings: running in the kernel");
-            check(isa, |record, body| match load(isa, &body) {
+            check(isa, |record, _, body| match load(isa, &body) {
                 Ok(program) => Some(move |packet| run_in_kernel(&program, packet)),
                 // A kernel before 6.6 lacks v4.
                 Err(_) if isa.has(record.requires, "v4") => None,
@@ -193,7 +201,9 @@ fn in_the_kernel_or_rbpf() {
 }
 
 fn in_rbpf(isa: &Isa) -> [usize; 2] {
-    check(isa, |record, body| rbpf_has(isa, record).then_some(move |packet| run_in_rbpf(isa, &body, packet)))
+    check(isa, |record, immediates, body| {
+        rbpf_has(isa, record, immediates).then_some(move |packet| run_in_rbpf(isa, &body, packet))
+    })
 }
 
 #[test]

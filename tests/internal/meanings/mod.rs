@@ -1,6 +1,8 @@
 //! Each instruction does on a real or an emulated machine what its meaning says, on edge and random operands.
 
 mod bpf;
+mod emulated;
+mod hexagon;
 mod loongarch;
 
 use quickcheck::Gen;
