@@ -262,12 +262,13 @@ impl Hexagon<'_> {
         record.forms.iter().filter(|form| wanted(form)).find_map(fit)
     }
 
-    /// A short field reaches r0 to r7 and r16 to r23, and a pair's field leaves out its lowest bit.
+    /// A short field reaches r0 to r7 and r16 to r23, and a pair's field may leave out its lowest bit.
     pub fn register_field(&self, register: crate::rules::Register, width: u32) -> Option<u32> {
         let (number, is_pair) = (self.number(register), u32::from(self.isa.registers.widest(register) == Ty::I64));
         match width + is_pair {
             4 => (number & 8 == 0).then_some((number & 7 | number >> 4 << 3) >> is_pair),
-            _ => Some(number >> is_pair),
+            5 => Some(number >> is_pair),
+            _ => Some(number),
         }
     }
 }

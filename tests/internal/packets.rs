@@ -61,7 +61,12 @@ fn packets(isa: &Isa, bundler: &dyn Bundler) -> Vec<Vec<Inst>> {
     let versatile: Vec<InstId> = mixable.iter().copied().filter(|&id| isa[id].forms.len() > 1).collect();
     let mut packets = Vec::new();
     for (&id, sample) in all.iter().flat_map(|id| (0..SAMPLES).map(move |sample| (id, sample))) {
-        packets.push(vec![instance(isa, id, Some(sample), random)]);
+        let inst = instance(isa, id, Some(sample), random);
+        let units = |index: usize| isa.registers.units(inst.operands[index].as_register().unwrap());
+        // A load cannot write the register that it steps.
+        if !(bundler.text(&[&inst], &mut |_| Err(0)).contains("++") && units(0).intersects(units(1))) {
+            packets.push(vec![inst]);
+        }
     }
     for _ in 0..MIXTURES {
         let mut members = Vec::new();
@@ -93,7 +98,7 @@ fn disassembled(packets: &[String]) -> Vec<Vec<String>> {
     let flags = ["-dz", "--no-show-raw-insn", "--no-leading-addr", "--no-print-imm-hex", "all.o"];
     let listing = String::from_utf8(run(Command::new("llvm-objdump-22").current_dir(&folder).args(flags))).unwrap();
     let instructions = |section: &str| {
-        let statements = section.split_once('{').unwrap().1.split(['\n', ';', '}']);
+        let statements = section.split_once('{').map_or(section, |parts| parts.1).split(['\n', ';', '}']);
         let mut all: Vec<String> = statements.filter_map(normalised).collect();
         all.sort();
         all

@@ -49,7 +49,7 @@ static void addressing(void) {
     CHECK(ring[0] == 20 && place == ring + 3);
     CHECK(__builtin_HEXAGON_L2_loadrub_pcr(&place, sizeof ring | 8 << 17, ring) == 13 && place == ring + 1);
     int value;
-    place = __builtin_brev_ldw((char *)ring + 0x1000, &value, 0x1000);
+    place = __builtin_brev_ldw(ring + 0x400, &value, 0x1000);
     CHECK(value == 12 && place == (char *)ring + 0x2000);
     __builtin_brev_stw(place, 21, 0);
     CHECK(ring[1] == 21);

@@ -85,7 +85,7 @@ int main(void) {
   printf("%g\n", many(1, 2, 3, 4, 5, 6, 7, 8, 9, seed));
   printf("%d %s %s %ld\n", interpret((const unsigned char *)"\1\2\1\2"), name(seed), name(seed + 1), squares(9));
 
-  unsigned __int128 wide = ((unsigned __int128)seed << 100) / (seed + 4);
+  unsigned _BitInt(128) wide = ((unsigned _BitInt(128))seed << 100) / (seed + 4);
   printf("%llx %llx %g\n", (unsigned long long)(wide >> 64), (unsigned long long)wide, (double)wide);
   printf("%g %g %g %d\n", floor(seed / 2.0), fmod(10, seed), sqrt(seed * 3), seed / 2.0L < 1.75L);
 

@@ -42,3 +42,31 @@ define i64 @upper_sum(i128 %a, i128 %b) {
 declare i32 @llvm.smax.i32(i32, i32)
 declare i32 @llvm.smin.i32(i32, i32)
 declare i32 @llvm.fshl.i32(i32, i32, i32)
+; asm:
+; mac:
+;   { r0 += mpyi(r1,r2) }
+;   { r0 = addasl(r0,r3,#4)
+;     jumpr r31 }
+; clamp:
+;   { r0 = satub(r0)
+;     jumpr r31 }
+; field:
+;   { r0 = extractu(r0,#12,#4)
+;     jumpr r31 }
+; spin:
+;   { r7 = and(r1,#31)
+;     r5:4 = combine(r0,r0) }
+;   { r3:2 = asl(r5:4,r7) }
+;   { r0 = r3
+;     jumpr r31 }
+; widening:
+;   { r1:0 += mpy(r2,r3)
+;     jumpr r31 }
+; upper_sum:
+;   { allocframe(#0)
+;     r9:8 = add(r1:0,r5:4) }
+;   { r7:6 = memd(r29+#8)
+;     p1 = cmp.gtu(r5:4,r9:8) }
+;   { p0 = or(p1,p1) }
+;   { r1:0 = add(r3:2,r7:6,p0):carry
+;     dealloc_return }

@@ -14,3 +14,13 @@ define i32 @bytes(i32 %a, i32 %b) {
   %bits = bitcast <4 x i8> %difference to i32
   ret i32 %bits
 }
+; asm:
+; halves:
+;   { r1:0 = vaddh(r1:0,r3:2)
+;     jumpr r31 }
+; bytes:
+;   { r7:6 = combine(r1,r1)
+;     r5:4 = combine(r0,r0) }
+;   { r3:2 = vsubub(r5:4,r7:6) }
+;   { r0 = r2
+;     jumpr r31 }

@@ -113,9 +113,10 @@ fn run_in_rbpf(isa: &Isa, body: &[u8], packet: Packet) -> Packet {
 
 /// `rbpf` has neither v4 nor the atomic updates, and extends a negative immediate of a jump by zeros.
 fn rbpf_has(isa: &Isa, record: &Instruction, immediates: &[u64]) -> bool {
-    let is_unsigned_jump =
-        ["jgt64i", "jge64i", "jlt64i", "jle64i", "jeq64i", "jne64i", "jset64i"].contains(&&*record.name);
-    !(is_unsigned_jump && (immediates[1] as i64) < 0)
+    let is_wide_jump = record.name.contains("64i")
+        && record.meaning.any(&mut |part| part.op().is_some_and(|op| op.shape() == Op::Eq.shape()));
+    let is_negative = record.immediates().any(|(index, _)| (immediates[index] as i64) < 0);
+    !(is_wide_jump && is_negative)
         && !isa.has(record.requires, "v4")
         && matches!(record.effect, None | Some(Op::Load | Op::Store | Op::Branch))
 }
