@@ -15,7 +15,7 @@ use crate::prepare::{self, Context};
 use crate::rules::{Features, RuleSet};
 use crate::scalar::{Goal, Symbol};
 use crate::select::{self, RuleIndex, Strategy};
-use crate::target::{Processor, Target};
+use crate::target::{BackEnd, Native, Processor, Program, Target};
 use crate::{Output, emit};
 
 /// Threads get the stack that the main one usually has.
@@ -26,6 +26,7 @@ pub struct Compilation<'a> {
     pub module: &'a Module,
     pub options: &'a Options,
     pub target: &'a dyn Target,
+    triple: &'a str,
     pub layout: Layout<'a>,
     /// The functions that are defined, in source order.
     pub functions: Vec<Job<'a>>,
@@ -44,19 +45,12 @@ impl<'a> Compilation<'a> {
     pub fn new(
         module: &'a Module,
         options: &'a Options,
-        triple: &str,
+        triple: &'a str,
         rules: &'a RuleSet,
         target: &'a dyn Target,
     ) -> Result<Self> {
         let features = |attributes: &ir::Attributes| {
-            let processor = Processor {
-                triple,
-                position_independent: is_position_independent(module, options),
-                cpu: attributes.get("target-cpu").or(options.cpu.as_deref()).unwrap_or_default(),
-                switches: [attributes.get("target-features").unwrap_or_default(), &options.features],
-                abi: if let Some(Meta::Text(abi)) = module.flag("target-abi") { abi } else { "" },
-                code_model: options.code_model.as_deref().unwrap_or_else(|| code_model(module)),
-            };
+            let processor = processor(module, options, triple, attributes);
             let goal =
                 if attributes.traits.contains(Traits::OPTIMISE_SIZE) { Features::SIZE } else { Features::default() };
             target.features(&processor).map(|features| features.with(goal))
@@ -72,7 +66,7 @@ impl<'a> Compilation<'a> {
         }
         let layout = Layout::new(&module.types, target.data_model());
         let mut compilation =
-            Self { module, options, target, layout, functions, rules, indices, bases: Map::default() };
+            Self { module, options, target, triple, layout, functions, rules, indices, bases: Map::default() };
         compilation.bases = compilation.shared_bases()?;
         Ok(compilation)
     }
@@ -81,11 +75,11 @@ impl<'a> Compilation<'a> {
     fn shared_bases(&self) -> Result<Map<GlobalId, (GlobalId, u64)>> {
         const REACH: u64 = 1 << 14;
         let mut bases = Map::default();
-        if !self.target.shares_base(".data") {
+        let Some(native) = self.target.back_end().native().filter(|native| native.shares_base(".data")) else {
             return Ok(bases);
-        }
+        };
         let no_code = Vec::from_iter(self.module.globals.iter().map(|_| None));
-        let unit = emit::arrange(self.module, &self.layout, self.target.isa(), self.target.format(), &no_code, false)?;
+        let unit = emit::arrange(self.module, &self.layout, native.isa(), native.format(), &no_code, false)?;
         let places = unit.places();
         for section in unit
             .sections
@@ -109,8 +103,22 @@ impl<'a> Compilation<'a> {
     }
 
     pub fn run(&self) -> Result<Output> {
-        let (code, log) = self.all_functions()?;
-        let unit = self.arrange(&code)?;
+        let native = match self.target.back_end() {
+            BackEnd::Native(native) => native,
+            _ if self.options.file_type == FileType::Object => {
+                return Err(Fault::nowhere("this target has no object files").help("use `-filetype=asm`"));
+            }
+            BackEnd::Portable(portable) => {
+                let ((code, log), none) = (self.portable_code()?, ir::Attributes::default());
+                let attributes =
+                    [&none].into_iter().chain(self.functions.iter().map(|job| &job.source.signature.attributes));
+                let processors = attributes.map(|own| processor(self.module, self.options, self.triple, own)).collect();
+                let text = portable.write(Program { module: self.module, layout: &self.layout, processors, code })?;
+                return Ok(Output { bytes: text.into_bytes(), log });
+            }
+        };
+        let (code, log) = self.native_code(native)?;
+        let unit = self.arrange(native, &code)?;
         let bytes = if self.options.file_type == FileType::Object {
             emit::write_object(&unit)
         } else {
@@ -119,8 +127,8 @@ impl<'a> Compilation<'a> {
         Ok(Output { bytes, log })
     }
 
-    pub fn arrange(&'a self, code: &'a [Option<Code>]) -> Result<emit::Unit<'a>> {
-        let (module, target) = (self.module, self.target);
+    pub fn arrange(&'a self, target: &'a dyn Native, code: &'a [Option<Code>]) -> Result<emit::Unit<'a>> {
+        let module = self.module;
         let mut unit = emit::arrange(
             module,
             &self.layout,
@@ -139,13 +147,29 @@ impl<'a> Compilation<'a> {
         Ok(unit)
     }
 
+    pub fn native_code(&self, target: &dyn Native) -> Result<(Vec<Option<Code>>, String)> {
+        self.all_functions(|job, log| self.function(job, target, log))
+    }
+
+    pub fn portable_code(&self) -> Result<(Vec<Option<machine::Function>>, String)> {
+        self.all_functions(|job, log| {
+            let mut function = self.selected(job, log)?;
+            machine::leave_ssa(&mut function, &self.rules.isa);
+            self.print(job, log, Pass::Allocate, &Listing(&function, &self.rules.isa));
+            Ok(function)
+        })
+    }
+
     /// The code of each global that is a function, and what the passes printed. The first error in the source wins.
-    pub fn all_functions(&self) -> Result<(Vec<Option<Code>>, String)> {
+    fn all_functions<T: Send>(
+        &self,
+        passes: impl Fn(&Job<'_>, &mut String) -> Result<T> + Sync,
+    ) -> Result<(Vec<Option<T>>, String)> {
         let available = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.options.threads.map_or_else(available, usize::from).min(self.functions.len());
         let compile = |job: &Job<'_>| {
             let mut log = String::new();
-            Ok((job.id, self.function(job, &mut log).map_err(|fault| self.blame(job, fault))?, log))
+            Ok((job.id, passes(job, &mut log).map_err(|fault| self.blame(job, fault))?, log))
         };
         let results: Vec<Result<_>> = if threads > 1 {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
@@ -163,31 +187,38 @@ impl<'a> Compilation<'a> {
         Ok((all, logs))
     }
 
-    fn function(&self, job: &Job<'_>, log: &mut String) -> Result<Code> {
-        let (target, isa, optimises) = (self.target, self.target.isa(), !self.options.unoptimised);
-        let mut print = |pass: Pass, function: &dyn Display| {
-            if let Some(pass) = pass.to_possible_value().filter(|_| self.options.print_after.contains(&pass)) {
-                let _ = writeln!(
-                    log,
-                    "; @{} after {}\n{function}",
-                    self.module.globals[job.id].name.escape_debug(),
-                    pass.get_name()
-                );
-            }
-        };
-        let prepared = self.prepare(job)?;
-        print(Pass::Prepare, &prepared);
-        let selection = select::Target { rules: &self.indices[&job.features], abi: target };
+    fn print(&self, job: &Job<'_>, log: &mut String, pass: Pass, function: &dyn Display) {
+        if let Some(pass) = pass.to_possible_value().filter(|_| self.options.print_after.contains(&pass)) {
+            let name = self.module.globals[job.id].name.escape_debug();
+            let _ = writeln!(log, "; @{name} after {}\n{function}", pass.get_name());
+        }
+    }
+
+    /// The registers of each bank that code may use.
+    fn allocatable(&self) -> &'a [Vec<crate::rules::Register>] {
+        self.target.back_end().native().map_or(&[], |native| &native.conventions().order)
+    }
+
+    fn selected(&self, job: &Job<'_>, log: &mut String) -> Result<machine::Function> {
+        let (isa, prepared) = (&self.rules.isa, self.prepare(job)?);
+        self.print(job, log, Pass::Prepare, &prepared);
+        let selection = select::Target { rules: &self.indices[&job.features], abi: self.target };
         let mut function = select::select(&prepared, selection, self.strategy(self.options.selector))?;
         drop(prepared);
-        print(Pass::Select, &Listing(&function, isa));
-        if optimises {
-            machine::schedule(&mut function, target);
+        self.print(job, log, Pass::Select, &Listing(&function, isa));
+        if !self.options.unoptimised {
+            machine::schedule(&mut function, isa, self.allocatable().first().map_or(0, Vec::len));
         }
-        print(Pass::Schedule, &Listing(&function, isa));
+        self.print(job, log, Pass::Schedule, &Listing(&function, isa));
         if self.options.verify {
             machine::verify(&function, isa)?;
         }
+        Ok(function)
+    }
+
+    fn function(&self, job: &Job<'_>, target: &dyn Native, log: &mut String) -> Result<Code> {
+        let (mut function, isa, optimises) = (self.selected(job, log)?, target.isa(), !self.options.unoptimised);
+        let mut print = |pass: Pass, function: &dyn Display| self.print(job, log, pass, function);
         if function.surroundings.habits.verified {
             machine::mark_accesses(&mut function, isa);
         }
@@ -245,15 +276,18 @@ impl<'a> Compilation<'a> {
             module: self.module,
             layout: &self.layout,
             abi: self.target,
-            isa: self.target.isa(),
-            allocatable: &self.target.conventions().order,
+            isa: &self.rules.isa,
+            allocatable: self.allocatable(),
+            features: job.features,
             bases: &self.bases,
             position_independent: is_position_independent(self.module, self.options),
         };
         let goal = if job.features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed };
         let habits = self.target.habits(job.features);
         let mut function = prepare::prepare(&context, job.id, job.source, goal, habits)?;
-        prepare::extend_narrow_values(&mut function);
+        if !habits.has_virtual_registers {
+            prepare::extend_narrow_values(&mut function);
+        }
         Ok(function)
     }
 
@@ -267,6 +301,22 @@ impl<'a> Compilation<'a> {
             Selector::Tree => Strategy::Tree,
             Selector::Dag => Strategy::Dag,
         }
+    }
+}
+
+fn processor<'a>(
+    module: &'a Module,
+    options: &'a Options,
+    triple: &'a str,
+    attributes: &'a ir::Attributes,
+) -> Processor<'a> {
+    Processor {
+        triple,
+        position_independent: is_position_independent(module, options),
+        cpu: attributes.get("target-cpu").or(options.cpu.as_deref()).unwrap_or_default(),
+        switches: [attributes.get("target-features").unwrap_or_default(), &options.features],
+        abi: if let Some(Meta::Text(abi)) = module.flag("target-abi") { abi } else { "" },
+        code_model: options.code_model.as_deref().unwrap_or_else(|| code_model(module)),
     }
 }
 

@@ -21,9 +21,40 @@ impl Description {
     }
 }
 
-pub trait Target: Abi + Machine {
+pub trait Target: Abi {
     fn features(&self, processor: &Processor<'_>) -> Result<Features>;
 
+    fn back_end(&self) -> BackEnd<'_>;
+}
+
+#[derive(Clone, Copy)]
+pub enum BackEnd<'t> {
+    Native(&'t dyn Native),
+    Portable(&'t dyn Portable),
+}
+
+impl<'t> BackEnd<'t> {
+    pub fn native(self) -> Option<&'t dyn Native> {
+        if let Self::Native(native) = self { Some(native) } else { None }
+    }
+}
+
+/// A target whose code is text on virtual registers, for another compiler to finish.
+pub trait Portable {
+    fn write(&self, program: Program<'_>) -> Result<String>;
+}
+
+pub struct Program<'a> {
+    pub module: &'a crate::ir::Module,
+    pub layout: &'a crate::ir::Layout<'a>,
+    /// What the options ask for, and then each function.
+    pub processors: Vec<Processor<'a>>,
+    /// By global: the code of each function that is defined, without block parameters.
+    pub code: Vec<Option<crate::machine::Function>>,
+}
+
+/// A target whose code runs as it is.
+pub trait Native: Abi + Machine {
     fn format(&self) -> Format;
 
     /// What code for a processor adds to the format's flags. An object takes the greatest.

@@ -3,7 +3,8 @@
 mod bpf;
 mod hexagon;
 mod loongarch;
+mod ptx;
 
 use crate::target::Description;
 
-pub const ALL: &[Description] = &[loongarch::DESCRIPTION, bpf::DESCRIPTION, hexagon::DESCRIPTION];
+pub const ALL: &[Description] = &[loongarch::DESCRIPTION, bpf::DESCRIPTION, hexagon::DESCRIPTION, ptx::DESCRIPTION];

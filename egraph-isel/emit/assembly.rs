@@ -198,7 +198,7 @@ impl<'m> Printer<'m> {
         match chunk {
             Chunk::Bytes(bytes) => bytes.chunks(64).for_each(|run| line!(self, "\t.ascii\t{}", quoted(run))),
             Chunk::Zeros(count) => line!(self, "\t.zero\t{count}"),
-            Chunk::Address { bytes, value: Address { plus, minus, offset } } => {
+            Chunk::Address { bytes, value: Address { plus, minus, offset, .. } } => {
                 let value = plus.map_or(offset.to_string(), |plus| self.displaced(plus, *offset));
                 let base = minus.map_or(String::new(), |minus| format!("-{}", self.name(minus)));
                 line!(self, "\t.{}byte\t{value}{base}", if *bytes == 1 { String::new() } else { bytes.to_string() });

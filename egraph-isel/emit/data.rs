@@ -7,7 +7,9 @@ use crate::diagnostic::{Fault, Result};
 use crate::ir::{BinaryOp, CastOp, ConstId, ConstKind, Inst, Layout, Opcode, Type, TypeId, Value};
 
 pub struct Initialiser<'a> {
-    pub unit: &'a Unit<'a>,
+    pub module: &'a crate::ir::Module,
+    /// Where the blocks are, if code has addresses.
+    pub unit: Option<&'a Unit<'a>>,
     pub layout: &'a Layout<'a>,
     pub chunks: Vec<Chunk>,
 }
@@ -35,7 +37,7 @@ impl Initialiser<'_> {
 
     /// Appends a constant, padded to `size` bytes.
     pub fn constant(&mut self, id: ConstId, size: u64) -> Result<()> {
-        let (module, layout) = (self.unit.module, self.layout);
+        let (module, layout) = (self.module, self.layout);
         let (ty, kind) = (module.constants[id].ty, &module.constants[id].kind);
         let scalar_bytes = layout.bits(ty).div_ceil(8) as usize;
         let written = match (kind, &module.types[ty]) {
@@ -70,7 +72,7 @@ impl Initialiser<'_> {
     }
 
     fn packed(&self, lanes: &[ConstId], bits: u32) -> BigUint {
-        let shift_in = |whole: BigUint, &lane: &ConstId| match &self.unit.module.constants[lane].kind {
+        let shift_in = |whole: BigUint, &lane: &ConstId| match &self.module.constants[lane].kind {
             ConstKind::Bits(value) => whole << bits | value,
             _ => whole << bits,
         };
@@ -93,13 +95,13 @@ impl Initialiser<'_> {
     }
 
     pub fn address(&self, value: Value) -> Result<Address> {
-        let module = self.unit.module;
+        let module = self.module;
         let anchored = |anchor| Ok(Address { plus: Some(anchor), ..Address::default() });
         match module.constant(value).ok_or_else(unrepresentable)? {
             ConstKind::Global(id) => anchored(Anchor::Global(*id)),
             &ConstKind::BlockAddress(function, block) => match module.label_number(function, block) {
                 Some(number) => Ok(Address { offset: number as i64, ..Address::default() }),
-                None => anchored(self.unit.label(function, block)),
+                None => anchored(self.unit.ok_or_else(unrepresentable)?.label(function, block)),
             },
             ConstKind::Expression(inst) => self.expression(inst).map_err(|fault| fault.or_at(inst.offset)),
             ConstKind::Undefined => Ok(Address::default()),
@@ -110,7 +112,7 @@ impl Initialiser<'_> {
     }
 
     fn bits(&self, value: Value) -> u32 {
-        if let Value::Const(id) = value { self.layout.bits(self.unit.module.constants[id].ty) } else { 0 }
+        if let Value::Const(id) = value { self.layout.bits(self.module.constants[id].ty) } else { 0 }
     }
 
     fn expression(&self, inst: &Inst) -> Result<Address> {
@@ -118,20 +120,26 @@ impl Initialiser<'_> {
         let is_number = first.plus.is_none() && first.minus.is_none();
         let (from, to) = (self.bits(inst.operands[0]), self.layout.bits(inst.ty));
         match inst.opcode {
-            _ if self.unit.module.types.lanes(inst.ty).is_some() => Err(unrepresentable()),
-            Opcode::Cast(
-                CastOp::Trunc | CastOp::PointerToInt | CastOp::IntToPointer | CastOp::Bitcast | CastOp::AddressSpace,
-            ) => match to > from {
-                false => Ok(first),
-                true if is_number => {
-                    Ok(Address { offset: first.offset & ((1i128 << from.min(64)) - 1) as i64, ..first })
+            _ if self.module.types.lanes(inst.ty).is_some() => Err(unrepresentable()),
+            Opcode::Cast(CastOp::AddressSpace) => Ok(Address { is_cast: true, ..first }),
+            Opcode::Cast(CastOp::Trunc | CastOp::PointerToInt | CastOp::IntToPointer | CastOp::Bitcast) => {
+                match to > from {
+                    false => Ok(first),
+                    true if is_number => {
+                        Ok(Address { offset: first.offset & ((1i128 << from.min(64)) - 1) as i64, ..first })
+                    }
+                    true => Err(unrepresentable()),
                 }
-                true => Err(unrepresentable()),
-            },
+            }
             Opcode::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)) => {
                 let mut second = self.address(inst.operands[1])?;
                 if op == BinaryOp::Sub {
-                    second = Address { plus: second.minus, minus: second.plus, offset: second.offset.wrapping_neg() };
+                    second = Address {
+                        plus: second.minus,
+                        minus: second.plus,
+                        offset: second.offset.wrapping_neg(),
+                        ..second
+                    };
                 }
                 let either = |one: Option<Anchor<'static>>, other| {
                     if one.and(other).is_some() { Err(unrepresentable()) } else { Ok(one.or(other)) }
@@ -140,6 +148,7 @@ impl Initialiser<'_> {
                     plus: either(first.plus, second.plus)?,
                     minus: either(first.minus, second.minus)?,
                     offset: first.offset.wrapping_add(second.offset),
+                    is_cast: first.is_cast || second.is_cast,
                 })
             }
             Opcode::ElementPointer(element) => Ok(Address {
@@ -151,11 +160,10 @@ impl Initialiser<'_> {
     }
 
     fn element_offset(&self, mut ty: TypeId, indices: &[Value]) -> Result<i64> {
-        let (types, mut offset) = (&self.unit.module.types, 0u64);
+        let (types, mut offset) = (&self.module.types, 0u64);
         for (position, &index) in indices.iter().enumerate() {
             let spare = 64 - self.bits(index).min(64);
-            let index =
-                ((self.unit.module.integer(index).ok_or_else(unrepresentable)? << spare) as i64 >> spare) as u64;
+            let index = ((self.module.integer(index).ok_or_else(unrepresentable)? << spare) as i64 >> spare) as u64;
             offset = offset.wrapping_add(if position == 0 {
                 index.wrapping_mul(self.layout.size(ty))
             } else {

@@ -111,7 +111,7 @@ impl<'m> Writer<'m> {
                     bytes.extend(run);
                     continue;
                 }
-                Chunk::Address { bytes: size, value: Address { plus: Some(target), minus, offset } } => {
+                Chunk::Address { bytes: size, value: Address { plus: Some(target), minus, offset, .. } } => {
                     let (at, kind) = (start + bytes.len() as u64, FixupKind::Datum { bytes: size, minus });
                     self.fixups.push(Fixup { section, at, kind, target, addend: offset, source: item.offset });
                 }

@@ -13,6 +13,7 @@ use crate::machine::Code;
 use crate::rules::Isa;
 use crate::scalar::Symbol;
 pub use assembly::{Spelled, syntax_text, write_assembly};
+pub use data::Initialiser;
 pub use elf::write_object;
 #[cfg(test)]
 pub use encode::encode;
@@ -104,6 +105,8 @@ pub struct Address {
     pub plus: Option<Anchor<'static>>,
     pub minus: Option<Anchor<'static>>,
     pub offset: i64,
+    /// It has been moved to another address space.
+    pub is_cast: bool,
 }
 
 /// Something whose address the linker knows.

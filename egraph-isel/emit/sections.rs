@@ -50,7 +50,7 @@ pub fn arrange<'m>(
 
 impl Arranger<'_> {
     fn initialiser(&self) -> Initialiser<'_> {
-        Initialiser { unit: &self.unit, layout: self.layout, chunks: Vec::new() }
+        Initialiser { module: self.unit.module, unit: Some(&self.unit), layout: self.layout, chunks: Vec::new() }
     }
 
     fn place(&mut self, name: &str, kind: SectionKind, item: Item) -> Result<()> {
@@ -107,6 +107,7 @@ impl Arranger<'_> {
             let entry = |&block| Chunk::Address {
                 bytes,
                 value: Address {
+                    is_cast: false,
                     plus: Some(Anchor::Block(id, block)),
                     minus: name.filter(|_| table.relative),
                     offset: 0,
@@ -166,7 +167,7 @@ impl Arranger<'_> {
         let (globals, mut offset, mut named) = (&self.unit.module.globals, 0i64, id);
         for _ in 0..crate::llvm::MAX_NESTING {
             let GlobalKind::Alias(target) = globals[named].kind else { break };
-            let Address { plus: Some(Anchor::Global(next)), minus: None, offset: step } =
+            let Address { plus: Some(Anchor::Global(next)), minus: None, offset: step, .. } =
                 self.initialiser().address(Value::Const(target))?
             else {
                 return Err(unrepresentable());

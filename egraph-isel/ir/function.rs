@@ -59,6 +59,12 @@ pub struct ParamAttributes {
     pub extension: Option<Extension>,
     pub by_value: Option<TypeId>,
     pub align_log2: Option<u8>,
+    pub is_unaliased: bool,
+    pub is_read_only: bool,
+    /// What the value is less than, as an unsigned number.
+    pub below: Option<u64>,
+    /// The calling convention, which stands with the attributes of the result.
+    pub is_kernel: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -98,6 +104,8 @@ bitflags::bitflags! {
         const VOLATILE = 32;
         const TAIL = 64;
         const MUST_TAIL = 128;
+        const CONTRACT = 256;
+        const APPROXIMATE = 512;
     }
 }
 
@@ -157,7 +165,7 @@ pub enum Opcode {
     /// The operands are the value and the address.
     Store(Access),
     AtomicUpdate(Box<str>, Option<Ordering>),
-    CompareExchange,
+    CompareExchange(Option<Ordering>),
     Fence,
     VaArg,
     /// The operands are the callee and the arguments; the type is the callee's. With successors, it is `callbr`.

@@ -63,6 +63,9 @@ pub enum Attachment {
     Profile,
     /// The type that a CO-RE relocation starts from.
     AccessIndex,
+    /// The error that a float operation may have.
+    Accuracy,
+    Loop,
 }
 
 #[derive(Clone, Debug, Default)]

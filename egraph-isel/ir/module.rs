@@ -140,6 +140,7 @@ pub struct SourceLine {
 pub struct InlineAssembly {
     pub template: String,
     pub constraints: String,
+    pub has_effects: bool,
 }
 
 impl Module {

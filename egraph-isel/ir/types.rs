@@ -65,10 +65,11 @@ impl Types {
     pub const VOID: TypeId = TypeId(0);
     pub const BOOL: TypeId = TypeId(1);
     pub const POINTER: TypeId = TypeId(2);
+    pub const FLOAT: TypeId = TypeId(3);
 
     pub fn new() -> Self {
         let mut types = Self { types: Vec::new(), interned: Map::default(), names: Map::default() };
-        for ty in [Type::Void, Type::Int(1), Type::Pointer(0)] {
+        for ty in [Type::Void, Type::Int(1), Type::Pointer(0), Type::Float(FloatKind::Single)] {
             types.intern(ty);
         }
         types

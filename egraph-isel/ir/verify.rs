@@ -119,7 +119,7 @@ impl Checker<'_> {
             Opcode::Load(_) | Opcode::VaArg => self.is_pointer(first) && self.is_sized(inst.ty),
             Opcode::Store(_) => self.is_pointer(operands[1]) && self.is_sized(first),
             Opcode::AtomicUpdate(..) => self.is_pointer(first),
-            Opcode::CompareExchange => self.is_pointer(first) && operands[1] == operands[2],
+            Opcode::CompareExchange(_) => self.is_pointer(first) && operands[1] == operands[2],
             Opcode::Call(callee, _) => self.is_pointer(first) && self.can_call(inst, *callee, &operands[1..]),
             Opcode::Return => first == self.result,
             Opcode::Branch => operands.iter().all(|&ty| ty == Types::BOOL),

@@ -48,6 +48,10 @@ impl Parser<'_> {
                 "signext" => attributes.extension = Some(Extension::Sign),
                 "zeroext" => attributes.extension = Some(Extension::Zero),
                 "align" => attributes.align_log2 = Some(self.alignment()?.ilog2() as u8),
+                "noalias" => attributes.is_unaliased = true,
+                "readonly" => attributes.is_read_only = true,
+                "ptx_kernel" => attributes.is_kernel = true,
+                "range" => attributes.below = self.range()?,
                 "cc" => return Err(self.fault("numbered calling conventions are not supported")),
                 "byval" => {
                     self.expect(b'(')?;
@@ -57,6 +61,22 @@ impl Parser<'_> {
                 _ => self.skip_group()?,
             }
         }
+    }
+
+    /// The end of `(TYPE start, end)`, if the range does not wrap.
+    fn range(&mut self) -> Result<Option<u64>> {
+        self.expect(b'(')?;
+        let ty = self.value_type()?;
+        let start = self.value(ty)?;
+        self.expect(b',')?;
+        let end = self.value(ty)?;
+        self.expect(b')')?;
+        Ok(self
+            .module
+            .integer(start)
+            .zip(self.module.integer(end))
+            .filter(|(start, end)| start < end)
+            .map(|range| range.1))
     }
 
     /// The number after `align`.

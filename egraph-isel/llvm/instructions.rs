@@ -129,8 +129,11 @@ impl Parser<'_> {
                 "volatile" => Flags::VOLATILE,
                 "tail" => Flags::TAIL,
                 "musttail" => Flags::TAIL | Flags::MUST_TAIL,
-                "inbounds" | "nusw" | "samesign" | "notail" | "atomic" | "weak" | "fast" | "nnan" | "ninf" | "nsz"
-                | "arcp" | "contract" | "afn" | "reassoc" => Flags::empty(),
+                "inbounds" | "nusw" | "samesign" | "notail" | "atomic" | "weak" | "nnan" | "ninf" | "nsz" | "arcp"
+                | "reassoc" => Flags::empty(),
+                "contract" => Flags::CONTRACT,
+                "afn" => Flags::APPROXIMATE,
+                "fast" => Flags::CONTRACT | Flags::APPROXIMATE,
                 _ => return,
             };
             self.advance();
@@ -308,7 +311,7 @@ impl Parser<'_> {
             "cmpxchg" => {
                 let [_, ty, _] = self.operands(inst)?;
                 inst.ty = self.module.types.intern(Type::Struct { fields: [ty, Types::BOOL].into(), packed: false });
-                self.access().map(|_| Opcode::CompareExchange)?
+                Opcode::CompareExchange(self.access()?.ordering)
             }
             "fence" => self.access()?.ordering.map(|_| Opcode::Fence).ok_or_else(|| self.expected("an ordering"))?,
             "va_arg" => {
@@ -440,12 +443,13 @@ impl Parser<'_> {
     }
 
     fn inline_assembly(&mut self) -> Result<Value> {
-        while matches!(self.word(), "sideeffect" | "alignstack" | "inteldialect" | "unwind") {
+        let has_effects = self.eat_word("sideeffect");
+        while matches!(self.word(), "alignstack" | "inteldialect" | "unwind") {
             self.advance();
         }
         let template = self.string()?;
         self.expect(b',')?;
-        let assembly = Box::new(InlineAssembly { template, constraints: self.string()? });
+        let assembly = Box::new(InlineAssembly { template, constraints: self.string()?, has_effects });
         Ok(Value::Const(self.add_constant(Types::POINTER, ConstKind::Assembly(assembly))))
     }
 }

@@ -33,6 +33,8 @@ impl Parser<'_> {
         let kind = match self.take(Token::MetaName, "a metadata attachment")? {
             b"!dbg" => Some(Attachment::Debug),
             b"!llvm.preserve.access.index" => Some(Attachment::AccessIndex),
+            b"!fpmath" => Some(Attachment::Accuracy),
+            b"!llvm.loop" => Some(Attachment::Loop),
             b"!prof" => Some(Attachment::Profile),
             _ => None,
         };

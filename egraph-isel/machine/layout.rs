@@ -86,7 +86,7 @@ fn long_way(block: &Block, isa: &Isa) -> Option<usize> {
     [record, &isa[inverse]].iter().position(|branch| branch.words.len() > 1)
 }
 
-fn chain(function: &Function, isa: &Isa) -> Vec<BlockId> {
+pub fn chain(function: &Function, isa: &Isa) -> Vec<BlockId> {
     let cfg = function.cfg();
     let (mut next, mut is_followed_to) = (vec![None; cfg.block_count()], vec![false; cfg.block_count()]);
     let mut chains = UnionFind::new(cfg.block_count());

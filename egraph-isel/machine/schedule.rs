@@ -2,7 +2,7 @@
 //!
 //! It also holds back the new value of a loop variable until the old one is dead, so that both can share a register.
 
-use super::{Function, Inst, Machine, Virtual};
+use super::{Function, Inst, Virtual};
 use crate::collections::Map;
 use crate::ops::Op;
 use crate::rules::Isa;
@@ -19,10 +19,9 @@ struct Item {
     latency: u32,
 }
 
-pub fn schedule(function: &mut Function, machine: &dyn Machine) {
-    let isa = machine.isa();
+pub fn schedule(function: &mut Function, isa: &Isa, registers: usize) {
     // The other half is left to the values that live through the window.
-    let roomy = if function.for_size() { 0 } else { machine.conventions().order[0].len() / 2 };
+    let roomy = if function.for_size() { 0 } else { registers / 2 };
     let mut replaces = Map::default();
     for edge in function.blocks.iter().flat_map(|block| &block.edges) {
         replaces.extend(edge.args.iter().copied().zip(function.blocks[edge.target].params.iter().copied()));

@@ -7,14 +7,23 @@ use crate::scalar::{Assembly, AssemblyOperand};
 
 /// `unique` stands for `${:uid}`.
 pub fn fill(assembly: &Assembly, inst: &Inst, edges: &[Edge], unique: usize, machine: &dyn Machine) -> Result<String> {
-    let operand = |number: &str| {
-        Some(match *assembly.operands.get(number.parse::<usize>().ok()?)? {
+    substitute(assembly, unique, |operand| {
+        Some(match *operand {
+            AssemblyOperand::Output(_) | AssemblyOperand::Tied { .. } => return None,
             AssemblyOperand::Input(index, constraint) => machine.spell(constraint, inst.operands[index].as_register()?),
             AssemblyOperand::Fixed(register, constraint) => machine.spell(constraint, register),
             AssemblyOperand::Text(ref text) => text.clone(),
             AssemblyOperand::Label(edge) => block_label(edges.get(edge)?.target),
         })
-    };
+    })
+}
+
+pub fn substitute(
+    assembly: &Assembly,
+    unique: usize,
+    spell: impl Fn(&AssemblyOperand) -> Option<String>,
+) -> Result<String> {
+    let operand = |number: &str| spell(assembly.operands.get(number.parse::<usize>().ok()?)?);
     let (mut text, mut rest) = (String::new(), assembly.template.as_str());
     while let Some((before, after)) = rest.split_once('$') {
         let digits = after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len());
@@ -27,7 +36,7 @@ pub fn fill(assembly: &Assembly, inst: &Inst, edges: &[Edge], unique: usize, mac
             };
         text += before;
         text += &filled
-            .ok_or_else(|| Fault::at(inst.source.0, "this inline assembly names an operand that it does not have"))?;
+            .ok_or_else(|| Fault::at(assembly.source, "this inline assembly names an operand that it does not have"))?;
         rest = next;
     }
     Ok(text + rest)

@@ -57,6 +57,9 @@ fn integer(op: Op, ty: Ty, args: &[u64]) -> u64 {
         Op::SRem if b == 0 => a,
         Op::SRem => sa.wrapping_rem(sb) as u64,
         Op::WideDiv => joined(a, b).checked_div(c.into()).unwrap_or(u128::MAX) as u64,
+        // In this model, each space has a window at its number in the top byte.
+        Op::InSpace => a.wrapping_add(integer(Op::Rotr, ty, &[b, 8])),
+        Op::ToSpace => a.wrapping_sub(integer(Op::Rotr, ty, &[b, 8])),
         Op::And => a & b,
         Op::Or | Op::OrDisjoint => a | b,
         Op::Xor => a ^ b,

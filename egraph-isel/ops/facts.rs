@@ -53,7 +53,9 @@ impl Facts {
     /// The facts about the result of `op`, whose type is `ty`.
     pub fn of(op: Op, ty: Ty, args: &[Facts]) -> Self {
         let unknown = Self::unknown(ty);
-        let Some(&a) = args.first().filter(|_| !op.has_site()) else { return unknown };
+        // Where a space lies is only modelled, so nothing may be folded by it.
+        let is_known = !op.has_site() && !matches!(op, Op::InSpace | Op::ToSpace);
+        let Some(&a) = args.first().filter(|_| is_known) else { return unknown };
         if args.iter().all(|arg| arg.constant().is_some()) {
             let values = [0, 1, 2].map(|index| args.get(index).map_or(0, |arg| arg.ones));
             let result = evaluate(op, ty, a.ty, &values).filter(|_| is_specified(op, ty, a.ty, &values));

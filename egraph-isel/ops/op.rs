@@ -92,6 +92,9 @@ operations! {
     UDivExact "udiv-exact" Int(2);
     /// The low half of the quotient of `high:low` by a divisor. For computing immediates.
     WideDiv "wide-div" Int(3);
+    /// The generic address of an address within the space of that number, and the reverse.
+    InSpace "in-space" Int(2);
+    ToSpace "to-space" Int(2);
     And "and" Int(2);
     Or "or" Int(2);
     OrDisjoint "or-disjoint" Int(2);

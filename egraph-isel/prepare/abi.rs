@@ -11,10 +11,25 @@ pub trait Abi: Sync {
 
     fn habits(&self, features: Features) -> Habits;
 
-    fn locate_arguments(&self, parts: &[Part]) -> Result<Arguments>;
+    /// A target that passes arguments by name has no places for them.
+    fn locate_arguments(&self, _parts: &[Part]) -> Result<Arguments> {
+        Err(crate::diagnostic::Fault::nowhere("this target has no library to call"))
+    }
 
     /// `None` if the result goes through memory, whose address is then the first argument.
-    fn locate_results(&self, parts: &[Part]) -> Option<Vec<Place>>;
+    fn locate_results(&self, _parts: &[Part]) -> Option<Vec<Place>> {
+        None
+    }
+
+    /// Whether a function is started by a host, and not called.
+    fn is_kernel(&self, _module: &crate::ir::Module, _function: crate::ir::GlobalId) -> bool {
+        false
+    }
+
+    /// The answer to a [`Builtin::Setting`].
+    fn setting(&self, _module: &crate::ir::Module, _features: Features, _name: &[u8]) -> u64 {
+        0
+    }
 
     /// What one of the target's own intrinsics does.
     fn builtin(&self, _name: &str) -> Option<Builtin> {
@@ -50,6 +65,8 @@ pub enum Builtin {
     /// `icmp`, with the number of the predicate first.
     Compare,
     Assembly(InlineAssembly),
+    /// A number that depends on how the program is compiled, by the name in its argument.
+    Setting,
 }
 
 /// One machine value of an argument or a result.

@@ -41,7 +41,7 @@ impl Constraint<'_> {
     }
 }
 
-fn mismatch() -> Fault {
+pub fn mismatch() -> Fault {
     Fault::nowhere("the constraints of this inline assembly do not match its operands")
 }
 
@@ -57,6 +57,9 @@ fn constraints<'c>(assembly: &'c InlineAssembly, arguments: &[ir::Value]) -> Res
 
 impl Translator<'_> {
     pub fn inline_assembly(&mut self, assembly: &InlineAssembly, inst: &ir::Inst) -> Result<Parts> {
+        if self.habits.has_virtual_registers {
+            return self.virtual_assembly(assembly, inst, false);
+        }
         let constraints = constraints(assembly, &inst.operands[1..])?;
         let mut result_types = match self.module.types[inst.ty] {
             ir::Type::Struct { .. } => self.layout.members(inst.ty).map(|member| member.1).collect(),
@@ -95,6 +98,9 @@ impl Translator<'_> {
             return Err(unsupported("`callbr` of a function"));
         };
         let constraints = constraints(assembly, &inst.operands[1..])?;
+        if self.habits.has_virtual_registers {
+            return Err(unsupported("`asm goto`"));
+        }
         if constraints.iter().any(Constraint::is_output) {
             return Err(unsupported("`asm goto` with outputs"));
         }
@@ -109,8 +115,8 @@ impl Translator<'_> {
         let index = self.add_assembly(Assembly {
             template: assembly.template.clone(),
             operands,
-            clobbers: BitSet::default(),
             source: self.b.source,
+            ..Assembly::default()
         });
         self.b.push(Statement::Effect(Effect {
             assembly: Some((index, vec![value])),
@@ -164,7 +170,7 @@ impl Translator<'_> {
         hidden
     }
 
-    fn add_assembly(&mut self, assembly: Assembly) -> u32 {
+    pub fn add_assembly(&mut self, assembly: Assembly) -> u32 {
         let assemblies = &mut self.b.function.surroundings.assemblies;
         assemblies.push(assembly);
         assemblies.len() as u32 - 1
@@ -299,6 +305,7 @@ impl Translator<'_> {
             operands,
             clobbers,
             source: self.b.source,
+            ..Assembly::default()
         });
         Ok((Effect { assembly: Some((index, inputs)), ..effect }, outputs))
     }

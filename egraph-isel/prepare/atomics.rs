@@ -21,6 +21,9 @@ impl Translator<'_> {
     }
 
     pub fn atomic_update(&mut self, inst: &ir::Inst, operation: &str, ordering: Option<Ordering>) -> Result<Parts> {
+        if self.habits.has_virtual_registers {
+            return self.listed_update(inst, operation, ordering).map(one);
+        }
         if self.habits.reserves_memory {
             return self.update_in_loop(inst, operation);
         }
@@ -47,10 +50,12 @@ impl Translator<'_> {
         Ok(one(self.b.pin(old)))
     }
 
-    pub fn compare_exchange(&mut self, inst: &ir::Inst) -> Result<Parts> {
+    pub fn compare_exchange(&mut self, inst: &ir::Inst, ordering: Option<Ordering>) -> Result<Parts> {
         let address = self.accessible(inst.operands[0])?;
         let (expected, new) = (self.atomic_operand(inst.operands[1])?, self.atomic_operand(inst.operands[2])?);
-        let old = if self.habits.reserves_memory {
+        let old = if self.habits.has_virtual_registers {
+            self.listed_update(inst, "cmpxchg", ordering)?
+        } else if self.habits.reserves_memory {
             self.reserving_loop(address, self.b.ty(new), Some(expected), |_, _| Ok(new))?
         } else {
             let old = self.b.compute(Op::CompareExchange, self.b.ty(new), &[address, expected, new]);

@@ -41,6 +41,9 @@ impl Translator<'_> {
         }
         match (&inst.opcode, &edges[..]) {
             (_, []) => {}
+            (Opcode::IndirectBranch, _) if self.habits.has_virtual_registers => {
+                return Err(super::unsupported("computed goto"));
+            }
             (Opcode::IndirectBranch, _) if self.source.indirect_branches == 1 => {
                 let address = self.single(inst.operands[0])?;
                 let landings = self.jump_through(address, edges);
@@ -89,7 +92,9 @@ impl Translator<'_> {
 
     /// Branches on each half of a conjunction or disjunction in turn: a compare and a branch are often one instruction.
     fn condition(&mut self, condition: ir::Value, then: Edge, otherwise: Edge, depth: u32) -> Result<()> {
-        let Some((both, first, second)) = self.halves(condition).filter(|_| depth < DEEPEST_CONDITION) else {
+        let Some((both, first, second)) =
+            self.halves(condition).filter(|_| depth < DEEPEST_CONDITION && !self.habits.has_virtual_registers)
+        else {
             if let Some((value, range, inside)) = self.range_test(condition) {
                 let (value, (hit, miss)) =
                     (self.single(value)?, if inside { (then, otherwise) } else { (otherwise, then) });

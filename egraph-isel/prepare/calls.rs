@@ -33,10 +33,9 @@ fn call_parts(inst: &ir::Inst) -> Option<(TypeId, &Signature)> {
 impl<'m> Translator<'m> {
     fn describe(&self, ty: TypeId, attributes: ir::ParamAttributes, variadic: bool) -> Result<Vec<Passed>> {
         if let Some(object) = attributes.by_value.filter(|_| self.habits.copies_objects_to_stack) {
-            let align =
-                attributes.align_log2.map_or(self.layout.align(object), |log2| 1 << log2).min(self.habits.stack_align);
+            let align = attributes.align_log2.map_or(self.layout.align(object), |log2| 1 << log2);
             let size = Some(self.layout.size(object))
-                .filter(|&size| size < LARGEST_OBJECT)
+                .filter(|&size| size.max(align) < LARGEST_OBJECT)
                 .ok_or_else(|| unsupported("passing 16 MiB or more by value"))?;
             return Ok(vec![Passed {
                 part: Part { by_value: Some((size as u32, align as u32)), ..Part::of(self.b.pointer) },
@@ -170,6 +169,9 @@ impl<'m> Translator<'m> {
     }
 
     pub fn return_value(&mut self, value: Option<ir::Value>) -> Result<()> {
+        if self.habits.has_virtual_registers {
+            return self.return_parcel(value);
+        }
         let values = value.map(|value| self.value(value)).transpose()?.unwrap_or_default();
         let passed = self.own_results()?;
         let mut inputs = Vec::new();
@@ -212,6 +214,9 @@ impl<'m> Translator<'m> {
         if let Some(order) = self.memory_compare(inst)? {
             return Ok(order);
         }
+        if self.habits.has_virtual_registers {
+            return self.call_with_parcels(inst);
+        }
         let results = self.call_results(inst)?;
         if let Some(places) = self.cx.abi.locate_results(&parts(&results)) {
             let call = self.set_up_call(Op::Call, inst, None)?;
@@ -236,7 +241,7 @@ impl<'m> Translator<'m> {
     }
 
     /// The attributes of an argument or of the result. The callee's declaration adds to those of the call.
-    fn attributes(&self, inst: &ir::Inst, argument: Option<usize>) -> ir::ParamAttributes {
+    pub fn attributes(&self, inst: &ir::Inst, argument: Option<usize>) -> ir::ParamAttributes {
         let pick = |signature: &Signature| {
             argument.map_or(Some(signature.result), |index| signature.params.get(index).copied())
         };
@@ -263,6 +268,9 @@ impl<'m> Translator<'m> {
     /// Whether a call's arguments all travel in registers, and its result arrives as this function must return it.
     /// A `va_list` points into the frame, and `tail` promises nothing about that.
     pub fn can_reuse_frame(&self, inst: &ir::Inst) -> Result<bool> {
+        if self.habits.has_virtual_registers {
+            return Ok(false);
+        }
         let mut passed = Vec::new();
         for index in 0..inst.operands.len() - 1 {
             if self.attributes(inst, Some(index)).by_value.is_some() {
@@ -321,6 +329,13 @@ impl<'m> Translator<'m> {
     ) -> Result<Effect> {
         let arguments = self.cx.abi.locate_arguments(&parts(passed))?;
         self.reserve_outgoing(arguments.stack_bytes);
+        let align = passed.iter().filter_map(|passed| passed.part.by_value).map(|object| u64::from(object.1)).max();
+        // `va_arg` finds such an object by rounding its address up.
+        if let Some(align) = align.filter(|&align| align > self.habits.stack_align) {
+            let old = self.b.compute(Op::StackPointer, self.b.pointer, &[]);
+            let aligned = self.b.with(Op::And, old, align.wrapping_neg());
+            self.set_stack_pointer(aligned);
+        }
         let is_own =
             matches!(self.b.function.symbol(callee), Some(&Symbol::Global(id)) if self.module.globals[id].is_defined());
         let is_checked = self.habits.verified && !is_own;
@@ -361,6 +376,10 @@ impl<'m> Translator<'m> {
         if self.habits.verified {
             return Err(Fault::nowhere(format!("this needs a call of `{name}`, but the target has no library"))
                 .help("give copies a constant length, and avoid floats and 128-bit division"));
+        }
+        if self.habits.has_virtual_registers {
+            return Err(Fault::nowhere(format!("this needs a call of `{name}`, but the target has no library"))
+                .help("call a function of the device's own library, and link that into the module"));
         }
         let values = arguments.concat();
         let mut passed = Vec::new();

@@ -105,6 +105,9 @@ impl Translator<'_> {
             let difference = self.b.binary(Op::Sub, base, right.top());
             return Ok(Int { bits, limbs: one(self.b.with(Op::Add, difference, offset as u64)) });
         }
+        if matches!(native, Op::UDiv | Op::SDiv | Op::URem | Op::SRem) && bits == 64 {
+            return Ok(Int { bits, limbs: one(self.divide(native, left.top(), right.top())) });
+        }
         if matches!(op, And | Or | Xor) || bits == left.full_bits() && bits <= 64 {
             let limbs = left.limbs.iter().zip(&right.limbs).map(|(&left, &right)| self.b.binary(native, left, right));
             return Ok(Int { bits, limbs: limbs.collect() });

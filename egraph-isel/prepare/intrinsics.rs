@@ -65,6 +65,17 @@ impl Translator<'_> {
         let misused = || crate::diagnostic::Fault::nowhere("the types of this intrinsic do not fit it");
         match (builtin, &inst.operands[1..]) {
             (Builtin::Assembly(assembly), _) => self.inline_assembly(&assembly, inst),
+            (Builtin::Setting, &[mut name]) if matches!(self.module.types[inst.ty], ir::Type::Int(_)) => {
+                while let Some(ir::ConstKind::Expression(cast)) = self.module.constant(name) {
+                    name = cast.operands[0];
+                }
+                let bytes = self.module.global(name).and_then(|id| self.module.fixed_bytes(self.layout, id, 256));
+                let bytes =
+                    bytes.ok_or_else(|| super::unsupported("asking for a setting whose name is no constant"))?;
+                let name = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
+                let value = self.cx.abi.setting(self.module, self.cx.features, name);
+                Ok(self.int_constant(self.layout.bits(inst.ty), value as i64).limbs)
+            }
             (Builtin::Operand(index), args) => {
                 self.value(*args.get(index).filter(|&&arg| self.type_of(arg) == inst.ty).ok_or_else(misused)?)
             }

@@ -5,7 +5,7 @@ use super::{Parts, Translator, unsupported};
 use crate::diagnostic::Result;
 use crate::ir::{self, Access, Flags, Ordering, Signedness, Type, TypeId};
 use crate::ops::{Op, Ty};
-use crate::scalar::{Effect, Statement, Value};
+use crate::scalar::{Effect, Statement, Value, space};
 
 #[derive(Clone, Copy)]
 pub struct Address {
@@ -15,18 +15,20 @@ pub struct Address {
     pub align: u64,
     pub skew: u64,
     pub volatile: bool,
+    /// The space that `base` is an address in.
+    pub space: u8,
 }
 
 impl Address {
     pub fn new(base: Value, align: u64) -> Self {
-        Self { base, offset: 0, align, skew: 0, volatile: false }
+        Self { base, offset: 0, align, skew: 0, volatile: false, space: space::GENERIC }
     }
 
     pub fn plus(self, offset: u64) -> Self {
         Self { offset: self.offset + offset, ..self }
     }
 
-    fn alignment(self) -> u64 {
+    pub fn alignment(self) -> u64 {
         1 << (self.align | self.offset.wrapping_add(self.skew)).trailing_zeros()
     }
 }
@@ -75,7 +77,8 @@ impl Translator<'_> {
 
     /// An address with the best alignment that is known. A local object is aligned further if `size` bytes gain by it.
     pub fn address_of(&mut self, pointer: ir::Value, align: u64, size: u64, volatile: bool) -> Result<Address> {
-        let stated = Address { volatile, ..Address::new(self.accessible(pointer)?, align) };
+        let base = if self.habits.has_virtual_registers { self.kept(pointer)?[0] } else { self.accessible(pointer)? };
+        let stated = Address { volatile, space: self.space_of(pointer), ..Address::new(base, align) };
         let wanted = 1 << size.clamp(1, 8).ilog2();
         if self.habits.unaligned_access || align >= wanted {
             return Ok(stated);
@@ -107,6 +110,9 @@ impl Translator<'_> {
         if self.is_packed(ty) || self.packed_bits(ty).is_some() && self.widest(from) >= 4 {
             let whole = self.load_int(self.layout.bits(ty), from)?;
             self.unpack(&whole, ty)
+        } else if let Some((count, lane)) = self.lanes_at_once(ty, from) {
+            let starts = self.layout.members(ty).step_by(count);
+            Ok(starts.flat_map(|(offset, _)| self.access_lanes(from.plus(offset), lane, count, &[])).collect())
         } else if self.module.types.member_count(ty).is_some() {
             let mut parts = Parts::with_capacity(self.part_types(ty)?.len());
             for (offset, member) in self.layout.members(ty) {
@@ -126,6 +132,10 @@ impl Translator<'_> {
         if self.is_packed(ty) || self.is_whole(ty, parts) {
             let whole = self.pack(&self.scalars(ty, parts)?)?;
             self.store_int(&whole, to);
+        } else if let Some((count, lane)) = self.lanes_at_once(ty, to) {
+            for ((offset, _), values) in self.layout.members(ty).step_by(count).zip(parts.chunks(count)) {
+                self.access_lanes(to.plus(offset), lane, 0, values);
+            }
         } else if self.module.types.member_count(ty).is_some() {
             for (offset, member) in self.layout.members(ty) {
                 let (own, rest) = parts.split_at(self.part_types(member)?.len());
@@ -141,15 +151,31 @@ impl Translator<'_> {
         Ok(())
     }
 
+    fn final_address(&mut self, address: Address, writes: bool) -> Value {
+        let base = self.b.with(Op::Add, address.base, address.offset);
+        let (base, way) = self.way_to(Address { base, ..address }, writes);
+        self.moved(Op::InSpace, base, way)
+    }
+
+    /// The base, and the space that an access names. Only the spaces that threads share have volatile accesses.
+    pub fn way_to(&mut self, address: Address, writes: bool) -> (Value, u8) {
+        let is_volatile = address.volatile && self.habits.has_virtual_registers;
+        match if writes || is_volatile { super::spaces::plain(address.space) } else { address.space } {
+            space::CONSTANT if writes => (self.moved(Op::InSpace, address.base, space::CONSTANT), space::GENERIC),
+            known @ ..=space::SHARED if is_volatile => (address.base, known + space::VOLATILE),
+            known => (address.base, known),
+        }
+    }
+
     pub fn load_piece(&mut self, ty: Ty, from: Address) -> Value {
-        let address = self.b.with(Op::Add, from.base, from.offset);
+        let address = self.final_address(from, false);
         let value = self.b.compute(Op::Load, ty, &[address]);
         self.b.function.surroundings.has_ordered_accesses |= from.volatile;
         if from.volatile { self.b.pin(value) } else { value }
     }
 
     pub fn store_piece(&mut self, value: Value, to: Address) {
-        let address = self.b.with(Op::Add, to.base, to.offset);
+        let address = self.final_address(to, true);
         let store = self.b.action(Op::Store, &[address, value]);
         self.b.push(Statement::Effect(Effect::of(store)));
         self.b.function.surroundings.has_ordered_accesses |= to.volatile;
@@ -179,7 +205,7 @@ impl Translator<'_> {
         pieces
     }
 
-    fn load_int(&mut self, bits: u32, from: Address) -> Result<Int> {
+    pub fn load_int(&mut self, bits: u32, from: Address) -> Result<Int> {
         let container = Ty::holding(bits.max(8));
         let mut limbs = Parts::new();
         for (offset, start, ty) in self.pieces(bits.div_ceil(8).into(), from) {

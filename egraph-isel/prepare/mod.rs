@@ -11,6 +11,7 @@ mod branches;
 mod calls;
 mod extension;
 mod floats;
+mod halves;
 mod integer_intrinsics;
 mod integers;
 mod intrinsics;
@@ -18,11 +19,15 @@ mod lifetimes;
 mod likelihood;
 mod memory;
 mod packed;
+mod parcels;
 mod regions;
+mod shortcuts;
+mod spaces;
 mod stack;
 mod stores;
 mod switch;
 mod tail_calls;
+mod templates;
 mod values;
 mod vectors;
 mod wide;
@@ -33,15 +38,16 @@ use crate::collections::Map;
 use crate::diagnostic::{Fault, Result};
 use crate::graph::{BlockId, ENTRY};
 use crate::ir::{self, GlobalId, Layout, Module, Opcode, Traits};
-use crate::ops::Ty;
+use crate::ops::{Op, Ty};
 use crate::scalar::{self, Builder, Edge, Goal, Value};
 pub use abi::*;
 pub use extension::extend_narrow_values;
+pub use parcels::parcel;
 
 /// The machine values that make up one value of the source, lowest first.
 type Parts = SmallVec<[Value; 2]>;
 
-/// What all functions of a module share.
+/// What a function is compiled in.
 pub struct Context<'m> {
     pub module: &'m Module,
     pub layout: &'m Layout<'m>,
@@ -49,6 +55,7 @@ pub struct Context<'m> {
     pub isa: &'m crate::rules::Isa,
     /// The registers of each bank that code may use.
     pub allocatable: &'m [Vec<crate::rules::Register>],
+    pub features: crate::rules::Features,
     pub position_independent: bool,
     /// For the variables that are reached from another one: that one, and the distance.
     pub bases: &'m Map<GlobalId, (GlobalId, u64)>,
@@ -71,8 +78,12 @@ struct Translator<'m> {
     definitions: Vec<Option<&'m ir::Inst>>,
     /// Where each block of the source begins.
     blocks: Vec<BlockId>,
-    /// The operands that the phis of a block take along each edge.
-    incoming: Map<(BlockId, BlockId), Vec<ir::Value>>,
+    /// The phis of a block, with the operands that they take along each edge.
+    incoming: Map<(BlockId, BlockId), Vec<(&'m ir::Inst, ir::Value)>>,
+    /// The address space of each local pointer, where those are inferred.
+    spaces: Vec<Option<u8>>,
+    /// Pointers are read as addresses within their spaces.
+    keeps_spaces: bool,
     frame: stack::Frame,
     /// The first block of the source is being translated, which runs once.
     in_entry: bool,
@@ -111,6 +122,8 @@ pub fn prepare(
         frame: stack::Frame::default(),
         plain_stores: Map::default(),
         wholes: Map::default(),
+        spaces: Vec::new(),
+        keeps_spaces: false,
         in_entry: true,
     };
     translator.b.source = offset;
@@ -122,17 +135,26 @@ impl<'m> Translator<'m> {
     fn function(&mut self) -> Result<()> {
         let source = self.source;
         self.b.function.surroundings.has_addressed_blocks = source.blocks.iter().any(|block| block.address_taken);
-        self.receive_parameters()?;
+        let cfg = source.cfg();
+        if self.habits.has_virtual_registers {
+            self.infer_spaces(&cfg)?;
+            self.receive_parcels()?;
+        } else {
+            self.receive_parameters()?;
+        }
         self.blocks.extend(source.blocks[1..].iter().map(|_| self.b.new_block()));
         for (index, block) in source.blocks.iter().enumerate() {
             block.insts.iter().try_for_each(|inst| self.survey(BlockId::new(index), inst))?;
         }
-        let cfg = source.cfg();
+        let is_rolled = self.rolled_loops(&cfg);
         self.frame.shared = lifetimes::shared_objects(self.module, self.layout, source, &cfg);
         let odds = likelihood::estimate(self.module, source, &cfg, &self.definitions);
         let tail_calls = self.choose_tail_calls(&cfg)?;
         for &id in &cfg.order {
             (self.b.block, self.in_entry) = (self.blocks[id], id == ENTRY);
+            if is_rolled[id] {
+                self.apply_entry("rolled-loop", &[], &[])?;
+            }
             let block = &source.blocks[id];
             let end = tail_calls[id].unwrap_or(block.insts.len() - 1);
             for inst in &block.insts[block.phis().count()..end] {
@@ -173,21 +195,36 @@ impl<'m> Translator<'m> {
             self.locals[result] = types.into_iter().map(|ty| self.b.param(start, ty)).collect();
             let mut seen = crate::collections::Set::default();
             for (&operand, &from) in inst.operands.iter().zip(&inst.blocks).filter(|&(_, &from)| seen.insert(from)) {
-                self.incoming.entry((from, block)).or_default().push(operand);
+                self.incoming.entry((from, block)).or_default().push((inst, operand));
             }
         }
         Ok(())
     }
 
     fn instruction(&mut self, inst: &ir::Inst) -> Result<Parts> {
-        if let Some(parts) = self.select_by_branch(inst)? {
-            return Ok(parts);
-        }
-        if let Opcode::Binary(op) = inst.opcode
-            && let Some(parts) = self.packed_arithmetic(op, inst)?
-        {
-            return Ok(parts);
-        }
+        self.on_behalf_of(inst, |this| this.habitual(inst)?.map_or_else(|| this.plain(inst), Ok))
+    }
+
+    /// Does `work` with pointers read as `inst` wants them.
+    fn on_behalf_of<T>(&mut self, inst: &ir::Inst, work: impl FnOnce(&mut Self) -> T) -> T {
+        let stays = self.stays_in_space(inst);
+        let outer = std::mem::replace(&mut self.keeps_spaces, stays);
+        let done = work(self);
+        self.keeps_spaces = outer;
+        done
+    }
+
+    /// An instruction that this target has its own way with.
+    fn habitual(&mut self, inst: &ir::Inst) -> Result<Option<Parts>> {
+        type Way<'m> = fn(&mut Translator<'m>, &ir::Inst) -> Result<Option<Parts>>;
+        let ways: &[Way<'m>] = match self.habits.has_virtual_registers {
+            true => &[Self::listed, Self::half_arithmetic, Self::contracted],
+            false => &[Self::select_by_branch, Self::packed_arithmetic, Self::contracted],
+        };
+        ways.iter().find_map(|way| way(self, inst).transpose()).transpose()
+    }
+
+    fn plain(&mut self, inst: &ir::Inst) -> Result<Parts> {
         match &inst.opcode {
             Opcode::Binary(op) => self.by_lane(inst, &inst.operands, |this, args| {
                 Ok(this.arithmetic(*op, inst.flags, &args[0].int(), &args[1].int())?.limbs)
@@ -215,26 +252,37 @@ impl<'m> Translator<'m> {
             Opcode::Load(access) => self.load_instruction(inst, *access),
             Opcode::Store(access) => self.store_instruction(inst, *access).map(|()| Parts::new()),
             Opcode::Fence => {
-                self.b.effect(crate::ops::Op::Fence, &[]);
+                self.b.effect(Op::Fence, &[]);
                 Ok(Parts::new())
             }
             Opcode::VaArg => self.va_arg(inst),
             Opcode::Call(..) => self.call_instruction(inst),
             Opcode::AtomicUpdate(operation, ordering) => self.atomic_update(inst, operation, *ordering),
-            Opcode::CompareExchange => self.compare_exchange(inst),
+            Opcode::CompareExchange(ordering) => self.compare_exchange(inst, *ordering),
             _ => unreachable!("phis and terminators are translated with their blocks"),
         }
     }
 
+    /// What is simply there, or is loaded, has one value already.
     fn freeze(&mut self, part: Value) -> Value {
-        if self.b.function.constant(part).is_some() { part } else { self.b.pin(part) }
+        let definition = &self.b.function.values[part];
+        match (definition.op, definition.ty, definition.args.first().copied()) {
+            (Op::Const, ..) => part,
+            _ if self.habits.verified => self.b.pin(part),
+            (Op::Opaque | Op::Load, ..) => part,
+            (Op::Zext | Op::ZextNonneg, ty, Some(narrow)) => {
+                let frozen = self.freeze(narrow);
+                self.b.resize(Op::Zext, frozen, ty)
+            }
+            _ => self.b.pin(part),
+        }
     }
 
     /// An edge of the source, with the arguments of its target's phis.
     fn edge(&mut self, from: BlockId, to: BlockId, probability: f32) -> Result<Edge> {
         let mut args = Vec::new();
-        for operand in self.incoming.get(&(from, to)).cloned().unwrap_or_default() {
-            args.extend(self.value(operand)?);
+        for (phi, operand) in self.incoming.get(&(from, to)).cloned().unwrap_or_default() {
+            args.extend(self.on_behalf_of(phi, |this| this.value(operand))?);
         }
         Ok(Edge { target: self.blocks[to], args, probability })
     }

@@ -37,7 +37,8 @@ impl Translator<'_> {
     }
 
     /// An operation on all lanes at once, if its operands are whole.
-    pub fn packed_arithmetic(&mut self, op: BinaryOp, inst: &ir::Inst) -> Result<Option<Parts>> {
+    pub fn packed_arithmetic(&mut self, inst: &ir::Inst) -> Result<Option<Parts>> {
+        let ir::Opcode::Binary(op) = inst.opcode else { return Ok(None) };
         let op = match op {
             _ if self.packed_bits(inst.ty).is_none() => return Ok(None),
             BinaryOp::Add => Op::Add,

@@ -5,11 +5,13 @@ use super::{Parts, Translator};
 use crate::diagnostic::Result;
 use crate::ir::{self, BinaryOp, Opcode, Signedness};
 use crate::ops::{Op, Ty};
-use crate::scalar::Value;
+use crate::scalar::{Edge, Value};
 
 /// The most accesses that stand in for a call of `memcpy` or `memset`: for size, and for speed.
 const COPY_LIMITS: [usize; 2] = [2, 8];
 const FILL_LIMITS: [usize; 2] = [4, 12];
+/// The same where a loop is the other way.
+const LOOP_LIMIT: usize = 16;
 /// Even the `.inline` intrinsics are not unrolled further than this.
 const LONGEST_INLINE: u64 = 1 << 16;
 /// The most constant bytes that become immediates: with a library to call instead, and without.
@@ -47,7 +49,11 @@ impl Translator<'_> {
     }
 
     fn limit(&self, limits: [usize; 2], inline: bool) -> usize {
-        if inline || self.habits.verified { usize::MAX } else { limits[usize::from(!self.for_size())] }
+        match inline || self.habits.verified {
+            true => usize::MAX,
+            false if self.habits.has_virtual_registers => LOOP_LIMIT,
+            false => limits[usize::from(!self.for_size())],
+        }
     }
 
     pub fn memory_copy(&mut self, inst: &ir::Inst, overlapping: bool, inline: bool) -> Result<()> {
@@ -127,12 +133,16 @@ impl Translator<'_> {
         let Some(mut chunks) =
             self.b.function.constant(length).and_then(|length| self.chunks(length, &[to, from], limit))
         else {
+            if self.habits.has_virtual_registers {
+                self.copy_in_loop(to, from, length, overlapping);
+                return Ok(());
+            }
             let routine = if overlapping { "memmove" } else { "memcpy" };
             return self.library_call(routine, &[&[to.base], &[from.base], &[length]], &[]).map(drop);
         };
         // Regions that may overlap are read whole before any of it is written, unless it is known which lies ahead.
         let [(target, ahead), (source, behind)] = [to, from].map(|side| self.b.function.displaced(side.base));
-        let is_ordered = target == source && !self.habits.unaligned_access;
+        let is_ordered = target == source && to.space == from.space && !self.habits.unaligned_access;
         if is_ordered && ahead > behind {
             chunks.reverse();
         }
@@ -143,10 +153,61 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// The widest access that makes up the whole of a region.
+    fn loop_step(&self, length: Value, addresses: &[Address]) -> Ty {
+        let divisor = self.b.function.constant(length).map_or(1, |length| 1 << (length | 8).trailing_zeros());
+        Ty::holding(8 * addresses.iter().fold(divisor, |bytes, &address| bytes.min(self.widest(address))) as u32)
+    }
+
+    fn copy_in_loop(&mut self, to: Address, from: Address, length: Value, overlapping: bool) {
+        let [target, source] =
+            [to, from].map(|side| self.moved(Op::InSpace, side.base, super::spaces::plain(side.space)));
+        let may_overlap = overlapping && from.space != crate::scalar::space::PARAMETER;
+        let backward = if may_overlap { self.b.binary(Op::Ult, source, target) } else { self.b.constant(Ty::I1, 0) };
+        let ty = self.loop_step(length, &[to, from]);
+        self.in_loop(length, ty, backward, [to, from], |this, [to, from]| {
+            let value = this.load_piece(ty, from);
+            this.store_piece(value, to);
+        });
+    }
+
+    /// Runs `body` on each `ty` of some regions.
+    fn in_loop<const N: usize>(
+        &mut self,
+        length: Value,
+        ty: Ty,
+        backward: Value,
+        regions: [Address; N],
+        body: impl FnOnce(&mut Self, [Address; N]),
+    ) {
+        let ([again, done], zero) = ([(); 2].map(|()| self.b.new_block()), self.b.constant_like(length, 0));
+        let go_on = |this: &mut Self, so_far: Value| {
+            let is_short = this.b.binary(Op::Ne, so_far, length);
+            this.b.branch(is_short, Edge { target: again, args: vec![so_far], probability: 0.9 }, Edge::to(done, 0.1));
+        };
+        go_on(self, zero);
+        self.b.block = again;
+        let so_far = self.b.param(again, self.b.pointer);
+        let next = self.b.with(Op::Add, so_far, ty.bytes().into());
+        let left = self.b.binary(Op::Sub, length, next);
+        let offset = self.b.select(backward, left, so_far);
+        let places = regions.map(|region| Address { base: self.b.binary(Op::Add, region.base, offset), ..region });
+        body(self, places.map(|place| Address { align: ty.bytes().into(), skew: 0, ..place }));
+        go_on(self, next);
+        self.b.block = done;
+    }
+
     pub fn memory_set(&mut self, inst: &ir::Inst, inline: bool) -> Result<()> {
         let (to, byte, length) = (self.region(inst, 0)?, self.single(inst.operands[2])?, self.length(inst)?);
         let limit = self.limit(FILL_LIMITS, inline);
         let Some(chunks) = self.b.function.constant(length).and_then(|length| self.chunks(length, &[to], limit)) else {
+            if self.habits.has_virtual_registers {
+                let ty = self.loop_step(length, &[to]);
+                let pattern = self.b.resize(Op::Zext, byte, ty);
+                let (pattern, forward) = (self.b.with(Op::Mul, pattern, u64::MAX / 0xff), self.b.constant(Ty::I1, 0));
+                self.in_loop(length, ty, forward, [to], |this, [to]| this.store_piece(pattern, to));
+                return Ok(());
+            }
             let byte = self.b.resize(Op::Zext, byte, Ty::I32);
             return self.library_call("memset", &[&[to.base], &[byte], &[length]], &[]).map(drop);
         };

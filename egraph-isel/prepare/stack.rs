@@ -45,6 +45,9 @@ impl Translator<'_> {
         if let Some(count) = self.b.function.constant(count).filter(|_| self.in_entry) {
             return self.stack_object(size.saturating_mul(count), align);
         }
+        if self.habits.has_virtual_registers {
+            return Err(unsupported("an `alloca` of variable size").help("allocate a constant upper bound"));
+        }
         if self.habits.verified {
             return Err(Fault::nowhere("this target cannot allocate stack space at run time")
                 .help("allocate a constant upper bound, or keep the buffer in a per-CPU array map"));

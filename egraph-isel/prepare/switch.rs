@@ -260,19 +260,25 @@ impl Translator<'_> {
     }
 
     fn jump_table(&mut self, index: Value, entries: &[usize], edges: Vec<Edge>) {
-        let (relative, pointer) = (self.cx.position_independent, self.b.pointer);
-        let entry_type = if relative { Ty::I32 } else { pointer };
+        let relative = self.cx.position_independent;
+        // With virtual registers, a jump takes the index itself.
+        let target = if self.habits.has_virtual_registers { index } else { self.table_entry(index, relative) };
+        let landings = self.jump_through(target, edges);
+        let targets = entries.iter().map(|&edge| landings[edge]).collect();
+        self.b.function.surroundings.tables.push(Table { targets, relative });
+    }
+
+    fn table_entry(&mut self, index: Value, relative: bool) -> Value {
+        let entry_type = if relative { Ty::I32 } else { self.b.pointer };
         let table = self.b.symbol(Op::Symbol, Symbol::Table(self.b.function.surroundings.tables.len()));
         let offset = self.b.with(Op::Shl, index, entry_type.bytes().ilog2().into());
         let entry = self.b.binary(Op::Add, table, offset);
-        let mut address = self.b.compute(Op::Load, entry_type, &[entry]);
-        if relative {
-            let distance = self.b.resize(Op::Sext, address, pointer);
-            address = self.b.binary(Op::Add, table, distance);
+        let entry = self.b.compute(Op::Load, entry_type, &[entry]);
+        if !relative {
+            return entry;
         }
-        let landings = self.jump_through(address, edges);
-        let targets = entries.iter().map(|&edge| landings[edge]).collect();
-        self.b.function.surroundings.tables.push(Table { targets, relative });
+        let distance = self.b.resize(Op::Sext, entry, self.b.pointer);
+        self.b.binary(Op::Add, table, distance)
     }
 
     fn bit_tests(&mut self, index: Value, entries: &[usize], edges: Vec<Edge>) {

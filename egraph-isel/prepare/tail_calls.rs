@@ -81,7 +81,7 @@ impl Translator<'_> {
                     .filter(|inst| matches!(inst.opcode, Opcode::Return))?;
                 let through_phi =
                     |value| match block.phis().position(|phi| phi.result.map(ir::Value::Local) == Some(value)) {
-                        Some(index) => self.incoming[&(id, next)][index],
+                        Some(index) => self.incoming[&(id, next)][index].1,
                         None => value,
                     };
                 Some(exit.operands.first().copied().map(through_phi))

@@ -34,6 +34,12 @@ impl Scalar {
 
 impl Translator<'_> {
     pub fn value(&mut self, value: ir::Value) -> Result<Parts> {
+        let kept = self.kept(value)?;
+        Ok(self.as_declared(value, kept))
+    }
+
+    /// The same, but a pointer is an address within its inferred space.
+    pub fn kept(&mut self, value: ir::Value) -> Result<Parts> {
         let constant = match value {
             ir::Value::Local(local) => return Ok(self.locals[local].clone()),
             ir::Value::Const(id) => &self.module.constants[id],
@@ -154,6 +160,9 @@ impl Translator<'_> {
     pub fn cast(&mut self, cast: CastOp, inst: &ir::Inst) -> Result<Parts> {
         if cast == CastOp::Bitcast {
             return self.bitcast(inst);
+        }
+        if cast == CastOp::AddressSpace && self.habits.has_virtual_registers {
+            return self.cast_space(inst);
         }
         let to = self.module.types.lane(inst.ty);
         let bits = self.layout.bits(to);

@@ -344,6 +344,12 @@ impl Instruction {
             while let Some((before, (name, after))) =
                 rest.split_once('{').and_then(|(before, open)| Some((before, open.split_once('}')?)))
             {
+                // Of two braces, the first is text.
+                if name.starts_with('{') {
+                    pieces.push(Piece::Text(format!("{before}{{")));
+                    rest = &rest[before.len() + 1..];
+                    continue;
+                }
                 let (spelling, name) = match name.split_at_checked(1) {
                     Some(("#", name)) => (Spelling::Number, name),
                     Some((">", name)) => (Spelling::Steps, name),

@@ -146,6 +146,11 @@ impl RuleSet {
                     isa.instructions[id].forms.push(read);
                 }
             }
+            ("intrinsic", items) => {
+                for instance in templates.instances(items, None)? {
+                    isa.declare_intrinsic(form, &instance.items)?;
+                }
+            }
             ("pointer", [ty]) => isa.pointer = Some(ty.ty()?),
             ("features", names) if isa.features.len() + names.len() < 64 => {
                 for name in names {

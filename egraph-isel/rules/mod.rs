@@ -4,6 +4,7 @@ mod example;
 mod expr;
 mod form;
 mod instruction;
+mod intrinsic;
 mod load;
 mod registers;
 mod rule;
@@ -58,6 +59,8 @@ pub struct Isa {
     architecture: String,
     /// What starts a comment in assembly, if not `#`.
     pub comment: Option<String>,
+    /// The assembly of each operation that has no meaning in the rules, with the features that it needs.
+    pub intrinsics: crate::collections::Map<String, (crate::ir::InlineAssembly, Features)>,
 }
 
 impl Isa {

@@ -35,6 +35,9 @@ pub struct Habits {
     pub packs_vectors: bool,
     /// A `va_list` is three pointers: the next saved register, the end of those, and the next stack argument.
     pub splits_variadic_list: bool,
+    /// Another compiler allocates registers. Arguments are passed by name, memory has spaces, and there is no library.
+    pub has_virtual_registers: bool,
+    pub has_slow_long_division: bool,
 }
 
 /// A plain 64-bit processor.
@@ -57,6 +60,8 @@ impl Default for Habits {
             copies_objects_to_stack: false,
             packs_vectors: false,
             splits_variadic_list: false,
+            has_virtual_registers: false,
+            has_slow_long_division: false,
         }
     }
 }

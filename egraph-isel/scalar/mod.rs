@@ -6,6 +6,7 @@ mod build;
 mod facts;
 mod habits;
 mod print;
+mod transfer;
 
 use smallvec::SmallVec;
 
@@ -17,6 +18,7 @@ use crate::rules::Register;
 pub use build::Builder;
 pub use facts::known_facts;
 pub use habits::Habits;
+pub use transfer::{Parcel, Transfer, space};
 
 index_type!(Value);
 index_type!(SymbolId);
@@ -88,12 +90,18 @@ pub struct Table {
     pub relative: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Assembly {
     pub template: String,
     pub operands: Vec<AssemblyOperand>,
     pub clobbers: crate::rules::BitSet,
     pub source: u32,
+    /// The rest is for virtual registers. With a transfer, the target writes the text.
+    pub transfer: Option<Transfer>,
+    /// It does nothing but compute its outputs.
+    pub is_removable: bool,
+    /// A constant may stand where it has an input.
+    pub takes_numbers: bool,
 }
 
 /// What `$n` stands for. A register comes with the letter of its constraint.
@@ -101,6 +109,12 @@ pub struct Assembly {
 pub enum AssemblyOperand {
     Input(usize, char),
     Fixed(Register, char),
+    /// Among virtual registers: an output, and an input that arrives in one.
+    Output(usize),
+    Tied {
+        output: usize,
+        input: usize,
+    },
     Text(String),
     /// An edge of the block.
     Label(usize),

@@ -46,7 +46,8 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, surroundings: &
                 continue;
             };
             let instruction = &isa[id];
-            is_made[number] &= instruction.register.is_none();
+            is_made[number] &=
+                instruction.register.is_none() && (instruction.size > 0 || instruction.library.is_some());
             let region = if node.site == Position::ANYWHERE { region } else { Some(positions.region(node.site)) };
             let mut extra = if instruction.library.is_some() { LIBRARY_CALL } else { 0.0 };
             // Layout can mostly turn a long branch into its short opposite.

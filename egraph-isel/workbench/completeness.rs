@@ -50,7 +50,7 @@ pub fn completeness(set: &RuleSet) -> Vec<Finding> {
 fn operations(isa: &Isa) -> Vec<Expr> {
     let held: Vec<Ty> = Ty::ALL.into_iter().filter(|&ty| isa.registers.bank_of(ty).is_some()).collect();
     let mut operations = Vec::new();
-    for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Opaque | Op::WideDiv)) {
+    for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Opaque | Op::WideDiv | Op::InSpace | Op::ToSpace)) {
         for (&ty, &from) in held.iter().flat_map(|ty| held.iter().map(move |from| (ty, from))) {
             let is_address = matches!(op.shape(), Shape::Leaf | Shape::Act | Shape::State | Shape::Signal)
                 && !matches!(op, Op::Const | Op::Branch);

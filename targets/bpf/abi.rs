@@ -55,7 +55,11 @@ impl Abi for Bpf<'_> {
     fn builtin(&self, name: &str) -> Option<Builtin> {
         let packet_load = |bits: u32| {
             let constraints = "={r0},{r6},ri,~{r1},~{r2},~{r3},~{r4},~{r5}".into();
-            Builtin::Assembly(InlineAssembly { template: format!("r0 = *(u{bits} *)skb[$2]"), constraints })
+            Builtin::Assembly(InlineAssembly {
+                template: format!("r0 = *(u{bits} *)skb[$2]"),
+                constraints,
+                has_effects: true,
+            })
         };
         let mut words = name.strip_prefix("llvm.bpf.")?.split('.');
         match (words.next()?, words.next()) {
@@ -69,7 +73,11 @@ impl Abi for Bpf<'_> {
     }
 
     fn space_cast(&self, from: u32, to: u32) -> Option<InlineAssembly> {
-        Some(InlineAssembly { template: format!("$0 = addr_space_cast($1, {to}, {from})"), constraints: "=r,r".into() })
+        Some(InlineAssembly {
+            template: format!("$0 = addr_space_cast($1, {to}, {from})"),
+            constraints: "=r,r".into(),
+            has_effects: true,
+        })
     }
 
     fn patched_leaf(&self, global: &Global) -> Option<Op> {

@@ -10,7 +10,7 @@ use crate::emit::{Format, Unit};
 use crate::ir::Global;
 use crate::machine::Conventions;
 use crate::rules::{Features, Isa, built_in};
-use crate::target::{Description, Processor, Target};
+use crate::target::{BackEnd, Description, Native, Processor, Target};
 
 pub const DESCRIPTION: Description = Description {
     names: &["bpfel", "bpfeb", "bpf"],
@@ -68,6 +68,12 @@ impl Target for Bpf<'_> {
         Ok(self.isa.features_where(&switches).with(Features::SIZE))
     }
 
+    fn back_end(&self) -> BackEnd<'_> {
+        BackEnd::Native(self)
+    }
+}
+
+impl Native for Bpf<'_> {
     fn format(&self) -> Format {
         Format {
             architecture: object::Architecture::Bpf,

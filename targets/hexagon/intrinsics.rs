@@ -46,7 +46,7 @@ pub fn assembly(name: &str) -> Option<InlineAssembly> {
         },
         _ => return None,
     };
-    Some(InlineAssembly { template, constraints: constraints.into() })
+    Some(InlineAssembly { template, constraints: constraints.into(), has_effects: true })
 }
 
 /// A store's access, and the part of the register that it takes.

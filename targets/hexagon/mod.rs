@@ -15,7 +15,7 @@ use crate::diagnostic::{Fault, Result};
 use crate::emit::Format;
 use crate::machine::Conventions;
 use crate::rules::{Features, Isa, Register, built_in};
-use crate::target::{Description, Processor, Target};
+use crate::target::{BackEnd, Description, Native, Processor, Target};
 
 pub const DESCRIPTION: Description = Description {
     names: &["hexagon"],
@@ -103,6 +103,12 @@ impl Target for Hexagon<'_> {
         Ok(self.isa.features_where(&[("v66", version(processor.cpu)? >= 66), ("pic", processor.position_independent)]))
     }
 
+    fn back_end(&self) -> BackEnd<'_> {
+        BackEnd::Native(self)
+    }
+}
+
+impl Native for Hexagon<'_> {
     /// The version is written as if its digits were hexadecimal.
     fn elf_flags(&self, cpu: &str) -> u32 {
         version(cpu).map_or(0, |version| version / 10 * 16 + version % 10)

@@ -7,7 +7,7 @@ use crate::diagnostic::{Fault, Result};
 use crate::emit::Format;
 use crate::machine::Conventions;
 use crate::rules::{Features, Isa, Register, built_in};
-use crate::target::{Description, Processor, Target};
+use crate::target::{BackEnd, Description, Native, Processor, Target};
 
 pub const DESCRIPTION: Description = Description {
     names: &["loongarch64"],
@@ -83,6 +83,12 @@ impl Target for LoongArch<'_> {
         Ok(self.isa.features_where(&[("ual", processor.switch("ual") != Some(false)), ("medium", medium)]))
     }
 
+    fn back_end(&self) -> BackEnd<'_> {
+        BackEnd::Native(self)
+    }
+}
+
+impl Native for LoongArch<'_> {
     fn format(&self) -> Format {
         Format {
             architecture: object::Architecture::LoongArch64,

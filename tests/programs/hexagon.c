@@ -25,6 +25,15 @@ APART long long sum_of(int count, ...) {
     return sum;
 }
 
+struct strict { _Alignas(32) int value; };
+APART int strict_value(int first, ...) {
+    va_list list;
+    va_start(list, first);
+    first += va_arg(list, struct strict).value;
+    va_end(list);
+    return first;
+}
+
 APART int misalignment(int count) {
     _Alignas(64) volatile char fixed[3];
     volatile char varying[count];
@@ -76,6 +85,7 @@ int main(void) {
     touch(three), touch(three - 3);
     CHECK(rotated(0x80000001, 30 + three) == 3);
     CHECK(sum_of(three, 1, 1LL << 40, 2, 3LL, 4, 5LL) == (1LL << 40) + 15);
+    CHECK(strict_value(three, (struct strict){4}) == 7);
     CHECK(misalignment(three) == 0);
     atomics();
     addressing();

@@ -13,6 +13,7 @@ mod points;
 mod resolve;
 mod rewrite;
 mod split;
+mod unallocated;
 mod webs;
 
 use super::{Function, Machine, Virtual};
@@ -21,6 +22,7 @@ use crate::diagnostic::Result;
 use crate::graph::BlockId;
 use crate::rules::Register;
 use crate::scalar::SlotId;
+pub use unallocated::leave_ssa;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Location {
@@ -53,7 +55,7 @@ struct Allocation {
 
 pub fn allocate(function: &mut Function, machine: &dyn Machine, verify: bool) -> Result<()> {
     let points = points::Points::new(function);
-    let webs = webs::Webs::new(function, &points, machine);
+    let webs = webs::Webs::new(function, &points, machine.isa());
     let assigned = assign::assign(function, &points, &webs, machine)?;
     let (allocation, slots) = resolve::resolve(function, &points, &webs, &assigned, machine);
     function.surroundings.slots = slots;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::points::{AFTER, Points, READ, Span, WRITE, normalise};
 use crate::collections::{UnionFind, index_type};
 use crate::graph::BlockId;
-use crate::machine::{Function, Inst, Machine, Operand, Virtual};
+use crate::machine::{Function, Inst, Operand, Virtual};
 use crate::rules::{BankId, ClassId, Isa, Register, Role};
 
 index_type!(WebId);
@@ -68,12 +68,12 @@ pub fn result_point(inst: &Inst, first: u32, isa: &Isa) -> u32 {
 }
 
 impl Webs {
-    pub fn new(function: &Function, points: &Points, machine: &dyn Machine) -> Self {
+    pub fn new(function: &Function, points: &Points, isa: &Isa) -> Self {
         let mut webs: Vec<Web> = function.banks.iter().map(|&bank| Web { bank, ..Web::default() }).collect();
         let mut affinities = Vec::new();
         for &id in &points.cfg.order {
             for (first, inst) in points.insts(function, id) {
-                note_instruction(&mut webs, &mut affinities, inst, first, points.weight(first), machine.isa());
+                note_instruction(&mut webs, &mut affinities, inst, first, points.weight(first), isa);
             }
             for arrival in &points.arrivals[id] {
                 let args = &function.blocks[arrival.from].edges[arrival.edge].args;

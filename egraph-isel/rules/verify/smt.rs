@@ -183,6 +183,8 @@ fn integer(op: Op, ty: Ty, args: &[String]) -> String {
         Op::SMulHigh => high(format!("(bvmul {} {})", widened("sign", a), widened("sign", b))),
         Op::UMulHigh => high(format!("(bvmul {} {})", widened("zero", a), widened("zero", b))),
         Op::WideDiv => low(format!("(bvudiv (concat {a} {b}) {})", widened("zero", c))),
+        Op::InSpace => format!("(bvadd {a} ((_ rotate_right 8) {b}))"),
+        Op::ToSpace => format!("(bvsub {a} ((_ rotate_right 8) {b}))"),
         Op::Rotl => high(funnel("bvshl", a, a, b)),
         Op::Rotr => low(funnel("bvlshr", a, a, b)),
         Op::Fshl => high(funnel("bvshl", a, b, c)),

@@ -1,0 +1,154 @@
+//! The body of a function: its registers, and its blocks with the fewest branches.
+
+use super::operands::Speller;
+use crate::collections::Map;
+use crate::diagnostic::Result;
+use crate::graph::BlockId;
+use crate::ir::{GlobalId, Module};
+use crate::machine::{self, Block, Function, Inst, Opcode, Operand};
+use crate::ops::Op;
+use crate::rules::Isa;
+
+/// A side of a branch with at most so many instructions is predicated.
+const LONGEST_SIDE: usize = 4;
+
+struct Writer<'a> {
+    function: &'a Function,
+    isa: &'a Isa,
+    speller: Speller<'a>,
+    /// The lines of each block that is written.
+    lines: Vec<(BlockId, Vec<String>)>,
+    is_labelled: Vec<bool>,
+}
+
+pub fn write(
+    module: &Module,
+    isa: &Isa,
+    id: GlobalId,
+    mut function: Function,
+    mentioned: &mut [bool],
+) -> Result<String> {
+    number_tables(&mut function, isa);
+    let constants = take_constants(&mut function, isa);
+    function.simplify(isa);
+    let cfg = function.cfg();
+    let function = &function;
+    let speller = Speller::new(module, isa, id, function, &constants);
+    let mut writer =
+        Writer { function, isa, speller, lines: Vec::new(), is_labelled: vec![false; function.blocks.len()] };
+    let is_lone = |side: BlockId| cfg.predecessors[side].len() == 1;
+    let sides: Vec<Option<usize>> =
+        function.blocks.iter().map(|block| writer.predicated_side(block, is_lone)).collect();
+    let mut is_absorbed = vec![false; sides.len()];
+    for &id in &cfg.order {
+        sides[id].into_iter().for_each(|edge| is_absorbed[function.blocks[id].edges[edge].target] = true);
+    }
+    let order: Vec<BlockId> = machine::chain(function, isa).into_iter().filter(|&id| !is_absorbed[id]).collect();
+    for (place, &id) in order.iter().enumerate() {
+        writer.block(id, sides[id], order.get(place + 1).copied())?;
+    }
+    let mut code = String::new();
+    for (id, lines) in &writer.lines {
+        code.extend(writer.is_labelled[*id].then(|| format!("{}:\n", label(*id))));
+        lines.iter().for_each(|line| code += &format!("\t{}\n", line.replace('\n', "\n\t")));
+    }
+    Ok(format!("{{\n{}{code}}}\n", writer.speller.finish(mentioned)))
+}
+
+fn label(block: BlockId) -> String {
+    format!("$L{}", block.0)
+}
+
+/// Gives each jump the number of its table, while the blocks that it lands on are still its own.
+fn number_tables(function: &mut Function, isa: &Isa) {
+    let tables = function.surroundings.tables.iter().enumerate();
+    let owners: Map<BlockId, usize> =
+        tables.flat_map(|(number, table)| table.targets.iter().map(move |&to| (to, number))).collect();
+    for block in &mut function.blocks {
+        if let Some(jump) = block.insts.last_mut().filter(|last| last.effect(isa) == Some(Op::Jump)) {
+            let number = block.edges.iter().find_map(|edge| owners.get(&edge.target));
+            jump.operands.extend(number.map(|&number| Operand::Immediate(number as i64)));
+        }
+    }
+}
+
+/// Removes the instructions that only name a number or a symbol, and returns that for each register.
+fn take_constants(function: &mut Function, isa: &Isa) -> Vec<Option<Operand>> {
+    let mut constants = vec![None; function.banks.len()];
+    for block in &mut function.blocks {
+        block.insts.retain(|inst| match (inst.record(isa), &inst.operands[..]) {
+            (Some(record), &[Operand::Virtual(result), value]) if record.name.starts_with("const.") => {
+                constants[result] = Some(value);
+                false
+            }
+            (record, _) => record.is_none_or(|record| !record.syntax.is_empty()),
+        });
+    }
+    constants
+}
+
+impl Writer<'_> {
+    /// The edge whose short block can run under the branch's predicate.
+    fn predicated_side(&self, block: &Block, is_lone: impl Fn(BlockId) -> bool) -> Option<usize> {
+        let branch = block.insts.last().filter(|last| last.effect(self.isa) == Some(Op::Branch))?;
+        let can_guard = |inst: &Inst| {
+            !matches!(inst.opcode, Opcode::Assembly(_)) && inst.result(self.isa) != Some(branch.operands[0])
+        };
+        let is_fit = |&edge: &usize| {
+            let side = &self.function.blocks[block.edges[edge].target];
+            let rejoins = side.jump_target() == Some(block.edges[1 - edge].target);
+            let only_copies =
+                side.jump_target().is_some() && side.body().iter().all(|inst| inst.opcode == Opcode::Copy);
+            is_lone(block.edges[edge].target)
+                && (only_copies || rejoins && side.body().len() <= LONGEST_SIDE)
+                && side.body().iter().all(can_guard)
+        };
+        (0..2).find(is_fit)
+    }
+
+    fn block(&mut self, id: BlockId, predicated: Option<usize>, next: Option<BlockId>) -> Result<()> {
+        let (block, mut lines) = (&self.function.blocks[id], Vec::new());
+        for inst in block.body() {
+            self.speller.statement(inst, "", &mut lines)?;
+        }
+        let exit = block.terminator();
+        let mut targets: Vec<BlockId> = block.edges.iter().map(|edge| edge.target).collect();
+        match exit.effect(self.isa) {
+            Some(Op::Branch) => {
+                let predicate = self.speller.register(exit.operands[0], &mut lines);
+                let is_negated = exit.record(self.isa).is_some_and(|record| record.name == "bra.unless");
+                let guard = |edge: usize| format!("@{}{predicate} ", if is_negated == (edge == 0) { "!" } else { "" });
+                if let Some(edge) = predicated {
+                    let side = &self.function.blocks[targets[edge]];
+                    side.body().iter().try_for_each(|inst| self.speller.statement(inst, &guard(edge), &mut lines))?;
+                    targets[edge] = side.edges[0].target;
+                }
+                let taken = usize::from(Some(targets[0]) == next);
+                lines.extend((targets[0] != targets[1]).then(|| guard(taken) + &self.jump("bra", targets[taken])));
+                lines.extend((Some(targets[1 - taken]) != next).then(|| self.jump("bra.uni", targets[1 - taken])));
+            }
+            Some(Op::Jump) => {
+                let index = self.speller.register(exit.operands[0], &mut lines);
+                let table = &self.function.surroundings.tables[exit.operands[1].as_immediate().unwrap_or(0) as usize];
+                table.targets.iter().for_each(|&target| self.is_labelled[target] = true);
+                let labels: Vec<String> = table.targets.iter().map(|&target| label(target)).collect();
+                lines.push(format!("$T{0}: .branchtargets {1};\nbrx.idx {index}, $T{0};", id.0, labels.join(", ")));
+            }
+            Some(_) => self.speller.statement(exit, "", &mut lines)?,
+            // ptxas must not take what cannot be reached to fall through.
+            None if targets.is_empty() => lines.push("exit;".into()),
+            None => lines.extend((Some(targets[0]) != next).then(|| self.jump("bra.uni", targets[0]))),
+        }
+        self.lines.push((id, lines));
+        Ok(())
+    }
+
+    fn jump(&mut self, how: &str, target: BlockId) -> String {
+        let block = &self.function.blocks[target];
+        if how == "bra.uni" && block.body().is_empty() && block.terminator().effect(self.isa) == Some(Op::Return) {
+            return "ret;".into();
+        }
+        self.is_labelled[target] = true;
+        format!("{how} {};", label(target))
+    }
+}

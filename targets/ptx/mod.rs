@@ -1,0 +1,134 @@
+//! NVIDIA's PTX for `sm_70` to `sm_90`, with 64-bit addresses.
+
+mod body;
+mod declarations;
+mod kernels;
+mod operands;
+mod variables;
+
+use crate::diagnostic::{Fault, Result};
+use crate::ir::metadata::Meta;
+use crate::ir::{DataModel, GlobalId, Module, Value};
+use crate::ops::Ty;
+use crate::prepare::{Abi, Builtin, Habits};
+use crate::rules::{Features, Isa, built_in};
+use crate::target::{BackEnd, Description, Portable, Processor, Program, Target};
+
+pub const DESCRIPTION: Description = Description {
+    names: &["nvptx64"],
+    instructions: built_in!("targets/ptx": "registers.isa", "integer.isa", "float.isa", "memory.isa", "intrinsics.isa"),
+    rules: built_in!("rewrite-rules/ptx":
+        "arithmetic.rules", "bits.rules", "extension.rules", "compare.rules", "floats.rules", "memory.rules",
+    ),
+    build: |isa, _| Box::new(Ptx { isa }),
+};
+
+/// Each processor, with the first version of PTX that has both it and all that this compiler writes.
+const PROCESSORS: [(u32, u32); 8] = [(70, 71), (72, 71), (75, 71), (80, 71), (86, 71), (87, 74), (89, 78), (90, 78)];
+const VERSION_OF_90A: u32 = 80;
+const STACK_ALIGN: u64 = 16;
+
+struct Ptx<'i> {
+    isa: &'i Isa,
+}
+
+/// The number of a processor, and the least version that it needs.
+fn generation(cpu: &str) -> Result<(u32, u32)> {
+    let found = match cpu {
+        "" => Some(PROCESSORS[0]),
+        "sm_90a" => Some((90, VERSION_OF_90A)),
+        _ => PROCESSORS.into_iter().find(|known| cpu == format!("sm_{}", known.0)),
+    };
+    found.ok_or_else(|| Fault::nowhere(format!("`{cpu}` is not a supported GPU")).help("use `sm_70` to `sm_90`"))
+}
+
+impl Target for Ptx<'_> {
+    fn features(&self, processor: &Processor<'_>) -> Result<Features> {
+        let (own, _) = generation(processor.cpu)?;
+        let reached = PROCESSORS.iter().filter(|known| known.0 <= own);
+        let features = reached.filter_map(|known| self.isa.feature(&format!("sm_{}", known.0)));
+        Ok(features.fold(Features::default(), Features::with))
+    }
+
+    fn back_end(&self) -> BackEnd<'_> {
+        BackEnd::Portable(self)
+    }
+}
+
+impl Abi for Ptx<'_> {
+    fn data_model(&self) -> DataModel {
+        DataModel { pointer_bits: 64, big_endian: false, max_int_align: 16 }
+    }
+
+    fn habits(&self, _: Features) -> Habits {
+        Habits {
+            word: Ty::I32,
+            stack_align: STACK_ALIGN,
+            narrowest_compared: Ty::I16,
+            fused_multiply_add: true,
+            has_absolute_addresses: true,
+            has_virtual_registers: true,
+            has_slow_long_division: true,
+            ..Habits::default()
+        }
+    }
+
+    fn is_kernel(&self, module: &Module, function: GlobalId) -> bool {
+        kernels::is_kernel(module, function)
+    }
+
+    fn builtin(&self, name: &str) -> Option<Builtin> {
+        ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"].contains(&name).then_some(Builtin::Setting)
+    }
+
+    fn setting(&self, module: &Module, features: Features, name: &[u8]) -> u64 {
+        let flag = |name| match module.flag(name) {
+            Some(&Meta::Constant(id)) => module.integer(Value::Const(id)).unwrap_or(0),
+            _ => 0,
+        };
+        let own = PROCESSORS.iter().rfind(|known| self.isa.has(features, &format!("sm_{}", known.0)));
+        match name {
+            b"__CUDA_ARCH" => own.map_or(0, |known| 10 * u64::from(known.0)),
+            b"__CUDA_FTZ" => flag("nvvm-reflect-ftz"),
+            b"__CUDA_PREC_SQRT" => flag("nvvm-reflect-prec-sqrt"),
+            _ => 0,
+        }
+    }
+}
+
+impl Portable for Ptx<'_> {
+    fn write(&self, program: Program<'_>) -> Result<String> {
+        let Program { module, layout, processors, mut code } = program;
+        if let Some((_, offset)) = module.assembly.iter().find(|line| !line.0.trim().is_empty()) {
+            return Err(Fault::at(*offset, "module-level assembly is not supported"));
+        }
+        let newest =
+            processors.iter().filter_map(|processor| Some((generation(processor.cpu).ok()?, processor.cpu))).max();
+        let ((number, least), cpu) = newest.unwrap_or((PROCESSORS[0], ""));
+        // The options come first, and override what functions ask for.
+        let version = |processor: &Processor<'_>| {
+            let switches = processor.switches.iter().flat_map(|list| list.split(','));
+            switches.filter_map(|switch| switch.strip_prefix("+ptx")?.parse::<u32>().ok()).max()
+        };
+        let version = version(&processors[0]).or(processors.iter().filter_map(version).max()).unwrap_or(0).max(least);
+        let suffix = if cpu.ends_with('a') { "a" } else { "" };
+        let mut text =
+            format!(".version {}.{}\n.target sm_{number}{suffix}\n.address_size 64\n\n", version / 10, version % 10);
+        let mut bodies = String::new();
+        let mut mentioned = vec![false; module.globals.len()];
+        for id in module.source_order() {
+            let Some(function) = code[id].take() else { continue };
+            let locate = |fault: Fault| fault.or_at(module.globals[id].offset).in_function(&module.globals[id].name);
+            bodies += &format!("\n{}\n", declarations::heading(module, layout, id).map_err(locate)?);
+            bodies += &body::write(module, self.isa, id, function, &mut mentioned).map_err(locate)?;
+        }
+        let variables = variables::write(module, layout, &mut mentioned)?;
+        for id in
+            module.source_order().into_iter().filter(|&id| mentioned[id] && module.globals[id].function().is_some())
+        {
+            let heading = declarations::prototype(module, layout, id);
+            text += &format!("{};\n", heading.map_err(|fault| fault.or_at(module.globals[id].offset))?);
+        }
+        Ok(text + &variables + &bodies)
+    }
+}
