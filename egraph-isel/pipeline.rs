@@ -285,7 +285,9 @@ impl<'a> Compilation<'a> {
         let goal = if job.features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed };
         let habits = self.target.habits(job.features);
         let mut function = prepare::prepare(&context, job.id, job.source, goal, habits)?;
-        if !habits.has_virtual_registers {
+        if habits.has_virtual_registers {
+            prepare::narrow_parameters(&mut function);
+        } else {
             prepare::extend_narrow_values(&mut function);
         }
         Ok(function)

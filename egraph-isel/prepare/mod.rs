@@ -18,6 +18,7 @@ mod intrinsics;
 mod lifetimes;
 mod likelihood;
 mod memory;
+mod narrowing;
 mod packed;
 mod parcels;
 mod regions;
@@ -42,6 +43,7 @@ use crate::ops::{Op, Ty};
 use crate::scalar::{self, Builder, Edge, Goal, Value};
 pub use abi::*;
 pub use extension::extend_narrow_values;
+pub use narrowing::narrow_parameters;
 pub use parcels::parcel;
 
 /// The machine values that make up one value of the source, lowest first.
@@ -82,6 +84,8 @@ struct Translator<'m> {
     incoming: Map<(BlockId, BlockId), Vec<(&'m ir::Inst, ir::Value)>>,
     /// The address space of each local pointer, where those are inferred.
     spaces: Vec<Option<u8>>,
+    /// What the entry block has read from the machine, by its assembly and its limit.
+    readings: Map<(String, Option<u64>), Parts>,
     /// Pointers are read as addresses within their spaces.
     keeps_spaces: bool,
     frame: stack::Frame,
@@ -123,6 +127,7 @@ pub fn prepare(
         plain_stores: Map::default(),
         wholes: Map::default(),
         spaces: Vec::new(),
+        readings: Map::default(),
         keeps_spaces: false,
         in_entry: true,
     };

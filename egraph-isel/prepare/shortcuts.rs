@@ -34,6 +34,13 @@ impl Translator<'_> {
         self.by_lane(inst, &operands, fuse).map(Some)
     }
 
+    /// A quotient by a constant, to within one and a half units of the last place.
+    pub fn by_reciprocal(&mut self, dividend: Value, divisor: Value) -> Option<Value> {
+        let bits = self.b.function.constant(divisor).filter(|_| self.b.ty(divisor) == Ty::F32)?;
+        let reciprocal = Some(f32::from_bits(bits as u32).recip()).filter(|reciprocal| reciprocal.is_normal())?;
+        Some(self.b.with(Op::FMul, dividend, reciprocal.to_bits().into()))
+    }
+
     fn facts(&self, value: Value, depth: u32) -> Facts {
         let function = &self.b.function;
         let (definition, unknown) = (&function.values[value], Facts::unknown(function.ty(value)));
@@ -55,7 +62,13 @@ impl Translator<'_> {
         let is_small = |value| self.facts(value, 0).zeros >> 32 == u64::from(u32::MAX);
         let is_decided = is_small(left) && (matches!(op, Op::UDiv | Op::URem) || is_small(right));
         let is_slow = self.habits.has_slow_long_division && self.b.ty(left) == Ty::I64 && !self.for_size();
-        if !is_slow || is_decided || self.b.function.constant(right).is_some() {
+        if is_decided && self.habits.has_slow_long_division {
+            // Nothing is known of a quotient as such, since it may be unspecified.
+            let result = self.b.binary(op, left, right);
+            let word = self.b.resize(Op::Zext, result, Ty::I32);
+            return self.b.resize(Op::Zext, word, Ty::I64);
+        }
+        if !is_slow || self.b.function.constant(right).is_some() {
             return self.b.binary(op, left, right);
         }
         let [short, long, join] = [(); 3].map(|()| self.b.new_block());

@@ -118,6 +118,21 @@ impl<'m> Translator<'m> {
         self.fill_template(entry, args, results, true)
     }
 
+    /// What never changes, such as the number of the thread, is read once for all paths.
+    fn read_once(&mut self, entry: &InlineAssembly, inst: &ir::Inst) -> Result<Parts> {
+        let key = (entry.template.clone(), self.attributes(inst, None).below);
+        if let Some(known) = self.readings.get(&key).filter(|known| {
+            self.part_types(inst.ty).is_ok_and(|types| known.iter().map(|&part| self.b.ty(part)).eq(types))
+        }) {
+            return Ok(known.clone());
+        }
+        let here = std::mem::replace(&mut self.b.block, crate::graph::ENTRY);
+        let reading = self.virtual_assembly(entry, inst, true)?;
+        self.b.block = here;
+        self.readings.insert(key, reading.clone());
+        Ok(reading)
+    }
+
     /// An operation that the table has, perhaps only as an approximation that the instruction allows.
     pub fn listed(&mut self, inst: &ir::Inst) -> Result<Option<Parts>> {
         let (name, operands) =
@@ -127,7 +142,9 @@ impl<'m> Translator<'m> {
                 _ => return Ok(None),
             };
         if let Some(entry) = self.entry(name) {
-            return self.virtual_assembly(entry, inst, true).map(Some);
+            let is_reading = operands.is_empty() && !entry.has_effects;
+            return if is_reading { self.read_once(entry, inst) } else { self.virtual_assembly(entry, inst, true) }
+                .map(Some);
         }
         let allowed =
             inst.attachments.get(Attachment::Accuracy).and_then(|node| self.module.metadata[node].items().next());
@@ -142,6 +159,11 @@ impl<'m> Translator<'m> {
         let Some(entry) = ways.iter().filter(|way| way.1 && is_float).find_map(named) else { return Ok(None) };
         let ty = self.container(lane).0;
         let apply = |this: &mut Self, args: &[super::values::Scalar]| {
+            if let Some(product) =
+                args.get(1).filter(|_| name == "fdiv").and_then(|by| this.by_reciprocal(args[0].parts[0], by.parts[0]))
+            {
+                return Ok(one(product));
+            }
             this.fill_template(entry, &args.iter().map(|arg| arg.parts[0]).collect::<Parts>(), &[ty], true)
         };
         self.by_lane(inst, operands, apply).map(Some)

@@ -17,7 +17,10 @@ impl Isa {
         let mut requires = Features::default();
         for clause in clauses {
             match clause.call()? {
-                ("asm", parts) => assembly.template = parts.iter().map(spelled).collect::<Result<_>>()?,
+                ("asm", parts) => {
+                    // A text cannot hold its own quotes.
+                    assembly.template = parts.iter().map(spelled).collect::<Result<String>>()?.replace('\'', "\"");
+                }
                 ("effects", []) => assembly.has_effects = true,
                 ("requires", features) => requires = super::rule::features(self, features)?,
                 (name, _) => return Err(clause.fault(format!("an intrinsic has no clause `{name}` of this form"))),

@@ -1,7 +1,7 @@
 //! The body of a function: its registers, and its blocks with the fewest branches.
 
 use super::operands::Speller;
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::diagnostic::Result;
 use crate::graph::BlockId;
 use crate::ir::{GlobalId, Module};
@@ -30,7 +30,10 @@ pub fn write(
 ) -> Result<String> {
     number_tables(&mut function, isa);
     let constants = take_constants(&mut function, isa);
+    shield_tables_of_bits(&mut function, &constants, isa);
     function.simplify(isa);
+    // ptxas orders blocks anew, so only the number of branches matters.
+    function.surroundings.goal = crate::scalar::Goal::Size;
     let cfg = function.cfg();
     let function = &function;
     let speller = Speller::new(module, isa, id, function, &constants);
@@ -85,6 +88,26 @@ fn take_constants(function: &mut Function, isa: &Isa) -> Vec<Option<Operand>> {
         });
     }
     constants
+}
+
+/// ptxas 12.9 can crash where the result of a `lop3` is tested for being zero, but not for being below one.
+fn shield_tables_of_bits(function: &mut Function, constants: &[Option<Operand>], isa: &Isa) {
+    let is_named = |inst: &Inst, stem: &str| inst.record(isa).is_some_and(|record| record.name.starts_with(stem));
+    let all = function.blocks.iter().flat_map(|block| &block.insts);
+    let results: Set<Operand> = all.filter(|inst| is_named(inst, "lop3")).map(|inst| inst.operands[0]).collect();
+    let is_zero =
+        |operand: Operand| operand.as_virtual().is_some_and(|own| constants[own] == Some(Operand::Immediate(0)));
+    for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
+        let tests = [("setp.eq.i32", "setp.ult.i32", 2), ("setp.ne.i32", "setp.ule.i32", 1)];
+        if let Some((old, new, one)) = tests.into_iter().find(|test| is_named(inst, test.0))
+            && let Some(side) =
+                (1..3).find(|&side| results.contains(&inst.operands[side]) && is_zero(inst.operands[3 - side]))
+            && let Some(record) = inst.record(isa)
+        {
+            inst.opcode = Opcode::Target(isa.built_in(&record.name.replace(old, new)));
+            (inst.operands[3 - one], inst.operands[one]) = (inst.operands[side], Operand::Immediate(1));
+        }
+    }
 }
 
 impl Writer<'_> {

@@ -94,7 +94,7 @@ fn read(module: &Module, layout: &Layout<'_>, global: &Global) -> Result<Option<
     }
     let align = global.align.unwrap_or(layout.align(global.value_type));
     let in_words =
-        !addresses.is_empty() && (size | align) % 8 == 0 && addresses.iter().all(|address| address.0 % 8 == 0);
+        !addresses.is_empty() && (size | align).is_multiple_of(8) && addresses.iter().all(|address| address.0 % 8 == 0);
     let step = if in_words { 8 } else { 1 };
     let mut elements: Vec<String> = bytes.chunks(step).map(|bytes| layout.model.number_in(bytes).to_string()).collect();
     for (start, address) in addresses {

@@ -19,8 +19,10 @@ const SAMPLES: usize = 40;
 pub fn sample_operands(isa: &Isa, record: &Instruction, sample: usize, random: &mut SmallRng) -> Vec<(String, u64)> {
     let operand = |info: &crate::rules::OperandInfo| match info.role {
         Role::Def { class, .. } | Role::Use { class, .. } => {
-            let register = &isa.registers.all[isa.registers.classes[class].members.iter().choose(random).unwrap()];
-            (register.name.clone(), register.number.into())
+            // Virtual registers have no names.
+            let register =
+                isa.registers.classes[class].members.iter().choose(random).map(|index| &isa.registers.all[index]);
+            register.map_or_else(Default::default, |register| (register.name.clone(), register.number.into()))
         }
         Role::Immediate(mut range) | Role::Label(mut range) => {
             // As a number, llvm-mc takes only a short distance for a long jump.
@@ -62,7 +64,7 @@ pub fn spelled(record: &Instruction, operands: &[(String, u64)], isa: &Isa) -> S
 fn check(architecture: &str, flags: &[&str]) {
     let rules = super::built_in(architecture);
     let target = (crate::cli::find_target(architecture).unwrap().0.build)(&rules.isa, architecture);
-    let reorder = target.data_model().big_endian.then_some(target.format().reorder_word);
+    let reorder = target.data_model().big_endian.then_some(target.back_end().native().unwrap().format().reorder_word);
     let mut random = SmallRng::seed_from_u64(0);
     let (mut cases, mut relocations, mut size) = (Vec::new(), Vec::new(), 0);
     for record in rules.isa.instructions.iter().filter(|record| record.size > 0) {

@@ -18,7 +18,11 @@ pub fn variants(triple: &str, seed: u64) -> Vec<Options> {
         Options { random_extraction: Some(seed), ..base.clone() },
         Options { random_extraction: Some(!seed), unoptimised: true, code_model: Some("medium".into()), ..base },
     ];
-    let processors: &[&str] = if triple == "bpfel" { &["v3", "v1", "v2", "v4", "v1"] } else { &[""] };
+    let processors: &[&str] = match triple {
+        "bpfel" => &["v3", "v1", "v2", "v4", "v1"],
+        "nvptx64" => &["sm_80", "sm_90"],
+        _ => &[""],
+    };
     let on = |(options, &cpu): (Options, &&str)| Options { cpu: Some(cpu.into()), ..options };
     variants.into_iter().zip(processors.iter().cycle()).map(on).collect()
 }
@@ -74,11 +78,20 @@ fn emulated(triple: &str, source: &str, options: &Options) -> Vec<u8> {
 
 fn simulated(source: &str, options: &Options) -> Vec<u8> {
     inspect(source, options, |compilation| {
-        let (module, (code, _)) = (compilation.module, compilation.all_functions()?);
-        let unit = compilation.arrange(&code)?;
-        let (mut simulator, out) = (Simulator::new(&unit, compilation.target), find(module, "out"));
-        simulator.call(Anchor::Global(find(module, "test")));
+        let (module, layout) = (compilation.module, &compilation.layout);
+        let [test, out] = ["test", "out"].map(|name| find(module, name));
+        let size = layout.size(module.globals[out].value_type);
+        let Some(native) = compilation.target.back_end().native() else {
+            let (code, _) = compilation.portable_code()?;
+            let mut thread = super::unallocated::Thread::new(module, layout, &compilation.rules.isa, &code);
+            thread.call(test, Vec::new());
+            return Ok(thread.memory.bytes(thread.addresses[out], size).unwrap().to_vec());
+        };
+        let (code, _) = compilation.native_code(native)?;
+        let unit = compilation.arrange(native, &code)?;
+        let mut simulator = Simulator::new(&unit, native);
+        simulator.call(Anchor::Global(test));
         let address = simulator.address(Anchor::Global(out));
-        Ok(simulator.memory.bytes(address, compilation.layout.size(module.globals[out].value_type)).unwrap().to_vec())
+        Ok(simulator.memory.bytes(address, size).unwrap().to_vec())
     })
 }

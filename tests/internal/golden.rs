@@ -38,8 +38,16 @@ fn check(path: &Path, triple: &str) -> Result<(), String> {
             return Err(format!("{}: `{}` fails with {how}", path.display(), runs[failed]));
         }
     }
-    let assembly =
-        String::from_utf8(crate::compile("golden.ll", module.as_bytes(), &Options::default()).unwrap().bytes).unwrap();
+    let assembly = String::from_utf8(
+        crate::compile(
+            "golden.ll",
+            module.as_bytes(),
+            &Options { cpu: variants(triple, 1).swap_remove(0).cpu, ..Options::default() },
+        )
+        .unwrap()
+        .bytes,
+    )
+    .unwrap();
     let is_noise = |line: &&str| {
         line.is_empty()
             || [".globl", ".type", ".p2align", ".size", ".section"].iter().any(|word| line.trim().starts_with(word))
@@ -69,4 +77,9 @@ fn bpfel() {
 #[ignore = "needs lld and QEMU; `tests/run` runs it"]
 fn hexagon() {
     assert_all(fixtures("tests/golden/hexagon", "ll").iter().map(|path| check(path, "hexagon")));
+}
+
+#[test]
+fn nvptx64() {
+    assert_all(fixtures("tests/golden/nvptx64", "ll").iter().map(|path| check(path, "nvptx64")));
 }

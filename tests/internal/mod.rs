@@ -9,10 +9,12 @@ mod golden;
 mod meanings;
 mod packets;
 mod prover;
+mod ptx;
 mod random;
 mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
+mod unallocated;
 
 fn built_in(target: &str) -> crate::rules::RuleSet {
     crate::rules::RuleSet::load(crate::cli::find_target(target).unwrap().0.files(), false).unwrap()

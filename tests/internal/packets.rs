@@ -123,7 +123,8 @@ fn normalised(statement: &str) -> Option<String> {
 fn hexagon() {
     let isa = &super::built_in("hexagon").isa;
     let target = (crate::cli::find_target("hexagon").unwrap().0.build)(isa, "hexagon");
-    let (bundler, mut texts, mut words) = (target.bundler().unwrap(), Vec::new(), Vec::new());
+    let (bundler, mut texts, mut words) =
+        (target.back_end().native().unwrap().bundler().unwrap(), Vec::new(), Vec::new());
     for (index, members) in packets(isa, bundler).iter().enumerate() {
         let (members, mut encoded): (Vec<&Inst>, _) = (members.iter().collect(), Encoded::default());
         let distance = 4 * (index as i64 % 64);

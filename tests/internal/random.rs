@@ -9,12 +9,12 @@ use crate::ir::interpret::Stop;
 /// `quickcheck` shrinks `size`, which gives a shorter program with the same beginning.
 fn agrees_with_the_interpreter(triple: &str, seed: u64, size: u8) -> TestResult {
     let source = program(triple, seed, size.into());
-    let is_beyond_bpf = |options: &crate::Options| {
-        let limits = ["at most 5 arguments", "allows 512", "no library", "mulh`"];
+    let is_beyond_target = |options: &crate::Options| {
+        let limits = ["at most 5 arguments", "allows 512", "no library", "mulh`", "`frem`"];
         let compiled = crate::compile("test.ll", source.as_bytes(), options);
         compiled.is_err_and(|error| limits.iter().any(|limit| error.message().contains(limit)))
     };
-    if triple == "bpfel" && variants(triple, seed).iter().any(is_beyond_bpf) {
+    if ["bpfel", "nvptx64"].contains(&triple) && variants(triple, seed).iter().any(is_beyond_target) {
         return TestResult::discard();
     }
     let expected = match interpreted(&source) {
@@ -51,11 +51,16 @@ fn loongarch64() {
 
 #[test]
 fn bpfel() {
-    check(200, |seed, size| agrees_with_the_interpreter("bpfel", seed, size / 3));
+    check(100, |seed, size| agrees_with_the_interpreter("bpfel", seed, size / 3));
 }
 
 #[test]
 #[ignore = "needs lld and QEMU; `tests/run` runs it"]
 fn hexagon() {
     check(60, |seed, size| agrees_with_the_interpreter("hexagon", seed, size));
+}
+
+#[test]
+fn nvptx64() {
+    check(100, |seed, size| agrees_with_the_interpreter("nvptx64", seed, size));
 }

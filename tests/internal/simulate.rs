@@ -10,15 +10,15 @@ use crate::machine::{Inst, Operand};
 use crate::ops::{Op, Ty, evaluate};
 use crate::prepare::{Location, Part};
 use crate::rules::{BitSet, Environment, Expr, Kind, Register};
-use crate::target::Target;
+use crate::target::Native;
 
 const STACK_BYTES: u64 = 1 << 20;
 const MOST_STEPS: u32 = 20_000_000;
-const JUNK: u64 = 0xdead_beef_bad0_f00d;
+pub const JUNK: u64 = 0xdead_beef_bad0_f00d;
 
 pub struct Simulator<'m> {
     unit: &'m Unit<'m>,
-    target: &'m dyn Target,
+    target: &'m dyn Native,
     pub memory: Memory,
     pub registers: Vec<u64>,
     addresses: Map<Anchor<'m>, u64>,
@@ -26,11 +26,12 @@ pub struct Simulator<'m> {
 }
 
 /// One instruction's view of the machine.
-struct Step<'a> {
-    operands: Vec<u64>,
-    memory: &'a mut Memory,
-    stack_pointer: &'a mut u64,
-    transfer: Option<(Op, u64)>,
+pub struct Step<'a> {
+    pub operands: Vec<u64>,
+    pub memory: &'a mut Memory,
+    pub address_mask: u64,
+    pub stack_pointer: &'a mut u64,
+    pub transfer: Option<(Op, u64)>,
 }
 
 impl Environment for Step<'_> {
@@ -42,12 +43,15 @@ impl Environment for Step<'_> {
         let Kind::Op(op) = expr.kind else { return None };
         match op {
             Op::Load => {
-                let bytes = self.memory.bytes(args[0], expr.ty.bytes().into()).expect("a load from an object");
+                let bytes = self
+                    .memory
+                    .bytes(args[0] & self.address_mask, expr.ty.bytes().into())
+                    .expect("a load from an object");
                 return Some(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
             }
             Op::Store => self
                 .memory
-                .write(args[0], &args[1].to_le_bytes()[..expr.args[1].ty.bytes() as usize])
+                .write(args[0] & self.address_mask, &args[1].to_le_bytes()[..expr.args[1].ty.bytes() as usize])
                 .expect("a store to an object"),
             Op::StackPointer => return Some(*self.stack_pointer),
             Op::SetStackPointer => *self.stack_pointer = args[0],
@@ -58,8 +62,23 @@ impl Environment for Step<'_> {
     }
 }
 
+pub fn initialise(memory: &mut Memory, mut at: u64, chunks: &[Chunk], address: impl Fn(Anchor<'static>) -> u64) {
+    for chunk in chunks {
+        let bytes = match chunk {
+            Chunk::Bytes(bytes) => bytes.clone(),
+            Chunk::Zeros(_) => Vec::new(),
+            Chunk::Address { bytes, value } => {
+                let [plus, minus] = [value.plus, value.minus].map(|anchor| anchor.map_or(0, &address));
+                plus.wrapping_sub(minus).wrapping_add_signed(value.offset).to_le_bytes()[..usize::from(*bytes)].into()
+            }
+        };
+        memory.write(at, &bytes).unwrap();
+        at += chunk.size();
+    }
+}
+
 impl<'m> Simulator<'m> {
-    pub fn new(unit: &'m Unit<'m>, target: &'m dyn Target) -> Self {
+    pub fn new(unit: &'m Unit<'m>, target: &'m dyn Native) -> Self {
         let registers = (0..unit.isa.registers.all.len() as u64).map(|index| JUNK.rotate_left(index as u32)).collect();
         let mut simulator =
             Self { unit, target, memory: Memory::default(), registers, addresses: Map::default(), steps: 0 };
@@ -86,21 +105,15 @@ impl<'m> Simulator<'m> {
             simulator.addresses.insert(Anchor::Global(alias), address);
         }
         for (name, item) in items() {
-            let mut at = simulator.address(name);
-            for chunk in item.data.iter().flatten() {
-                let bytes = match chunk {
-                    Chunk::Bytes(bytes) => bytes.clone(),
-                    Chunk::Zeros(_) => Vec::new(),
-                    Chunk::Address { bytes, value } => {
-                        let [plus, minus] = [value.plus, value.minus]
-                            .map(|anchor| anchor.map_or(0, |anchor| simulator.address(anchor)));
-                        plus.wrapping_sub(minus).wrapping_add_signed(value.offset).to_le_bytes()[..usize::from(*bytes)]
-                            .into()
-                    }
-                };
-                simulator.memory.write(at, &bytes).unwrap();
-                at += chunk.size();
+            let chunks = item.data.as_deref().unwrap_or_default();
+            for chunk in chunks {
+                if let Chunk::Address { value, .. } = chunk {
+                    value.plus.into_iter().chain(value.minus).for_each(|anchor| _ = simulator.address(anchor));
+                }
             }
+            initialise(&mut simulator.memory, simulator.addresses[&name], chunks, |anchor| {
+                simulator.addresses[&anchor]
+            });
         }
         for record in &unit.isa.instructions {
             if let (Some(register), Kind::Literal(bits)) = (record.register, record.meaning.kind) {
@@ -204,7 +217,8 @@ impl<'m> Simulator<'m> {
         };
         let operands = inst.operands.iter().map(value).collect();
         let stack_pointer = &mut self.registers[self.target.conventions().stack_pointer];
-        let mut step = Step { operands, memory: &mut self.memory, stack_pointer, transfer: None };
+        let mut step =
+            Step { operands, memory: &mut self.memory, address_mask: u64::MAX, stack_pointer, transfer: None };
         let (result, transfer) = (record.meaning.evaluate(&mut step).unwrap_or(JUNK), step.transfer);
         if let Some(Operand::Register(register)) = inst.result(unit.isa) {
             self.registers[register] = result & record.meaning.ty.mask() | JUNK & !record.meaning.ty.mask();

@@ -46,7 +46,7 @@ impl Case {
     }
 }
 
-fn is_nan(ty: Ty, bits: u64) -> bool {
+pub fn is_nan(ty: Ty, bits: u64) -> bool {
     ty == Ty::F32 && f32::from_bits(bits as u32).is_nan() || ty == Ty::F64 && f64::from_bits(bits).is_nan()
 }
 

@@ -82,7 +82,13 @@ fn under_qemu() {
             };
             let mut values: Vec<u64> = samples.iter().enumerate().map(value).collect();
             if let Some(case) = Case::new(isa, record, &mut values, named("s").or(named("n"))) {
-                write_case(isa, target.bundler().unwrap(), InstId::new(id), &values, &mut code);
+                write_case(
+                    isa,
+                    target.back_end().native().unwrap().bundler().unwrap(),
+                    InstId::new(id),
+                    &values,
+                    &mut code,
+                );
                 cases.push(case);
             }
         }

@@ -10,6 +10,7 @@ use quickcheck::Gen;
 use crate::ops::{Op, Shape, Ty, evaluate};
 use crate::rules::verify::{inline, interesting};
 use crate::rules::{Environment, Expr, Instruction, Isa, Kind, Role};
+pub use emulated::is_nan;
 
 /// What the cell holds at first, and the junk above a narrow operand.
 const CONTENTS: u64 = 0xf1e2_d3c4_b5a6_9788;
@@ -17,14 +18,14 @@ const CONTENTS: u64 = 0xf1e2_d3c4_b5a6_9788;
 const EDGE_CASES: usize = 49;
 
 /// Evaluates a meaning on a machine whose only memory is one cell of eight bytes.
-struct Machine {
+pub struct Machine {
     operands: Vec<u64>,
     cell: u64,
     accessed: Option<u64>,
 }
 
 impl Machine {
-    fn new(operands: impl IntoIterator<Item = u64>) -> Self {
+    pub fn new(operands: impl IntoIterator<Item = u64>) -> Self {
         Self { operands: operands.into_iter().collect(), cell: CONTENTS, accessed: None }
     }
 }
@@ -64,7 +65,7 @@ pub fn updated(op: Op, ty: Ty, old: u64, args: &[u64]) -> u64 {
 }
 
 /// What the register of the `index`th operand holds in one case.
-fn register_value(ty: Ty, index: usize, case: usize, source: &mut Gen) -> u64 {
+pub fn register_value(ty: Ty, index: usize, case: usize, source: &mut Gen) -> u64 {
     let edges = [0, 1, ty.mask(), ty.sign_bit(), ty.sign_bit() - 1, 0x7ff0 << 48, 0x7f80_0000];
     let value = match case {
         ..EDGE_CASES => edges[case / edges.len().pow(index as u32 % 2) % edges.len()],
@@ -76,7 +77,7 @@ fn register_value(ty: Ty, index: usize, case: usize, source: &mut Gen) -> u64 {
 }
 
 /// The operands as literals of their own types.
-fn literals(record: &Instruction, values: impl IntoIterator<Item = u64>) -> Vec<Expr> {
+pub fn literals(record: &Instruction, values: impl IntoIterator<Item = u64>) -> Vec<Expr> {
     let literal = |(info, value): (&crate::rules::OperandInfo, u64)| {
         let ty = if let Role::Use { ty, .. } = info.role { ty } else { Ty::I64 };
         Expr::leaf(Kind::Literal(value & ty.mask()), ty)
@@ -84,6 +85,6 @@ fn literals(record: &Instruction, values: impl IntoIterator<Item = u64>) -> Vec<
     record.operands.iter().zip(values).map(literal).collect()
 }
 
-fn is_specified(isa: &Isa, record: &Instruction, literals: &[Expr]) -> bool {
+pub fn is_specified(isa: &Isa, record: &Instruction, literals: &[Expr]) -> bool {
     inline(isa, &record.meaning, literals, false).specified.evaluate(&mut &[][..]) == Some(1)
 }
