@@ -17,6 +17,7 @@
 
 mod cli;
 mod collections;
+mod compare;
 mod diagnostic;
 mod emit;
 mod graph;

@@ -24,6 +24,8 @@ pub struct Options {
     pub selector: Selector,
     /// Skips the passes that only improve code, as `-O0` does.
     pub unoptimised: bool,
+    /// Leaves the sequences that `minsize` functions repeat where they are.
+    pub no_outlining: bool,
     /// The passes whose results go into [`Output::log`](crate::Output::log).
     pub print_after: Vec<Pass>,
     /// Checks the selected code and the register allocation of every function, which takes longer.

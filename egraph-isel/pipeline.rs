@@ -26,7 +26,7 @@ pub struct Compilation<'a> {
     pub module: &'a Module,
     pub options: &'a Options,
     pub target: &'a dyn Target,
-    triple: &'a str,
+    pub triple: &'a str,
     pub layout: Layout<'a>,
     /// The functions that are defined, in source order.
     pub functions: Vec<Job<'a>>,
@@ -39,6 +39,8 @@ pub struct Job<'a> {
     pub id: GlobalId,
     source: &'a ir::Function,
     features: Features,
+    /// How long its passes took, once they have run.
+    pub time: std::sync::OnceLock<std::time::Duration>,
 }
 
 impl<'a> Compilation<'a> {
@@ -62,7 +64,7 @@ impl<'a> Compilation<'a> {
             let features = features(&function.signature.attributes)
                 .map_err(|fault| fault.or_at(global.offset).in_function(&global.name))?;
             indices.entry(features).or_insert_with(|| RuleIndex::new(rules, features));
-            functions.push(Job { id, source: function, features });
+            functions.push(Job { id, source: function, features, time: Default::default() });
         }
         let layout = Layout::new(&module.types, target.data_model());
         let mut compilation =
@@ -148,7 +150,23 @@ impl<'a> Compilation<'a> {
     }
 
     pub fn native_code(&self, target: &dyn Native) -> Result<(Vec<Option<Code>>, String)> {
-        self.all_functions(|job, log| self.function(job, target, log))
+        let (mut code, log) = self.all_functions(|job, log| self.function(job, target, log))?;
+        // A section of its own may be placed out of reach, or dropped.
+        let may_share = |id: GlobalId, code: &Code| {
+            let global = &self.module.globals[id];
+            global.function().is_some_and(|own| own.signature.attributes.traits.contains(Traits::MINIMISE_SIZE))
+                && global.section.is_none()
+                && !code.surroundings.calls_returns_twice
+                && code.surroundings.assemblies.is_empty()
+        };
+        if !self.options.unoptimised && !self.options.no_outlining {
+            let defined =
+                code.iter_mut().enumerate().filter_map(|(id, code)| Some((GlobalId::new(id), code.as_mut()?)));
+            let mut sharing: Vec<_> = defined.filter(|(id, code)| may_share(*id, code)).collect();
+            sharing.sort_by_key(|&(id, _)| self.module.globals[id].offset);
+            machine::outline(&mut sharing, target);
+        }
+        Ok((code, log))
     }
 
     pub fn portable_code(&self) -> Result<(Vec<Option<machine::Function>>, String)> {
@@ -168,8 +186,10 @@ impl<'a> Compilation<'a> {
         let available = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.options.threads.map_or_else(available, usize::from).min(self.functions.len());
         let compile = |job: &Job<'_>| {
-            let mut log = String::new();
-            Ok((job.id, passes(job, &mut log).map_err(|fault| self.blame(job, fault))?, log))
+            let (mut log, start) = (String::new(), std::time::Instant::now());
+            let code = passes(job, &mut log).map_err(|fault| self.blame(job, fault))?;
+            job.time.get_or_init(|| start.elapsed());
+            Ok((job.id, code, log))
         };
         let results: Vec<Result<_>> = if threads > 1 {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
@@ -254,7 +274,7 @@ impl<'a> Compilation<'a> {
             Symbol::Global(id) => format!("@{}", self.module.globals[*id].name),
             Symbol::Library(name) => format!("@{name}"),
             Symbol::Table(index) => format!("table{index}"),
-            Symbol::Label(_, block) => format!("label{}", block.0),
+            Symbol::Label(_, block) | Symbol::Block(_, block) => format!("label{}", block.0),
         };
         select::report(&prepared, &self.indices[&job.features], self.strategy(selector), &symbol_name)
             .map_err(|fault| self.blame(job, fault))
@@ -322,7 +342,7 @@ fn processor<'a>(
     }
 }
 
-fn is_position_independent(module: &Module, options: &Options) -> bool {
+pub fn is_position_independent(module: &Module, options: &Options) -> bool {
     options.relocation_model.map_or_else(|| module.flag("PIC Level").is_some(), |model| model == RelocationModel::Pic)
 }
 

@@ -76,6 +76,9 @@ pub struct Arguments {
     /// How to choose instructions
     #[arg(long, default_value = "dag")]
     selector: Selector,
+    /// Do not share the sequences that minsize functions repeat
+    #[arg(long)]
+    no_outline: bool,
     /// Print each function after these passes, to standard error
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     print_after: Vec<Pass>,
@@ -88,11 +91,13 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
-    let Arguments { input, output, target, level, filetype, selector, print_after, verify, threads } = arguments;
+    let Arguments { input, output, target, level, filetype, selector, no_outline, print_after, verify, threads } =
+        arguments;
     let options = Options {
         file_type: filetype,
         selector,
         unoptimised: level == 0,
+        no_outlining: no_outline,
         print_after,
         verify,
         threads,

@@ -1,5 +1,6 @@
 //! The command line, and the choice of a target.
 
+mod compare;
 mod compile;
 mod explain;
 mod files;
@@ -30,6 +31,8 @@ struct Arguments {
 enum Command {
     /// Compile a module of LLVM IR to assembly or to an object file
     Compile(compile::Arguments),
+    /// Compare the size and compile time of functions under each selector, and under llc
+    Compare(compare::Arguments),
     /// Check, test, prove and measure rewrite rules
     #[command(subcommand)]
     Rules(rules::Command),
@@ -41,6 +44,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let result = match Arguments::parse_from(normalise(std::env::args_os().collect())).command {
         Command::Compile(arguments) => compile::run(arguments),
+        Command::Compare(arguments) => compare::run(arguments),
         Command::Rules(command) => rules::run(command),
         Command::Explain(arguments) => explain::run(arguments),
     };

@@ -138,6 +138,7 @@ impl<'m> Unit<'m> {
                 self.by_name.get(name.as_str()).map_or(Anchor::Library(name), |&id| Anchor::Global(id))
             }
             Symbol::Table(index) => Anchor::Table(function, *index),
+            &Symbol::Block(owner, label) => Anchor::Block(owner, label),
             Symbol::Label(owner, label) => self.label(*owner, *label),
         }
     }

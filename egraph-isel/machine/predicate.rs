@@ -15,6 +15,7 @@ const ROUNDS: usize = 2;
 struct Converter<'a> {
     machine: &'a dyn Machine,
     bundler: &'a dyn Bundler,
+    cfg: &'a crate::graph::Cfg,
     live: Vec<BitSet>,
     /// The blocks that only one edge leads to.
     is_lone: Vec<bool>,
@@ -27,7 +28,7 @@ pub fn convert_branches(function: &mut Function, machine: &dyn Machine) {
         let cfg = function.cfg();
         let mut is_lone: Vec<bool> = cfg.predecessors.iter().map(|from| from.len() == 1).collect();
         function.addressed_blocks().for_each(|block| is_lone[*block] = false);
-        let converter = Converter { machine, bundler, live: live_in(function, &cfg, machine), is_lone };
+        let converter = Converter { machine, bundler, cfg: &cfg, live: live_in(function, &cfg, machine), is_lone };
         if cfg.order.iter().rev().filter(|&&id| converter.convert(function, id).is_some()).count() == 0 {
             return;
         }
@@ -58,8 +59,9 @@ impl Converter<'_> {
             after_first?
         } else {
             let convertible = |(edge, own, other): (usize, BlockId, BlockId)| {
-                let ends_well =
-                    function.blocks[own].jump_target() == Some(other) || function.blocks[own].edges.is_empty();
+                // A guarded return would leave a loop to close with a jump.
+                let ends_well = function.blocks[own].jump_target() == Some(other)
+                    || function.blocks[own].edges.is_empty() && !self.cfg.is_retreating(id, other);
                 (ends_well && !function.for_size()).then(|| Some((side(edge, self.live[other])?, other)))?
             };
             let (guarded, other) = [(0, first, second), (1, second, first)].into_iter().find_map(convertible)?;

@@ -14,6 +14,8 @@ pub struct Code {
     /// The index of the instruction that each label stands before, if it is placed.
     pub labels: Vec<Option<usize>>,
     pub surroundings: Surroundings,
+    /// The labels of the sequences that other functions call.
+    pub shared: Vec<BlockId>,
     /// On a target with bundles.
     pub encoded: Option<super::Encoded>,
 }
@@ -40,6 +42,15 @@ impl Code {
             .flat_map(|table| table.targets.iter().copied())
             .chain(labels.iter().map(|label| label.1))
             .chain(start)
+            .chain(self.shared.iter().copied())
+    }
+
+    /// Whether anything jumps to each instruction.
+    pub fn labelled(&self) -> Vec<bool> {
+        let mut is_labelled = vec![false; self.insts.len() + 1];
+        let targets = self.insts.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.as_label());
+        targets.chain(self.addressed_labels()).for_each(|label| is_labelled[self.label_index(label)] = true);
+        is_labelled
     }
 
     /// A label that nothing jumps to stands at the start.
@@ -71,7 +82,8 @@ pub fn relax(
     let kinds =
         machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
     let (jumps, Function { mut blocks, surroundings, .. }) = (Jumps { isa, features, kinds }, function);
-    let mut code = Code { insts: Vec::new(), labels: vec![None; blocks.len()], surroundings, encoded: None };
+    let mut code =
+        Code { insts: Vec::new(), labels: vec![None; blocks.len()], surroundings, shared: Vec::new(), encoded: None };
     let mut assembler = Assembler::new(isa);
     for (place, &id) in order.iter().enumerate() {
         code.labels[id] = Some(code.insts.len());

@@ -35,6 +35,10 @@ pub trait Machine: Sync {
         None
     }
 
+    fn outlining(&self) -> Option<super::Outlining> {
+        None
+    }
+
     fn bundler(&self) -> Option<&dyn super::Bundler> {
         None
     }

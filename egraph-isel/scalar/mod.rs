@@ -75,6 +75,8 @@ pub enum Symbol {
     /// One of this function's jump tables.
     Table(usize),
     Label(GlobalId, BlockId),
+    /// A label of finished code.
+    Block(GlobalId, BlockId),
 }
 
 #[derive(Clone, Copy, Debug)]

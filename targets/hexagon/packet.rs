@@ -95,6 +95,11 @@ impl Hexagon<'_> {
         }
     }
 
+    /// A jump on a new value does too.
+    pub fn uses_memory_unit(&self, word: &Word<'_>) -> bool {
+        self.memory(&word.inst) != Memory::Untouched || word.news.value.is_some()
+    }
+
     /// The instructions of a packet read before any of them writes, except where they ask for a new value.
     fn news(&self, members: &[&Inst]) -> Option<SmallVec<[News; 6]>> {
         let (isa, units) = (self.isa, |register| self.isa.registers.units(register));

@@ -109,8 +109,9 @@ impl Hexagon<'_> {
     fn obeys_rules(&self, words: &[Word<'_>], filling: Filling) -> bool {
         let [first, second, third, fourth] = filling.map(|index| Some(&words[index?]));
         let is_store = |word: &Word<'_>| self.memory(&word.inst) == Memory::Written;
-        let is_access = |word: &Word<'_>| self.memory(&word.inst) != Memory::Untouched;
-        if second.is_some_and(is_access) && !first.is_some_and(is_access) {
+        if second.is_some_and(|word| self.uses_memory_unit(word))
+            && !first.is_some_and(|word| self.uses_memory_unit(word))
+        {
             return false;
         }
         let stores_fit = match (first, second.filter(|&word| is_store(word))) {

@@ -18,13 +18,13 @@ impl Hexagon<'_> {
                 && guard.is_none_or(|guard| other.inst.marks.guard != Some(guard.opposite()))
         };
         let lacks_slots = |slots: u8| count(&|word| word.slots & !slots == 0) > slots.count_ones() as usize;
-        let accesses = words.iter().rev().take_while(|word| self.memory(&word.inst) != Memory::Untouched).count();
+        let accesses = words.iter().rev().take_while(|word| self.uses_memory_unit(word)).count();
         let rules = [
             (packet.size() as usize > 4 * WORDS, "it has more than four words"),
             (words.len() > 1 && (0..16).any(lacks_slots), "its instructions need the same slots"),
             (pairs().any(collide), "it writes a register twice"),
             (
-                packet.duplex.is_none() && count(&|word| self.memory(&word.inst) != Memory::Untouched) > accesses,
+                packet.duplex.is_none() && count(&|word| self.uses_memory_unit(word)) > accesses,
                 "an access is not in the lowest slots",
             ),
             (

@@ -68,6 +68,11 @@ impl Machine for LoongArch<'_> {
         &self.conventions
     }
 
+    fn outlining(&self) -> Option<crate::machine::Outlining> {
+        let [call, tail_call, ret] = ["bl", "tail", "ret"].map(|name| self.isa.built_in(name));
+        Some(crate::machine::Outlining { link: self.conventions.preserved[0], call, tail_call, ret })
+    }
+
     fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>) {
         match self.holds(to) {
             Ty::I64 => out.push(self.inst("move", [Reg(to), Reg(from)])),

@@ -149,7 +149,8 @@ impl<'m> Simulator<'m> {
         let mut next = Some(function);
         while let Some(function) = next {
             next = match function {
-                Anchor::Global(id) => self.run(id),
+                Anchor::Global(id) => self.run(id, 0),
+                Anchor::Block(id, label) => self.run(id, self.unit.code[id].as_ref().unwrap().label_index(label)),
                 Anchor::Library(name) => self.library(name),
                 other => panic!("a call of {other:?}"),
             };
@@ -165,9 +166,8 @@ impl<'m> Simulator<'m> {
     }
 
     /// Returns the function that it ends by jumping to, if any.
-    fn run(&mut self, id: GlobalId) -> Option<Anchor<'m>> {
+    fn run(&mut self, id: GlobalId, mut index: usize) -> Option<Anchor<'m>> {
         let code = self.unit.code[id].as_ref().expect("a defined function");
-        let mut index = 0;
         loop {
             let inst = &code.insts[index];
             index += 1;
@@ -184,7 +184,15 @@ impl<'m> Simulator<'m> {
                     index = code.label_index(label);
                 }
                 Some((Op::Call, address)) => {
-                    self.call(self.anchor(address));
+                    let mut callee = self.anchor(address);
+                    // An outlined sequence is part of its caller, but for the call that it may end with.
+                    if let Anchor::Block(host, label) = callee {
+                        self.registers[self.target.outlining().unwrap().link] = JUNK;
+                        let start = self.unit.code[host].as_ref().unwrap().label_index(label);
+                        let Some(onward) = self.run(host, start) else { continue };
+                        callee = onward;
+                    }
+                    self.call(callee);
                     let results: BitSet =
                         inst.outputs().iter().map(|output| self.unit.isa.registers.units(output.1)).collect();
                     self.target

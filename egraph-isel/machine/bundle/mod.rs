@@ -75,7 +75,7 @@ fn members(insts: &[Inst], set: u64) -> smallvec::SmallVec<[&Inst; 6]> {
 pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, reorders: bool) -> Result<()> {
     let goal = code.surroundings.goal;
     if reorders && goal == Goal::Speed {
-        loops::count_in_hardware(code, &labelled(code), isa, bundler);
+        loops::count_in_hardware(code, &code.labelled(), isa, bundler);
     }
     let (mut regions, starts) = cut(code, isa, bundler);
     let pack = |region: &mut Region| {
@@ -145,17 +145,9 @@ pub fn verify_bundles(code: &Code, bundler: &dyn Bundler) -> Result<()> {
     Ok(())
 }
 
-/// Whether anything jumps to each instruction.
-fn labelled(code: &Code) -> Vec<bool> {
-    let mut is_labelled = vec![false; code.insts.len() + 1];
-    let targets = code.insts.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.as_label());
-    targets.chain(code.addressed_labels()).for_each(|label| is_labelled[code.label_index(label)] = true);
-    is_labelled
-}
-
 /// Also returns, for the index of each instruction that has a label, the region that starts there.
 fn cut(code: &mut Code, isa: &Isa, bundler: &dyn Bundler) -> (Vec<Region>, Vec<usize>) {
-    let is_labelled = labelled(code);
+    let is_labelled = code.labelled();
     let (mut regions, mut starts) = (Vec::<Region>::new(), Vec::new());
     let mut is_open = false;
     for (mut inst, is_labelled) in std::mem::take(&mut code.insts).into_iter().zip(is_labelled) {

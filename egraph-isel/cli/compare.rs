@@ -1,0 +1,149 @@
+//! `egraph-isel compare`
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::Instant;
+
+use super::compile::TargetFlags;
+use super::{files, setup};
+use crate::collections::Map;
+use crate::compare::{self, Comparison, Figures, Function};
+use crate::diagnostic::Error;
+use crate::options::{FileType, Options, RelocationModel, Selector};
+
+const SELECTORS: [(&str, Selector); 3] =
+    [("greedy", Selector::Greedy), ("tree", Selector::Tree), ("dag", Selector::Dag)];
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Csv,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Files of LLVM IR as text
+    #[arg(required = true)]
+    inputs: Vec<PathBuf>,
+    /// Also compile with this llc, which is then the baseline
+    #[arg(long, value_name = "PATH")]
+    llc: Option<PathBuf>,
+    /// Where to write, or - for standard output
+    #[arg(short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// Write a web page with a chart and the listings side by side
+    #[arg(long, conflicts_with = "format")]
+    html: bool,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Selectors are always compared without outlining
+    #[arg(long)]
+    no_outline: bool,
+    #[command(flatten)]
+    target: TargetFlags,
+}
+
+/// What one compiler made of one file.
+struct Run {
+    functions: Map<String, Figures>,
+    seconds: f64,
+}
+
+/// What is known of a file whatever compiles it.
+struct Input {
+    /// The time that each function took, in source order.
+    functions: Vec<(String, f64)>,
+    triple: String,
+    has_objects: bool,
+    is_position_independent: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
+    let base = Options { no_outlining: true, threads: NonZeroUsize::new(1), ..arguments.target.options()? };
+    let mut compilers: Vec<String> = SELECTORS.iter().map(|selector| selector.0.into()).collect();
+    compilers.extend(arguments.llc.as_ref().map(|_| "llc".into()));
+    let (mut functions, mut seconds) = (Vec::new(), vec![0.0; compilers.len()]);
+    for path in &arguments.inputs {
+        let (file, source) = files::read(path)?;
+        let own =
+            SELECTORS.iter().map(|&(_, selector)| run_selector(&file, &source, &Options { selector, ..base.clone() }));
+        let (mut runs, inputs): (Vec<Run>, Vec<Input>) = own.collect::<Result<_, _>>()?;
+        if let Some(llc) = &arguments.llc {
+            runs.push(run_llc(llc, &file, &source, &base, &inputs[0])?);
+        }
+        seconds.iter_mut().zip(&runs).for_each(|(sum, run)| *sum += run.seconds);
+        for (name, _) in &inputs[0].functions {
+            let figures = runs.iter_mut().map(|run| run.functions.remove(name).unwrap_or_default()).collect();
+            functions.push(Function { file: file.clone(), name: name.clone(), figures });
+        }
+    }
+    let comparison = Comparison::new(compilers, functions, &seconds);
+    let bytes = match arguments.format {
+        _ if arguments.html => compare::page(&comparison).into_bytes(),
+        Format::Text => compare::text(&comparison).into_bytes(),
+        Format::Json => format!("{:#}\n", serde_json::json!(comparison)).into_bytes(),
+        Format::Csv => compare::csv(&comparison).map_err(|error| Error::plain(error.to_string()))?,
+    };
+    files::write(&arguments.output, &bytes).map(|()| ExitCode::SUCCESS)
+}
+
+fn measure(file: &str, assembly: &[u8], object: Option<&[u8]>) -> Result<Map<String, Figures>, Error> {
+    compare::measure(&String::from_utf8_lossy(assembly), object)
+        .map_err(|error| Error::plain(format!("cannot read the object file of `{file}`: {error}")))
+}
+
+fn run_selector(file: &str, source: &[u8], options: &Options) -> Result<(Run, Input), Error> {
+    let start = Instant::now();
+    let (assembly, input) = setup::with_compilation(file, source, options, |compilation| {
+        let assembly = compilation.run()?.bytes;
+        let time = |job: &crate::pipeline::Job<'_>| {
+            (compilation.module.globals[job.id].name.clone(), job.time.get().map_or(0.0, |time| time.as_secs_f64()))
+        };
+        let input = Input {
+            functions: compilation.functions.iter().map(time).collect(),
+            triple: compilation.triple.into(),
+            has_objects: compilation.target.back_end().native().is_some(),
+            is_position_independent: crate::pipeline::is_position_independent(compilation.module, options),
+        };
+        Ok((assembly, input))
+    })?;
+    let (seconds, as_object) =
+        (start.elapsed().as_secs_f64(), Options { file_type: FileType::Object, ..options.clone() });
+    let object = input.has_objects.then(|| crate::compile(file, source, &as_object)).transpose()?;
+    let mut functions = measure(file, &assembly, object.as_ref().map(|object| &*object.bytes))?;
+    input.functions.iter().for_each(|(name, time)| functions.entry(name.clone()).or_default().seconds = Some(*time));
+    Ok((Run { functions, seconds }, input))
+}
+
+fn run_llc(llc: &Path, file: &str, source: &[u8], options: &Options, input: &Input) -> Result<Run, Error> {
+    let cannot =
+        |why: &dyn std::fmt::Display| Error::plain(format!("`{}` cannot compile `{file}`: {why}", llc.display()));
+    let copy = tempfile::NamedTempFile::new().and_then(|copy| std::fs::write(&copy, source).map(|()| copy));
+    let copy = copy.map_err(|error| cannot(&error))?;
+    let is_static = options.relocation_model == Some(RelocationModel::Static);
+    let flags = [
+        Some(format!("-mtriple={}", input.triple)),
+        options.cpu.as_ref().map(|cpu| format!("-mcpu={cpu}")),
+        (!options.features.is_empty()).then(|| format!("-mattr={}", options.features)),
+        options.code_model.as_ref().map(|model| format!("-code-model={}", model.replace("normal", "small"))),
+        input
+            .is_position_independent
+            .then(|| "-relocation-model=pic".into())
+            .or(is_static.then(|| "-relocation-model=static".into())),
+        input.triple.starts_with("hexagon").then(|| "-hexagon-small-data-threshold=0".into()),
+    ];
+    let compile = |file_type: &str| {
+        let mut command = Command::new(llc);
+        command.args(flags.iter().flatten()).args([file_type, "-o", "-"]).arg(copy.path());
+        match command.output().map_err(|error| cannot(&error))? {
+            done if done.status.success() => Ok(done.stdout),
+            done => Err(cannot(&String::from_utf8_lossy(&done.stderr).lines().next().unwrap_or("it failed"))),
+        }
+    };
+    let start = Instant::now();
+    let (assembly, seconds) = (compile("-filetype=asm")?, start.elapsed().as_secs_f64());
+    let object = input.has_objects.then(|| compile("-filetype=obj")).transpose()?;
+    Ok(Run { functions: measure(file, &assembly, object.as_deref())?, seconds })
+}

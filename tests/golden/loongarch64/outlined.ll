@@ -1,0 +1,43 @@
+; A leaf still needs its return address, so it calls nothing.
+; run: i64 @first(i64 1, i64 2) == 69
+; run: i64 @second(i64 1, i64 2) == 70
+; run: i64 @third(i64 1, i64 2) == 71
+; run: i64 @leaf(i64 1, i64 2) == 34
+define internal i64 @twice(i64 %x) noinline {
+  %sum = add i64 %x, %x
+  ret i64 %sum
+}
+define i64 @first(i64 %a, i64 %b) minsize {
+  %product = mul i64 %a, %b
+  %mixed = xor i64 %product, 5
+  %shifted = shl i64 %mixed, 2
+  %more = add i64 %shifted, 6
+  %doubled = call i64 @twice(i64 %more)
+  %result = add i64 %doubled, 1
+  ret i64 %result
+}
+define i64 @second(i64 %a, i64 %b) minsize {
+  %product = mul i64 %a, %b
+  %mixed = xor i64 %product, 5
+  %shifted = shl i64 %mixed, 2
+  %more = add i64 %shifted, 6
+  %doubled = call i64 @twice(i64 %more)
+  %result = add i64 %doubled, 2
+  ret i64 %result
+}
+define i64 @third(i64 %a, i64 %b) minsize {
+  %product = mul i64 %a, %b
+  %mixed = xor i64 %product, 5
+  %shifted = shl i64 %mixed, 2
+  %more = add i64 %shifted, 6
+  %doubled = call i64 @twice(i64 %more)
+  %result = add i64 %doubled, 3
+  ret i64 %result
+}
+define i64 @leaf(i64 %a, i64 %b) minsize {
+  %product = mul i64 %a, %b
+  %mixed = xor i64 %product, 5
+  %shifted = shl i64 %mixed, 2
+  %more = add i64 %shifted, 6
+  ret i64 %more
+}
