@@ -95,10 +95,12 @@ fn errors_name_their_place_and_leave_no_output() {
     let folder = tempfile::tempdir().unwrap();
     let check = |path: &Path| {
         let out = folder.path().join("out");
+        let names_target = std::fs::read_to_string(path).unwrap().starts_with("target triple");
         let output = command()
             .current_dir(path.parent().unwrap())
             .arg(path.file_name().unwrap())
-            .args(["-march=loongarch64", "-o"])
+            .args((!names_target).then_some("-march=loongarch64"))
+            .arg("-o")
             .arg(&out)
             .output()
             .unwrap();

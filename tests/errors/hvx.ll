@@ -1,0 +1,4 @@
+target triple = "hexagon"
+define void @f() "target-features"="+hvxv68" {
+  ret void
+}
