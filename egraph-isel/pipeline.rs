@@ -38,7 +38,7 @@ pub struct Compilation<'a> {
 pub struct Job<'a> {
     pub id: GlobalId,
     source: &'a ir::Function,
-    features: Features,
+    pub features: Features,
     /// How long its passes took, once they have run.
     pub time: std::sync::OnceLock<std::time::Duration>,
 }
@@ -222,7 +222,7 @@ impl<'a> Compilation<'a> {
     fn selected(&self, job: &Job<'_>, log: &mut String) -> Result<machine::Function> {
         let (isa, prepared) = (&self.rules.isa, self.prepare(job)?);
         self.print(job, log, Pass::Prepare, &prepared);
-        let selection = select::Target { rules: &self.indices[&job.features], abi: self.target };
+        let selection = select::Target { rules: self.index(job), abi: self.target };
         let mut function = select::select(&prepared, selection, self.strategy(self.options.selector))?;
         drop(prepared);
         self.print(job, log, Pass::Select, &Listing(&function, isa));
@@ -276,11 +276,11 @@ impl<'a> Compilation<'a> {
             Symbol::Table(index) => format!("table{index}"),
             Symbol::Label(_, block) | Symbol::Block(_, block) => format!("label{}", block.0),
         };
-        select::report(&prepared, &self.indices[&job.features], self.strategy(selector), &symbol_name)
+        select::report(&prepared, self.index(job), self.strategy(selector), &symbol_name)
             .map_err(|fault| self.blame(job, fault))
     }
 
-    fn blame(&self, job: &Job<'_>, fault: Fault) -> Fault {
+    pub fn blame(&self, job: &Job<'_>, fault: Fault) -> Fault {
         let global = &self.module.globals[job.id];
         let inst =
             job.source.blocks.iter().flat_map(|block| &block.insts).find(|inst| Some(inst.offset) == fault.offset());
@@ -291,7 +291,7 @@ impl<'a> Compilation<'a> {
         place.into_iter().fold(fault, |fault, place| fault.note(format!("from {}:{}", place.file, place.line)))
     }
 
-    fn prepare(&self, job: &Job<'_>) -> Result<crate::scalar::Function> {
+    pub fn prepare(&self, job: &Job<'_>) -> Result<crate::scalar::Function> {
         let context = Context {
             module: self.module,
             layout: &self.layout,
@@ -311,6 +311,10 @@ impl<'a> Compilation<'a> {
             prepare::extend_narrow_values(&mut function);
         }
         Ok(function)
+    }
+
+    pub fn index(&self, job: &Job<'_>) -> &RuleIndex<'a> {
+        &self.indices[&job.features]
     }
 
     fn strategy(&self, selector: Selector) -> Strategy {

@@ -312,3 +312,17 @@ fn the_walk_through_works_as_written() {
     }
     assert!(commands >= 4);
 }
+
+#[test]
+#[ignore = "needs Z3; `tests/run` runs it"]
+fn suggest_finds_a_rule_that_was_taken_away() {
+    let source = "target triple = \"hexagon\"\ndefine i32 @f(i32 %x, i32 %y) {\n\
+        %low = lshr i32 %y, 5\n%rest = sub i32 %x, %low\nret i32 %rest\n}\n";
+    let (_folder, module) = saved("in.ll", source);
+    let (_other, without) = saved("without.rules", "(version 1) (forbid \"a test\" accumulate-shifted)");
+    let suggested = text(&["rules", "suggest", &module, "--rules", &without]);
+    assert!(suggested.contains("(sub i32 ?x (lshr i32 ?y (const ?a))) => (sub-lsri ?x ?y ?a)"), "{suggested}");
+    let (_third, pasted) = saved("pasted.rules", &suggested);
+    assert!(text(&[&module, "--rules", &without, "--rules", &pasted, "-o", "-"]).contains("r0 -= lsr(r1,#5)"));
+    assert_eq!(json(&["rules", "suggest", &module])["suggestions"], serde_json::json!([]));
+}

@@ -7,6 +7,7 @@ mod files;
 mod findings;
 mod rules;
 mod setup;
+mod suggest;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -42,6 +42,8 @@ pub enum Command {
     },
     /// Count how often each rule matches and is extracted on some modules, and what it costs
     Coverage(Coverage),
+    /// Find and prove rules that would make the code of some modules smaller
+    Suggest(super::suggest::Arguments),
 }
 
 #[derive(clap::Args)]
@@ -97,6 +99,7 @@ pub fn run(command: Command) -> Result<ExitCode, Error> {
                 .work(|set, rules| workbench::prove(set, rules, &Prover { seconds: timeout, cache: cache.clone() }))
         }
         Command::Coverage(arguments) => arguments.run(),
+        Command::Suggest(arguments) => super::suggest::run(arguments),
     }
 }
 

@@ -57,6 +57,12 @@ impl RuleSet {
         }
     }
 
+    /// The same with one more file, if that loads.
+    pub fn with(&self, text: String) -> Option<Self> {
+        let added = File { name: "added".into(), text: text.into(), is_added: true };
+        Self::load(self.files.iter().map(|file| file.1.clone()).chain([added]).collect(), false).ok()
+    }
+
     /// Reads what it can, and returns every fault. Compiling needs neither examples nor lists of what is unsupported.
     ///
     /// Later files see the definitions of earlier ones. Rules are read last, so they see every instruction.

@@ -10,6 +10,9 @@ mod improve;
 mod index;
 mod matcher;
 mod node;
+#[cfg(test)]
+#[path = "../../benches/optimum.rs"]
+mod optimum;
 mod place;
 mod positions;
 mod report;

@@ -5,6 +5,7 @@ pub mod coverage;
 mod examples;
 pub mod explain;
 mod probe;
+pub mod suggest;
 
 use rayon::prelude::*;
 

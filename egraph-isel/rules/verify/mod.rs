@@ -11,6 +11,5 @@ pub use claim::{Claim, Counterexample};
 #[cfg(test)]
 pub use claim::{Obligation, inline};
 pub use prove::{Prover, Verdict};
-#[cfg(test)]
 pub use sample::interesting;
 pub use sample::{Tested, exhaust, test};
