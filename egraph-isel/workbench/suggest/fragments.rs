@@ -25,10 +25,14 @@ pub fn count(function: &Function, counts: &mut Counts) {
     let mut uses = vec![0; function.values.len()];
     let edges = function.blocks.iter().flat_map(|block| &block.edges).flat_map(|edge| &edge.args);
     function.values.iter().flat_map(|definition| &definition.args).chain(edges).for_each(|&arg| uses[arg] += 1);
+    // A condition that only decides a branch never needs a register, which is how a fragment is priced.
+    let mut is_tested = vec![false; uses.len()];
+    let branches = function.values.iter().filter(|definition| matches!(definition.op, Op::Branch | Op::Select));
+    branches.for_each(|branch| is_tested[branch.args[0]] = uses[branch.args[0]] == 1);
     for statement in function.blocks.iter().flat_map(|block| &block.body) {
         let &Statement::Compute(root) = statement else { continue };
         // Each fragment takes in one more operation that nothing else needs.
-        let mut members = Vec::from_iter(is_total(function, root).then_some(root));
+        let mut members = Vec::from_iter((is_total(function, root) && !is_tested[root]).then_some(root));
         while let Some(fragment) =
             (1..=MOST_OPERATIONS).contains(&members.len()).then(|| Fragment::new(function, &members))
         {
@@ -49,6 +53,8 @@ fn is_total(function: &Function, value: Value) -> bool {
     let definition = &function.values[value];
     let is_in_range = || function.constant(definition.args[1]).is_some_and(|count| count < definition.ty.bits().into());
     matches!(definition.op.shape(), Shape::Int(_) | Shape::IntCompare | Shape::Convert | Shape::Select)
+        // What holds in the model of address spaces need not hold on a machine.
+        && !matches!(definition.op, Op::InSpace | Op::ToSpace)
         && definition.args.iter().chain([&value]).all(|&part| function.ty(part).is_int())
         && (!definition.op.is_partial() || matches!(definition.op, Op::Shl | Op::LShr | Op::AShr) && is_in_range())
 }
