@@ -4,3 +4,12 @@ define float @f(float %x) {
   ret float %y
 }
 declare float @llvm.log.f32(float)
+; error:
+; error: this needs a call of `logf`, but the target has no library
+;  --> ptx-library.ll:3:8
+;   |
+; 3 |   %y = call float @llvm.log.f32(float %x)
+;   |        ^^^^
+;   |
+;   = note: in `@f`
+;   = help: call a function of the device's own library, and link that into the module

@@ -39,13 +39,13 @@ define i32 @small(ptr %p, i32 %x) minsize {
 ;   .zero  16
 ; fill:
 ;   { r7 = r1 }
-; .LBB1_1:
+;   { loop0(.LBB1_3,r7) }
+; .LBB1_3:
 ;   { memw(r0++#4) = r1
-;     r7 = add(r7,#-1) }
-;   { p0 = cmp.eq(r7,#0)
-;     if (p0.new) r0 = r1
-;     if (p0.new) jumpr:nt r31 }
-;   { jump .LBB1_1 }
+;     r7 = add(r7,#-1) }:endloop0
+;   { p0 = cmp.eq(r7,#0); if (!p0.new) jump:nt .LBB1_3 }
+;   { r0 = r1
+;     jumpr r31 }
 ; guarded:
 ;   { p0 = cmp.gt(r1,#3)
 ;     if (p0.new) memw(r0+#0) = r1

@@ -41,3 +41,41 @@ define i64 @leaf(i64 %a, i64 %b) minsize {
   %more = add i64 %shifted, 6
   ret i64 %more
 }
+; asm:
+; twice:
+;   add.d $a0, $a0, $a0
+;   ret
+; first:
+;   addi.d $sp, $sp, -16
+;   st.d $ra, $sp, 8
+;   bl .LBB4_1
+;   addi.d $a0, $a0, 1
+;   b .LBB4_2
+; second:
+;   addi.d $sp, $sp, -16
+;   st.d $ra, $sp, 8
+;   bl .LBB4_1
+;   addi.d $a0, $a0, 2
+;   b .LBB4_2
+; third:
+;   addi.d $sp, $sp, -16
+;   st.d $ra, $sp, 8
+;   bl .LBB4_1
+;   addi.d $a0, $a0, 3
+;   b .LBB4_2
+; leaf:
+;   mul.d $t0, $a0, $a1
+;   xori $t0, $t0, 5
+;   slli.d $t0, $t0, 2
+;   addi.d $a0, $t0, 6
+;   ret
+; .LBB4_1:
+;   mul.d $t0, $a0, $a1
+;   xori $t0, $t0, 5
+;   slli.d $t0, $t0, 2
+;   addi.d $a0, $t0, 6
+;   b twice
+; .LBB4_2:
+;   ld.d $ra, $sp, 8
+;   addi.d $sp, $sp, 16
+;   ret
