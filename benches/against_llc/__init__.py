@@ -1,0 +1,1 @@
+"""Measures egraph-isel against llc on real programs. `benches/run` starts it."""

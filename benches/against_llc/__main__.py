@@ -1,0 +1,77 @@
+"""Measures the targets that the command line names."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from statistics import geometric_mean
+
+from . import bpf, cpus, ptx, report
+from .measure import COMPILERS, Build, Unit, build, size
+from .packages import parallel
+
+Builds = list[dict[str, Build]]
+
+
+def build_all(units: list[Unit], compilers: list[str], work: Path) -> Builds:
+    return parallel(lambda unit: {compiler: build(unit, compiler, work) for compiler in compilers}, units)
+
+
+def figures(builds: Builds, measure: Callable[[list[Path], list[Path]], int]) -> dict[str, float]:
+    sizes = [{name: measure(own.outputs, unit["llc"].outputs) for name, own in unit.items()} for unit in builds]
+    result = {name: geometric_mean(unit[name] / unit["llc"] for unit in sizes if unit["llc"]) for name in builds[0]}
+    result["time"] = sum(unit["default"].seconds for unit in builds) / sum(unit["llc"].seconds for unit in builds)
+    result["memory"] = geometric_mean(unit["default"].peak_kib / unit["llc"].peak_kib for unit in builds)
+    return result
+
+
+def measure_cpu(target: str, work: Path) -> dict[str, float]:
+    result = figures(build_all(cpus.units(target, "-Oz"), list(COMPILERS), work), size)
+    units = cpus.units(target, "-O2")
+    builds = build_all(units, ["llc", "default"], work)
+    result["fast"] = figures(builds, size)["default"]
+    result["executed"] = geometric_mean(
+        cpus.executed(target, unit, own["default"].outputs, own["llc"].outputs)
+        for unit, own in zip(units, builds, strict=True)
+    )
+    return result
+
+
+def measure_bpf(_: str, work: Path) -> dict[str, float]:
+    return figures(build_all(bpf.units(), list(COMPILERS), work), size)
+
+
+def measure_ptx(_: str, work: Path) -> dict[str, float]:
+    def assembled(unit: dict[str, Build]) -> float:
+        ours, theirs = ([ptx.assemble(file) for file in unit[name].outputs] for name in ("default", "llc"))
+        return size(ours, theirs) / size(theirs, theirs)
+
+    builds = build_all(ptx.units(), list(COMPILERS), work)
+    result = figures(builds, lambda files, _: sum(map(ptx.instructions, files)))
+    return result | {"assembled": geometric_mean(parallel(assembled, builds))}
+
+
+TARGETS = {
+    "bpf": ("eBPF", measure_bpf),
+    "loongarch64": ("LoongArch", measure_cpu),
+    "hexagon": ("Hexagon", measure_cpu),
+    "ptx": ("PTX", measure_ptx),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("benches/run", description="Measures egraph-isel against llc on real programs.")
+    parser.add_argument("--target", action="append", choices=TARGETS, help="only this one; may be repeated")
+    parser.add_argument("--chart", type=Path, default=Path("target/benchmark/sizes.svg"), help="where to draw it")
+    arguments = parser.parse_args()
+    results: report.Results = {}
+    for target in arguments.target or TARGETS:
+        title, measure = TARGETS[target]
+        with tempfile.TemporaryDirectory() as work:
+            results[title] = measure(target, Path(work))
+    print(report.tables(results))
+    report.chart(results, arguments.chart)
+    print(f"The chart is in {arguments.chart}.")
+
+
+main()

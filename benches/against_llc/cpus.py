@@ -1,0 +1,71 @@
+"""Five C programs for LoongArch and Hexagon, which are built, run and counted."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from .measure import Unit
+from .packages import PROGRAMS, TOOLS, crate, must, once, parallel
+
+
+@dataclass(frozen=True)
+class Source:
+    crate: str
+    version: str
+    folder: str
+    files: str
+    flags: str = ""
+
+
+BZIP2_FILES = "blocksort.c bzlib.c compress.c crctable.c decompress.c huffman.c randtable.c"
+SQLITE_FLAGS = "-DSQLITE_THREADSAFE=0 -DSQLITE_OMIT_LOAD_EXTENSION"
+SOURCES = {
+    "bzip2": Source("bzip2-sys", "0.1.13", "bzip2-1.0.8", BZIP2_FILES),
+    "lua": Source("lua-src", "551.1.1", "lua-5.4.9", "*.c", "-Dluai_makeseed(L)=1"),
+    "lz4": Source("lz4-sys", "1.11.1", "liblz4/lib", "*.c"),
+    "sqlite": Source("libsqlite3-sys", "0.41.0", "sqlite3", "sqlite3.c", SQLITE_FLAGS),
+    "zlib": Source("libz-sys", "1.1.33", "src/zlib", "*.c", "-DZ_HAVE_UNISTD_H"),
+}
+# Under these, an object's size is what the linker keeps. The QEMU that counts has no LSX.
+CLANG_FLAGS = {"loongarch64": ["-mno-lsx", "-mno-relax", "-mcmodel=normal"], "hexagon": []}
+LLC_FLAGS = {"loongarch64": ["-filetype=obj"], "hexagon": ["-filetype=obj", "-hexagon-small-data-threshold=0"]}
+
+
+def program(target: str, name: str, level: str) -> Unit:
+    source = SOURCES[name]
+    root = crate(source.crate, source.version) / source.folder
+    headers = [f"{target}-linux-musl", "generic-musl", f"{target.removesuffix('64')}-linux-any", "any-linux-any"]
+    clang = ["clang-22", f"--target={target}-unknown-linux-musl", level, "-w", "-fno-pic", "-nostdlibinc", f"-I{root}"]
+    clang += [f"-idirafter{TOOLS}/ziglang/lib/libc/include/{folder}" for folder in headers]
+    clang += [*CLANG_FLAGS[target], *source.flags.split(), "-S", "-emit-llvm"]
+
+    def fill(folder: Path) -> None:
+        files = [file for pattern in source.files.split() for file in root.glob(pattern)]
+        parallel(lambda file: must(*clang, file, "-o", folder / f"{file.stem}.ll"), files)
+        must(*clang, PROGRAMS / f"{name}_main.c", "-o", folder / "main.ir")
+        must("llc-22", *LLC_FLAGS[target], folder / "main.ir", "-o", folder / "main.o")
+
+    return Unit(name, sorted(once(f"{target}{level}/{name}", fill).glob("*.ll")), LLC_FLAGS[target])
+
+
+def units(target: str, level: str) -> list[Unit]:
+    return [program(target, name, level) for name in SOURCES]
+
+
+def executed(target: str, unit: Unit, ours: list[Path], theirs: list[Path]) -> float:
+    """The ratio of executed instructions, or of packets, once both builds have printed the same."""
+    source = PROGRAMS / "count_steps.c"
+    plugin = once("plugin", lambda folder: must("gcc", "-O2", "-shared", "-fPIC", source, "-o", folder / "count.so"))
+    runtime = sorted((TOOLS / f"{target}-runtime").glob("*.[oa]"), key=lambda file: (file.suffix == ".a", file))
+    emulator = [f"/usr/bin/qemu-{target}", *(["-cpu", "v67"] if target == "hexagon" else [])]
+
+    def run(objects: list[Path]) -> tuple[str, int]:
+        linked = objects[0].with_suffix(".elf")
+        must("ld.lld-22", "-static", unit.files[0].with_name("main.o"), *objects, *runtime, "-o", linked)
+        done = must(*emulator, "-plugin", plugin / "count.so", linked)
+        return done.stdout, int(done.stderr.split()[-1])
+
+    (output, steps), (expected, reference) = parallel(run, [ours, theirs])
+    if output != expected:
+        sys.exit(f"{unit.name} for {target} prints something else than llc's build does")
+    return steps / reference
