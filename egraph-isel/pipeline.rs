@@ -12,7 +12,7 @@ use crate::ir::{self, GlobalId, Layout, Module, Traits, Value};
 use crate::machine::{self, Code, Listing};
 use crate::options::{FileType, Options, Pass, RelocationModel, Selector};
 use crate::prepare::{self, Context};
-use crate::rules::{Features, RuleSet};
+use crate::rules::{Features, Register, RuleSet};
 use crate::scalar::{Goal, Symbol};
 use crate::select::{self, RuleIndex, Strategy};
 use crate::target::{BackEnd, Native, Processor, Program, Target};
@@ -20,6 +20,9 @@ use crate::{Output, emit};
 
 /// Threads get the stack that the main one usually has.
 const STACK_BYTES: usize = 8 << 20;
+/// The lengths of the functions that are allocated in several ways. Shorter ones have no choice; in longer ones, the
+/// gains and losses of an order cancel.
+const RETRIED_LENGTHS: std::ops::Range<usize> = 5..300;
 
 /// A module, with the target and the rules that it is compiled by.
 pub struct Compilation<'a> {
@@ -237,16 +240,43 @@ impl<'a> Compilation<'a> {
     }
 
     fn function(&self, job: &Job<'_>, target: &dyn Native, log: &mut String) -> Result<Code> {
-        let (mut function, isa, optimises) = (self.selected(job, log)?, target.isa(), !self.options.unoptimised);
-        let mut print = |pass: Pass, function: &dyn Display| self.print(job, log, pass, function);
+        let (mut function, isa, conventions) = (self.selected(job, log)?, target.isa(), target.conventions());
         if function.surroundings.habits.verified {
             machine::mark_accesses(&mut function, isa);
         }
-        machine::allocate(&mut function, target, self.options.verify)?;
+        let length: usize = function.blocks.iter().map(|block| block.insts.len()).sum();
+        let is_retried = function.for_size() && !self.options.unoptimised && RETRIED_LENGTHS.contains(&length);
+        if !is_retried || conventions.other_orders.is_empty() {
+            return self.finish(job, function, target, &conventions.order[0], log);
+        }
+        let attempt = |order: &Vec<_>| {
+            let mut log = String::new();
+            let code = self.finish(job, function.clone(), target, order, &mut log);
+            (code.as_ref().map_or(u64::MAX, |code| code.size(isa)), code, log)
+        };
+        let smaller = |best: (u64, _, _), other: (u64, _, _)| if other.0 < best.0 { other } else { best };
+        let (_, code, printed) =
+            conventions.other_orders.iter().map(attempt).fold(attempt(&conventions.order[0]), smaller);
+        *log += &printed;
+        code
+    }
+
+    fn finish(
+        &self,
+        job: &Job<'_>,
+        mut function: machine::Function,
+        target: &dyn Native,
+        order: &[Register],
+        log: &mut String,
+    ) -> Result<Code> {
+        let (isa, optimises) = (target.isa(), !self.options.unoptimised);
+        let mut print = |pass: Pass, function: &dyn Display| self.print(job, log, pass, function);
+        machine::allocate(&mut function, target, order, self.options.verify)?;
         print(Pass::Allocate, &Listing(&function, isa));
         if optimises {
             machine::remove_redundancy(&mut function, target);
             machine::absorb_copies(&mut function, target);
+            machine::merge_heads(&mut function, target);
             if machine::move_copies(&mut function, target) {
                 machine::remove_redundancy(&mut function, target);
             }
@@ -256,6 +286,7 @@ impl<'a> Compilation<'a> {
         print(Pass::Frame, &Listing(&function, isa));
         if optimises {
             machine::merge_tails(&mut function, target);
+            machine::derive_values(&mut function, target);
             machine::convert_branches(&mut function, target);
         }
         let order = machine::lay_out(&mut function, target);

@@ -160,7 +160,7 @@ impl<'m> Unit<'m> {
                 let code = if let Some(Anchor::Global(id)) = item.name { self.code[id].as_ref() } else { None };
                 end = start
                     + item.data.iter().flatten().map(Chunk::size).sum::<u64>()
-                    + code.and_then(|code| code.offsets(self.isa).pop()).unwrap_or(0);
+                    + code.map_or(0, |code| code.size(self.isa));
                 places.extend(item.name.map(|name| (name, (section.name.as_str(), start))));
             }
         }

@@ -46,8 +46,11 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) -> Result<()>
     };
     let (start, inside) = framed_region(function, isa, |block| function.blocks[block].insts.iter().any(needs_frame));
     for block in &mut function.blocks {
+        let mut base = Vec::new();
         for inst in std::mem::take(&mut block.insts) {
+            let start = block.insts.len();
             frame.lower(inst, machine, &mut block.insts);
+            reuse_base(&mut block.insts, start, &mut base, machine);
         }
     }
     if frame.size == 0 {
@@ -77,6 +80,29 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) -> Result<()>
     debug_assert!(start != ENTRY || function.cfg().predecessors[ENTRY].is_empty());
     function.blocks[start].insts.splice(..0, prologue);
     Ok(())
+}
+
+/// The instructions from `start` on are one access. If it is far, all but the last put a base into a scratch register,
+/// which `base`, those of an earlier access, may have done already.
+fn reuse_base(insts: &mut Vec<Inst>, start: usize, base: &mut Vec<Inst>, machine: &dyn Machine) {
+    let Some((last, setup)) = insts[start..].split_last() else { return };
+    let (isa, conventions) = (machine.isa(), machine.conventions());
+    let units = |registers: &[Register]| registers.iter().map(|&register| isa.registers.units(register)).collect();
+    let (scratch, anchors): (BitSet, BitSet) =
+        (units(&conventions.scratch), units(&[conventions.stack_pointer, conventions.frame_pointer]));
+    let mut known = anchors;
+    let is_base = setup.iter().all(|inst| {
+        let is_closed = machine.reads(inst).without(known) == BitSet::default();
+        known |= machine.writes(inst);
+        is_closed && inst.is_pure(isa) && machine.writes(inst).without(scratch) == BitSet::default()
+    });
+    let survives = is_base && !machine.writes(last).intersects(scratch | anchors) && last.record(isa).is_some();
+    if setup == base {
+        insts.drain(start..start + base.len());
+    } else if !setup.is_empty() {
+        *base = setup.into();
+    }
+    base.retain(|_| survives);
 }
 
 impl Frame {

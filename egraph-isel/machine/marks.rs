@@ -18,6 +18,8 @@ pub struct Marks {
     /// It may be volatile or atomic, and keeps its order among others that may.
     pub is_ordered: bool,
     pub for_size: bool,
+    /// It is a call that is declared to return an integer.
+    pub yields_number: bool,
     /// For a branch: whether it is mostly taken, and an index into [`REACHES`](super::REACHES).
     pub is_likely: bool,
     pub reach: u8,

@@ -1,4 +1,4 @@
-//! Tail merging: blocks that end alike and leave alike share one copy of their ending.
+//! Blocks that end alike and leave alike share one copy of their ending, and the sides of a branch what both begin with.
 
 use super::{Block, Function, Inst, Machine, Opcode};
 use crate::collections::Map;
@@ -10,6 +10,77 @@ use crate::rules::Isa;
 const SHORTEST_FOR_SPEED: usize = 3;
 const HOT: f32 = 0.2;
 const ROUNDS: usize = 3;
+/// How far an instruction is moved to meet its like.
+const REACH: usize = 8;
+
+pub fn merge_heads(function: &mut Function, machine: &dyn Machine) {
+    if !function.for_size() {
+        return;
+    }
+    let (isa, cfg, verified) = (machine.isa(), function.cfg(), function.surroundings.habits.verified);
+    for &id in cfg.order.iter().rev() {
+        let (exit, edges) = (function.blocks[id].terminator().clone(), &function.blocks[id].edges);
+        let sides = Vec::from_iter(edges.iter().map(|edge| edge.target));
+        if exit.effect(isa) != Some(Op::Branch) || sides.iter().any(|&side| cfg.predecessors[side].len() > 1) {
+            continue;
+        }
+        // A verifier would not pass what the branch shows about a register on to an earlier copy of it.
+        let can_rise = |inst: &Inst| {
+            super::motion::writes_register_only(inst, machine)
+                && !inst.record(isa).is_some_and(|record| record.is_patched())
+                && are_independent(inst, &exit, machine)
+                && !(verified && machine.reads(inst).intersects(machine.reads(&exit)))
+        };
+        let common = |function: &Function| {
+            let [one, other] = [0, 1].map(|side| function.blocks[sides[side]].body());
+            let mut movable = one.iter().take(REACH).filter(|inst| can_rise(inst));
+            movable
+                .find_map(|inst| Some([distance(inst, one.iter(), machine)?, distance(inst, other.iter(), machine)?]))
+        };
+        while let Some(places) = common(function).filter(|_| sides[0] != sides[1]) {
+            let [inst, _] = [0, 1].map(|side| function.blocks[sides[side]].insts.remove(places[side]));
+            function.blocks[id].append([inst]);
+        }
+    }
+}
+
+/// Whether a pure instruction may change places with another.
+fn are_independent(pure: &Inst, other: &Inst, machine: &dyn Machine) -> bool {
+    let isa = machine.isa();
+    let reads = |inst: &Inst| machine.reads(inst) | inst.own_reads(isa);
+    let writes = |inst: &Inst| machine.writes(inst) | inst.own_writes(isa);
+    let is_spill_access =
+        |inst: &Inst| inst.opcode == Opcode::Copy && inst.operands.iter().any(|own| own.as_register().is_none());
+    !writes(pure).intersects(reads(other) | writes(other))
+        && !reads(pure).intersects(writes(other))
+        && !(is_spill_access(pure) && is_spill_access(other))
+        && !matches!(other.opcode, Opcode::Assembly(_))
+        && other.effect(isa) != Some(Op::Call)
+}
+
+/// How many of `insts` come before the like of `wanted`, if it can pass them all.
+fn distance<'i>(wanted: &Inst, insts: impl Iterator<Item = &'i Inst>, machine: &dyn Machine) -> Option<usize> {
+    let mut near = insts.take(REACH).enumerate();
+    near.find(|(_, inst)| *inst == wanted || !are_independent(wanted, inst, machine))
+        .and_then(|(distance, inst)| (inst == wanted).then_some(distance))
+}
+
+/// Tries to give all blocks the same instruction before their last `depth` ones.
+fn align(function: &mut Function, group: &[BlockId], depth: usize, machine: &dyn Machine) -> bool {
+    let (isa, stack_pointer) = (machine.isa(), Some(super::Operand::Register(machine.conventions().stack_pointer)));
+    let before = |id: BlockId| function.blocks[id].insts.iter().rev().skip(depth);
+    let mut movable = before(group[0])
+        .take(REACH)
+        .filter(|inst| super::motion::writes_register_only(inst, machine) && inst.result(isa) != stack_pointer);
+    let distances = |inst| group.iter().map(|&id| distance(inst, before(id), machine)).collect::<Option<Vec<_>>>();
+    let Some(distances) = movable.find_map(distances) else { return false };
+    for (&id, distance) in group.iter().zip(distances) {
+        let insts = &mut function.blocks[id].insts;
+        let end = insts.len() - depth;
+        insts[end - distance - 1..end].rotate_left(1);
+    }
+    true
+}
 
 pub fn merge_tails(function: &mut Function, machine: &dyn Machine) {
     let isa = machine.isa();
@@ -47,14 +118,14 @@ pub fn alike<K: std::hash::Hash + Eq>(blocks: &[BlockId], key: impl Fn(BlockId) 
 /// The blocks of `group` have the same terminator and edges. Subgroups that agree further go to `pending`.
 fn merge(function: &mut Function, group: &[BlockId], machine: &dyn Machine, pending: &mut Vec<Vec<BlockId>>) -> bool {
     let isa = machine.isa();
-    let from_end =
-        |function, id: BlockId, depth| from_end(function, id, depth).filter(|inst| may_be_shared(inst, machine));
-    let agree = |&depth: &usize| {
-        group.iter().all(|&id| {
-            from_end(function, id, depth).is_some_and(|inst| Some(inst) == from_end(function, group[0], depth))
-        })
+    let agree = |function: &Function, depth: usize| {
+        let model = from_end(function, group[0], depth).filter(|inst| may_be_shared(inst, machine));
+        model.is_some() && group.iter().all(|&id| from_end(function, id, depth) == model)
     };
-    let shared = (0..).take_while(agree).count();
+    let mut shared = 0;
+    while agree(function, shared) || shared > 0 && function.for_size() && align(function, group, shared, machine) {
+        shared += 1;
+    }
     if shared == 0 {
         return false;
     }
@@ -72,7 +143,7 @@ fn merge(function: &mut Function, group: &[BlockId], machine: &dyn Machine, pend
     };
     let ends_dead = model.terminator().opcode == Opcode::Jump && !jumps_anyway;
     let pays = length >= shortest + usize::from(ends_dead && length == 0);
-    pending.extend(alike(group, |id| from_end(function, id, shared)));
+    pending.extend(alike(group, |id| from_end(function, id, shared).filter(|inst| may_be_shared(inst, machine))));
     if pays {
         let frequency = group.iter().map(|&id| function.blocks[id].frequency).sum();
         let tail = Block {

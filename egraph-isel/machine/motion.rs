@@ -28,6 +28,9 @@ pub fn move_copies(function: &mut Function, machine: &dyn Machine) -> bool {
             sides.into_iter().enumerate().filter(|&(_, side)| cfg.predecessors[side].len() == 1 && side != id)
         {
             let elsewhere = live[sides[1 - edge]];
+            if function.for_size() && !shared.contains(&own) {
+                make_way(function, id, own, elsewhere, live[own], machine);
+            }
             let changed = !shared.contains(&own) && hoist(function, id, edge, elsewhere, machine)
                 || !function.for_size() && sink(function, id, own, elsewhere, machine);
             if changed {
@@ -81,7 +84,7 @@ fn better_shared(function: &Function, cfg: &Cfg, live: &[BitSet], machine: &dyn 
     (shared, repeats)
 }
 
-fn writes_register_only(inst: &Inst, machine: &dyn Machine) -> bool {
+pub fn writes_register_only(inst: &Inst, machine: &dyn Machine) -> bool {
     let scratch: BitSet =
         machine.conventions().scratch.iter().map(|&register| machine.isa().registers.units(register)).collect();
     let writes = machine.writes(inst);
@@ -102,6 +105,30 @@ fn can_hoist(function: &Function, branch: BlockId, own: BlockId, elsewhere: BitS
         && block.jump_target().is_some()
         && block.body().len() <= 6
         && block.body().iter().all(can_move)
+}
+
+/// If `own` could be hoisted but for overwriting what the branch tests, gives that value another register.
+fn make_way(
+    function: &mut Function,
+    branch: BlockId,
+    own: BlockId,
+    elsewhere: BitSet,
+    needed: BitSet,
+    machine: &dyn Machine,
+) {
+    let block = &function.blocks[own];
+    let written: BitSet = block.body().iter().map(|inst| machine.writes(inst)).collect();
+    let exit = function.blocks[branch].terminator();
+    let mut tested = exit.operands.iter().filter_map(|operand| operand.as_register());
+    let is_in_the_way = |&register: &crate::rules::Register| {
+        let units = machine.isa().registers.units(register);
+        units.intersects(written) && !units.intersects(elsewhere | needed)
+    };
+    if let Some(register) =
+        tested.find(is_in_the_way).filter(|_| block.jump_target().is_some() && block.body().len() <= 2)
+    {
+        super::rename::rename_last(&mut function.blocks[branch].insts, register, elsewhere | needed | written, machine);
+    }
 }
 
 fn hoist(function: &mut Function, branch: BlockId, edge: usize, elsewhere: BitSet, machine: &dyn Machine) -> bool {

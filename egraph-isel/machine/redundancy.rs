@@ -32,8 +32,8 @@ struct Tracker<'a> {
     constants: Vec<(Register, Content)>,
     /// The results of instructions that read only such registers and the frame.
     invariants: Map<Inst, Content>,
-    /// For each number so far, whether a verifier takes that value for a constant where a test shows it to be one.
-    testable: Vec<bool>,
+    /// For each number so far, how many of its bits a test must find constant for a verifier to take it for a constant.
+    testable: Vec<Option<u32>>,
     verified: bool,
 }
 
@@ -67,7 +67,7 @@ pub fn remove_redundancy(function: &mut Function, machine: &dyn Machine) {
 
 impl Tracker<'_> {
     fn fresh(&mut self) -> Content {
-        self.testable.push(false);
+        self.testable.push(None);
         Content::Numbered(self.testable.len() as u32 - 1)
     }
 
@@ -121,7 +121,9 @@ impl Tracker<'_> {
             state.slots.retain(|_| !matches!(inst.opcode, Opcode::Assembly(_)));
             if let Some(register) = self.machine.testable_result(inst) {
                 let content = self.fresh();
-                self.testable.last_mut().into_iter().for_each(|testable| *testable = true);
+                let bits =
+                    inst.record(isa).and_then(|record| record.displaced_access).map_or(64, |access| 8 * access.1);
+                self.testable.last_mut().into_iter().for_each(|testable| *testable = Some(bits));
                 self.record(state, Operand::Register(register), content);
             }
             return true;
@@ -149,6 +151,8 @@ impl Tracker<'_> {
         {
             return;
         }
+        // What a verifier learns from a test holds for the tested register alone.
+        let is_test = self.verified && inst.effect(isa) == Some(Op::Branch);
         for index in inst.operands.len() - inst.sources(isa).len()..inst.operands.len() {
             let allowed = match inst.role(isa, index) {
                 Some(Role::Use { class, tied: false, .. }) => isa.registers.classes[class].members,
@@ -156,10 +160,8 @@ impl Tracker<'_> {
                 None => BitSet::ALL,
             };
             let operand = inst.operands[index];
-            // A verifier may know bounds of the copy that it does not know of the original.
-            let content = self
-                .known(state, operand)
-                .filter(|&content| !self.verified || !matches!(content, Content::Numbered(_)));
+            let content =
+                self.known(state, operand).filter(|&content| !is_test || !matches!(content, Content::Numbered(_)));
             if let Some(original) = operand.as_register().and_then(|like| self.holder(state, content?, like, allowed)) {
                 inst.operands[index] = Operand::Register(original);
             }
@@ -225,18 +227,24 @@ impl Tracker<'_> {
         let operand =
             |side: &Expr| if let Kind::Variable(index) = side.kind { Some(branch.operands[index]) } else { None };
         for (side, other) in [(0, 1), (1, 0)].map(|(side, other)| (&condition.args[side], &condition.args[other])) {
+            let [side_bits, mask] = [side.ty.bits().into(), side.ty.mask()];
+            let [side, other] = [side, other]
+                .map(|expr| if expr.op() == Some(Op::Trunc) && self.verified { &expr.args[0] } else { expr });
             let content = match (other.kind, operand(other)) {
                 (Kind::Literal(bits), _) => Some(Content::Constant(bits)),
                 (_, Some(Operand::Immediate(value))) => Some(Content::Constant(value as u64 & other.ty.mask())),
                 (_, other) => other.and_then(|other| self.known(state, other)),
             };
-            if let (Some(place), Some(content @ Content::Constant(_))) = (operand(side), content)
+            if let (Some(place), Some(content @ Content::Constant(bits))) = (operand(side), content)
                 && self.is_whole(place, side.ty)
                 && !matches!(self.known(state, place), Some(Content::Constant(_)))
             {
                 match self.known(state, place) {
-                    Some(Content::Numbered(old)) if self.verified && self.testable[old as usize] => {
-                        self.record(state, place, content)
+                    Some(Content::Numbered(old))
+                        if self.verified
+                            && self.testable[old as usize].is_some_and(|own| u64::from(own) <= side_bits) =>
+                    {
+                        self.record(state, place, Content::Constant(bits & mask))
                     }
                     _ if self.verified => {}
                     Some(old) => {

@@ -33,6 +33,10 @@ impl Code {
         std::iter::once(0).chain(ends).collect()
     }
 
+    pub fn size(&self, isa: &Isa) -> u64 {
+        self.offsets(isa).pop().unwrap_or(0)
+    }
+
     /// The labels whose addresses data may hold.
     pub fn addressed_labels(&self) -> impl Iterator<Item = BlockId> {
         let Surroundings { tables, labels, has_addressed_blocks, .. } = &self.surroundings;

@@ -1,4 +1,4 @@
-//! Lets the instruction that computes a value write it where a later copy would take it.
+//! Gives values other registers after allocation, such as the one where a later copy would take them.
 
 use super::liveness::{live_in, live_out};
 use super::{Function, Inst, Machine, Opcode, Operand};
@@ -11,6 +11,7 @@ const REACH: usize = 12;
 pub fn absorb_copies(function: &mut Function, machine: &dyn Machine) {
     let cfg = function.cfg();
     let live_in = live_in(function, &cfg, machine);
+    let loads_commute = !function.surroundings.has_ordered_accesses;
     for &id in &cfg.order {
         let mut live = live_out(&function.blocks[id], &live_in);
         let insts = &mut function.blocks[id].insts;
@@ -20,7 +21,8 @@ pub fn absorb_copies(function: &mut Function, machine: &dyn Machine) {
                 (insts[index].opcode, &insts[index].operands[..])
                 && !machine.isa().registers.units(from).intersects(live)
             {
-                absorbed[index] = absorb(&mut insts[index.saturating_sub(REACH)..index], to, from, machine);
+                absorbed[index] =
+                    absorb(&mut insts[index.saturating_sub(REACH)..index], to, from, loads_commute, machine);
             }
             if !absorbed[index] {
                 live = live.without(machine.writes(&insts[index])) | machine.reads(&insts[index]);
@@ -32,7 +34,7 @@ pub fn absorb_copies(function: &mut Function, machine: &dyn Machine) {
 }
 
 /// Makes `insts` leave in `to` what they left in `from`, if that is possible.
-fn absorb(insts: &mut [Inst], to: Register, from: Register, machine: &dyn Machine) -> bool {
+fn absorb(insts: &mut [Inst], to: Register, from: Register, loads_commute: bool, machine: &dyn Machine) -> bool {
     let isa = machine.isa();
     let [to_units, from_units] = [to, from].map(|register| isa.registers.units(register));
     let Some(last) = insts.iter().rposition(|inst| machine.writes(inst).intersects(from_units)) else { return false };
@@ -57,14 +59,57 @@ fn absorb(insts: &mut [Inst], to: Register, from: Register, machine: &dyn Machin
     // While something still uses the new register, the definition waits, unless its operands change.
     let is_undisturbed = |inst: &Inst| {
         !machine.writes(inst).intersects(machine.reads(definition))
-            && (definition.is_pure(isa) && !record.is_patched() || inst.is_pure(isa))
+            && (definition.is_pure(isa) && !record.is_patched()
+                || inst.is_pure(isa)
+                || loads_commute && inst.effect(isa) == Some(Op::Load))
     };
-    let can_wait = matches!(record.effect, None | Some(Op::Load)) && between.iter().all(is_undisturbed);
-    let must_wait = touched.intersects(to_units);
-    if must_wait && !can_wait {
+    let uses_new = |inst: &Inst| (machine.reads(inst) | machine.writes(inst)).intersects(to_units);
+    let wait = between.iter().rposition(uses_new).map_or(0, |user| user + 1);
+    if wait > 0 && !(matches!(record.effect, None | Some(Op::Load)) && between[..wait].iter().all(is_undisturbed)) {
         return false;
     }
     insts[last] = renamed;
-    insts[last..].rotate_left(must_wait.into());
+    insts[last..=last + wait].rotate_left(1);
     true
+}
+
+/// Moves the last value that `insts` compute in `old`, which dies with them, to a register outside `taken`.
+pub fn rename_last(insts: &mut [Inst], old: Register, taken: BitSet, machine: &dyn Machine) {
+    let (isa, conventions) = (machine.isa(), machine.conventions());
+    let (units, named) = (isa.registers.units(old), Operand::Register(old));
+    let is_birth = |inst: &Inst| {
+        machine.writes(inst).intersects(units) && inst.record(isa).and_then(|own| own.tied_operand()).is_none()
+    };
+    let Some(start) = insts.iter().rev().take(REACH).position(is_birth).map(|back| insts.len() - 1 - back) else {
+        return;
+    };
+    let life = &mut insts[start..];
+    // Only operands that name the whole register can be renamed.
+    let is_plain = |inst: &Inst| {
+        let mut others = inst.operands.iter().filter_map(|operand| operand.as_register()).filter(|&own| own != old);
+        inst.fixed.is_none()
+            && inst.effect(isa) != Some(Op::Call)
+            && !others.any(|own| isa.registers.units(own).intersects(units))
+    };
+    if life[0].result(isa) != Some(named) || !life.iter().all(is_plain) {
+        return;
+    }
+    let touched: BitSet = life.iter().map(|inst| machine.reads(inst) | machine.writes(inst)).collect();
+    let saved: BitSet = conventions.preserved.iter().map(|&register| isa.registers.units(register)).collect();
+    let suits = |new: &&Register| {
+        let accepts = |inst: &Inst, index| match inst.role(isa, index) {
+            Some(Role::Def { class, .. } | Role::Use { class, .. }) => {
+                isa.registers.classes[class].members.contains(new.index())
+            }
+            _ => true,
+        };
+        !isa.registers.units(**new).intersects(taken | touched | saved)
+            && life
+                .iter()
+                .all(|inst| (0..inst.operands.len()).all(|index| inst.operands[index] != named || accepts(inst, index)))
+    };
+    let Some(&new) = conventions.order[isa.registers.all[old].bank].iter().find(suits) else { return };
+    life[0].operands[0] = Operand::Register(new);
+    let later = life[1..].iter_mut().flat_map(|inst| &mut inst.operands);
+    later.filter(|operand| **operand == named).for_each(|operand| *operand = Operand::Register(new));
 }

@@ -12,6 +12,9 @@ pub trait Machine: Sync {
 
     fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>);
 
+    /// `to = from + amount`, if one short instruction does that.
+    fn displace(&self, to: Register, from: Register, amount: i64) -> Option<Inst>;
+
     /// `slot` is an [`Operand::Slot`], which the frame resolves afterwards.
     fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>);
 
@@ -60,6 +63,8 @@ pub trait Machine: Sync {
 pub struct Conventions {
     /// For each bank, the registers to allocate, the preferred first.
     pub order: Vec<Vec<Register>>,
+    /// Further orders of the first bank. A short function is finished under each, and the smallest result is kept.
+    pub other_orders: Vec<Vec<Register>>,
     /// For each bank, a register that is never allocated; or none at all, if registers are too few.
     pub scratch: Vec<Register>,
     /// The registers that a function restores before it returns, in the order in which they are saved.

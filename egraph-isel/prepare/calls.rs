@@ -219,7 +219,8 @@ impl<'m> Translator<'m> {
         }
         let results = self.call_results(inst)?;
         if let Some(places) = self.cx.abi.locate_results(&parts(&results)) {
-            let call = self.set_up_call(Op::Call, inst, None)?;
+            let yields_number = matches!(self.module.types[inst.ty], Type::Int(_));
+            let call = Effect { yields_number, ..self.set_up_call(Op::Call, inst, None)? };
             let received = self.receive(call, &results, &places);
             return self.unpacked(inst.ty, received);
         }
@@ -300,7 +301,8 @@ impl<'m> Translator<'m> {
         let mut undefined = Vec::new();
         for (index, &argument) in inst.operands[1..].iter().enumerate() {
             let attributes = self.attributes(inst, Some(index));
-            let mut parts = self.packed(argument)?;
+            let is_whole = self.habits.verified && attributes.extension.is_none();
+            let mut parts = self.packed(self.untested_whole(argument).filter(|_| is_whole).unwrap_or(argument))?;
             if let (Some(ty), [pointer]) =
                 (attributes.by_value.filter(|_| !self.habits.copies_objects_to_stack), &mut parts[..])
             {
@@ -316,6 +318,24 @@ impl<'m> Translator<'m> {
             passed.extend(self.describe_argument(inst, index)?);
         }
         self.pass_arguments(op, callee, &values, &passed, &undefined)
+    }
+
+    /// The word that an argument is cut from, if nothing can have shown a verifier bounds of either.
+    fn untested_whole(&self, argument: ir::Value) -> Option<ir::Value> {
+        let is_used_once = |inst: &&ir::Inst| inst.result.is_some_and(|local| self.use_counts[local] == 1);
+        let cut = self.definition(argument).filter(is_used_once)?;
+        let mut whole = self.definition(*cut.operands.first()?).filter(is_used_once)?;
+        let passed_on = |call: &ir::Inst| match self
+            .cx
+            .abi
+            .builtin(&self.module.globals[self.module.global(*call.operands.first()?)?].name)?
+        {
+            super::Builtin::Operand(index) => self.definition(*call.operands.get(1 + index)?).filter(is_used_once),
+            _ => None,
+        };
+        whole = passed_on(whole).unwrap_or(whole);
+        let is_fresh = matches!(whole.opcode, Opcode::Load(_)) && self.module.types[whole.ty] == Type::Int(64);
+        (is_fresh && matches!(cut.opcode, Opcode::Cast(ir::CastOp::Trunc))).then(|| cut.operands[0])
     }
 
     /// The values at the indices `undefined` keep their places, but nothing is put there.

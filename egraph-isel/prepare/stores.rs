@@ -38,8 +38,9 @@ impl Translator<'_> {
             let body = std::mem::take(&mut self.b.function.blocks[block].body);
             self.b.block = block;
             for run in runs {
+                let (narrow, wide) = (self.cover(&run, false), self.cover(&run, self.habits.verified));
+                let pieces = if length(&wide) < length(&narrow) { wide } else { narrow };
                 // A verifier forgets a constant that is read back at another width, unless it is zero.
-                let pieces = self.cover(&run);
                 let is_lost =
                     self.habits.verified && loaded.contains(&run.base) && pieces.iter().any(|piece| piece.2 != 0);
                 if let (true, Statement::Effect(first)) =
@@ -63,9 +64,12 @@ impl Translator<'_> {
 
     fn store_pieces(&mut self, run: &Run, pieces: &[(i64, Ty, u64)]) {
         for &(offset, ty, bits) in pieces {
-            if let Some(slot) = self.b.function.object(run.base).filter(|_| !self.habits.unaligned_access) {
+            if let Some(slot) = self.b.function.object(run.base) {
                 let slot = &mut self.b.function.surroundings.slots[slot];
-                slot.align = slot.align.max(ty.bytes().into());
+                slot.align = slot.align.max(if self.habits.unaligned_access { 1 } else { ty.bytes().into() });
+                if (0..slot.size as i64).contains(&offset) {
+                    slot.size = slot.size.max(offset as u64 + u64::from(ty.bytes()));
+                }
             }
             let (address, value) = (self.b.with(Op::Add, run.base, offset as u64), self.b.constant(ty, bits));
             self.b.effect(Op::Store, &[address, value]);
@@ -128,17 +132,24 @@ impl Translator<'_> {
         closed.into_iter().chain(open).filter(|run| run.members.len() > 1).collect()
     }
 
-    /// The offset, type and value of the stores that write a run's constants.
-    fn cover(&self, run: &Run) -> Vec<(i64, Ty, u64)> {
-        let (mut pieces, mut next) = (Vec::new(), i64::MIN);
+    /// The offset, type and value of the stores that write a run's constants. A stack object may grow by the padding
+    /// that they write after it.
+    fn cover(&self, run: &Run, takes_long_constants: bool) -> Vec<(i64, Ty, u64)> {
+        let (mut pieces, mut next, function) = (Vec::new(), i64::MIN, &self.b.function);
+        let end = function.object(run.base).map_or(i64::MAX, |slot| function.surroundings.slots[slot].size as i64);
         for (&offset, _) in run.bytes.iter().filter(|byte| byte.1.is_some()) {
             let piece = |ty: Ty| {
                 let size = i64::from(ty.bytes());
                 let start = if self.habits.unaligned_access { offset } else { offset & -size };
-                let bytes = (start..start + size).map(|at| Some(run.bytes.get(&at)?.unwrap_or(0)));
+                let is_padding = |at: i64| start < end && at >= end && (start + size) % size == 0;
+                let byte = |at: i64| run.bytes.get(&at).map(|byte| byte.unwrap_or(0)).or(is_padding(at).then_some(0));
+                let bytes = (start..start + size).map(byte);
                 let bits = self.layout.model.number_in(&bytes.collect::<Option<Vec<u8>>>()?);
                 let is_aligned = self.habits.unaligned_access || run.align >= size as u64;
-                (start >= next && is_aligned && ty <= self.habits.word && i32::try_from(ty.signed(bits)).is_ok())
+                let is_cheap = takes_long_constants || is_short(ty, bits);
+                // A narrower store does as much if the upper half is all padding.
+                let is_needed = !is_padding(start + size / 2) || size == 1;
+                (start >= next && is_aligned && ty <= self.habits.word && is_cheap && is_needed)
                     .then_some((start, ty, bits))
             };
             if offset >= next
@@ -148,7 +159,15 @@ impl Translator<'_> {
                 pieces.push(found);
             }
         }
-
         pieces
     }
+}
+
+fn is_short(ty: Ty, bits: u64) -> bool {
+    i32::try_from(ty.signed(bits)).is_ok()
+}
+
+/// About how many words the stores and their constants take.
+fn length(pieces: &[(i64, Ty, u64)]) -> usize {
+    pieces.iter().map(|&(_, ty, bits)| 1 + usize::from(bits != 0) + usize::from(!is_short(ty, bits))).sum()
 }

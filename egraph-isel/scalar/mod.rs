@@ -168,6 +168,8 @@ pub struct Effect {
     pub assembly: Option<(u32, Vec<Value>)>,
     pub inputs: Vec<(Value, Register)>,
     pub outputs: Vec<(Value, Register)>,
+    /// It is a call that is declared to return an integer.
+    pub yields_number: bool,
 }
 
 impl Surroundings {

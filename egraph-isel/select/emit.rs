@@ -163,6 +163,7 @@ impl Emitter<'_> {
         inst.operands.extend(effect.assembly_inputs().iter().map(|_| Operand::Virtual(self.root())));
         let assembly =
             effect.assembly.as_ref().map(|assembly| &self.source.surroundings.assemblies[assembly.0 as usize]);
+        inst.marks.yields_number = effect.yields_number && self.source.surroundings.habits.verified;
         let clobbers = assembly.map(|assembly| assembly.clobbers).unwrap_or_default();
         let outputs: Vec<_> = effect
             .outputs

@@ -50,8 +50,26 @@ impl Machine for Bpf<'_> {
     }
 
     fn testable_result(&self, inst: &Inst) -> Option<Register> {
-        let is_lookup = inst.effect(self.isa) == Some(Op::Call) && inst.operands[0] == Operand::Immediate(MAP_LOOKUP);
-        inst.outputs().first().map(|output| output.1).filter(|_| is_lookup)
+        let record = inst.record(self.isa)?;
+        if record.effect == Some(Op::Call) {
+            // A function of the program may pass a pointer off as an integer.
+            let helper = inst.operands[0].as_immediate()?;
+            return inst
+                .outputs()
+                .first()
+                .map(|output| output.1)
+                .filter(|_| helper == MAP_LOOKUP || inst.marks.yields_number);
+        }
+        // The context holds pointers as words. The stack and globals hold them only as 64 bits.
+        let widest_number = if inst.address.is_some() { 2 } else { 4 };
+        let is_number = record.effect == Some(Op::Load) && record.displaced_access?.1 <= widest_number;
+        inst.result(self.isa)?.as_register().filter(|_| is_number)
+    }
+
+    fn displace(&self, to: Register, from: Register, amount: i64) -> Option<Inst> {
+        let operands = [Operand::Register(to), Operand::Register(to), Operand::Immediate(amount)];
+        // A verifier refuses a pointer that has strayed further.
+        (to == from && amount.abs() < 1 << 15).then(|| Inst::new(self.isa.built_in("add64i"), operands))
     }
 
     /// The kernel patches a call of one of its own functions for the arguments that it saw last. Helpers are checked

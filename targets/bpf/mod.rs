@@ -33,6 +33,15 @@ fn build<'i>(isa: &'i Isa, name: &str) -> Box<dyn Target + 'i> {
     let list = |names: &str| isa.registers.list(names);
     let conventions = Conventions {
         order: vec![list("r5 r4 r3 r2 r1 r0 r6 r7 r8 r9")],
+        other_orders: [
+            "r0 r5 r4 r3 r2 r1",
+            "r4 r3 r2 r1 r5 r0",
+            "r3 r2 r1 r4 r0 r5",
+            "r2 r1 r0 r3 r5 r4",
+            "r1 r0 r2 r5 r4 r3",
+        ]
+        .map(|first| [list(first), list("r6 r7 r8 r9")].concat())
+        .into(),
         scratch: Vec::new(),
         // The kernel saves r6 to r9 for each function.
         preserved: Vec::new(),

@@ -82,6 +82,11 @@ impl Machine for Hexagon<'_> {
         });
     }
 
+    fn displace(&self, to: Register, from: Register, amount: i64) -> Option<Inst> {
+        let fits = i16::try_from(amount).is_ok() && self.isa.registers.widest(to) == Ty::I32;
+        fits.then(|| self.inst("addi", [Reg(to), Reg(from), Immediate(amount)]))
+    }
+
     fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
         let store = |name, value| self.inst(name, [value, self.stack_pointer(), slot]).private();
         match self.isa.registers.widest(register) {

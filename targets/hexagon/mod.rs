@@ -49,6 +49,7 @@ fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
             list("r7:6 r5:4 r3:2 r1:0 r9:8 r11:10 r13:12 r17:16 r19:18 r21:20 r23:22 r25:24 r27:26"),
             list("p1 p2 p3"),
         ],
+        other_orders: Vec::new(),
         scratch: list("r14 r15:14 p0"),
         clobbered: isa.registers.all_units().without(untouched.collect()),
         preserved,

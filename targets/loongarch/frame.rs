@@ -84,6 +84,10 @@ impl Machine for LoongArch<'_> {
         }
     }
 
+    fn displace(&self, to: Register, from: Register, amount: i64) -> Option<Inst> {
+        (-2048..2048).contains(&amount).then(|| self.inst("addi.d", [Reg(to), Reg(from), Immediate(amount)]))
+    }
+
     fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
         let store = |name, value| self.inst(name, [value, self.stack_pointer(), slot]);
         match self.holds(register) {

@@ -43,6 +43,7 @@ fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
             ),
             list("fcc0 fcc1 fcc2 fcc3 fcc4 fcc5 fcc6"),
         ],
+        other_orders: Vec::new(),
         scratch: list("t8 ft15 fcc7"),
         clobbered: isa.registers.all_units().without(untouched.collect()),
         preserved,

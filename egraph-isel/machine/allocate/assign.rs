@@ -55,6 +55,7 @@ pub struct Assigner<'a> {
     pub points: &'a Points,
     pub webs: &'a Webs,
     pub machine: &'a dyn Machine,
+    first_order: &'a [Register],
     pub occupancy: Occupancy,
     pub pieces: Vec<Piece>,
     /// The first few pieces of each web, which hints look at.
@@ -74,6 +75,7 @@ pub fn assign(
     points: &Points,
     webs: &Webs,
     machine: &dyn Machine,
+    first_order: &[Register],
 ) -> Result<(Vec<Vec<Segment>>, Occupancy)> {
     let (isa, conventions) = (machine.isa(), machine.conventions());
     let occupancy = Occupancy::new(function, points, machine);
@@ -83,6 +85,7 @@ pub fn assign(
         points,
         webs,
         machine,
+        first_order,
         unopened: preserved.without(occupancy.claimed(&[Span::new(0, u32::MAX)])),
         reserved: if function.surroundings.dynamic_stack {
             isa.registers.units(conventions.frame_pointer)
@@ -160,8 +163,11 @@ impl Assigner<'_> {
         let classes =
             piece.touches.iter().filter_map(|touch| if let Need::Register(class) = touch.need { class } else { None });
         let allowed = classes.fold(BitSet::ALL, |allowed, class| allowed & self.isa.registers.classes[class].members);
-        let order = self.machine.conventions().order[self.webs.webs[piece.web].bank].iter().copied();
+        let bank = self.webs.webs[piece.web].bank;
+        let order = if bank.index() == 0 { self.first_order } else { &self.machine.conventions().order[bank] };
         order
+            .iter()
+            .copied()
             .filter(|&register| allowed.contains(register.index()) && !self.units(register).intersects(self.reserved))
             .collect()
     }

@@ -53,10 +53,11 @@ struct Allocation {
     moves: Map<Gap, Vec<Move>>,
 }
 
-pub fn allocate(function: &mut Function, machine: &dyn Machine, verify: bool) -> Result<()> {
+/// `order` has the registers of the first bank, the preferred first.
+pub fn allocate(function: &mut Function, machine: &dyn Machine, order: &[Register], verify: bool) -> Result<()> {
     let points = points::Points::new(function);
     let webs = webs::Webs::new(function, &points, machine.isa());
-    let assigned = assign::assign(function, &points, &webs, machine)?;
+    let assigned = assign::assign(function, &points, &webs, machine, order)?;
     let (allocation, slots) = resolve::resolve(function, &points, &webs, &assigned, machine);
     function.surroundings.slots = slots;
     if verify {
