@@ -77,6 +77,15 @@ impl Fault {
         Self(Box::new(Details { message: message.into(), offset: None, notes: Vec::new(), help: None }))
     }
 
+    /// A fault of the compiler, and not of its input.
+    pub fn internal(message: impl fmt::Display) -> Self {
+        Self::nowhere(format!("internal error: {message}")).help(concat!(
+            "this is a fault in egraph-isel ",
+            env!("CARGO_PKG_VERSION"),
+            "; report it to the project with the command and the input, which `llvm-extract -func` can cut down"
+        ))
+    }
+
     /// Gives the fault a location unless it has one.
     pub fn or_at(mut self, offset: u32) -> Self {
         self.0.offset.get_or_insert(offset);
@@ -173,4 +182,12 @@ impl Excerpt {
             clipped: before.len() > EXCERPT_BYTES,
         }
     }
+}
+
+/// Turns a panic into a fault, which then gets the place and the name of what was being compiled.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Fault::internal(text.unwrap_or("the compiler panicked")))
+    })
 }

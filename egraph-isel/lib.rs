@@ -21,6 +21,8 @@ mod compare;
 mod diagnostic;
 mod emit;
 mod graph;
+#[doc(hidden)]
+pub mod internal;
 mod ir;
 mod llvm;
 mod machine;

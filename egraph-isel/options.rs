@@ -26,6 +26,10 @@ pub struct Options {
     pub unoptimised: bool,
     /// Leaves the sequences that `minsize` functions repeat where they are.
     pub no_outlining: bool,
+    /// Gives each function a section of its own. Nothing is then outlined, since the linker may drop any of them.
+    pub function_sections: bool,
+    /// Gives each variable a section of its own.
+    pub data_sections: bool,
     /// The passes whose results go into [`Output::log`](crate::Output::log).
     pub print_after: Vec<Pass>,
     /// Checks the selected code and the register allocation of every function, which takes longer.

@@ -84,7 +84,8 @@ impl<'a> Compilation<'a> {
             return Ok(bases);
         };
         let no_code = Vec::from_iter(self.module.globals.iter().map(|_| None));
-        let unit = emit::arrange(self.module, &self.layout, native.isa(), native.format(), &no_code, false)?;
+        let unit =
+            emit::arrange(self.module, &self.layout, native.isa(), native.format(), &no_code, self.arrangement())?;
         let places = unit.places();
         for section in unit
             .sections
@@ -132,16 +133,15 @@ impl<'a> Compilation<'a> {
         Ok(Output { bytes, log })
     }
 
+    fn arrangement(&self) -> emit::Arrangement {
+        let Options { function_sections, data_sections, .. } = *self.options;
+        let position_independent = is_position_independent(self.module, self.options);
+        emit::Arrangement { position_independent, function_sections, data_sections }
+    }
+
     pub fn arrange(&'a self, target: &'a dyn Native, code: &'a [Option<Code>]) -> Result<emit::Unit<'a>> {
         let module = self.module;
-        let mut unit = emit::arrange(
-            module,
-            &self.layout,
-            target.isa(),
-            target.format(),
-            code,
-            is_position_independent(self.module, self.options),
-        )?;
+        let mut unit = emit::arrange(module, &self.layout, target.isa(), target.format(), code, self.arrangement())?;
         let cpus = self.functions.iter().map(|job| job.source.signature.attributes.get("target-cpu"));
         let flags = |cpu: Option<&str>| target.elf_flags(cpu.or(self.options.cpu.as_deref()).unwrap_or_default());
         unit.format.flags |= cpus.map(flags).max().unwrap_or_else(|| flags(None));
@@ -149,6 +149,12 @@ impl<'a> Compilation<'a> {
         let patched = |(id, global)| Some((GlobalId::new(id), target.patched_value(global)?));
         unit.patched = module.globals.iter().enumerate().filter_map(patched).collect();
         target.describe(&mut unit)?;
+        let as_text = self.options.file_type == FileType::Assembly;
+        emit::describe_frames(&mut unit, target.conventions(), as_text)?;
+        emit::describe_source(&mut unit, as_text)?;
+        let relaxing = self.functions.iter().filter(|job| target.isa().has(job.features, "relax"));
+        let relaxing: crate::collections::Set<GlobalId> = relaxing.map(|job| job.id).collect();
+        unit.allow_relaxation(|id| relaxing.contains(&id));
         Ok(unit)
     }
 
@@ -159,10 +165,11 @@ impl<'a> Compilation<'a> {
             let global = &self.module.globals[id];
             global.function().is_some_and(|own| own.signature.attributes.traits.contains(Traits::MINIMISE_SIZE))
                 && global.section.is_none()
+                && global.comdat.is_none()
                 && !code.surroundings.calls_returns_twice
                 && code.surroundings.assemblies.is_empty()
         };
-        if !self.options.unoptimised && !self.options.no_outlining {
+        if !self.options.unoptimised && !self.options.no_outlining && !self.options.function_sections {
             let defined =
                 code.iter_mut().enumerate().filter_map(|(id, code)| Some((GlobalId::new(id), code.as_mut()?)));
             let mut sharing: Vec<_> = defined.filter(|(id, code)| may_share(*id, code)).collect();
@@ -190,14 +197,12 @@ impl<'a> Compilation<'a> {
         let threads = self.options.threads.map_or_else(available, usize::from).min(self.functions.len());
         let compile = |job: &Job<'_>| {
             let (mut log, start) = (String::new(), std::time::Instant::now());
-            let code = passes(job, &mut log).map_err(|fault| self.blame(job, fault))?;
+            let code = crate::diagnostic::guarded(|| passes(job, &mut log)).map_err(|fault| self.blame(job, fault))?;
             job.time.get_or_init(|| start.elapsed());
             Ok((job.id, code, log))
         };
         let results: Vec<Result<_>> = if threads > 1 {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-            let pool = pool.map_err(|error| Fault::nowhere(format!("cannot start {threads} threads: {error}")))?;
-            pool.install(|| self.functions.par_iter().map(compile).collect())
+            thread_pool(threads)?.install(|| self.functions.par_iter().map(compile).collect())
         } else {
             self.functions.iter().map(compile).collect()
         };
@@ -225,8 +230,9 @@ impl<'a> Compilation<'a> {
     fn selected(&self, job: &Job<'_>, log: &mut String) -> Result<machine::Function> {
         let (isa, prepared) = (&self.rules.isa, self.prepare(job)?);
         self.print(job, log, Pass::Prepare, &prepared);
-        let selection = select::Target { rules: self.index(job), abi: self.target };
-        let mut function = select::select(&prepared, selection, self.strategy(self.options.selector))?;
+        let target = self.selection(job);
+        let mut function =
+            select::saturate(&prepared, target.rules, self.strategy(self.options.selector))?.select(target)?;
         drop(prepared);
         self.print(job, log, Pass::Select, &Listing(&function, isa));
         if !self.options.unoptimised {
@@ -272,6 +278,7 @@ impl<'a> Compilation<'a> {
         let (isa, optimises) = (target.isa(), !self.options.unoptimised);
         let mut print = |pass: Pass, function: &dyn Display| self.print(job, log, pass, function);
         machine::allocate(&mut function, target, order, self.options.verify)?;
+        machine::detach_landings(&mut function);
         print(Pass::Allocate, &Listing(&function, isa));
         if optimises {
             machine::remove_redundancy(&mut function, target);
@@ -305,6 +312,7 @@ impl<'a> Compilation<'a> {
             Symbol::Global(id) => format!("@{}", self.module.globals[*id].name),
             Symbol::Library(name) => format!("@{name}"),
             Symbol::Table(index) => format!("table{index}"),
+            Symbol::Pool(index) => format!("pool{index}"),
             Symbol::Label(_, block) | Symbol::Block(_, block) => format!("label{}", block.0),
         };
         select::report(&prepared, self.index(job), self.strategy(selector), &symbol_name)
@@ -331,6 +339,7 @@ impl<'a> Compilation<'a> {
             allocatable: self.allocatable(),
             features: job.features,
             bases: &self.bases,
+            knows: &|op, last, result| self.index(job).knows(op, last, result),
             position_independent: is_position_independent(self.module, self.options),
         };
         let goal = if job.features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed };
@@ -342,6 +351,10 @@ impl<'a> Compilation<'a> {
             prepare::extend_narrow_values(&mut function);
         }
         Ok(function)
+    }
+
+    pub fn selection(&self, job: &Job<'_>) -> select::Target<'_> {
+        select::Target { rules: self.index(job), abi: self.target }
     }
 
     pub fn index(&self, job: &Job<'_>) -> &RuleIndex<'a> {
@@ -359,6 +372,12 @@ impl<'a> Compilation<'a> {
             Selector::Dag => Strategy::Dag,
         }
     }
+}
+
+/// With 0, one thread for each processor.
+pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    pool.map_err(|error| Fault::nowhere(format!("cannot start threads: {error}")))
 }
 
 fn processor<'a>(

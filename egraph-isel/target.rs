@@ -11,12 +11,18 @@ pub struct Description {
     pub names: &'static [&'static str],
     pub instructions: &'static [File],
     pub rules: &'static [File],
+    /// Instructions and rules that take long to load, with the switches that call for them.
+    pub extension: (&'static [&'static str], &'static [&'static [File]]),
     /// Takes the loaded instructions and one of the names.
     pub build: for<'i> fn(&'i Isa, &str) -> Box<dyn Target + 'i>,
 }
 
 impl Description {
     pub fn files(&self) -> Vec<File> {
+        [self.common_files(), self.extension.1.concat()].concat()
+    }
+
+    pub fn common_files(&self) -> Vec<File> {
         [GENERIC_RULES, self.instructions, self.rules].concat()
     }
 }

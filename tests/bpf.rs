@@ -203,14 +203,14 @@ fn errors_name_the_c_line_and_a_way_out() {
 #[ignore = "needs clang, bpftool and libbpf; `tests/run` runs it"]
 fn the_libbpf_example_works_as_written() {
     let manual = std::fs::read_to_string("docs/bpf.md").unwrap();
-    let script = manual.split("```sh\n").nth(1).unwrap().split("```").next().unwrap().replace("clang ", "clang-22 ");
+    let script = manual.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
     let folder = tempfile::tempdir().unwrap();
     for name in ["count.bpf.c", "count.c"] {
         std::fs::copy(Path::new("examples/bpf").join(name), folder.path().join(name)).unwrap();
     }
     let path =
         format!("{}:/usr/sbin:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    run(Command::new("sh").args(["-ec", &script]).env("PATH", path).current_dir(&folder));
+    run(Command::new("sh").args(["-ec", script]).env("PATH", path).current_dir(&folder));
     let ran = Command::new(folder.path().join("count")).output().unwrap();
     if ran.status.code() == Some(77) {
         writeln!(std::io::stderr(), "libbpf example: built but not run, since loading is not permitted").unwrap();

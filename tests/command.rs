@@ -116,7 +116,7 @@ fn refuses_what_is_not_ir_for_a_known_target() {
     let cases: [(&[&str], &[u8], i32, &str); 8] = [
         (&["-"], SOURCE.as_bytes(), 1, "the module names no target"),
         (&["-mtriple=x86_64-linux"], SOURCE.as_bytes(), 1, "`x86_64-linux` is not supported"),
-        (&["-march=loongarch64", "-code-model=large"], b"", 1, "`large` code model"),
+        (&["-march=loongarch64", "-code-model=tiny"], b"", 1, "`tiny` code model"),
         (&["-"], b"BC\xc0\xde\x35\x14", 1, "bitcode"),
         (&["-"], b"\xff\xfed\0e\0f\0", 1, "UTF-16"),
         (&["-"], nested.as_bytes(), 1, "limit of 200 levels"),

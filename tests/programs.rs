@@ -15,13 +15,17 @@ fn clang(name: &str, architecture: &str) -> Command {
     command
 }
 
+fn compiler() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_egraph-isel"))
+}
+
 fn to_ir(mut clang: Command, architecture: &str, source: &str, flags: &[&str]) -> tempfile::NamedTempFile {
     let headers = [&format!("{architecture}-linux-musl"), "generic-musl"]
         .map(|folder| unpacked("ziglang/lib/libc/include").join(folder));
     let headers = headers.iter().flat_map(|folder| ["-idirafter".as_ref(), folder.as_os_str()]);
     let ir = tempfile::NamedTempFile::new().unwrap();
     run(clang
-        .args(["-nostdlibinc", "-fcommon", "-S", "-emit-llvm", source])
+        .args(["-w", "-nostdlibinc", "-fcommon", "-S", "-emit-llvm", source])
         .args(headers)
         .args(flags)
         .arg("-o")
@@ -34,12 +38,7 @@ fn compile_and_run(architecture: &str, ir: &Path, flags: &[&str]) -> String {
     let folder = tempfile::tempdir().unwrap();
     let [object, text, assembled] = ["direct.o", "text.s", "assembled.o"].map(|name| folder.path().join(name));
     for (filetype, output) in [("-filetype=obj", &object), ("-filetype=asm", &text)] {
-        run(Command::new(env!("CARGO_BIN_EXE_egraph-isel"))
-            .args(["--verify", filetype])
-            .args(flags)
-            .arg(ir)
-            .arg("-o")
-            .arg(output));
+        run(compiler().args(["--verify", filetype]).args(flags).arg(ir).arg("-o").arg(output));
     }
     run(clang("clang-22", architecture).arg("-c").arg(&text).arg("-o").arg(&assembled));
     let printed = link_and_run(architecture, &object);
@@ -85,4 +84,146 @@ fn what_only_hexagon_has() {
         let ir = to_ir(clang("clang-22", "hexagon"), "hexagon", "tests/programs/hexagon.c", flags);
         assert_eq!(compile_and_run("hexagon", ir.path(), &[]), "", "{flags:?}");
     }
+}
+
+#[test]
+#[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
+fn what_only_loongarch_has() {
+    for flags in [&["-O2"][..], &["-O0"], &["-Oz", "-mstrict-align"], &["-O2", "-ffast-math", "-mfrecipe"]] {
+        let ir = to_ir(clang("clang-22", "loongarch64"), "loongarch64", "tests/programs/loongarch.c", flags);
+        assert_eq!(compile_and_run("loongarch64", ir.path(), &[]), "", "{flags:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
+fn what_needs_the_linker_and_the_library() {
+    let builds: [(&str, &[&str], &[&str]); 8] = [
+        ("hexagon", &["-O2", "-fno-pic", "-fstack-protector-strong"], &[]),
+        ("hexagon", &["-Oz", "-fPIC", "-fstack-protector"], &["-function-sections", "-data-sections"]),
+        ("loongarch64", &["-O2", "-fstack-protector-strong"], &["-function-sections", "-data-sections"]),
+        ("loongarch64", &["-Oz", "-fPIC", "-mrelax", "-fno-asynchronous-unwind-tables"], &[]),
+        ("loongarch64", &["-O0", "-fPIC", "-fstack-protector-all"], &["-enable-tlsdesc"]),
+        ("loongarch64", &["-O2", "-fPIC", "-ftls-model=local-dynamic", "-mcmodel=extreme"], &[]),
+        ("loongarch64", &["-O2", "-fPIC", "-ftls-model=initial-exec", "-mcmodel=extreme", "-mlasx"], &[]),
+        ("loongarch64", &["-O1", "-fno-pic", "-mcmodel=extreme"], &[]),
+    ];
+    for (architecture, clang_flags, flags) in builds {
+        let ir = to_ir(clang("clang-22", architecture), architecture, "tests/programs/runtime.c", clang_flags);
+        assert_eq!(compile_and_run(architecture, ir.path(), flags), "", "{architecture} {clang_flags:?} {flags:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
+fn exceptions_pass_through_our_frames() {
+    for architecture in ARCHITECTURES {
+        for flags in [&["-O2"][..], &["-Oz", "-fPIC"], &["-O0", "-g"]] {
+            let ir = to_ir(clang("clang-22", architecture), architecture, "tests/programs/exceptions.cpp", flags);
+            let expected = "~1 ~2 again caught 7, kept 3 15 21 33 3\n~3 ~23 ~103 423\n";
+            assert_eq!(compile_and_run(architecture, ir.path(), &[]), expected, "{architecture} {flags:?}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang and lld; `tests/run` runs it"]
+fn shared_libraries_link_and_comdats_merge() {
+    for architecture in ARCHITECTURES {
+        let folder = tempfile::tempdir().unwrap();
+        let object = |(source, flag): (&str, &str)| {
+            let ir = to_ir(
+                clang("clang-22", architecture),
+                architecture,
+                &format!("tests/programs/{source}"),
+                &["-O1", "-fPIC", flag],
+            );
+            let object = folder.path().join(format!("{flag}.o"));
+            run(compiler().arg("-filetype=obj").arg(ir.path()).arg("-o").arg(&object));
+            object
+        };
+        let objects =
+            [("runtime.c", "-g"), ("exceptions.cpp", "-Dmain=left"), ("exceptions.cpp", "-Dmain=right")].map(object);
+        let library = folder.path().join("all.so");
+        let flags = ["-shared", "-z", "text", "--eh-frame-hdr", "--fatal-warnings", "-o"];
+        run(Command::new("ld.lld-22").args(flags).arg(&library).args(objects));
+        let tables = String::from_utf8(run(Command::new("llvm-dwarfdump-22").arg("--eh-frame").arg(&library))).unwrap();
+        let symbols = String::from_utf8(run(Command::new("llvm-nm-22").arg(&library))).unwrap();
+        assert_eq!(symbols.matches(" W _Z5raiseIiEvT_\n").count(), 1);
+        assert!(tables.contains("LSDA Address"), "{tables}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang and LLVM; `tests/run` runs it"]
+fn debuggers_find_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, object) = (folder.path().join("lines é.c"), folder.path().join("lines.o"));
+    let text =
+        "void first(void), second(int);\nint f(int x) {\n  first();\n  if (x)\n    second(x);\n  return x + 1;\n}\n";
+    std::fs::write(&source, text).unwrap();
+    let tool =
+        |name: &str, flags: &[&str]| String::from_utf8(run(Command::new(name).args(flags).arg(&object))).unwrap();
+    for architecture in ["loongarch64", "hexagon", "bpfel"] {
+        let compile = |flag: &str, filetype: &str| {
+            let ir = to_ir(clang("clang-22", architecture), architecture, source.to_str().unwrap(), &["-O2", flag]);
+            let made = run(compiler().args([filetype, "-o", "-"]).arg(ir.path()));
+            std::fs::write(&object, made).unwrap();
+            if filetype == "-filetype=asm" {
+                std::fs::write(
+                    &object,
+                    tool("llvm-mc-22", &["-filetype=obj", "-triple", architecture, "-o", "/dev/null"]),
+                )
+                .unwrap();
+            }
+        };
+        let code = || {
+            run(Command::new("llvm-objcopy-22")
+                .args(["--dump-section", ".text=/dev/stdout"])
+                .arg(&object)
+                .arg("/dev/null"))
+        };
+        compile("-g", "-filetype=asm");
+        compile("-g0", "-filetype=obj");
+        let plain = code();
+        compile("-g", "-filetype=obj");
+        assert_eq!(plain, code(), "{architecture}");
+        assert!(tool("llvm-dwarfdump-22", &["--verify"]).ends_with("No errors.\n"), "{architecture}");
+        let relocations = tool("llvm-readelf-22", &["-r"]);
+        for (callee, line) in [("first", 3), ("second", 5)] {
+            let entry = relocations.lines().find(|entry| entry.split(' ').any(|word| word == callee)).unwrap();
+            let address = format!("0x{}", entry.split(' ').next().unwrap());
+            let found = tool("llvm-symbolizer-22", &[&address, "--obj"]);
+            assert!(found.starts_with(&format!("f\n{}:{line}:", source.display())), "{architecture}: {found}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang and ptxas; `tests/run` runs it"]
+fn ptx_has_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, text) = (folder.path().join("lines é.c"), folder.path().join("lines.ptx"));
+    std::fs::write(&source, "void f(int *p) {\n  p[1] = 2;\n}\n").unwrap();
+    run(compiler()
+        .args(["cc", "--target=nvptx64", "-march=sm_80", "--cuda-feature=+ptx78", "-O2", "-g", "-S"])
+        .arg(source)
+        .arg("-o")
+        .arg(&text));
+    assert!(std::fs::read_to_string(&text).unwrap().contains(".loc 1 2 8\n\tst."));
+    let ptxas = unpacked("cuda/nvidia/cuda_nvcc/bin/ptxas");
+    run(Command::new(ptxas).args(["-arch=sm_80", "-c", "-lineinfo", "-o"]).arg(text.with_extension("o")).arg(&text));
+}
+
+#[test]
+#[ignore = "needs clang and llvm-dis; `tests/run` runs it"]
+fn bitcode_is_read_through_llvm_dis() {
+    let bitcode = tempfile::NamedTempFile::new().unwrap();
+    run(Command::new("llvm-as-22").arg("examples/collatz.ll").arg("-o").arg(bitcode.path()));
+    let compile = |input: &Path| String::from_utf8(run(compiler().args(["-o", "-"]).arg(input))).unwrap();
+    assert!(
+        compile(bitcode.path()).ends_with(compile(Path::new("examples/collatz.ll")).split_once(".text").unwrap().1)
+    );
+    let without = compiler().arg(bitcode.path()).env("PATH", "").output().unwrap();
+    assert!(String::from_utf8_lossy(&without.stderr).contains("this is LLVM bitcode"));
 }

@@ -66,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
     compilers.extend(arguments.llc.as_ref().map(|_| "llc".into()));
     let (mut functions, mut seconds) = (Vec::new(), vec![0.0; compilers.len()]);
     for path in &arguments.inputs {
-        let (file, source) = files::read(path)?;
+        let (file, source) = files::read_module(path)?;
         let own =
             SELECTORS.iter().map(|&(_, selector)| run_selector(&file, &source, &Options { selector, ..base.clone() }));
         let (mut runs, inputs): (Vec<Run>, Vec<Input>) = own.collect::<Result<_, _>>()?;

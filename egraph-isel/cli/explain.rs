@@ -37,7 +37,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
     let Arguments { input, function, output, html, dot: graphviz, format, selector, target } = arguments;
-    let (name, source) = files::read(&input)?;
+    let (name, source) = files::read_module(&input)?;
     let text = setup::with_compilation(&name, &source, &target.options()?, |compilation| {
         let explanation = explain(compilation, &source, &function, selector)?;
         Ok(match format {

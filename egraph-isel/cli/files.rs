@@ -2,11 +2,13 @@
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::diagnostic::Error;
 use crate::llvm::MAX_FILE_BYTES;
 use crate::options::RuleFile;
 
+const LLVM_VERSIONS: std::ops::RangeInclusive<u32> = 16..=22;
 const MAX_RULE_FILE_BYTES: usize = 16 << 20;
 
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -28,6 +30,33 @@ pub fn read(path: &Path) -> Result<(String, Vec<u8>), Error> {
     let name = if is_standard_stream(path) { "<stdin>".into() } else { path.display().to_string() };
     let bytes = read().map_err(|error| Error::plain(format!("cannot read `{name}`: {error}")))?;
     Ok((name, bytes))
+}
+
+/// The same for a module, where `llvm-dis` turns bitcode into text. Without that, the reader says what the file is.
+pub fn read_module(path: &Path) -> Result<(String, Vec<u8>), Error> {
+    let (name, bytes) = read(path)?;
+    let Some(tool) = crate::llvm::is_bitcode(&bytes).then(|| llvm_tool("llvm-dis")).flatten() else {
+        return Ok((name, bytes));
+    };
+    let disassemble = || {
+        let mut copy = tempfile::NamedTempFile::new()?;
+        copy.write_all(&bytes)?;
+        Command::new(&tool).args(["-o", "-"]).stdin(copy.reopen()?).output()
+    };
+    let failure = |why: &dyn std::fmt::Display| {
+        Error::plain(format!("`{name}` is bitcode that `{}` cannot read: {why}", tool.display()))
+    };
+    let output = disassemble().map_err(|error| failure(&error))?;
+    if !output.status.success() {
+        return Err(failure(&String::from_utf8_lossy(&output.stderr).trim()));
+    }
+    Ok((format!("{name} (disassembled)"), output.stdout))
+}
+
+/// The newest of LLVM's programs of that name on the `PATH` whose IR can be read.
+pub fn llvm_tool(name: &str) -> Option<PathBuf> {
+    let numbered = LLVM_VERSIONS.rev().map(|version| format!("{name}-{version}"));
+    numbered.chain([name.into()]).find_map(|name| which::which(name).ok())
 }
 
 /// Reads rule files, and the `.isa` and `.rules` files in folders, in the order of their names.
@@ -56,6 +85,10 @@ pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<RuleFile>, Error> {
     Ok(files)
 }
 
+pub fn is_module(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "ll" || ending == "bc")
+}
+
 pub fn is_rule_file(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "rules" || ending == "isa")
 }
@@ -69,6 +102,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return std::fs::write(path, bytes);
         }
+        let _writing = super::interrupts::postpone()?;
         let folder = path.parent().unwrap_or(Path::new("."));
         let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
         file.write_all(bytes)?;

@@ -1,37 +1,49 @@
 //! The command line, and the choice of a target.
 
+mod batch;
 mod compare;
 mod compile;
+mod driver;
 mod explain;
 mod files;
 mod findings;
+mod interrupts;
 mod rules;
 mod setup;
 mod suggest;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-#[cfg(test)]
-pub use setup::find_target;
-pub use setup::with_compilation;
+use crate::diagnostic::Error;
+pub use setup::{Loaded, find_target, with_compilation, with_rules};
 
 /// Compiles LLVM IR by equality saturation, in place of llc.
 ///
 /// `compile` is the default command, so `egraph-isel in.ll -o out.s` works as llc does.
 #[derive(Parser)]
-#[command(name = "egraph-isel", version)]
+#[command(name = "egraph-isel", version, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
 }
 
+const EXAMPLES: &str = "\
+Examples:
+  egraph-isel -filetype=obj file.ll -o file.o
+  egraph-isel cc --target=bpfel -O2 -g -c probe.c
+  egraph-isel compare file.ll --llc llc
+  egraph-isel rules prove mine.rules";
+
 #[derive(Subcommand)]
 enum Command {
-    /// Compile a module of LLVM IR to assembly or to an object file
+    /// Compile LLVM IR to assembly or to object files
     Compile(compile::Arguments),
+    /// Work as clang does, with clang's arguments, but generate the code here
+    Cc(driver::Arguments),
     /// Compare the size and compile time of functions under each selector, and under llc
     Compare(compare::Arguments),
     /// Check, test, prove and measure rewrite rules
@@ -39,27 +51,59 @@ enum Command {
     Rules(rules::Command),
     /// Show why each instruction of a function was chosen, and what lost
     Explain(explain::Arguments),
+    /// Print the script that completes arguments in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    Man { folder: PathBuf },
 }
 
 /// Runs the command, and returns its exit status: 1 for an error in the input, and 2 for one in the arguments.
 pub fn main() -> ExitCode {
-    let result = match Arguments::parse_from(normalise(std::env::args_os().collect())).command {
+    let words = Vec::from_iter(std::env::args_os());
+    // Nothing of clang's may be taken for a flag of ours, not even `--`.
+    if words.get(1).is_some_and(|first| first == "cc") {
+        return report(|| driver::run(words[2..].into()));
+    }
+    report(|| match Arguments::parse_from(with_command(with_two_dashes(words))).command {
         Command::Compile(arguments) => compile::run(arguments),
+        Command::Cc(arguments) => driver::run(arguments.words),
         Command::Compare(arguments) => compare::run(arguments),
         Command::Rules(command) => rules::run(command),
         Command::Explain(arguments) => explain::run(arguments),
-    };
-    result.unwrap_or_else(|error| {
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "egraph-isel", &mut script);
+            files::write("-".as_ref(), &script).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Man { folder } => std::fs::create_dir_all(&folder)
+            .and_then(|()| clap_mangen::generate_to(Arguments::command(), &folder))
+            .map(|()| ExitCode::SUCCESS)
+            .map_err(|error| Error::plain(format!("cannot write to `{}`: {error}", folder.display()))),
+    })
+}
+
+/// The same for `egraph-isel-cc`.
+pub fn driver_main() -> ExitCode {
+    report(|| driver::run(std::env::args_os().skip(1).collect()))
+}
+
+fn report(work: impl FnOnce() -> Result<ExitCode, Error>) -> ExitCode {
+    // A panic is reported as an internal error, with the function that caused it.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    crate::diagnostic::guarded(|| Ok(work())).unwrap_or_else(|fault| Err(fault.unplaced())).unwrap_or_else(|error| {
         eprintln!("{error}");
         ExitCode::FAILURE
     })
 }
 
-/// Supplies the default command, and a second dash for the long flags that llc takes with one.
-fn normalise(mut words: Vec<OsString>) -> Vec<OsString> {
+/// Supplies a second dash for the long flags that llc takes with one.
+fn with_two_dashes(mut words: Vec<OsString>) -> Vec<OsString> {
     let command = Arguments::command();
     let compile = command.find_subcommand("compile").into_iter().flat_map(clap::Command::get_arguments);
-    let long_names: Vec<&str> = compile.filter_map(clap::Arg::get_long).chain(["help", "version"]).collect();
+    let names = compile.flat_map(|flag| flag.get_long().into_iter().chain(flag.get_all_aliases().unwrap_or_default()));
+    let long_names: Vec<&str> = names.chain(["help", "version"]).collect();
     for word in words.iter_mut().skip(1).take_while(|word| *word != "--") {
         let Some(text) = word.to_str() else { continue };
         let name = text.split('=').next().and_then(|flag| flag.strip_prefix('-')).unwrap_or_default();
@@ -69,6 +113,12 @@ fn normalise(mut words: Vec<OsString>) -> Vec<OsString> {
             *word = text[1..].into();
         }
     }
+    words
+}
+
+/// Supplies the default command.
+fn with_command(mut words: Vec<OsString>) -> Vec<OsString> {
+    let command = Arguments::command();
     let names_command = |word: &OsString| {
         command.find_subcommand(word).is_some()
             || ["help", "--help", "-h", "--version", "-V"].iter().any(|name| word == name)

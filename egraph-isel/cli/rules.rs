@@ -150,7 +150,7 @@ impl Coverage {
     fn run(self) -> Result<ExitCode, Error> {
         let (options, mut usage) = (Options { selector: self.selector, ..self.target.options()? }, BTreeMap::new());
         for input in &self.inputs {
-            let (name, source) = files::read(input)?;
+            let (name, source) = files::read_module(input)?;
             setup::with_compilation(&name, &source, &options, |compilation| {
                 coverage::measure(compilation, &mut usage)
             })?;

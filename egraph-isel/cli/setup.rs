@@ -1,12 +1,14 @@
 //! Reads a module and picks its target.
 
-use crate::diagnostic::{Error, Fault, Result};
+use std::sync::OnceLock;
+
+use crate::diagnostic::{Error, Fault, Result, guarded};
 use crate::options::{Options, RuleFile};
 use crate::pipeline::Compilation;
 use crate::rules::{File, Rule, RuleSet};
 use crate::target::Description;
 use crate::workbench::{self, Outcome};
-use crate::{ir, llvm, targets};
+use crate::{ir, llvm, machine, targets};
 
 /// The target of a triple, with the name of its architecture.
 pub fn find_target(triple: &str) -> Result<(&'static Description, &str)> {
@@ -44,8 +46,9 @@ pub fn is_in(files: &[RuleFile], set: &RuleSet, rule: &Rule) -> bool {
 }
 
 /// A user's rules are tested first, so that a false one is refused and not compiled with.
-fn load_rules(target: &Description, added: &[RuleFile]) -> Result<RuleSet, Error> {
-    let set = RuleSet::load(files_with(target, added), !added.is_empty())?;
+fn load_rules(target: &Description, added: &[RuleFile], is_extended: bool) -> Result<RuleSet, Error> {
+    let files = if is_extended || !added.is_empty() { files_with(target, added) } else { target.common_files() };
+    let set = RuleSet::load(files, !added.is_empty())?;
     if added.is_empty() {
         return Ok(set);
     }
@@ -57,6 +60,23 @@ fn load_rules(target: &Description, added: &[RuleFile]) -> Result<RuleSet, Error
     if errors.is_empty() { Ok(set) } else { Err(Error::join(errors)) }
 }
 
+/// The rules of each target, with and without its extension, once they are needed. It serves one list of added files.
+#[derive(Default)]
+pub struct Loaded([[OnceLock<Result<RuleSet, Error>>; 2]; targets::ALL.len()]);
+
+impl Loaded {
+    fn rules(&self, target: &Description, module: &ir::Module, options: &Options) -> Result<&RuleSet, Error> {
+        let own =
+            module.globals.iter().filter_map(|global| global.function()?.signature.attributes.get("target-features"));
+        let asks = |switches: &str| target.extension.0.iter().any(|switch| switches.contains(switch));
+        let is_extended = !options.rules.is_empty() || own.chain([options.features.as_str()]).any(asks);
+        let index = targets::ALL.iter().position(|known| known.names == target.names).expect("it is one of them");
+        let rules =
+            self.0[index][usize::from(is_extended)].get_or_init(|| load_rules(target, &options.rules, is_extended));
+        rules.as_ref().map_err(Error::clone)
+    }
+}
+
 /// Sets up a compilation and hands it to `work`.
 pub fn with_compilation<T>(
     name: &str,
@@ -64,17 +84,30 @@ pub fn with_compilation<T>(
     options: &Options,
     work: impl FnOnce(&Compilation<'_>) -> Result<T>,
 ) -> Result<T, Error> {
+    with_rules(&Loaded::default(), name, source, options, work)
+}
+
+pub fn with_rules<T>(
+    loaded: &Loaded,
+    name: &str,
+    source: &[u8],
+    options: &Options,
+    work: impl FnOnce(&Compilation<'_>) -> Result<T>,
+) -> Result<T, Error> {
     let locate = |fault: Fault| fault.locate(name, source);
-    let module = llvm::read(source).map_err(locate)?;
-    ir::verify(&module).map_err(locate)?;
+    let mut module =
+        guarded(|| llvm::read(source).and_then(|module| ir::verify(&module).map(|()| module))).map_err(locate)?;
     let (triple, offset) = match (&options.triple, &module.triple) {
-        (Some(triple), _) => (triple.as_str(), None),
-        (None, Some((triple, offset))) => (triple.as_str(), Some(*offset)),
-        (None, None) => ("", Some(0)),
+        (Some(triple), _) => (triple.clone(), None),
+        (None, Some((triple, offset))) => (triple.clone(), Some(*offset)),
+        (None, None) => (String::new(), Some(0)),
     };
     let (description, architecture) =
-        find_target(triple).map_err(|fault| locate(offset.into_iter().fold(fault, Fault::or_at)))?;
-    let rules = load_rules(description, &options.rules)?;
+        find_target(&triple).map_err(|fault| locate(offset.into_iter().fold(fault, Fault::or_at)))?;
+    let rules = loaded.rules(description, &module, options)?;
     let target = (description.build)(&rules.isa, architecture);
-    work(&Compilation::new(&module, options, triple, &rules, &*target).map_err(locate)?).map_err(locate)
+    if target.back_end().native().is_some() {
+        machine::absorb_assembly(&mut module, &rules.isa, target.data_model()).map_err(locate)?;
+    }
+    guarded(|| work(&Compilation::new(&module, options, &triple, rules, &*target)?)).map_err(locate)
 }

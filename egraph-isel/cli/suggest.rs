@@ -31,7 +31,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
     let (options, prover) = (arguments.target.options()?, Prover { seconds: PROOF_SECONDS, cache: None });
     let (mut census, mut first, mut found) = (Census::default(), None, Vec::new());
     for (number, input) in (1..).zip(&arguments.inputs) {
-        let (name, source) = files::read(input)?;
+        let (name, source) = files::read_module(input)?;
         setup::with_compilation(&name, &source, &options, |compilation| {
             let own = setup::find_target(compilation.triple)?.0.names[0];
             if *first.get_or_insert(own) != own {

@@ -22,6 +22,7 @@ struct Printer<'m> {
     unit: &'m Unit<'m>,
     text: String,
     mentioned: Set<GlobalId>,
+    named_insts: Set<(GlobalId, usize)>,
 }
 
 pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
@@ -32,9 +33,12 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
         return Err(Fault::at(global.offset, "assembly cannot spell a name with control characters")
             .help("use `-filetype=obj`"));
     }
-    let mut printer = Printer { unit, text: String::new(), mentioned: Set::default() };
+    let mut printer = Printer { unit, text: String::new(), mentioned: Set::default(), named_insts: unit.named_insts() };
     if let Some(name) = &module.source_name {
         line!(printer, "\t.file\t{}", quoted(name.as_bytes()));
+    }
+    for (file, number) in unit.files.iter().zip(1..) {
+        line!(printer, "\t.file\t{number} {}", quoted(file.as_bytes()));
     }
     unit.sections.iter().for_each(|section| printer.section(section));
     for &(id, size, align) in &unit.commons {
@@ -137,6 +141,9 @@ impl<'m> Printer<'m> {
             }
             Anchor::Library(name) => identifier(name),
             Anchor::Table(function, index) => format!(".LJTI{}_{index}", function.0),
+            Anchor::Pool(function, index) => format!(".LCPI{}_{index}", function.0),
+            Anchor::Inst(function, index) => format!(".Ltmp{}_{index}", function.0),
+            Anchor::Numbered(number) => format!(".Ldata{number}"),
             Anchor::Block(function, block) => format!(".LBB{}_{}", function.0, block.0),
         }
     }
@@ -146,17 +153,22 @@ impl<'m> Printer<'m> {
     }
 
     fn section(&mut self, section: &'m Section) {
-        let attributes = match section.kind {
-            SectionKind::Code => "\"ax\",@progbits",
-            SectionKind::ReadOnly => "\"a\",@progbits",
-            SectionKind::Strings => "\"aMS\",@progbits,1",
-            SectionKind::Description => "\"\",@progbits",
-            SectionKind::Data => "\"aw\",@progbits",
-            SectionKind::Zeros => "\"aw\",@nobits",
-            SectionKind::Constructors => "\"aw\",@init_array",
-            SectionKind::Destructors => "\"aw\",@fini_array",
+        let (flags, kind) = match section.kind {
+            SectionKind::Code => ("ax", "progbits"),
+            SectionKind::ReadOnly => ("a", "progbits"),
+            SectionKind::Strings => ("aMS", "progbits,1"),
+            SectionKind::Description => ("", "progbits"),
+            SectionKind::Data => ("aw", "progbits"),
+            SectionKind::Zeros => ("aw", "nobits"),
+            SectionKind::ThreadData => ("awT", "progbits"),
+            SectionKind::ThreadZeros => ("awT", "nobits"),
+            SectionKind::Constructors => ("aw", "init_array"),
+            SectionKind::Destructors => ("aw", "fini_array"),
         };
-        line!(self, "\t.section\t{},{attributes}", identifier(&section.name));
+        let (member, group) =
+            section.group.as_ref().map(|group| ("G", format!(",{},comdat", identifier(group)))).unwrap_or_default();
+        let retained = if section.is_retained { "R" } else { "" };
+        line!(self, "\t.section\t{},\"{flags}{member}{retained}\",@{kind}{group}", identifier(&section.name));
         section.items.iter().for_each(|item| self.item(item));
     }
 
@@ -218,6 +230,10 @@ impl<'m> Printer<'m> {
             while let Some((_, block)) = labels.next_if(|label| label.0 == index) {
                 line!(self, "{}:", self.name(Anchor::Block(id, block)));
             }
+            if self.named_insts.contains(&(id, index)) {
+                line!(self, "{}:", self.name(Anchor::Inst(id, index)));
+            }
+            unit.directives.get(&(id, index)).into_iter().flatten().for_each(|directive| line!(self, "\t{directive}"));
             let Some((inst, record)) = code.insts.get(index).and_then(|inst| Some((inst, inst.record(unit.isa)?)))
             else {
                 continue;

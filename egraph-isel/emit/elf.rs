@@ -1,6 +1,6 @@
 //! Writes an ELF object.
 
-use object::write::{Object, Relocation, SectionId, Symbol, SymbolId, SymbolSection};
+use object::write::{Comdat, Object, Relocation, SectionId, Symbol, SymbolId, SymbolSection};
 use object::{
     BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionFlags, SymbolFlags, SymbolKind, SymbolScope, elf,
 };
@@ -22,9 +22,15 @@ struct Fixup<'m> {
     source: u32,
 }
 
+#[derive(Clone, Copy)]
 enum FixupKind {
     Relocation(u32),
-    Datum { bytes: u8, minus: Option<Anchor<'static>> },
+    /// One that names no symbol.
+    Mark(u32),
+    Datum {
+        bytes: u8,
+        minus: Option<Anchor<'static>>,
+    },
 }
 
 struct Writer<'m> {
@@ -34,6 +40,12 @@ struct Writer<'m> {
     symbols: Map<String, SymbolId>,
     by_global: Vec<Option<SymbolId>>,
     fixups: Vec<Fixup<'m>>,
+    /// The offsets of each function's instructions.
+    offsets: Map<GlobalId, Vec<u64>>,
+    /// Code may shrink, so a place in it needs a symbol that the linker moves along.
+    relaxes: bool,
+    /// With a number for each.
+    code_sections: Map<SectionId, u32>,
 }
 
 pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
@@ -45,9 +57,23 @@ pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
         object.add_file_symbol(name.replace('\0', "").into());
     }
     let by_global = vec![None; unit.module.globals.len()];
-    let mut writer =
-        Writer { unit, object, places: Map::default(), symbols: Map::default(), by_global, fixups: Vec::new() };
-    unit.sections.iter().for_each(|section| writer.section(section));
+    let (places, symbols, fixups, offsets, code_sections) = Default::default();
+    let mut writer = Writer {
+        unit,
+        object,
+        places,
+        symbols,
+        by_global,
+        fixups,
+        offsets,
+        code_sections,
+        relaxes: unit.relaxed.contains(&true),
+    };
+    let mut groups = std::collections::BTreeMap::<&str, Vec<SectionId>>::new();
+    for section in &unit.sections {
+        let id = writer.section(section);
+        section.group.iter().for_each(|group| groups.entry(group).or_default().push(id));
+    }
     for &(id, size, align) in &unit.commons {
         let symbol = writer.global(id);
         let symbol = writer.object.symbol_mut(symbol);
@@ -58,6 +84,7 @@ pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
         let size = if offset == 0 { writer.object.symbol(named).size } else { 0 };
         writer.define(Anchor::Global(id), section, start.wrapping_add_signed(offset), size);
     }
+    groups.into_iter().for_each(|(name, sections)| writer.group(name, sections));
     for fixup in std::mem::take(&mut writer.fixups) {
         writer.resolve(&fixup).map_err(|fault| fault.or_at(fixup.source))?;
     }
@@ -70,7 +97,7 @@ fn internal(error: object::write::Error) -> Fault {
 }
 
 impl<'m> Writer<'m> {
-    fn section(&mut self, section: &'m Section) {
+    fn section(&mut self, section: &'m Section) -> SectionId {
         use object::SectionKind as Kind;
         let (kind, array) = match section.kind {
             SectionKind::Code => (Kind::Text, None),
@@ -79,25 +106,59 @@ impl<'m> Writer<'m> {
             SectionKind::Data => (Kind::Data, None),
             SectionKind::Description => (Kind::Other, None),
             SectionKind::Zeros => (Kind::UninitializedData, None),
+            SectionKind::ThreadData => (Kind::Tls, None),
+            SectionKind::ThreadZeros => (Kind::UninitializedTls, None),
             SectionKind::Constructors => (Kind::Data, Some(elf::SHT_INIT_ARRAY)),
             SectionKind::Destructors => (Kind::Data, Some(elf::SHT_FINI_ARRAY)),
         };
         let id = self.object.add_section(Vec::new(), section.name.replace('\0', "").into(), kind);
-        if let Some(sh_type) = array {
-            self.object.section_mut(id).flags =
-                SectionFlags::Elf { sh_type, sh_flags: elf::SHF_ALLOC | elf::SHF_WRITE };
+        if let SectionFlags::Elf { sh_type, sh_flags } = self.object.section_flags_mut(id) {
+            *sh_type = array.unwrap_or(*sh_type);
+            let added = [(section.group.is_some(), elf::SHF_GROUP), (section.is_retained, elf::SHF_GNU_RETAIN)];
+            added.into_iter().filter(|flag| flag.0).for_each(|flag| *sh_flags = *sh_flags | flag.1);
         }
         for item in &section.items {
-            let (start, size) = if section.kind == SectionKind::Zeros {
+            let (start, size) = if kind.is_bss() {
                 let size = item.data.iter().flatten().map(Chunk::size).sum();
                 (self.object.append_section_bss(id, size, item.align), size)
             } else {
+                let end = self.object.section(id).data().len();
                 let start = self.object.append_section_data(id, &[], item.align);
+                let gap = self.object.section_mut(id).data_mut()[end..].iter_mut().rev().filter(|_| kind == Kind::Text);
+                gap.zip(self.unit.format.padding.iter().rev().cycle()).for_each(|(byte, &filler)| *byte = filler);
                 let bytes = self.contents(item, id, start);
                 (self.object.append_section_data(id, &bytes, 1), bytes.len() as u64)
             };
             item.name.inspect(|&name| self.define(name, id, start, size));
         }
+        id
+    }
+
+    /// A group is known by the name of a symbol.
+    fn group(&mut self, name: &str, sections: Vec<SectionId>) {
+        let named = self.unit.by_name.get(name).filter(|&&id| self.unit.symbol_name(id) == name);
+        let symbol = match named {
+            Some(&id) => self.global(id),
+            None => self.local_symbol(name.replace('\0', ""), sections[0], 0),
+        };
+        self.object.add_comdat(Comdat { kind: object::ComdatKind::Any, symbol, sections });
+    }
+
+    fn local_symbol(&mut self, name: String, section: SectionId, value: u64) -> SymbolId {
+        let st_info = elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_NOTYPE);
+        let id = self.symbol(
+            name,
+            SymbolScope::Compilation,
+            SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() },
+        );
+        let symbol = self.object.symbol_mut(id);
+        (symbol.section, symbol.value) = (SymbolSection::Section(section), value);
+        id
+    }
+
+    fn place(&self, anchor: Anchor<'m>) -> Option<(SectionId, u64)> {
+        let Anchor::Inst(id, index) = anchor else { return self.places.get(&anchor).copied() };
+        self.places.get(&Anchor::Global(id)).map(|&(section, start)| (section, start + self.offsets[&id][index]))
     }
 
     fn contents(&mut self, item: &'m Item, section: SectionId, start: u64) -> Vec<u8> {
@@ -129,6 +190,7 @@ impl<'m> Writer<'m> {
         }
         let plain = code.encoded.is_none().then(|| super::encode::encode_function(unit, id, code, &offsets));
         let Some(encoded) = code.encoded.as_ref().or(plain.as_ref()) else { return Vec::new() };
+        let first = self.fixups.len();
         self.fixups.extend(encoded.fixups.iter().map(|fixup| Fixup {
             section,
             at: start + fixup.at,
@@ -137,6 +199,17 @@ impl<'m> Writer<'m> {
             addend: fixup.addend.into(),
             source: unit.module.globals[id].offset,
         }));
+        self.fixups.extend(unit.relaxation_of(id, code, &offsets).into_iter().map(|(at, kind, target)| Fixup {
+            section,
+            at: start + at,
+            kind: if target.is_some() { FixupKind::Relocation(kind) } else { FixupKind::Mark(kind) },
+            target: Anchor::Inst(id, target.unwrap_or(0)),
+            addend: 0,
+            source: unit.module.globals[id].offset,
+        }));
+        self.fixups[first..].sort_by_key(|fixup| fixup.at);
+        self.offsets.insert(id, offsets);
+        self.code_sections.entry(section).or_insert(id.0);
         encoded.bytes.clone()
     }
 
@@ -168,6 +241,7 @@ impl<'m> Writer<'m> {
             _ => (SymbolScope::Dynamic, elf::STB_GLOBAL),
         };
         let kind = match self.unit.is_function(id) {
+            _ if global.thread_local.is_some() => elf::STT_TLS,
             _ if !global.is_defined() => elf::STT_NOTYPE,
             true => elf::STT_FUNC,
             false => elf::STT_OBJECT,
@@ -188,7 +262,11 @@ impl<'m> Writer<'m> {
     fn fixed_place(&self, anchor: Anchor<'m>) -> Option<(SectionId, u64)> {
         let may_be_replaced =
             matches!(anchor, Anchor::Global(id) if self.unit.module.globals[id].linkage == Linkage::Weak);
-        self.places.get(&anchor).copied().filter(|_| !may_be_replaced)
+        self.place(anchor).filter(|_| !may_be_replaced)
+    }
+
+    fn may_shrink(&self, section: SectionId) -> bool {
+        self.relaxes && self.code_sections.contains_key(&section)
     }
 
     fn resolve(&mut self, fixup: &Fixup<'m>) -> Result<()> {
@@ -197,10 +275,21 @@ impl<'m> Writer<'m> {
             kinds.iter().find(|kind| kind.0 == bytes).map(|kind| kind.1).ok_or_else(unrepresentable)
         };
         let r_type = match fixup.kind {
-            FixupKind::Relocation(kind) => kind,
+            FixupKind::Relocation(kind) | FixupKind::Mark(kind) => kind,
             FixupKind::Datum { bytes, minus: None } => for_size(format.absolute, bytes)?,
             FixupKind::Datum { bytes, minus: Some(minus) } => {
-                match (self.fixed_place(fixup.target), self.places.get(&minus).copied()) {
+                match (self.fixed_place(fixup.target), self.place(minus)) {
+                    (Some((section, _)), Some((same, _))) if section == same && self.may_shrink(section) => {
+                        let mut kinds = format.relaxation.iter().flat_map(|how| how.differences);
+                        let &(_, [add, subtract]) = kinds.find(|kind| kind.0 == bytes).ok_or_else(unrepresentable)?;
+                        self.resolve(&Fixup { kind: FixupKind::Relocation(add), ..*fixup })?;
+                        return self.resolve(&Fixup {
+                            kind: FixupKind::Relocation(subtract),
+                            target: minus,
+                            addend: 0,
+                            ..*fixup
+                        });
+                    }
                     (Some((section, to)), Some((same, from))) if section == same => {
                         let distance = to.wrapping_sub(from).wrapping_add_signed(addend).to_le_bytes();
                         let datum =
@@ -220,9 +309,10 @@ impl<'m> Writer<'m> {
             }
         };
         let is_local = !matches!(fixup.target, Anchor::Global(id) if !self.unit.module.globals[id].is_local());
-        let place = self.places.get(&fixup.target).copied().filter(|_| is_local && format.write_addend.is_some());
+        let place = self.place(fixup.target).filter(|_| is_local && format.write_addend.is_some());
         let is_resolved = Some(r_type) == format.local_call && place.is_some_and(|place| place.0 == fixup.section);
         let symbol = match fixup.target {
+            _ if matches!(fixup.kind, FixupKind::Mark(_)) => self.object.section_symbol(fixup.section),
             _ if let Some((section, offset)) = place => {
                 addend = addend.wrapping_add(offset.wrapping_sub(if is_resolved { fixup.at } else { 0 }) as i64);
                 self.object.section_symbol(section)
@@ -236,11 +326,16 @@ impl<'m> Writer<'m> {
                     SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() },
                 )
             }
-            local => {
-                let (section, offset) = self.places[&local];
-                addend = addend.wrapping_add(offset as i64);
-                self.object.section_symbol(section)
-            }
+            local => match self.place(local).ok_or_else(unrepresentable)? {
+                (section, offset) if self.may_shrink(section) => {
+                    let number = self.code_sections[&section];
+                    self.local_symbol(format!(".L{number}.{offset}"), section, offset)
+                }
+                (section, offset) => {
+                    addend = addend.wrapping_add(offset as i64);
+                    self.object.section_symbol(section)
+                }
+            },
         };
         if let Some(write_addend) = format.write_addend {
             let bytes = &mut self.object.section_mut(fixup.section).data_mut()[fixup.at as usize..];

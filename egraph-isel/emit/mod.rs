@@ -2,8 +2,13 @@
 
 mod assembly;
 mod data;
+mod debug;
+mod dwarf_bytes;
 mod elf;
 mod encode;
+mod frames;
+mod handlers;
+mod relaxation;
 mod sections;
 
 use crate::collections::Map;
@@ -14,10 +19,13 @@ use crate::rules::Isa;
 use crate::scalar::Symbol;
 pub use assembly::{Spelled, syntax_text, write_assembly};
 pub use data::Initialiser;
+pub use debug::{Lines, Place, describe_source};
 pub use elf::write_object;
 #[cfg(test)]
 pub use encode::encode;
-pub use sections::arrange;
+pub use frames::describe_frames;
+pub use relaxation::Relaxation;
+pub use sections::{Arrangement, arrange};
 
 /// What a target's object files look like.
 #[derive(Clone, Copy)]
@@ -38,6 +46,9 @@ pub struct Format {
     pub local_call: Option<u32>,
     /// Turns a little-endian instruction word into a big-endian one.
     pub reorder_word: fn(&mut [u8]),
+    /// An instruction that does nothing, to fill the gaps in code.
+    pub padding: &'static [u8],
+    pub relaxation: Option<&'static Relaxation>,
 }
 
 /// Takes the kind of relocation, the addend, the bytes from its place on, and whether they are big-endian.
@@ -61,12 +72,29 @@ pub struct Unit<'m> {
     pub aliases: Vec<(GlobalId, GlobalId, i64)>,
     /// Tentative definitions, with their sizes and alignments.
     pub commons: Vec<(GlobalId, u64, u64)>,
+    /// By global: whether the linker may shorten a function's code.
+    pub relaxed: Vec<bool>,
+    /// For assembly text: the directives that stand before an instruction, by its function and its index.
+    pub directives: Map<(GlobalId, usize), Vec<String>>,
+    /// For assembly text: the files that those number.
+    pub files: Vec<String>,
+    numbered_anchors: usize,
 }
 
 pub struct Section {
     pub name: String,
     pub kind: SectionKind,
     pub items: Vec<Item>,
+    /// The comdat that it is kept or dropped with.
+    pub group: Option<String>,
+    /// The linker keeps it even if nothing refers to it.
+    pub is_retained: bool,
+}
+
+impl Section {
+    pub fn new(name: &str, kind: SectionKind, items: Vec<Item>) -> Self {
+        Self { name: name.into(), kind, items, group: None, is_retained: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +105,8 @@ pub enum SectionKind {
     Strings,
     Data,
     Zeros,
+    ThreadData,
+    ThreadZeros,
     Constructors,
     Destructors,
     /// It describes the rest, and is not loaded.
@@ -117,9 +147,25 @@ pub enum Anchor<'a> {
     Table(GlobalId, usize),
     /// A block of a function's machine code.
     Block(GlobalId, BlockId),
+    Pool(GlobalId, usize),
+    /// An instruction of a function, or its end.
+    Inst(GlobalId, usize),
+    /// Something that describes the program.
+    Numbered(usize),
+}
+
+impl Item {
+    fn of(name: Anchor<'static>, align: u64, chunks: Vec<Chunk>) -> Self {
+        Self { name: Some(name), align, data: Some(chunks), offset: 0 }
+    }
 }
 
 impl Chunk {
+    /// `plus - minus + offset`
+    fn distance(bytes: u8, plus: Anchor<'static>, minus: Anchor<'static>, offset: i64) -> Self {
+        Self::Address { bytes, value: Address { plus: Some(plus), minus: Some(minus), offset, is_cast: false } }
+    }
+
     pub fn size(&self) -> u64 {
         match self {
             Self::Bytes(bytes) => bytes.len() as u64,
@@ -138,9 +184,34 @@ impl<'m> Unit<'m> {
                 self.by_name.get(name.as_str()).map_or(Anchor::Library(name), |&id| Anchor::Global(id))
             }
             Symbol::Table(index) => Anchor::Table(function, *index),
+            Symbol::Pool(index) => Anchor::Pool(function, *index),
             &Symbol::Block(owner, label) => Anchor::Block(owner, label),
             Symbol::Label(owner, label) => self.label(*owner, *label),
         }
+    }
+
+    fn new_anchor(&mut self) -> Anchor<'static> {
+        self.numbered_anchors += 1;
+        Anchor::Numbered(self.numbered_anchors)
+    }
+
+    /// The functions that are defined, in the order of the source.
+    fn functions(&self) -> impl Iterator<Item = (GlobalId, &'m Code)> + use<'m> {
+        let code = self.code;
+        self.module.source_order().into_iter().filter_map(move |id| Some((id, code[id].as_ref()?)))
+    }
+
+    /// The instructions that data refers to.
+    fn named_insts(&self) -> crate::collections::Set<(GlobalId, usize)> {
+        let chunks =
+            self.sections.iter().flat_map(|section| &section.items).flat_map(|item| item.data.iter().flatten());
+        let anchors = chunks.filter_map(|chunk| {
+            if let Chunk::Address { value, .. } = chunk { Some([value.plus, value.minus]) } else { None }
+        });
+        anchors
+            .flatten()
+            .filter_map(|anchor| if let Anchor::Inst(id, index) = anchor? { Some((id, index)) } else { None })
+            .collect()
     }
 
     /// A label that no jump can reach stands at the start of its function.

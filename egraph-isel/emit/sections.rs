@@ -2,7 +2,7 @@
 
 use super::data::{Initialiser, unrepresentable};
 use super::{Address, Anchor, Chunk, Format, Item, Section, SectionKind, Unit};
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::diagnostic::{Fault, Result};
 use crate::ir::{
     ConstId, ConstKind, Global, GlobalId, GlobalKind, Layout, Linkage, MAX_OBJECT_BYTES, Module, Type, Value,
@@ -14,11 +14,21 @@ const MAX_STORED_BYTES: u64 = 1 << 31;
 const MAX_STORED_ALIGN: u64 = 1 << 24;
 const DEFAULT_PRIORITY: u64 = 65535;
 
+#[derive(Clone, Copy)]
+pub struct Arrangement {
+    pub position_independent: bool,
+    /// Each function, or each variable, gets a section of its own.
+    pub function_sections: bool,
+    pub data_sections: bool,
+}
+
 struct Arranger<'m> {
     unit: Unit<'m>,
     layout: &'m Layout<'m>,
-    position_independent: bool,
-    numbers: Map<String, usize>,
+    how: Arrangement,
+    /// The globals that `llvm.used` lists.
+    retained: Set<GlobalId>,
+    numbers: Map<(String, Option<String>), usize>,
     stored_bytes: u64,
     zero_bytes: u64,
 }
@@ -29,18 +39,36 @@ pub fn arrange<'m>(
     isa: &'m crate::rules::Isa,
     format: Format,
     code: &'m [Option<Code>],
-    position_independent: bool,
+    how: Arrangement,
 ) -> Result<Unit<'m>> {
-    if let Some((_, offset)) = module.assembly.iter().find(|line| !line.0.trim().is_empty()) {
-        return Err(Fault::at(*offset, "module-level assembly is not supported"));
-    }
-    let (sections, aliases, commons, patched) = Default::default();
-    let by_name =
+    let (sections, aliases, commons, patched, relaxed, directives, files, numbered_anchors) = Default::default();
+    let by_name: Map<&str, GlobalId> =
         module.globals.iter().enumerate().map(|(id, global)| (global.name.as_str(), GlobalId::new(id))).collect();
-
-    let unit = Unit { module, isa, format, bundler: None, layout, patched, by_name, code, sections, aliases, commons };
+    let retained = match by_name.get("llvm.used").map(|&id| &module.globals[id].kind) {
+        Some(&GlobalKind::Variable { initialiser: Some(list), .. }) if format.space_section.is_none() => {
+            module.listed_globals(list).into_iter().flatten().collect()
+        }
+        _ => Set::default(),
+    };
+    let unit = Unit {
+        module,
+        isa,
+        format,
+        bundler: None,
+        layout,
+        patched,
+        by_name,
+        code,
+        sections,
+        aliases,
+        commons,
+        relaxed,
+        directives,
+        files,
+        numbered_anchors,
+    };
     let mut arranger =
-        Arranger { unit, layout, position_independent, numbers: Map::default(), stored_bytes: 0, zero_bytes: 0 };
+        Arranger { unit, layout, how, retained, numbers: Map::default(), stored_bytes: 0, zero_bytes: 0 };
     for id in module.source_order().into_iter().filter(|&id| module.globals[id].is_defined()) {
         let global = &module.globals[id];
         arranger.global(id, global).map_err(|fault| fault.or_at(global.offset).in_function(&global.name))?;
@@ -53,9 +81,19 @@ impl Arranger<'_> {
         Initialiser { module: self.unit.module, unit: Some(&self.unit), layout: self.layout, chunks: Vec::new() }
     }
 
-    fn place(&mut self, name: &str, kind: SectionKind, item: Item) -> Result<()> {
+    /// The usual section of a kind, or one for this global alone.
+    fn section_name(&self, stem: &str, id: GlobalId) -> String {
+        let global = &self.unit.module.globals[id];
+        let is_wanted = if global.function().is_some() { self.how.function_sections } else { self.how.data_sections };
+        let is_alone = is_wanted || global.comdat.is_some() || self.retained.contains(&id);
+        if is_alone { format!("{stem}.{}", self.unit.symbol_name(id)) } else { stem.into() }
+    }
+
+    /// The item is kept or dropped with its `owner`.
+    fn place(&mut self, name: &str, kind: SectionKind, owner: Option<GlobalId>, item: Item) -> Result<()> {
+        let group = owner.and_then(|id| self.unit.module.globals[id].comdat.clone());
         let size = item.data.iter().flatten().map(Chunk::size).sum::<u64>() + item.align;
-        let (total, limit) = if kind == SectionKind::Zeros {
+        let (total, limit) = if matches!(kind, SectionKind::Zeros | SectionKind::ThreadZeros) {
             (&mut self.zero_bytes, MAX_OBJECT_BYTES)
         } else {
             (&mut self.stored_bytes, MAX_STORED_BYTES)
@@ -66,23 +104,34 @@ impl Arranger<'_> {
                 .note("the limits are 2 GiB of initialised data and an alignment of 16 MiB"));
         }
         let sections = &mut self.unit.sections;
-        let number = *self.numbers.entry(name.into()).or_insert_with(|| {
-            sections.push(Section { name: name.into(), kind, items: Vec::new() });
+        let number = *self.numbers.entry((name.into(), group.clone())).or_insert_with(|| {
+            sections.push(Section { group, ..Section::new(name, kind, Vec::new()) });
             sections.len() - 1
         });
         let section = &mut sections[number];
         section.kind = match (section.kind, kind) {
             (old, new) if old == new => old,
+            (
+                SectionKind::ThreadData | SectionKind::ThreadZeros,
+                SectionKind::ThreadData | SectionKind::ThreadZeros,
+            ) => SectionKind::ThreadData,
+            (SectionKind::ThreadData | SectionKind::ThreadZeros, _)
+            | (_, SectionKind::ThreadData | SectionKind::ThreadZeros) => {
+                return Err(Fault::nowhere(format!("the section `{name}` cannot be thread-local only in part")));
+            }
             (SectionKind::Code, _) | (_, SectionKind::Code) => SectionKind::Code,
             _ => SectionKind::Data,
         };
+        section.is_retained |= owner.is_some_and(|id| self.retained.contains(&id));
         section.items.push(item);
         Ok(())
     }
 
     fn global(&mut self, id: GlobalId, global: &Global) -> Result<()> {
         match global.kind {
-            _ if global.thread_local => Err(Fault::nowhere("thread-local variables are not supported")),
+            _ if global.thread_local.is_some() && self.unit.format.space_section.is_some() => {
+                Err(Fault::nowhere("this target has no thread-local variables"))
+            }
             GlobalKind::Variable { initialiser: Some(list), .. } if global.name.starts_with("llvm.") => {
                 self.special(global, list)
             }
@@ -97,10 +146,16 @@ impl Arranger<'_> {
     fn function(&mut self, id: GlobalId, global: &Global) -> Result<()> {
         let (align, offset) = (global.align.unwrap_or(1).max(self.unit.format.code_align), global.offset);
         self.place(
-            global.section.as_deref().unwrap_or(".text"),
+            &global.section.clone().unwrap_or_else(|| self.section_name(".text", id)),
             SectionKind::Code,
+            Some(id),
             Item { name: Some(Anchor::Global(id)), align, data: None, offset },
         )?;
+        let constants = self.section_name(".rodata", id);
+        for (index, bytes) in self.unit.code[id].iter().flat_map(|code| &code.surroundings.pool).enumerate() {
+            let item = Item::of(Anchor::Pool(id, index), bytes.len() as u64, vec![Chunk::Bytes(bytes.clone())]);
+            self.place(&constants, SectionKind::ReadOnly, Some(id), item)?;
+        }
         for (index, table) in self.unit.code[id].iter().flat_map(|code| &code.surroundings.tables).enumerate() {
             let name = Some(Anchor::Table(id, index));
             let bytes = if table.relative { 4 } else { self.layout.model.pointer_bits as u8 / 8 };
@@ -114,8 +169,9 @@ impl Arranger<'_> {
                 },
             };
             self.place(
-                ".rodata",
+                &constants,
                 SectionKind::ReadOnly,
+                Some(id),
                 Item { name, align: bytes.into(), data: Some(table.targets.iter().map(entry).collect()), offset },
             )?;
         }
@@ -134,7 +190,7 @@ impl Arranger<'_> {
             .constant(contents, size.max(u64::from(global.section.is_none() && self.unit.format.pads_empty_objects)))?;
         let chunks = initialiser.chunks;
         let is_zero = chunks.iter().all(|chunk| matches!(chunk, Chunk::Zeros(_)));
-        let is_relocated = self.position_independent
+        let is_relocated = self.how.position_independent
             && chunks.iter().any(|chunk| matches!(chunk, Chunk::Address { value, .. } if value.minus.is_none()));
         let is_string = matches!(&self.unit.module.constants[contents].kind, ConstKind::Bytes(text) if text.iter().position(|&byte| byte == 0) == Some(text.len().wrapping_sub(1)));
         let has_prefix = |name: &str, prefix: &str| {
@@ -142,7 +198,10 @@ impl Arranger<'_> {
         };
         let space = self.unit.format.space_section.filter(|_| global.address_space != 0);
         let space = space.map(|stem| format!("{stem}{}", global.address_space));
-        let (name, kind) = match global.section.as_deref().or(space.as_deref()) {
+        let named = global.section.as_deref().or(space.as_deref());
+        let (name, kind) = match named {
+            None if global.thread_local.is_some() && is_zero => (".tbss", SectionKind::ThreadZeros),
+            _ if global.thread_local.is_some() => (named.unwrap_or(".tdata"), SectionKind::ThreadData),
             Some(name) if has_prefix(name, ".init_array") => (name, SectionKind::Constructors),
             Some(name) if has_prefix(name, ".fini_array") => (name, SectionKind::Destructors),
             Some(name) if has_prefix(name, ".bss") && is_zero => (name, SectionKind::Zeros),
@@ -156,9 +215,11 @@ impl Arranger<'_> {
             None if is_zero => (".bss", SectionKind::Zeros),
             None => (".data", SectionKind::Data),
         };
+        let is_shared = named.is_some() || kind == SectionKind::Strings && !self.retained.contains(&id);
         self.place(
-            name,
+            &if is_shared { name.into() } else { self.section_name(name, id) },
             kind,
+            Some(id),
             Item { name: Some(Anchor::Global(id)), align, data: Some(chunks), offset: global.offset },
         )
     }
@@ -198,7 +259,8 @@ impl Arranger<'_> {
             if let ConstKind::Aggregate(members) = &module.constants[id].kind { &members[..] } else { &[] }
         };
         for &entry in members(list) {
-            let &[priority, function, ..] = members(entry) else { continue };
+            let &[priority, function, ref key @ ..] = members(entry) else { continue };
+            let owner = key.first().and_then(|&key| module.global(Value::Const(key)));
             if !matches!(module.types[module.constants[function].ty], Type::Pointer(_)) {
                 return Err(unrepresentable());
             }
@@ -207,7 +269,7 @@ impl Arranger<'_> {
             let (mut initialiser, size) = (self.initialiser(), self.layout.size(module.constants[function].ty));
             initialiser.constant(function, size)?;
             let item = Item { name: None, align: size, data: Some(initialiser.chunks), offset: global.offset };
-            self.place(&name, kind, item)?;
+            self.place(&name, kind, owner, item)?;
         }
         Ok(())
     }

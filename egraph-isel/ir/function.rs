@@ -23,6 +23,7 @@ pub struct Function {
     /// Empty for a declaration.
     pub blocks: Vec<Block>,
     pub indirect_branches: usize,
+    pub personality: Option<ConstId>,
 }
 
 impl Function {
@@ -90,7 +91,13 @@ bitflags::bitflags! {
         const COLD = 8;
         const RETURNS_TWICE = 16;
         const NAKED = 32;
-        const STACK_PROTECTOR = 64;
+        /// `ssp`, `sspstrong` and `sspreq`.
+        const PROTECT_BUFFERS = 64;
+        const PROTECT_OBJECTS = 128;
+        const PROTECT_ALWAYS = 256;
+        const NO_UNWIND = 512;
+        const UNWIND_TABLE = 1024;
+        const NO_IMPLICIT_FLOAT = 2048;
     }
 
     /// The instruction flags that the compiler uses. Dropping any other only makes a program more defined.
@@ -106,6 +113,11 @@ bitflags::bitflags! {
         const MUST_TAIL = 128;
         const CONTRACT = 256;
         const APPROXIMATE = 512;
+        const RECIPROCAL = 1024;
+        /// The call is an `invoke`.
+        const UNWINDS = 2048;
+        const NO_INFINITIES = 4096;
+const REASSOCIATE = 8192;
     }
 }
 
@@ -119,6 +131,10 @@ pub struct Block {
 impl Block {
     pub fn terminator(&self) -> &Inst {
         &self.insts[self.insts.len() - 1]
+    }
+
+    pub fn landing_pad(&self) -> Option<&Inst> {
+        self.insts.get(self.phis().count()).filter(|inst| matches!(inst.opcode, Opcode::LandingPad { .. }))
     }
 
     pub fn phis(&self) -> impl Iterator<Item = &Inst> {
@@ -168,9 +184,15 @@ pub enum Opcode {
     CompareExchange(Option<Ordering>),
     Fence,
     VaArg,
-    /// The operands are the callee and the arguments; the type is the callee's. With successors, it is `callbr`.
+    /// The operands are the callee and the arguments; the type is the callee's. With successors, it is `callbr` or
+    /// `invoke`.
     Call(TypeId, Box<Signature>),
     Phi,
+    /// Each operand is a type to catch, or an array of those that may pass.
+    LandingPad {
+        cleanup: bool,
+    },
+    Resume,
     Return,
     /// One successor, or a condition and two.
     Branch,
@@ -181,8 +203,13 @@ pub enum Opcode {
 }
 
 impl Inst {
+    pub fn new(opcode: Opcode, offset: u32) -> Self {
+        let (flags, result, operands, blocks, attachments) = Default::default();
+        Self { opcode, flags, ty: super::Types::VOID, result, operands, blocks, attachments, offset }
+    }
+
     pub fn is_terminator(&self) -> bool {
-        matches!(self.opcode, Opcode::Return | Opcode::Unreachable | Opcode::IndirectBranch)
+        matches!(self.opcode, Opcode::Return | Opcode::Resume | Opcode::Unreachable | Opcode::IndirectBranch)
             || !self.blocks.is_empty() && !matches!(self.opcode, Opcode::Phi)
     }
 }

@@ -228,7 +228,7 @@ impl<'m> Interpreter<'m> {
         args: &[Datum],
     ) -> Result<Datum, Stop> {
         match intrinsic {
-            Intrinsic::Ignored | Intrinsic::StackSave | Intrinsic::StackRestore => {}
+            Intrinsic::Ignored | Intrinsic::Prefetch | Intrinsic::StackSave | Intrinsic::StackRestore => {}
             Intrinsic::Identity => return Ok(args[0].clone()),
             Intrinsic::MemoryCopy { .. } => self.memory.copy(args[0].word(), args[1].word(), args[2].word())?,
             Intrinsic::MemorySet { .. } => {

@@ -40,6 +40,18 @@ pub enum Intrinsic {
     StackRestore,
     Trap,
     DebugTrap,
+    /// A hint that a target may have an instruction for.
+    Prefetch,
+    ClearCache,
+    FrameAddress,
+    ReturnAddress,
+    ReadRegister,
+    WriteRegister,
+    /// The number by which a landing pad knows a type.
+    TypeNumber,
+    /// A routine such as `frexp`, with so many of its two results through pointers.
+    MathPair(&'static str, usize),
+    Canonicalise,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +103,12 @@ impl Intrinsic {
         }
     }
 
+    pub fn has_no_result(self) -> bool {
+        use Intrinsic::*;
+        matches!(self, MemoryCopy { .. } | MemorySet { .. } | VaStart | VaCopy | StackRestore)
+            || matches!(self, Trap | DebugTrap | Prefetch | ClearCache | WriteRegister)
+    }
+
     fn exactly(stem: &str) -> Option<Self> {
         use IntegerIntrinsic as Int;
         use Signedness::{Signed, Unsigned};
@@ -132,7 +150,6 @@ impl Intrinsic {
             | "experimental.noalias.scope.decl"
             | "donothing"
             | "sideeffect"
-            | "prefetch"
             | "va_end"
             | "invariant.start"
             | "invariant.end"
@@ -194,6 +211,17 @@ impl Intrinsic {
             "stackrestore" => Self::StackRestore,
             "trap" | "ubsantrap" => Self::Trap,
             "debugtrap" => Self::DebugTrap,
+            "prefetch" => Self::Prefetch,
+            "clear_cache" => Self::ClearCache,
+            "frameaddress" => Self::FrameAddress,
+            "returnaddress" => Self::ReturnAddress,
+            "read_register" | "read_volatile_register" => Self::ReadRegister,
+            "write_register" => Self::WriteRegister,
+            "eh.typeid.for" => Self::TypeNumber,
+            "frexp" => Self::MathPair("frexp", 1),
+            "modf" => Self::MathPair("modf", 1),
+            "sincos" => Self::MathPair("sincos", 2),
+            "canonicalize" => Self::Canonicalise,
             _ => match stem.strip_prefix("vector.reduce.") {
                 Some(operation) => Self::Reduce(Reduction::named(operation)?),
                 None => Self::Math(UNARY_MATH.iter().find(|&&name| name == stem)?, 1),

@@ -48,6 +48,14 @@ pub enum Visibility {
     Protected,
 }
 
+/// How a thread-local variable is found, from the most general way to the quickest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ThreadModel {
+    Dynamic,
+    InitialExec,
+    LocalExec,
+}
+
 #[derive(Default)]
 pub struct Global {
     pub name: String,
@@ -58,10 +66,11 @@ pub struct Global {
     pub visibility: Visibility,
     pub dso_local: bool,
     pub unnamed_address: bool,
-    pub thread_local: bool,
+    pub thread_local: Option<ThreadModel>,
     pub address_space: u32,
     pub align: Option<u64>,
     pub section: Option<String>,
+    /// The group that the linker keeps one copy of.
     pub comdat: Option<String>,
     pub intrinsic: Option<Intrinsic>,
     pub attachments: Attachments,
@@ -127,7 +136,7 @@ pub enum ConstKind {
     Expression(Box<Inst>),
     Assembly(Box<InlineAssembly>),
     /// A `metadata` argument of an intrinsic.
-    Metadata,
+    Metadata(Meta),
 }
 
 #[derive(PartialEq)]
@@ -167,6 +176,12 @@ impl Module {
 
     pub fn global(&self, value: Value) -> Option<GlobalId> {
         if let ConstKind::Global(id) = self.constant(value)? { Some(*id) } else { None }
+    }
+
+    /// The globals in an array of constants. `None` stands for any other constant.
+    pub fn listed_globals(&self, list: ConstId) -> Vec<Option<GlobalId>> {
+        let ConstKind::Aggregate(members) = &self.constants[list].kind else { return Vec::new() };
+        members.iter().map(|&member| self.global(Value::Const(member))).collect()
     }
 
     /// The traits of a call, with those of the function that it calls.

@@ -66,10 +66,13 @@ impl Types {
     pub const BOOL: TypeId = TypeId(1);
     pub const POINTER: TypeId = TypeId(2);
     pub const FLOAT: TypeId = TypeId(3);
+    pub const DOUBLE: TypeId = TypeId(4);
 
     pub fn new() -> Self {
         let mut types = Self { types: Vec::new(), interned: Map::default(), names: Map::default() };
-        for ty in [Type::Void, Type::Int(1), Type::Pointer(0), Type::Float(FloatKind::Single)] {
+        for ty in
+            [Type::Void, Type::Int(1), Type::Pointer(0), Type::Float(FloatKind::Single), Type::Float(FloatKind::Double)]
+        {
             types.intern(ty);
         }
         types

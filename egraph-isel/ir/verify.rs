@@ -39,9 +39,14 @@ impl Checker<'_> {
         let mut predecessors = vec![Set::default(); blocks.len()];
         let mut definitions = vec![None; self.function.locals.len()];
         for (id, block) in blocks.iter().enumerate() {
-            for &next in &block.terminator().blocks {
+            for (edge, &next) in block.terminator().blocks.iter().enumerate() {
                 if next == ENTRY {
                     return Err(Fault::at(block.terminator().offset, "a branch cannot lead to the entry block"));
+                }
+                let unwinds = block.terminator().flags.contains(Flags::UNWINDS) && edge == 1;
+                if unwinds != blocks[next].landing_pad().is_some() {
+                    let message = "only an `invoke` unwinds, and only to a block that starts with `landingpad`";
+                    return Err(Fault::at(block.terminator().offset, message));
                 }
                 predecessors[next].insert(BlockId::new(id));
             }
@@ -59,6 +64,11 @@ impl Checker<'_> {
             let phis = block.phis().count();
             for (place, inst) in block.insts.iter().enumerate() {
                 self.types_of(inst)?;
+                let may_land = place == phis && id > 0 && self.function.personality.is_some();
+                if matches!(inst.opcode, Opcode::LandingPad { .. }) && !may_land {
+                    let message = "a `landingpad` must start a later block of a function that has a personality";
+                    return Err(Fault::at(inst.offset, message));
+                }
                 let dominated = if matches!(inst.opcode, Opcode::Phi) {
                     if place >= phis {
                         return Err(Fault::at(inst.offset, "a `phi` must stand at the top of its block"));
@@ -122,6 +132,10 @@ impl Checker<'_> {
             Opcode::CompareExchange(_) => self.is_pointer(first) && operands[1] == operands[2],
             Opcode::Call(callee, _) => self.is_pointer(first) && self.can_call(inst, *callee, &operands[1..]),
             Opcode::Return => first == self.result,
+            Opcode::LandingPad { .. } => {
+                self.is_exception(inst.ty) && inst.operands.iter().all(|clause| matches!(clause, Value::Const(_)))
+            }
+            Opcode::Resume => self.is_exception(first),
             Opcode::Branch => operands.iter().all(|&ty| ty == Types::BOOL),
             Opcode::Switch => {
                 let mut cases = Set::default();
@@ -190,6 +204,7 @@ impl Checker<'_> {
         let intrinsic = self.module.global(inst.operands[0]).and_then(|id| self.module.globals[id].intrinsic);
         arguments.starts_with(params)
             && (*variadic || arguments.len() == params.len())
+            && intrinsic.is_none_or(|intrinsic| inst.ty == Types::VOID || !intrinsic.has_no_result())
             && intrinsic.is_none_or(|intrinsic| self.fits_intrinsic(intrinsic, arguments, inst.ty))
     }
 
@@ -200,6 +215,21 @@ impl Checker<'_> {
         let same_lanes = |ty| types.lanes(ty) == types.lanes(result);
         match (intrinsic, arguments) {
             (Intrinsic::Ignored | Intrinsic::Trap | Intrinsic::DebugTrap, _) => true,
+            (Intrinsic::Prefetch, &[address, ..]) => self.is_pointer(address),
+            (Intrinsic::ClearCache, &[start, end]) => self.is_pointer(start) && self.is_pointer(end),
+            (Intrinsic::FrameAddress | Intrinsic::ReturnAddress, &[depth]) => {
+                self.is_int(depth) && self.is_pointer(result)
+            }
+            (Intrinsic::ReadRegister, [_]) => self.is_int(result),
+            (Intrinsic::WriteRegister, &[_, value]) => self.is_int(value),
+            (Intrinsic::TypeNumber, &[info]) => self.is_pointer(info) && types[result] == Type::Int(32),
+            (Intrinsic::Canonicalise, [_]) => self.holds_floats(result) && like_result(1),
+            (Intrinsic::MathPair(name, _), &[value]) => {
+                let fits =
+                    |second: TypeId| if name == "frexp" { types[second] == Type::Int(32) } else { second == value };
+                matches!(types[value], Type::Float(_))
+                    && matches!(&types[result], Type::Struct { fields, .. } if fields.len() == 2 && fields[0] == value && fits(fields[1]))
+            }
             (Intrinsic::Identity, _) => like_result(1),
             (Intrinsic::IsConstant, [_]) | (Intrinsic::ObjectSize, [_, _, ..]) => self.is_int(result),
             (Intrinsic::Integer(Int::ThreeWay(_)), &[one, other]) => {
@@ -279,6 +309,11 @@ impl Checker<'_> {
 
     fn holds_pointers(&self, ty: TypeId) -> bool {
         matches!(self.lane(ty), Type::Pointer(_))
+    }
+
+    fn is_exception(&self, ty: TypeId) -> bool {
+        let types = &self.module.types;
+        matches!(&types[ty], Type::Struct { fields, .. } if matches!(fields[..], [object, number] if self.is_pointer(object) && types[number] == Type::Int(32)))
     }
 
     fn is_int(&self, ty: TypeId) -> bool {

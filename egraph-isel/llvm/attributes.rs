@@ -107,7 +107,12 @@ impl Parser<'_> {
                         "cold" => Traits::COLD,
                         "returns_twice" => Traits::RETURNS_TWICE,
                         "naked" => Traits::NAKED,
-                        "ssp" | "sspstrong" | "sspreq" => Traits::STACK_PROTECTOR,
+                        "ssp" => Traits::PROTECT_BUFFERS,
+                        "sspstrong" => Traits::PROTECT_OBJECTS,
+                        "sspreq" => Traits::PROTECT_ALWAYS,
+                        "noimplicitfloat" => Traits::NO_IMPLICIT_FLOAT,
+                        "nounwind" => Traits::NO_UNWIND,
+                        "uwtable" => Traits::UNWIND_TABLE,
                         _ => Traits::empty(),
                     };
                     self.advance();

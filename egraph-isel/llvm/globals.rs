@@ -15,6 +15,9 @@ impl Parser<'_> {
         if let Some(global) = self.module.globals.iter().find(|global| matches!(global.kind, GlobalKind::Unknown)) {
             return Err(Fault::at(global.offset, format!("`@{}` is not defined", global.name)));
         }
+        for global in &mut self.module.globals {
+            global.comdat.take_if(|name| self.kept_comdats.contains(name));
+        }
         self.resolve_block_addresses()?;
         self.resolve_attribute_groups();
         Ok(self.module)
@@ -53,10 +56,12 @@ impl Parser<'_> {
             Token::Global => self.variable()?,
             Token::MetaName | Token::MetaNumber => self.metadata_definition()?,
             Token::Comdat => {
-                self.advance();
+                let name = super::parser::show(&self.name(Token::Comdat, "a comdat")?).into_owned();
                 self.expect(b'=')?;
                 self.expect_word("comdat")?;
-                self.take(Token::Word, "a selection kind")?;
+                if self.take(Token::Word, "a selection kind")? == b"nodeduplicate" {
+                    self.kept_comdats.insert(name);
+                }
             }
             Token::Summary => {
                 self.advance();
@@ -128,7 +133,10 @@ impl Parser<'_> {
                 "protected" => global.visibility = Visibility::Protected,
                 "dso_local" => global.dso_local = true,
                 "unnamed_addr" => global.unnamed_address = true,
-                "thread_local" => global.thread_local = true,
+                "thread_local" => {
+                    global.thread_local = Some(self.thread_model()?);
+                    continue;
+                }
                 "addrspace" => {
                     global.address_space = self.address_space()?;
                     continue;
@@ -147,6 +155,19 @@ impl Parser<'_> {
         }
     }
 
+    fn thread_model(&mut self) -> Result<ThreadModel> {
+        self.advance();
+        if !self.eat(b'(') {
+            return Ok(ThreadModel::Dynamic);
+        }
+        let model = match self.take(Token::Word, "a model")? {
+            b"initialexec" => ThreadModel::InitialExec,
+            b"localexec" => ThreadModel::LocalExec,
+            _ => ThreadModel::Dynamic,
+        };
+        self.expect(b')').map(|()| model)
+    }
+
     /// One of the settings that follow a variable or a function's parameters. Returns whether there was one.
     fn setting(&mut self, global: &mut Global) -> Result<bool> {
         if self.eat_word("section") {
@@ -162,8 +183,6 @@ impl Parser<'_> {
             global.comdat = Some(name);
         } else if self.eat_word("partition") || self.eat_word("code_model") {
             self.string()?;
-        } else if self.eat_word("personality") {
-            self.typed_constant()?;
         } else if matches!(self.word(), "gc" | "prefix" | "prologue") {
             return Err(self.fault(format!("`{}` is not supported", self.word())).in_function(&global.name));
         } else {
@@ -252,6 +271,8 @@ impl Parser<'_> {
             self.function_attributes(&mut function.signature, ends_function_attributes)?;
             if has_body && self.token == Token::MetaName {
                 self.attachment(&mut global.attachments)?;
+            } else if self.eat_word("personality") {
+                function.personality = Some(self.typed_constant()?);
             } else if !self.setting(global)? {
                 break;
             }

@@ -5,8 +5,8 @@ use super::parser::Parser;
 use crate::diagnostic::{Fault, Result};
 use crate::ir::*;
 
-const EXCEPTION_WORDS: [&str; 8] =
-    ["invoke", "landingpad", "resume", "catchswitch", "catchpad", "catchret", "cleanuppad", "cleanupret"];
+/// The exceptions of Windows and WebAssembly.
+const FUNCLET_WORDS: [&str; 5] = ["catchswitch", "catchpad", "catchret", "cleanuppad", "cleanupret"];
 
 pub fn binary_op(word: &str) -> Option<BinaryOp> {
     Some(match word {
@@ -67,26 +67,18 @@ fn is_instruction_word(word: &str) -> bool {
     matches!(word, "br" | "ret" | "store" | "call" | "tail" | "musttail" | "notail" | "switch" | "unreachable")
         || matches!(word, "indirectbr" | "callbr" | "fence" | "load" | "alloca" | "atomicrmw" | "cmpxchg" | "va_arg")
         || matches!(word, "to" | "phi" | "fneg" | "freeze" | "extractvalue" | "insertvalue")
+        || matches!(word, "invoke" | "landingpad" | "resume")
         || float_op(word).is_some()
         || super::constants::is_value_word(word)
-        || EXCEPTION_WORDS.contains(&word)
+        || FUNCLET_WORDS.contains(&word)
 }
 
 impl Parser<'_> {
     pub fn operation(&mut self, is_constant: bool) -> Result<Inst> {
-        let mut inst = Inst {
-            opcode: Opcode::Unreachable,
-            flags: Flags::empty(),
-            ty: Types::VOID,
-            result: None,
-            operands: Default::default(),
-            blocks: Default::default(),
-            attachments: Default::default(),
-            offset: self.offset(),
-        };
+        let mut inst = Inst::new(Opcode::Unreachable, self.offset());
         self.flags(&mut inst);
         let word = self.word();
-        if EXCEPTION_WORDS.contains(&word) {
+        if FUNCLET_WORDS.contains(&word) {
             return Err(self.fault(format!("`{word}` is not supported")));
         }
         self.take(Token::Word, "an instruction")?;
@@ -129,11 +121,15 @@ impl Parser<'_> {
                 "volatile" => Flags::VOLATILE,
                 "tail" => Flags::TAIL,
                 "musttail" => Flags::TAIL | Flags::MUST_TAIL,
-                "inbounds" | "nusw" | "samesign" | "notail" | "atomic" | "weak" | "nnan" | "ninf" | "nsz" | "arcp"
-                | "reassoc" => Flags::empty(),
+                "inbounds" | "nusw" | "samesign" | "notail" | "atomic" | "weak" | "nnan" | "nsz" => Flags::empty(),
+                "arcp" => Flags::RECIPROCAL,
+                "ninf" => Flags::NO_INFINITIES,
+                "reassoc" => Flags::REASSOCIATE,
                 "contract" => Flags::CONTRACT,
                 "afn" => Flags::APPROXIMATE,
-                "fast" => Flags::CONTRACT | Flags::APPROXIMATE,
+                "fast" => {
+                    Flags::CONTRACT | Flags::APPROXIMATE | Flags::RECIPROCAL | Flags::NO_INFINITIES | Flags::REASSOCIATE
+                }
                 _ => return,
             };
             self.advance();
@@ -213,6 +209,23 @@ impl Parser<'_> {
                 self.expect(b'[')?;
                 self.list(b']', |parser| parser.successor(inst))?;
                 call
+            }
+            "invoke" => {
+                let call = self.call(inst)?;
+                for word in ["to", "unwind"] {
+                    self.expect_word(word)?;
+                    self.successor(inst)?;
+                }
+                inst.flags |= Flags::UNWINDS;
+                call
+            }
+            "landingpad" => {
+                inst.ty = self.value_type()?;
+                let cleanup = self.eat_word("cleanup");
+                while self.eat_word("catch") || self.eat_word("filter") {
+                    self.operand(inst)?;
+                }
+                Opcode::LandingPad { cleanup }
             }
             "phi" => {
                 inst.ty = self.value_type()?;
@@ -391,6 +404,7 @@ impl Parser<'_> {
                 self.list(b']', |parser| parser.successor(inst))?;
                 Opcode::IndirectBranch
             }
+            "resume" => self.operand(inst).map(|_| Opcode::Resume)?,
             "unreachable" => Opcode::Unreachable,
             _ => return Err(Fault::at(inst.offset, format!("`{word}` is not an instruction"))),
         })
@@ -410,8 +424,8 @@ impl Parser<'_> {
         let params = self.list(b')', |parser| {
             let ty = parser.value_type()?;
             let (attributes, argument) = if parser.module.types[ty] == Type::Metadata {
-                parser.metadata()?;
-                (ParamAttributes::default(), Value::Const(parser.add_constant(ty, ConstKind::Metadata)))
+                let metadata = ConstKind::Metadata(parser.metadata()?);
+                (ParamAttributes::default(), Value::Const(parser.add_constant(ty, metadata)))
             } else {
                 (parser.param_attributes()?, parser.value(ty)?)
             };

@@ -26,12 +26,16 @@ pub fn read(text: &[u8]) -> Result<Module> {
     if text.len() > MAX_FILE_BYTES {
         return Err(Fault::at(0, "the file is larger than the limit of 2 GiB"));
     }
-    if text.starts_with(b"BC\xc0\xde") {
+    if is_bitcode(text) {
         return Err(Fault::at(0, "this is LLVM bitcode, not text")
-            .help("pass `-S -emit-llvm` to clang, or convert the file with `llvm-dis`"));
+            .help("pass `-S -emit-llvm` to clang, or install `llvm-dis`, through which the command reads it"));
     }
     if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
         return Err(Fault::at(0, "this file is UTF-16").help("save it as UTF-8"));
     }
     parser::Parser::new(text).module()
+}
+
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"BC\xc0\xde")
 }

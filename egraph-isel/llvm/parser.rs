@@ -39,6 +39,8 @@ pub struct Parser<'s> {
     pub block_addresses: Vec<(ConstId, Name<'s>, u32)>,
     pub labels: Map<GlobalId, Map<Name<'s>, BlockId>>,
     pub scope: Scope<'s>,
+    /// The comdats of which every copy is kept, and which so need no group.
+    pub kept_comdats: crate::collections::Set<String>,
 }
 
 impl<'s> Parser<'s> {
@@ -67,6 +69,7 @@ impl<'s> Parser<'s> {
             block_addresses: Vec::new(),
             labels: Map::default(),
             scope: Scope::default(),
+            kept_comdats: Default::default(),
         };
         parser.advance();
         parser

@@ -3,7 +3,7 @@
 use super::{Inst, Operand};
 use crate::diagnostic::{Fault, Result};
 use crate::graph::BlockId;
-use crate::rules::{InstId, Instruction, Isa, Piece, Role, Spelling};
+use crate::rules::{InstId, Instruction, Isa, OperandInfo, Piece, Register, Role, Spelling};
 use crate::scalar::{Symbol, SymbolId};
 
 const MOST_STATEMENTS: usize = 1 << 20;
@@ -22,6 +22,8 @@ struct Reference {
     /// How many labels were defined before it, which is what `1f` and `1b` count from.
     defined: usize,
     source: u32,
+    /// The same text as a jump to a symbol, in case the function has no such label.
+    otherwise: Option<Inst>,
 }
 
 /// What the assembler appends to.
@@ -86,8 +88,8 @@ impl<'a> Assembler<'a> {
     }
 
     /// Aims the jumps, now that every label is known.
-    pub fn finish(self, insts: &mut [Inst]) -> Result<()> {
-        for Reference { name, inst, operand, defined, source } in &self.references {
+    pub fn finish(self, insts: &mut [Inst], labels: usize) -> Result<()> {
+        for Reference { name, inst, operand, defined, source, otherwise } in &self.references {
             let (before, after) = self.definitions.split_at(*defined);
             let local = |direction: char| name.strip_suffix(direction).filter(|number| number.parse::<u32>().is_ok());
             let found = match (local('f'), local('b')) {
@@ -96,42 +98,67 @@ impl<'a> Assembler<'a> {
                 _ => after.iter().chain(before.iter().rev()).find(|label| label.0 == *name),
             };
             let block = found.map(|label| label.1).or_else(|| name.strip_prefix(".Lblock.")?.parse().ok().map(BlockId));
-            let block = block
-                .ok_or_else(|| Fault::at(*source, format!("the label `{name}` is not defined in this function")))?;
-            insts[*inst].operands[*operand] = Operand::Label(block);
+            match (block.filter(|block| block.index() < labels), otherwise) {
+                (Some(block), _) => insts[*inst].operands[*operand] = Operand::Label(block),
+                (None, Some(jump)) if !name.starts_with(".L") => {
+                    insts[*inst] = Inst { marks: insts[*inst].marks, ..jump.clone() }
+                }
+                _ => return Err(Fault::at(*source, format!("the label `{name}` is not defined in this function"))),
+            }
         }
         Ok(())
     }
 
     fn instruction(&mut self, statement: &str, source: u32, out: &mut Output<'_>) -> Result<()> {
-        let records = self.isa.instructions.iter().enumerate().filter(|(_, record)| record.size > 0);
-        let mut matches = records.filter_map(|(id, record)| Some((id, record, self.operands(record, statement)?)));
-        let (id, record, parsed) = matches.next().ok_or_else(|| {
+        let isa = self.isa;
+        let records = isa.instructions.iter().enumerate().filter(|(_, record)| record.size > 0);
+        let read = |(id, record): (usize, &Instruction)| {
+            let mut spellings = [&record.syntax].into_iter().chain(&record.spellings);
+            Some((InstId::new(id), spellings.find_map(|syntax| self.operands(record, syntax, statement))?))
+        };
+        let mut matches = records.filter_map(read);
+        let (id, parsed) = matches.next().ok_or_else(|| {
             Fault::at(source, format!("`{statement}` is no instruction of this target, or has an operand out of range"))
         })?;
-        let operand = |(index, parsed): (usize, Option<Parsed<'_>>)| match (parsed, record.operands[index].role) {
-            (Some(Parsed::Operand(operand)), _) => operand,
-            (Some(Parsed::Name(name, offset)), Role::Symbol | Role::Immediate(_)) => {
-                out.symbols.push(Symbol::Library(name.into()));
-                Operand::Symbol(SymbolId::new(out.symbols.len() - 1), offset)
-            }
-            (Some(Parsed::Name(name, _)), _) => {
-                let (inst, defined) = (out.insts.len(), self.definitions.len());
-                self.references.push(Reference { name: name.into(), inst, operand: index, defined, source });
-                Operand::Immediate(0)
-            }
-            // A tied input is not spelled.
-            (None, _) => Operand::Immediate(0),
+        let label = isa[id].label().and_then(|(operand, _)| match parsed[operand] {
+            Some(Parsed::Name(name, _)) => Some((operand, name)),
+            _ => None,
+        });
+        let otherwise = label.and_then(|_| matches.find(|other| isa[other.0].label().is_none()));
+        let mut build = |id: InstId, parsed: Vec<Option<Parsed<'_>>>| {
+            let operand = |(parsed, info): (Option<Parsed<'_>>, &OperandInfo)| match (parsed, info.role) {
+                (Some(Parsed::Operand(operand)), _) => operand,
+                (Some(Parsed::Name(name, offset)), Role::Symbol | Role::Immediate(_)) => {
+                    out.symbols.push(Symbol::Library(name.into()));
+                    Operand::Symbol(SymbolId::new(out.symbols.len() - 1), offset)
+                }
+                // A spelling that leaves a register out means the first of its class.
+                (None, Role::Def { class, .. } | Role::Use { class, tied: false, .. }) => {
+                    Operand::Register(Register::new(isa.registers.classes[class].members.iter().next().unwrap_or(0)))
+                }
+                _ => Operand::Immediate(0),
+            };
+            let mut inst = Inst::new(id, parsed.into_iter().zip(&isa[id].operands).map(operand));
+            inst.marks.is_written = true;
+            inst.from_source(source)
         };
-        let mut inst = Inst::new(InstId::new(id), parsed.into_iter().enumerate().map(operand).collect::<Vec<_>>());
-        inst.marks.is_written = true;
-        out.insts.push(inst.from_source(source));
+        let (inst, otherwise) = (build(id, parsed), otherwise.map(|(id, parsed)| build(id, parsed)));
+        if let Some((operand, name)) = label {
+            let (inst, defined) = (out.insts.len(), self.definitions.len());
+            self.references.push(Reference { name: name.into(), inst, operand, defined, source, otherwise });
+        }
+        out.insts.push(inst);
         Ok(())
     }
 
-    fn operands<'t>(&self, record: &Instruction, mut text: &'t str) -> Option<Vec<Option<Parsed<'t>>>> {
+    fn operands<'t>(
+        &self,
+        record: &Instruction,
+        syntax: &[Piece],
+        mut text: &'t str,
+    ) -> Option<Vec<Option<Parsed<'t>>>> {
         let mut operands = Vec::new();
-        for piece in &record.syntax {
+        for piece in syntax {
             match piece {
                 Piece::Text(literal) if literal == "\n" => return None,
                 Piece::Text(literal) => {
@@ -159,13 +186,16 @@ impl<'a> Assembler<'a> {
             Role::Def { class, .. } | Role::Use { class, .. } => {
                 let spelled = |index: usize| {
                     let register = &registers.all[index];
-                    let rest = if spelling == Spelling::Number {
-                        text.strip_prefix(&register.number.to_string())
-                    } else {
-                        text.strip_prefix(&register.name)
+                    let after = |name: &str| {
+                        text.strip_prefix(name)
+                            .filter(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
                     };
-                    let rest = rest.filter(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'))?;
-                    Some((Parsed::Operand(Operand::Register(crate::rules::Register::new(index))), rest))
+                    let mut aliases = registers.aliases.iter().filter(|alias| alias.1.index() == index);
+                    let rest = match spelling {
+                        Spelling::Number => after(&register.number.to_string()),
+                        _ => after(&register.name).or_else(|| aliases.find_map(|alias| after(&alias.0))),
+                    };
+                    Some((Parsed::Operand(Operand::Register(Register::new(index))), rest?))
                 };
                 registers.classes[class].members.iter().find_map(spelled)
             }
@@ -232,13 +262,13 @@ fn repeated<'t>(statements: impl Iterator<Item = &'t str>, source: u32) -> Resul
 }
 
 /// A name or a number at the start of `text`, and what follows it.
-fn name(text: &str) -> Option<(&str, &str)> {
+pub fn name(text: &str) -> Option<(&str, &str)> {
     let end = text.find(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).unwrap_or(text.len());
     (end > 0).then(|| text.split_at(end))
 }
 
 /// Numbers with signs between and before them, as in `+ -8` or `16 + 4`.
-fn sum(mut text: &str) -> Option<(i64, &str)> {
+pub fn sum(mut text: &str) -> Option<(i64, &str)> {
     let mut total = None;
     loop {
         let digits = text.trim_start_matches(|c: char| c.is_whitespace() || "+-".contains(c));
@@ -259,9 +289,9 @@ fn sum(mut text: &str) -> Option<(i64, &str)> {
     }
 }
 
-fn without_comments(mut text: &str, comment: &str) -> String {
+pub fn without_comments(mut text: &str, comment: &str) -> String {
     let mut kept = String::new();
-    while let Some(start) = text.find(['/', '#']) {
+    while let Some(start) = text.find(['/', '#', '"']) {
         let (before, rest) = text.split_at(start);
         kept += before;
         text = if let Some(inside) = rest.strip_prefix("/*") {
@@ -269,9 +299,19 @@ fn without_comments(mut text: &str, comment: &str) -> String {
         } else if rest.starts_with("//") || rest.starts_with(comment) {
             &rest[rest.find('\n').unwrap_or(rest.len())..]
         } else {
-            kept += &rest[..1];
-            &rest[1..]
+            let length = if rest.starts_with('"') { quoted_length(rest) } else { 1 };
+            kept += &rest[..length];
+            &rest[length..]
         };
     }
     kept + text
+}
+
+/// The bytes of the string that starts `text`, with its quotes.
+pub fn quoted_length(text: &str) -> usize {
+    let mut is_escaped = true;
+    let closes = |c: char| {
+        !std::mem::replace(&mut is_escaped, false) && (c == '"' || std::mem::replace(&mut is_escaped, c == '\\'))
+    };
+    text.find(closes).map_or(text.len(), |end| end + 1)
 }

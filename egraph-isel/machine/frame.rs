@@ -18,6 +18,8 @@ pub struct Frame {
     /// Each preserved register that the function writes, with how far below the top of the frame it is saved.
     pub saved: Vec<(Register, u64)>,
     pub has_frame_pointer: bool,
+    /// How far below the top the frame pointer points.
+    pub pointer_depth: u64,
     /// The offset of each slot from the bottom.
     offsets: Vec<u64>,
 }
@@ -59,11 +61,16 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) -> Result<()>
     let (mut prologue, mut epilogue) = (Vec::new(), Vec::new());
     machine.prologue(&frame, &mut function.surroundings, &mut prologue);
     machine.epilogue(&frame, &mut function.surroundings, None, &mut epilogue);
+    let unwinds = function.surroundings.unwinds;
+    let forget_steps = |insts: &mut [Inst]| insts.iter_mut().filter(|_| !unwinds).for_each(|inst| inst.unwind = None);
+    forget_steps(&mut prologue);
+    forget_steps(&mut epilogue);
     let mut exits: Map<BlockId, BlockId> = Map::default();
     for id in function.cfg().order.into_iter().filter(|&id| inside[id]) {
         let insts = &mut function.blocks[id].insts;
         if let Some(exit) = insts.pop_if(|last| matches!(last.effect(isa), Some(Op::Return | Op::TailCall))) {
             machine.epilogue(&frame, &mut function.surroundings, Some(exit), insts);
+            forget_steps(insts);
         }
         for index in 0..function.blocks[id].edges.len() {
             let edge = &function.blocks[id].edges[index];
@@ -96,7 +103,9 @@ fn reuse_base(insts: &mut Vec<Inst>, start: usize, base: &mut Vec<Inst>, machine
         known |= machine.writes(inst);
         is_closed && inst.is_pure(isa) && machine.writes(inst).without(scratch) == BitSet::default()
     });
-    let survives = is_base && !machine.writes(last).intersects(scratch | anchors) && last.record(isa).is_some();
+    let survives = is_base
+        && !(machine.writes(last) | last.own_writes(isa)).intersects(scratch | anchors)
+        && last.record(isa).is_some();
     if setup == base {
         insts.drain(start..start + base.len());
     } else if !setup.is_empty() {
@@ -108,9 +117,10 @@ fn reuse_base(insts: &mut Vec<Inst>, start: usize, base: &mut Vec<Inst>, machine
 impl Frame {
     fn new(function: &Function, machine: &dyn Machine) -> Self {
         let (registers, conventions) = (&machine.isa().registers, machine.conventions());
-        let (slots, has_frame_pointer) = (&function.surroundings.slots, function.surroundings.dynamic_stack);
-        let mut written =
-            if has_frame_pointer { registers.units(conventions.frame_pointer) } else { BitSet::default() };
+        let (slots, has_frame_pointer) = (&function.surroundings.slots, function.surroundings.has_frame_pointer);
+        // The first preserved register holds the return address, which is a part of the frame's record.
+        let recorded = conventions.preserved.first().into_iter().chain([&conventions.frame_pointer]);
+        let mut written: BitSet = recorded.filter(|_| has_frame_pointer).map(|&own| registers.units(own)).collect();
         let mut used = vec![false; slots.len()];
         for inst in function.blocks.iter().flat_map(|block| &block.insts) {
             written |= machine.writes(inst);
@@ -121,6 +131,8 @@ impl Frame {
             }
         }
         let mut top = slots[INCOMING].size.next_multiple_of(8);
+        let record = function.surroundings.habits.frame_record;
+        let pointer_depth = record.map_or(0, |record| top + record.depth as u64);
         let save = |register: Register| {
             top += u64::from(registers.widest(register).bytes());
             (register, top)
@@ -128,7 +140,7 @@ impl Frame {
         let has_slots = used.contains(&true) || slots[OUTGOING].size > 0;
         let saved = machine.saved(written, has_slots, function.for_size()).into_iter().map(save).collect();
         let mut order: Vec<SlotId> = (2..slots.len()).map(SlotId::new).filter(|&slot| used[slot]).collect();
-        order.sort_by_key(|&slot| slots[slot].size);
+        order.sort_by_key(|&slot| (Some(slot) == function.surroundings.guard, slots[slot].size));
         let (mut offsets, mut bottom) = (vec![0; slots.len()], slots[OUTGOING].size);
         for slot in order {
             offsets[slot] = bottom.next_multiple_of(slots[slot].align);
@@ -136,7 +148,7 @@ impl Frame {
         }
         let size = (bottom + top).next_multiple_of(conventions.stack_align);
         offsets[INCOMING] = size;
-        Self { size, saved, has_frame_pointer, offsets }
+        Self { size, saved, has_frame_pointer, pointer_depth, offsets }
     }
 
     fn lower(&self, mut inst: Inst, machine: &dyn Machine, out: &mut Vec<Inst>) {
@@ -157,8 +169,7 @@ impl Frame {
         let Some((index, slot, mut offset)) = slot else { return out.push(inst) };
         if self.has_frame_pointer && slot != OUTGOING || machine.conventions().fixed_frame.is_some() {
             inst.operands[index - 1] = Operand::Register(machine.conventions().frame_pointer);
-            offset += self.saved.first().filter(|_| machine.conventions().links_frames).map_or(0, |link| link.1 as i64)
-                - self.size as i64;
+            offset += self.pointer_depth as i64 - self.size as i64;
         }
         inst.operands[index] = Operand::Immediate(offset);
         match inst.role(machine.isa(), index) {

@@ -10,6 +10,7 @@ mod layout;
 mod liveness;
 mod marks;
 mod merge;
+mod module_assembly;
 mod motion;
 mod outline;
 mod predicate;
@@ -21,6 +22,7 @@ mod schedule;
 mod shrink_wrap;
 mod target;
 mod template;
+mod unwind;
 mod verify;
 
 use smallvec::SmallVec;
@@ -37,6 +39,7 @@ pub use frame::{Frame, build_frame};
 pub use layout::{chain, lay_out};
 pub use marks::{Guard, Marks};
 pub use merge::{mark_accesses, merge_heads, merge_tails};
+pub use module_assembly::absorb_assembly;
 pub use motion::move_copies;
 pub use outline::{Outlining, outline};
 pub use predicate::convert_branches;
@@ -47,6 +50,7 @@ pub use rename::absorb_copies;
 pub use schedule::schedule;
 pub use target::{Conventions, Machine};
 pub use template::substitute;
+pub use unwind::{Row, Unwind, detach_landings};
 pub use verify::verify;
 
 index_type!(Virtual);
@@ -87,6 +91,7 @@ pub struct Inst {
     pub marks: Marks,
     /// Where it matters: the virtual register that an access took its address from.
     pub address: Option<Virtual>,
+    pub unwind: Option<Box<Unwind>>,
 }
 
 /// Where an instruction comes from in the IR's text, or 0. It makes no two instructions differ.
@@ -178,14 +183,7 @@ impl Block {
 
 impl Inst {
     pub fn new(id: InstId, operands: impl IntoIterator<Item = Operand>) -> Self {
-        Self {
-            opcode: Opcode::Target(id),
-            operands: operands.into_iter().collect(),
-            fixed: None,
-            source: Source(0),
-            address: None,
-            marks: Marks::default(),
-        }
+        Self { operands: operands.into_iter().collect(), ..Self::pseudo(Opcode::Target(id)) }
     }
 
     pub fn pseudo(opcode: Opcode) -> Self {
@@ -195,6 +193,7 @@ impl Inst {
             fixed: None,
             source: Source(0),
             address: None,
+            unwind: None,
             marks: Marks::default(),
         }
     }

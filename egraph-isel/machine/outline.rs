@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
-use super::{Code, Inst, Machine, Opcode, Operand};
+use super::{Code, Inst, Machine, Opcode, Operand, Row};
 use crate::collections::Map;
 use crate::graph::BlockId;
 use crate::ir::GlobalId;
@@ -36,6 +37,9 @@ struct Item {
     touches_link: bool,
     /// Whether the link register is needed before it runs.
     needs_link: bool,
+    /// For an unwinder: the frame before it, and whether it changes that.
+    row: Option<Arc<Row>>,
+    changes_frame: bool,
 }
 
 struct Outliner<'a> {
@@ -72,11 +76,19 @@ pub fn outline(functions: &mut [(GlobalId, &mut Code)], machine: &dyn Machine) {
         for Item { function, index, .. } in starts.iter().map(|&start| &outliner.items[start]) {
             uses[*function].push((*index, length, entry, Symbol::Block(host, label)));
         }
-        bodies.push(body);
+        // A sequence that is jumped to runs in its user's frame, and one that is called has none.
+        let mut rows = Vec::from_iter(outliner.items[starts[0]..][..length].iter().map(|item| item.row.clone()));
+        if !end.is_exit {
+            let unwinds = starts.iter().any(|&start| outliner.items[start].row.is_some());
+            rows = vec![unwinds.then(|| Row::at_entry(machine.conventions().stack_pointer)); body.len()];
+        }
+        bodies.push((body, rows));
     }
     functions.iter_mut().zip(uses).for_each(|((_, code), uses)| replace(code, uses));
     let code = &mut functions[last].1;
-    for body in bodies {
+    code.rows.resize(code.insts.len(), None);
+    for (body, rows) in bodies {
+        code.rows.extend(rows);
         code.shared.push(BlockId::new(code.labels.len()));
         code.labels.push(Some(code.insts.len()));
         code.insts.extend(body);
@@ -92,7 +104,9 @@ fn new_symbol(code: &mut Code, symbol: Symbol) -> SymbolId {
 fn replace(code: &mut Code, mut uses: Vec<(usize, usize, InstId, Symbol)>) {
     uses.sort_by_key(|own| Reverse(own.0));
     let (old, mut moved_to) = (std::mem::take(&mut code.insts), Vec::new());
+    let old_rows = std::mem::take(&mut code.rows);
     while let Some(inst) = old.get(moved_to.len()) {
+        code.rows.extend(old_rows.get(moved_to.len()).cloned());
         let (inst, length) = match uses.pop_if(|own| own.0 == moved_to.len()) {
             Some((start, length, entry, symbol)) => {
                 let call = Inst::new(entry, [Operand::Symbol(new_symbol(code, symbol), 0)]);
@@ -132,6 +146,8 @@ impl Outliner<'_> {
                 is_call: inst.opcode == Opcode::Target(self.how.call),
                 touches_link: (self.machine.reads(inst) | self.machine.writes(inst)).intersects(link),
                 needs_link: needs_link[index],
+                row: code.rows.get(index).cloned().flatten(),
+                changes_frame: inst.unwind.is_some(),
             });
         }
         self.is_taken.resize(self.items.len(), false);
@@ -198,7 +214,13 @@ impl Outliner<'_> {
         }
         let mut free_from = 0;
         starts.retain(|&start| {
+            let own = &self.items[start..start + length];
+            let suits_unwinder = match end.is_exit {
+                true => own.iter().zip(model).all(|(item, like)| item.row == like.row),
+                false => own.iter().all(|item| !item.changes_frame),
+            };
             let fits = start >= free_from
+                && suits_unwinder
                 && (end.is_exit || !self.items[start].needs_link)
                 && !self.is_taken[start..start + length].contains(&true);
             free_from = if fits { start + length } else { free_from };

@@ -18,6 +18,8 @@ pub struct Code {
     pub shared: Vec<BlockId>,
     /// On a target with bundles.
     pub encoded: Option<super::Encoded>,
+    /// The state of the frame before each instruction, where an unwinder needs it.
+    pub rows: Vec<Option<std::sync::Arc<super::Row>>>,
 }
 
 impl Code {
@@ -47,6 +49,12 @@ impl Code {
             .chain(labels.iter().map(|label| label.1))
             .chain(start)
             .chain(self.shared.iter().copied())
+            .chain(self.insts.iter().filter_map(|inst| Some(inst.landing()?.1)))
+    }
+
+    /// How many instructions come before the shared sequences.
+    pub fn own_length(&self) -> usize {
+        self.shared.first().map_or(self.insts.len(), |&first| self.label_index(first))
     }
 
     /// Whether anything jumps to each instruction.
@@ -85,15 +93,19 @@ pub fn relax(
     let isa = machine.isa();
     let kinds =
         machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
+    let entries = function.surroundings.unwinds.then(|| super::unwind::entry_rows(&function, machine));
     let (jumps, Function { mut blocks, surroundings, .. }) = (Jumps { isa, features, kinds }, function);
-    let mut code =
-        Code { insts: Vec::new(), labels: vec![None; blocks.len()], surroundings, shared: Vec::new(), encoded: None };
+    let (insts, shared, encoded, rows) = Default::default();
+    let mut code = Code { insts, labels: vec![None; blocks.len()], surroundings, shared, encoded, rows };
     let mut assembler = Assembler::new(isa);
     for (place, &id) in order.iter().enumerate() {
         code.labels[id] = Some(code.insts.len());
         let block = &mut blocks[id];
         jumps.finish_block(block, order.get(place + 1).copied());
-        for inst in std::mem::take(&mut block.insts) {
+        for mut inst in std::mem::take(&mut block.insts) {
+            if let Some(super::Unwind::Landing { pad, .. }) = inst.unwind.as_deref_mut() {
+                *pad = Some(block.edges[1].target);
+            }
             let Opcode::Assembly(index) = inst.opcode else {
                 code.insts.push(inst);
                 continue;
@@ -108,11 +120,12 @@ pub fn relax(
             )?;
         }
     }
-    assembler.finish(&mut code.insts)?;
+    assembler.finish(&mut code.insts, code.labels.len())?;
     match machine.bundler() {
         Some(bundler) => super::bundle::bundle(&mut code, isa, bundler, optimises)?,
         None => while jumps.lengthen(&mut code)? {},
     }
+    code.rows = entries.map(|entries| super::unwind::rows(&code, entries, machine)).unwrap_or_default();
     Ok(code)
 }
 

@@ -8,7 +8,11 @@ use crate::rules::Isa;
 /// Where the prologue goes, and whether each block runs after it. No path leads from those blocks back to it.
 pub fn framed_region(function: &Function, isa: &Isa, needs_frame: impl Fn(BlockId) -> bool) -> (BlockId, Vec<bool>) {
     let everywhere = (ENTRY, vec![true; function.blocks.len()]);
-    if function.for_size() || function.surroundings.calls_returns_twice || needs_frame(ENTRY) {
+    if function.for_size()
+        || function.surroundings.calls_returns_twice
+        || function.surroundings.has_frame_pointer
+        || needs_frame(ENTRY)
+    {
         return everywhere;
     }
     let cfg = function.cfg();

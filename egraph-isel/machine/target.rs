@@ -72,10 +72,8 @@ pub struct Conventions {
     /// The units that a call overwrites.
     pub clobbered: BitSet,
     pub stack_pointer: Register,
-    /// It points to the top of the frame in functions whose stack pointer moves.
+    /// It points near the top of the frame, in the functions that have one.
     pub frame_pointer: Register,
-    /// It points to the first saved register instead, which holds the return address and the old frame pointer.
-    pub links_frames: bool,
     pub stack_align: u64,
     /// The stack pointer stays at the top of a frame of at most so many bytes.
     pub fixed_frame: Option<u64>,
@@ -113,6 +111,8 @@ impl dyn Machine + '_ {
             Some(Op::SetStackPointer) => isa.registers.units(conventions.stack_pointer),
             _ => inst.clobbers(),
         };
+        // Without bundles, the only registers that an instruction overwrites unnamed are scratch ones.
+        let implicit = if self.bundler().is_some() { implicit } else { implicit | inst.own_writes(isa) };
         implicit | explicit.map(|register| isa.registers.units(register)).collect()
     }
 }

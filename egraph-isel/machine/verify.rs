@@ -9,7 +9,7 @@ pub fn verify(function: &Function, isa: &Isa) -> Result<()> {
     let cfg = function.cfg();
     let dominators = Dominators::new(&cfg);
     let mut homes: Vec<Option<BlockId>> = vec![None; function.banks.len()];
-    let broken = |what: &str, register: Virtual| Err(Fault::nowhere(format!("internal error: v{} {what}", register.0)));
+    let broken = |what: &str, register: Virtual| Err(Fault::internal(format!("v{} {what}", register.0)));
     for &id in &cfg.order {
         let block = &function.blocks[id];
         let is_defined = |homes: &[Option<BlockId>], register: Virtual| {

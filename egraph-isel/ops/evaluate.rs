@@ -4,6 +4,7 @@ use super::{Op, Shape, Ty};
 
 /// Whether a partial operation has a specified result. `from` is the type of the first operand.
 pub fn is_specified(op: Op, ty: Ty, from: Ty, args: &[u64]) -> bool {
+    let (ty, from) = (ty.lane(), from.lane());
     let signed = |index: usize| ty.signed(args[index]);
     let divisible = || args[1] != 0 && !(args[0] == ty.sign_bit() && signed(1) == -1);
     let power = |exponent: u32| 2f64.powi(exponent as i32);
@@ -24,6 +25,7 @@ pub fn is_specified(op: Op, ty: Ty, from: Ty, args: &[u64]) -> bool {
 /// The bits of the result, whose type is `ty`; `None` for an operation that is not pure. Operands have no bits set
 /// beyond their types. Where [`is_specified`] fails, division and shifts give what SMT-LIB says.
 pub fn evaluate(op: Op, ty: Ty, from: Ty, args: &[u64]) -> Option<u64> {
+    let (ty, from) = (ty.lane(), from.lane());
     let bits = match op.shape() {
         Shape::Int(_) => integer(op, ty, args),
         Shape::IntCompare => compare(op, from, args[0], args[1]).into(),

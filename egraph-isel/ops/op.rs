@@ -29,6 +29,8 @@ pub enum Shape {
     Signal,
     /// A `T` read from the machine's state.
     State,
+    /// So many operands, whose lanes it moves across one another. It has no meaning for one lane.
+    Across(usize),
 }
 
 macro_rules! operations {
@@ -201,6 +203,33 @@ operations! {
     Barrier "barrier" Signal;
     StackPointer "stack-pointer" State;
     SetStackPointer "set-stack-pointer" Act;
+
+    /// The address of a thread-local variable whose distance from the thread pointer the linker knows, or the loader.
+    ThreadSymbol "thread-symbol" Leaf;
+    GotThreadSymbol "got-thread-symbol" Leaf;
+    /// What `__tls_get_addr` takes for a variable.
+    ThreadIndex "thread-index" Leaf;
+    /// What is called to get a variable's address.
+    ThreadDescriptor "thread-descriptor" Leaf;
+
+    /// A scalar in every lane.
+    Splat "splat" Convert;
+    /// The same bytes as other lanes.
+    Regroup "regroup" Across(1);
+    /// The constant vector at an address.
+    FromPool "from-pool" Across(1);
+    /// A lane by its number, and a vector with that lane replaced.
+    Lane "lane" Across(2);
+    WithLane "with-lane" Across(3);
+    /// Lane `i` is lane `b[i % 4] + i / 4 * b[4]` of two vectors end to end, where `b` is the bytes of a number.
+    Shuffle "shuffle" Across(3);
+    /// The same, with the number of each lane in a third vector.
+    Permute "permute" Across(3);
+    /// The top bit of each lane, gathered at the start. The rest is zero.
+    Signs "signs" Across(1);
+    /// One half of a long vector by its number, and a long vector from its halves.
+    HalfOf "half-of" Across(2);
+    Halves "halves" Across(2);
 }
 
 impl Op {
@@ -211,7 +240,7 @@ impl Op {
             Shape::IntCompare | Shape::FloatCompare | Shape::Store => 2,
             Shape::Select => 3,
             Shape::Update(count) => 1 + count,
-            Shape::Int(count) | Shape::Float(count) => count,
+            Shape::Int(count) | Shape::Float(count) | Shape::Across(count) => count,
         }
     }
 
@@ -219,6 +248,14 @@ impl Op {
     pub fn operand_type(self, index: usize, ty: Ty, pointer: Ty) -> Option<Ty> {
         match (self.shape(), index) {
             (Shape::Convert, _) => None,
+            (Shape::Across(_), _) if ty.is_vector() => match (self, index) {
+                (Op::Regroup, _) => None,
+                (Op::FromPool, _) => Some(pointer),
+                (Op::WithLane, 1) => Some(ty.lane()),
+                (Op::Lane | Op::HalfOf, 1) | (Op::WithLane | Op::Shuffle, 2) => Some(Ty::I64),
+                (Op::Halves, _) => Some(ty.filling(16)),
+                _ => Some(ty),
+            },
             (Shape::Select, 0) => Some(Ty::I1),
             (Shape::Load | Shape::Store | Shape::Update(_), 0) => Some(pointer),
             _ => Some(ty),
@@ -227,6 +264,9 @@ impl Op {
 
     /// The type of the result, given the written type and that of the first operand; `None` if they do not suit it.
     pub fn result_type(self, ty: Ty, from: Ty) -> Option<Ty> {
+        if ty.is_vector() || from.is_vector() {
+            return self.vector_result_type(ty, from);
+        }
         let ints = ty.is_int() && from.is_int();
         let (valid, result) = match (self.shape(), self) {
             (_, Op::Trunc) => (ints && ty < from, ty),
@@ -236,6 +276,7 @@ impl Op {
             (_, Op::FDemote) => (from == Ty::F64 && ty == Ty::F32, ty),
             (_, Op::SToF | Op::UToF) => (from.is_int() && ty.is_float(), ty),
             (_, Op::FToS | Op::FToU) => (from.is_float() && ty.is_int(), ty),
+            (Shape::Across(_), _) | (_, Op::Splat) => (false, ty),
             (_, Op::StoreConditional) => (ty.is_int(), Ty::I1),
             (_, Op::Branch) => (ty == Ty::I1, Ty::Effect),
             (_, Op::StoreAdd | Op::StoreAnd | Op::StoreOr | Op::StoreXor) => (ty.is_int(), Ty::Effect),
@@ -250,9 +291,31 @@ impl Op {
         valid.then_some(result)
     }
 
+    /// The `i1` of a comparison of vectors differs from lane to lane. Only its `sext` can be selected.
+    fn vector_result_type(self, ty: Ty, from: Ty) -> Option<Ty> {
+        let by_lane = || self.result_type(ty.lane(), from.lane());
+        match (self.shape(), self) {
+            _ if !ty.is_vector() => None,
+            (_, Op::Splat) => (from == ty.lane()).then_some(ty),
+            (_, Op::Sext) if from == Ty::I1 => by_lane().and(Some(ty)),
+            (_, Op::Regroup) => (from != ty && from.bytes() == ty.bytes()).then_some(ty),
+            (_, Op::Lane) => Some(ty.lane()),
+            (_, Op::HalfOf) => (ty.bytes() > 16).then_some(ty.filling(16)),
+            (_, Op::Halves) => (ty.bytes() > 16).then_some(ty),
+            // These take the first lanes, or repeat them.
+            (_, Op::FExt | Op::FDemote) => by_lane().filter(|_| from.bytes() == ty.bytes()).and(Some(ty)),
+            (Shape::Convert, _) => by_lane().filter(|_| ty.lanes() == from.lanes()).and(Some(ty)),
+            (Shape::Int(_) | Shape::Float(_), _) => by_lane().and(Some(ty)),
+            (Shape::IntCompare | Shape::FloatCompare, _) => by_lane(),
+            (Shape::Across(_) | Shape::Load, _) => Some(ty),
+            _ => (self == Op::Store).then_some(Ty::Effect),
+        }
+    }
+
     /// Whether the type of the result leaves that of an operand open.
     pub fn hides_operand_type(self) -> bool {
-        matches!(self.shape(), Shape::Convert | Shape::IntCompare | Shape::FloatCompare) || self == Op::StoreConditional
+        matches!(self.shape(), Shape::Convert | Shape::IntCompare | Shape::FloatCompare)
+            || matches!(self, Op::StoreConditional | Op::Lane | Op::Regroup)
     }
 
     /// Whether the first two operands may change places. Patterns match them in either order.
@@ -282,9 +345,8 @@ impl Op {
             || matches!(self, ZextNonneg | FToS | FToU)
     }
 
-    /// This operation's bit in a set of operations.
+    /// This operation's bit in a set of operations. The last few share one, so a set may seem to hold more of those.
     pub fn bit(self) -> u128 {
-        const { assert!(Op::ALL.len() <= 128) };
-        1 << self as u32
+        1 << (self as u32).min(127)
     }
 }

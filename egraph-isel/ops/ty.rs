@@ -1,4 +1,6 @@
 //! The types of machine values. A pointer is an integer of its width.
+//!
+//! The bits of a vector, its constants and the facts about it are those of any one of its lanes.
 
 use std::fmt;
 
@@ -15,15 +17,36 @@ pub enum Ty {
     Flag,
     /// What a store, a branch or a call yields.
     Effect,
+    V16I8,
+    V8I16,
+    V4I32,
+    V2I64,
+    V4F32,
+    V2F64,
+    V32I8,
+    V16I16,
+    V8I32,
+    V4I64,
+    V8F32,
+    V4F64,
     /// Narrow enough for tests to try every value.
     #[cfg(test)]
     I4,
 }
 
 impl Ty {
-    pub const ALL: [Self; 9] =
-        [Self::I1, Self::I8, Self::I16, Self::I32, Self::I64, Self::F32, Self::F64, Self::Flag, Self::Effect];
-    const NAMES: [&str; 9] = ["i1", "i8", "i16", "i32", "i64", "f32", "f64", "flag", "effect"];
+    #[rustfmt::skip]
+    pub const ALL: [Self; 21] = [
+        Self::I1, Self::I8, Self::I16, Self::I32, Self::I64, Self::F32, Self::F64, Self::Flag, Self::Effect,
+        Self::V16I8, Self::V8I16, Self::V4I32, Self::V2I64, Self::V4F32, Self::V2F64,
+        Self::V32I8, Self::V16I16, Self::V8I32, Self::V4I64, Self::V8F32, Self::V4F64,
+    ];
+    #[rustfmt::skip]
+    const NAMES: [&str; 21] = [
+        "i1", "i8", "i16", "i32", "i64", "f32", "f64", "flag", "effect",
+        "v16i8", "v8i16", "v4i32", "v2i64", "v4f32", "v2f64",
+        "v32i8", "v16i16", "v8i32", "v4i64", "v8f32", "v4f64",
+    ];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::NAMES.iter().position(|&known| known == name).map(|index| Self::ALL[index])
@@ -37,17 +60,36 @@ impl Ty {
     pub fn bits(self) -> u32 {
         match self {
             Self::I1 | Self::Flag | Self::Effect => 1,
-            Self::I8 => 8,
-            Self::I16 => 16,
-            Self::I32 | Self::F32 => 32,
-            Self::I64 | Self::F64 => 64,
+            Self::I8 | Self::V16I8 | Self::V32I8 => 8,
+            Self::I16 | Self::V8I16 | Self::V16I16 => 16,
+            Self::I32 | Self::F32 | Self::V4I32 | Self::V4F32 | Self::V8I32 | Self::V8F32 => 32,
+            Self::I64 | Self::F64 | Self::V2I64 | Self::V2F64 | Self::V4I64 | Self::V4F64 => 64,
             #[cfg(test)]
             Self::I4 => 4,
         }
     }
 
+    /// The size of the whole, with all its lanes.
     pub fn bytes(self) -> u32 {
-        self.bits().div_ceil(8)
+        if self.is_vector() { 16 << u32::from(self >= Self::V32I8) } else { self.bits().div_ceil(8) }
+    }
+
+    pub fn is_vector(self) -> bool {
+        (Self::V16I8..=Self::V4F64).contains(&self)
+    }
+
+    pub fn lanes(self) -> usize {
+        (self.bytes() / self.lane().bytes()) as usize
+    }
+
+    /// A scalar is its own lane.
+    pub fn lane(self) -> Self {
+        if self.is_vector() { Self::ALL[1 + (self as usize - Self::V16I8 as usize) % 6] } else { self }
+    }
+
+    /// The vector of 16 or 32 bytes whose lanes are of this type.
+    pub fn filling(self, bytes: u32) -> Self {
+        Self::ALL[if bytes == 16 { Self::V16I8 } else { Self::V32I8 } as usize + self.lane() as usize - 1]
     }
 
     pub fn mask(self) -> u64 {

@@ -36,6 +36,16 @@ pub trait Abi: Sync {
         None
     }
 
+    /// What one of the target's own constraints of inline assembly asks for.
+    fn constraint(&self, _code: &str) -> Option<Asked> {
+        None
+    }
+
+    /// Whether compiled code leaves a register alone, so that a variable may live there.
+    fn is_reserved(&self, _register: Register) -> bool {
+        false
+    }
+
     /// The assembly, from `$1` to `$0`, that moves a pointer to another address space. Without it, its bits stay.
     /// With it, memory is only accessed through address space 0.
     fn space_cast(&self, _from: u32, _to: u32) -> Option<InlineAssembly> {
@@ -57,6 +67,13 @@ pub trait Abi: Sync {
     fn shares_base(&self, _section: &str) -> bool {
         false
     }
+}
+
+pub enum Asked {
+    Number(std::ops::RangeInclusive<i64>),
+    /// An address, which the target spells by this letter.
+    Memory(char),
+    RegisterExcept(Register),
 }
 
 pub enum Builtin {

@@ -10,8 +10,8 @@ use crate::scalar::{Symbol, Value};
 impl Translator<'_> {
     pub fn global_address(&mut self, id: GlobalId) -> Result<Value> {
         let global = &self.module.globals[id];
-        if global.thread_local {
-            return Err(unsupported(format!("the thread-local variable `@{}`", global.name)));
+        if let Some(model) = global.thread_local {
+            return self.thread_address(id, model);
         }
         if global.name.starts_with("llvm.") {
             return Err(unsupported(format!("taking the address of `@{}`", global.name)));

@@ -1,7 +1,7 @@
 //! Inline assembly: its constraints become registers and text. The template is assembled after allocation.
 
 use super::memory::Address;
-use super::{Parts, Translator, unsupported};
+use super::{Asked, Parts, Translator, unsupported};
 use crate::diagnostic::{Fault, Result};
 use crate::ir::{self, ConstKind, InlineAssembly, TypeId};
 use crate::ops::{Facts, Op, Ty};
@@ -31,12 +31,22 @@ impl Constraint<'_> {
         Some(self.text.split_once('{')?.1.split_once('}')?.0.trim_start_matches('$'))
     }
 
+    /// Its alternatives: single letters, or two after a `^`.
+    fn codes(&self) -> impl Iterator<Item = &str> {
+        let mut rest = if self.named_register().is_some() { "" } else { self.text };
+        std::iter::from_fn(move || {
+            let code;
+            (code, rest) = rest.strip_prefix('^').map_or(rest.split_at_checked(1), |long| long.split_at_checked(2))?;
+            Some(code)
+        })
+    }
+
     /// The letter that says how its register is spelled.
     fn letter(&self) -> Option<char> {
         if self.named_register().is_some() {
             Some('r')
         } else {
-            self.text.chars().find(|&letter| "rwf".contains(letter))
+            self.text.chars().find(|&letter| "rwfq".contains(letter))
         }
     }
 }
@@ -107,7 +117,7 @@ impl Translator<'_> {
         Ok(self.assembly_effect(assembly, &constraints, &[])?.0)
     }
 
-    /// Applies a target's one-line assembly, from a register to a register, to a value.
+    /// Applies a target's one-line assembly, from the register `$1` to the register `$0`, to a value.
     pub fn apply_assembly(&mut self, assembly: &InlineAssembly, value: Value) -> Result<Value> {
         let (register, result) =
             (self.free_register(self.b.ty(value), BitSet::default())?, self.b.opaque(self.b.ty(value)));
@@ -118,11 +128,9 @@ impl Translator<'_> {
             source: self.b.source,
             ..Assembly::default()
         });
-        self.b.push(Statement::Effect(Effect {
-            assembly: Some((index, vec![value])),
-            outputs: vec![(result, register)],
-            ..Effect::default()
-        }));
+        let outputs = Vec::from_iter(assembly.template.contains("$0").then_some((result, register)));
+        let result = if outputs.is_empty() { value } else { result };
+        self.b.push(Statement::Effect(Effect { assembly: Some((index, vec![value])), outputs, ..Effect::default() }));
         Ok(result)
     }
 
@@ -208,10 +216,22 @@ impl Translator<'_> {
 
     /// A number or a symbol, for the constraints that take one.
     fn constant_text(&mut self, constraint: &Constraint<'_>) -> Option<String> {
-        let takes_one = constraint.named_register().is_none() && constraint.text.contains(['i', 'n', 's', 'X']);
-        let argument = constraint.argument.filter(|&argument| takes_one && self.module.constant(argument).is_some())?;
+        let argument = constraint.argument.filter(|&argument| self.module.constant(argument).is_some())?;
         let [value] = self.value(argument).ok()?[..] else { return None };
-        self.constant_spelling(value)
+        let text = self.constant_spelling(value)?;
+        let takes_it = |code: &str| match self.cx.abi.constraint(code) {
+            Some(Asked::Number(range)) => text.parse().is_ok_and(|number| range.contains(&number)),
+            _ => ["i", "n", "s", "X"].contains(&code),
+        };
+        constraint.codes().any(takes_it).then_some(text)
+    }
+
+    /// The letter by which the target spells an operand in memory.
+    fn memory_letter(&self, constraint: &Constraint<'_>) -> Option<char> {
+        constraint.codes().find_map(|code| match self.cx.abi.constraint(code) {
+            Some(Asked::Memory(letter)) => Some(letter),
+            _ => ["m", "o"].contains(&code).then_some('m'),
+        })
     }
 
     fn constant_spelling(&self, value: Value) -> Option<String> {
@@ -243,6 +263,11 @@ impl Translator<'_> {
             .filter(|name| !["memory", "cc"].contains(name))
             .map(|name| Ok(registers.units(find(name.trim_start_matches('$'))?)));
         let mut clobbers: BitSet = named.collect::<Result<_>>()?;
+        for code in constraints.iter().flat_map(Constraint::codes) {
+            if let Some(Asked::RegisterExcept(register)) = self.cx.abi.constraint(code) {
+                clobbers |= registers.units(register);
+            }
+        }
         let pinned =
             constraints.iter().filter_map(Constraint::named_register).map(|name| Ok(registers.units(find(name)?)));
         let mut taken = clobbers | pinned.collect::<Result<_>>()?;
@@ -251,11 +276,12 @@ impl Translator<'_> {
         for (index, constraint) in constraints.iter().enumerate() {
             let tied = Self::tied_to(constraints, index);
             let in_memory = constraint.is_indirect() && tied.is_none();
-            let operand = match (constraint.argument, constraint.letter()) {
-                (Some(address), _) if in_memory && constraint.text.contains('m') => {
+            let place = self.memory_letter(constraint).filter(|_| in_memory);
+            let operand = match (constraint.argument, place.or(constraint.letter())) {
+                (Some(address), Some(letter)) if place.is_some() => {
                     outputs.extend(constraint.is_output().then(Default::default));
                     inputs.push(self.register_argument(address)?);
-                    AssemblyOperand::Input(inputs.len() - 1, 'm')
+                    AssemblyOperand::Input(inputs.len() - 1, letter)
                 }
                 (_, Some(letter)) if constraint.is_output() && !in_memory => {
                     let own = constraint.argument.is_none().then(|| results.split_off_first().copied()).flatten();

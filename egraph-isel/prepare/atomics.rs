@@ -1,5 +1,6 @@
 //! Atomic updates. Each is pinned, so it happens exactly once.
 
+use super::values::Scalar;
 use super::{Parts, Translator, one, unsupported};
 use crate::diagnostic::Result;
 use crate::ir::{self, Ordering};
@@ -24,7 +25,8 @@ impl Translator<'_> {
         if self.habits.has_virtual_registers {
             return self.listed_update(inst, operation, ordering).map(one);
         }
-        if self.habits.reserves_memory {
+        let has_instruction = ["add", "sub", "and", "or", "xor", "xchg"].contains(&operation);
+        if self.needs_loop(inst.operands[1]) || self.habits.exchanges_in_loop && !has_instruction {
             return self.update_in_loop(inst, operation);
         }
         let (address, mut value) = (self.accessible(inst.operands[0])?, self.atomic_operand(inst.operands[1])?);
@@ -55,8 +57,13 @@ impl Translator<'_> {
         let (expected, new) = (self.atomic_operand(inst.operands[1])?, self.atomic_operand(inst.operands[2])?);
         let old = if self.habits.has_virtual_registers {
             self.listed_update(inst, "cmpxchg", ordering)?
-        } else if self.habits.reserves_memory {
-            self.reserving_loop(address, self.b.ty(new), Some(expected), |_, _| Ok(new))?
+        } else if self.needs_loop(inst.operands[1]) {
+            let old = self.reserving_loop(address, self.b.ty(new), Some(expected), |_, _| Ok(new))?;
+            // One that fails has only loaded.
+            if self.habits.exchanges_in_loop && ordering != Some(Ordering::Relaxed) {
+                self.b.effect(Op::Fence, &[]);
+            }
+            old
         } else {
             let old = self.b.compute(Op::CompareExchange, self.b.ty(new), &[address, expected, new]);
             self.b.pin(old)
@@ -64,31 +71,77 @@ impl Translator<'_> {
         Ok([old, self.b.binary(Op::Eq, old, expected)][..].into())
     }
 
+    /// Whether the processor has no one instruction for an update of this value.
+    fn needs_loop(&self, operand: ir::Value) -> bool {
+        let ty = self.type_of(operand);
+        let is_word = matches!(self.container(ty), (Ty::I32 | Ty::I64, 1));
+        self.habits.reserves_memory || self.habits.exchanges_in_loop && !is_word
+    }
+
     fn update_in_loop(&mut self, inst: &ir::Inst, operation: &str) -> Result<Parts> {
-        let (address, scalar) = (self.accessible(inst.operands[0])?, self.scalar(inst.operands[1])?);
-        let op = match operation {
-            "max" => Some(Op::SMax),
-            "min" => Some(Op::SMin),
-            "nand" => Some(Op::And),
-            "add" | "sub" | "and" | "or" | "xor" | "umax" | "umin" | "fadd" | "fsub" | "fmax" | "fmin" => {
-                Op::named(operation)
-            }
-            "xchg" => None,
-            _ => return Err(unsupported(format!("`atomicrmw {operation}`"))),
-        };
-        let is_float = |&value: &Value| self.b.ty(value).is_float();
-        let value =
-            scalar.parts.first().copied().filter(is_float).map_or_else(|| self.atomic_operand(inst.operands[1]), Ok)?;
-        let (ty, bits) = (self.b.ty(value), Ty::holding(scalar.bits));
-        if op.is_some_and(|op| op.result_type(ty, ty).is_none()) {
-            return Err(unsupported(format!("`atomicrmw {operation}` of `{}`", self.module.types.show(scalar.ty))));
+        let (address, value) = (self.accessible(inst.operands[0])?, self.scalar(inst.operands[1])?);
+        let is_float = matches!(self.module.types[value.ty], ir::Type::Float(_));
+        let is_scalar = self.module.types.lanes(value.ty).is_none();
+        let fits = operation == "xchg" || operation.starts_with('f') == is_float;
+        if !fits || !is_scalar || !matches!(value.bits, 8 | 16 | 32 | 64) {
+            return Err(unsupported(format!("`atomicrmw {operation}` of `{}`", self.module.types.show(value.ty))));
         }
-        let old = self.reserving_loop(address, bits, None, |this, old| {
-            let old = this.b.bitcast(old, ty);
-            let new = op.map_or(value, |op| this.b.binary(op, old, value));
-            Ok(if operation == "nand" { this.b.not(new) } else { this.b.bitcast(new, bits) })
+        let old = self.reserving_loop(address, Ty::holding(value.bits), None, |this, old| {
+            if operation == "xchg" || !is_float {
+                let bits = this.as_int(&value).top();
+                return this.updated(operation, old, bits);
+            }
+            let old = this.reinterpret(&this.int(old), value.ty);
+            let new = this.updated_float(operation, [this.typed(value.ty, old), value.clone()])?;
+            Ok(this.b.bitcast(new[0], Ty::holding(value.bits)))
         })?;
-        Ok(one(self.b.bitcast(old, ty)))
+        Ok(self.reinterpret(&self.int(old), value.ty))
+    }
+
+    fn updated(&mut self, operation: &str, old: Value, value: Value) -> Result<Value> {
+        let mut either = |is_low: (Op, Value, Value), (op, amount): (Op, Option<Value>), otherwise: Option<Value>| {
+            let [zero, unit] = [0, 1].map(|number| self.b.constant_like(old, number));
+            let (stepped, holds) =
+                (self.b.binary(op, old, amount.unwrap_or(unit)), self.b.binary(is_low.0, is_low.1, is_low.2));
+            self.b.select(holds, stepped, otherwise.unwrap_or(zero))
+        };
+        Ok(match operation {
+            "uinc_wrap" => either((Op::Ult, old, value), (Op::Add, None), None),
+            "usub_cond" => either((Op::Ule, value, old), (Op::Sub, Some(value)), Some(old)),
+            "udec_wrap" => {
+                let less = self.b.with(Op::Sub, old, 1);
+                self.b.binary(Op::UMin, less, value)
+            }
+            "nand" => {
+                let both = self.b.binary(Op::And, old, value);
+                self.b.not(both)
+            }
+            "xchg" => value,
+            _ => {
+                let op = match operation {
+                    "max" => Some(Op::SMax),
+                    "min" => Some(Op::SMin),
+                    "usub_sat" => Some(Op::USubSat),
+                    "add" | "sub" | "and" | "or" | "xor" | "umax" | "umin" => Op::named(operation),
+                    _ => None,
+                };
+                self.b.binary(op.ok_or_else(|| unsupported(format!("`atomicrmw {operation}`")))?, old, value)
+            }
+        })
+    }
+
+    fn updated_float(&mut self, operation: &str, args: [Scalar; 2]) -> Result<Parts> {
+        if self.is_half(args[0].ty) {
+            let wide = [self.widened(&args[0])?, self.widened(&args[1])?];
+            let new = self.updated_float(operation, wide)?;
+            return self.shortened(ir::Types::FLOAT, &new, args[0].ty);
+        }
+        match operation {
+            "fadd" => self.float_arithmetic(ir::FloatOp::Add, &args[0], &args[1]),
+            "fsub" => self.float_arithmetic(ir::FloatOp::Sub, &args[0], &args[1]),
+            "fmax" | "fmin" | "fmaximum" | "fminimum" => self.math(operation, &args),
+            _ => Err(unsupported(format!("`atomicrmw {operation}`"))),
+        }
     }
 
     /// Stores what `change` makes of the old value, unless that is not the `expected` one, and returns the old value.
@@ -108,7 +161,8 @@ impl Translator<'_> {
         self.b.jump(Edge::to(again, 1.0));
 
         self.b.block = again;
-        let whole = self.b.compute(Op::LoadReserved, word, &[aligned]);
+        let whole =
+            self.b.compute(if self.habits.reserves_memory { Op::LoadReserved } else { Op::Load }, word, &[aligned]);
         let whole = self.b.pin(whole);
         let lowered = self.b.binary(Op::LShr, whole, shift);
         let old = self.b.resize(Op::Zext, lowered, ty);
@@ -126,8 +180,14 @@ impl Translator<'_> {
             let flips = self.b.binary(Op::Shl, flips, shift);
             new = self.b.binary(Op::Xor, whole, flips);
         }
-        let is_stored = self.b.compute(Op::StoreConditional, Ty::I1, &[aligned, new]);
-        let is_stored = self.b.pin(is_stored);
+        let is_stored = if self.habits.reserves_memory {
+            let is_stored = self.b.compute(Op::StoreConditional, Ty::I1, &[aligned, new]);
+            self.b.pin(is_stored)
+        } else {
+            let found = self.b.compute(Op::CompareExchange, word, &[aligned, whole, new]);
+            let found = self.b.pin(found);
+            self.b.binary(Op::Eq, found, whole)
+        };
         self.b.branch(is_stored, Edge::to(done, 0.9), Edge::to(again, 0.1));
         self.b.block = done;
         Ok(old)

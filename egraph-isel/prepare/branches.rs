@@ -18,6 +18,12 @@ impl Translator<'_> {
         if matches!(inst.opcode, Opcode::Return) {
             return self.return_value(inst.operands.first().copied());
         }
+        if matches!(inst.opcode, Opcode::Resume) {
+            return self.resume(inst.operands[0]).map(drop);
+        }
+        if inst.flags.contains(ir::Flags::UNWINDS) {
+            return self.invoke(id, inst);
+        }
         if matches!(inst.opcode, Opcode::Call(..)) {
             let exit = self.assembly_exit(inst)?;
             let edges = inst

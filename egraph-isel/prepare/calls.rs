@@ -16,6 +16,8 @@ struct Passed {
     part: Part,
     /// The kind of extension, and the width that it starts from.
     extension: Option<(Signedness, u32)>,
+    /// It is a half that travels as a float.
+    is_boxed: bool,
 }
 
 fn parts(passed: &[Passed]) -> Vec<Part> {
@@ -23,7 +25,7 @@ fn parts(passed: &[Passed]) -> Vec<Part> {
 }
 
 fn plain(ty: Ty) -> Passed {
-    Passed { part: Part::of(ty), extension: None }
+    Passed { part: Part::of(ty), extension: None, is_boxed: false }
 }
 
 fn call_parts(inst: &ir::Inst) -> Option<(TypeId, &Signature)> {
@@ -39,7 +41,7 @@ impl<'m> Translator<'m> {
                 .ok_or_else(|| unsupported("passing 16 MiB or more by value"))?;
             return Ok(vec![Passed {
                 part: Part { by_value: Some((size as u32, align as u32)), ..Part::of(self.b.pointer) },
-                extension: None,
+                ..plain(self.b.pointer)
             }]);
         }
         if let Some(bits) = self.packed_bits(ty) {
@@ -51,9 +53,12 @@ impl<'m> Translator<'m> {
             let sign =
                 extension.map(|kind| if kind == Extension::Sign { Signedness::Signed } else { Signedness::Unsigned });
             let extension = sign.filter(|_| ty.is_int() && bits < self.habits.word.bits()).map(|sign| (sign, bits));
+            let is_boxed = self.habits.boxes_halves && self.is_half(scalar);
+            let ty = if is_boxed { Ty::F32 } else { ty };
             passed.extend((0..count).map(|limb| Passed {
                 part: Part { starts_pair: count == 2 && limb == 0, variadic, ..Part::of(ty) },
                 extension,
+                is_boxed,
             }));
         }
         Ok(passed)
@@ -61,6 +66,7 @@ impl<'m> Translator<'m> {
 
     /// The value in the form in which it travels.
     fn send(&mut self, value: Value, passed: Passed, place: Place) -> Value {
+        let value = if passed.is_boxed { self.boxed(value) } else { value };
         match passed.extension {
             Some((sign, bits)) => {
                 let int = super::integers::Int { bits, limbs: super::one(value) };
@@ -112,7 +118,12 @@ impl<'m> Translator<'m> {
                 self.b.resize(Op::Zext, value, ty)
             }
         };
-        arrivals.into_iter().zip(passed).map(convert).collect()
+        let values: Parts = arrivals.into_iter().zip(passed).map(convert).collect();
+        values
+            .into_iter()
+            .zip(passed)
+            .map(|(value, passed)| if passed.is_boxed { self.unboxed(value) } else { value })
+            .collect()
     }
 
     fn send_all(&mut self, values: &[Value], passed: &[Passed], places: &[Place]) -> Vec<(Value, Register)> {
@@ -211,6 +222,11 @@ impl<'m> Translator<'m> {
         {
             return self.builtin(builtin, inst);
         }
+        if let Some(entry) =
+            self.module.global(inst.operands[0]).and_then(|id| self.entry(&self.module.globals[id].name))
+        {
+            return self.inline_assembly(entry, inst);
+        }
         if let Some(order) = self.memory_compare(inst)? {
             return Ok(order);
         }
@@ -221,12 +237,14 @@ impl<'m> Translator<'m> {
         if let Some(places) = self.cx.abi.locate_results(&parts(&results)) {
             let yields_number = matches!(self.module.types[inst.ty], Type::Int(_));
             let call = Effect { yields_number, ..self.set_up_call(Op::Call, inst, None)? };
+            let call = self.with_landing(call);
             let received = self.receive(call, &results, &places);
             return self.unpacked(inst.ty, received);
         }
         let align = self.layout.align(inst.ty);
         let buffer = self.stack_object(self.layout.size(inst.ty), align)?;
         let call = self.set_up_call(Op::Call, inst, Some(buffer))?;
+        let call = self.with_landing(call);
         self.b.push(Statement::Effect(call));
         self.load(inst.ty, Address::new(buffer, align))
     }
@@ -410,6 +428,7 @@ impl<'m> Translator<'m> {
                 passed.push(Passed {
                     part: Part { starts_pair: argument.len() == 2 && index == 0, ..Part::of(ty) },
                     extension,
+                    is_boxed: false,
                 });
             }
         }

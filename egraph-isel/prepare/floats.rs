@@ -11,9 +11,9 @@ use crate::scalar::Value;
 
 /// How the libraries name a format, and how it is laid out.
 #[derive(Clone, Copy)]
-struct Format {
+pub struct Format {
     /// In the runtime's names, such as `__addtf3`.
-    mode: &'static str,
+    pub mode: &'static str,
     /// After the C library's names, such as `sinl`.
     suffix: &'static str,
     fraction_bits: u32,
@@ -26,8 +26,28 @@ impl Format {
     }
 }
 
+/// The operation for a predicate, or `Const` if it is always or never true, and whether it takes its operands swapped.
+pub fn comparison(predicate: FloatPredicate) -> (Op, bool) {
+    const ORDERED: [Op; 8] = [Op::Const, Op::FOeq, Op::FOlt, Op::FOle, Op::FOlt, Op::FOle, Op::FOne, Op::FOrd];
+    const UNORDERED: [Op; 8] = [Op::FUno, Op::FUeq, Op::FUlt, Op::FUle, Op::FUlt, Op::FUle, Op::FUne, Op::Const];
+    let (outcomes, unordered) = (predicate.0 & 7, predicate.0 & FloatPredicate::UNORDERED != 0);
+    let op = if unordered { UNORDERED } else { ORDERED }[usize::from(outcomes)];
+    let greater = outcomes & !FloatPredicate::EQUAL == FloatPredicate::GREATER;
+    (op, greater)
+}
+
+/// The operation that a routine of the C library stands for.
+pub fn operation(name: &str) -> Option<Op> {
+    match name {
+        "sqrt" => Some(Op::FSqrt),
+        "trunc" => Some(Op::FTrunc),
+        "rint" | "nearbyint" => Some(Op::RoundEven),
+        _ => Op::named(name),
+    }
+}
+
 impl Translator<'_> {
-    fn format(&self, ty: TypeId) -> Result<Format> {
+    pub fn format(&self, ty: TypeId) -> Result<Format> {
         let (mode, suffix, fraction_bits, parts): (_, _, _, &[Ty]) = match self.module.types[ty] {
             Type::Float(FloatKind::Single) => ("sf", "f", 23, &[Ty::F32]),
             Type::Float(FloatKind::Double) => ("df", "", 52, &[Ty::F64]),
@@ -69,11 +89,7 @@ impl Translator<'_> {
     }
 
     pub fn float_compare(&mut self, predicate: FloatPredicate, left: &Scalar, right: &Scalar) -> Result<Value> {
-        const ORDERED: [Op; 8] = [Op::Const, Op::FOeq, Op::FOlt, Op::FOle, Op::FOlt, Op::FOle, Op::FOne, Op::FOrd];
-        const UNORDERED: [Op; 8] = [Op::FUno, Op::FUeq, Op::FUlt, Op::FUle, Op::FUlt, Op::FUle, Op::FUne, Op::Const];
-        let (outcomes, unordered) = (predicate.0 & 7, predicate.0 & FloatPredicate::UNORDERED != 0);
-        let op = if unordered { UNORDERED } else { ORDERED }[usize::from(outcomes)];
-        let greater = outcomes & !FloatPredicate::EQUAL == FloatPredicate::GREATER;
+        let ((op, greater), unordered) = (comparison(predicate), predicate.0 & FloatPredicate::UNORDERED != 0);
         let (left, right) = if greater { (right, left) } else { (left, right) };
         match self.format(left.ty)?.native() {
             _ if op == Op::Const => Ok(self.b.constant(Ty::I1, unordered.into())),
@@ -195,17 +211,27 @@ impl Translator<'_> {
             return self.propagating_extreme(quiet, args);
         }
         let format = self.format(args[0].ty)?;
-        let op = match name {
-            "sqrt" => Some(Op::FSqrt),
-            "trunc" => Some(Op::FTrunc),
-            "rint" | "nearbyint" => Some(Op::RoundEven),
-            _ => Op::named(name),
-        };
-        if let Some((op, ty)) = op.zip(format.native()) {
+        if let Some((op, ty)) = operation(name).zip(format.native()) {
             return Ok(one(self.b.compute(op, ty, &args.iter().map(|arg| arg.parts[0]).collect::<Parts>())));
         }
         let name = format!("{}{}", if name == "roundeven" { "rint" } else { name }, format.suffix);
         self.library_call(&name, &args.iter().map(|arg| &arg.parts[..]).collect::<Vec<_>>(), format.parts)
+    }
+
+    /// A routine with two results, the last `stored` of which it writes to memory.
+    pub fn math_pair(&mut self, name: &str, stored: usize, inst: &crate::ir::Inst) -> Result<Parts> {
+        let value = self.scalar(inst.operands[1])?;
+        let (format, size, align) = (self.format(value.ty)?, self.layout.size(inst.ty), self.layout.align(inst.ty));
+        let buffer = super::memory::Address::new(self.stack_object(size, align)?, align);
+        let members = Vec::from_iter(self.layout.members(inst.ty).skip(2 - stored));
+        let places = Vec::from_iter(members.iter().map(|member| [self.b.with(Op::Add, buffer.base, member.0)]));
+        let arguments = Vec::from_iter([&value.parts[..]].into_iter().chain(places.iter().map(|place| &place[..])));
+        let returned = if stored == 1 { format.parts } else { &[] };
+        let mut results = self.library_call(&format!("{name}{}", format.suffix), &arguments, returned)?;
+        for (offset, member) in members {
+            results.extend(self.load(member, buffer.plus(offset))?);
+        }
+        Ok(results)
     }
 
     /// `minimum` and `maximum`, which yield a NaN if either operand is one, and order the zeros.

@@ -8,7 +8,7 @@ use crate::ir::{BinaryOp, IntPredicate, IntegerIntrinsic as Kind};
 use crate::ops::{Op, Ty};
 use crate::scalar::Value;
 
-fn native(kind: Kind) -> Option<Op> {
+pub fn native(kind: Kind) -> Option<Op> {
     Some(match kind {
         Kind::Abs => Op::Abs,
         Kind::Min(Signed) => Op::SMin,

@@ -51,6 +51,21 @@ impl Translator<'_> {
                 let saved = self.single(args[0])?;
                 self.set_stack_pointer(saved);
             }
+            Intrinsic::Prefetch => drop(self.prefetch(args)?),
+            Intrinsic::ClearCache => {
+                let (start, end) = (self.value(args[0])?, self.value(args[1])?);
+                self.library_call("__clear_cache", &[&start, &end], &[])?;
+            }
+            Intrinsic::FrameAddress | Intrinsic::ReturnAddress => {
+                return self.frame_address(args[0], intrinsic == Intrinsic::ReturnAddress).map(one);
+            }
+            Intrinsic::ReadRegister => return self.read_register(args[0], bits),
+            Intrinsic::WriteRegister => self.write_register(args[0], args[1])?,
+            Intrinsic::TypeNumber => {
+                let number = self.type_number(self.module.global(args[0]));
+                return Ok(self.int_constant(bits, number as i64).limbs);
+            }
+            Intrinsic::MathPair(name, stored) => return self.math_pair(name, stored, inst),
             Intrinsic::Trap => self.b.effect(Op::Trap, &[]),
             Intrinsic::DebugTrap => self.b.effect(Op::DebugTrap, &[]),
             _ => return self.by_lane(inst, args, |this, args| this.float_intrinsic(intrinsic, args, bits)),
@@ -95,6 +110,11 @@ impl Translator<'_> {
         match intrinsic {
             Intrinsic::Math(name, count) => self.math(name, &args[..count]),
             Intrinsic::MultiplyAdd => self.multiply_add(&args[..3]),
+            Intrinsic::Canonicalise => {
+                let unit = self.int_constant(32, 1);
+                let unit = self.int_to_float(&unit, args[0].ty, Signedness::Signed)?;
+                self.float_arithmetic(ir::FloatOp::Mul, &args[0], &self.typed(args[0].ty, unit))
+            }
             Intrinsic::PowerInt => self.with_exponent("powi", &args[0], &args[1].int()),
             Intrinsic::LoadExponent => self.with_exponent("ldexp", &args[0], &args[1].int()),
             Intrinsic::MathToInt(name) => self.math_to_int(name, &args[0], bits),

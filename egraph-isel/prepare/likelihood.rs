@@ -20,6 +20,7 @@ pub fn estimate(module: &Module, function: &Function, cfg: &Cfg, definitions: &[
     for &id in cfg.order.iter().rev() {
         let (block, successors) = (&function.blocks[id], &cfg.successors[id]);
         cold[id] = matches!(block.terminator().opcode, Opcode::Unreachable)
+            || block.landing_pad().is_some()
             || block.insts.iter().any(|inst| module.call_traits(inst).intersects(Traits::COLD | Traits::NO_RETURN))
             || !successors.is_empty() && successors.iter().all(|&next| cold[next]);
     }

@@ -179,7 +179,7 @@ impl Translator<'_> {
         let store = self.b.action(Op::Store, &[address, value]);
         self.b.push(Statement::Effect(Effect::of(store)));
         self.b.function.surroundings.has_ordered_accesses |= to.volatile;
-        self.plain_stores.extend((!to.volatile).then(|| (store, to.alignment())));
+        self.plain_stores.extend((!to.volatile && !self.b.ty(value).is_vector()).then(|| (store, to.alignment())));
     }
 
     /// The widest access that is allowed at an address, in bytes.

@@ -9,18 +9,23 @@ mod assembly;
 mod atomics;
 mod branches;
 mod calls;
+mod estimates;
+mod exceptions;
 mod extension;
 mod floats;
 mod halves;
 mod integer_intrinsics;
 mod integers;
 mod intrinsics;
+mod lanes;
 mod lifetimes;
 mod likelihood;
 mod memory;
 mod narrowing;
 mod packed;
 mod parcels;
+mod protector;
+mod records;
 mod regions;
 mod shortcuts;
 mod spaces;
@@ -29,6 +34,7 @@ mod stores;
 mod switch;
 mod tail_calls;
 mod templates;
+mod threads;
 mod values;
 mod vectors;
 mod wide;
@@ -38,7 +44,7 @@ use smallvec::SmallVec;
 use crate::collections::Map;
 use crate::diagnostic::{Fault, Result};
 use crate::graph::{BlockId, ENTRY};
-use crate::ir::{self, GlobalId, Layout, Module, Opcode, Traits};
+use crate::ir::{self, GlobalId, Layout, Module, Opcode};
 use crate::ops::{Op, Ty};
 use crate::scalar::{self, Builder, Edge, Goal, Value};
 pub use abi::*;
@@ -59,6 +65,8 @@ pub struct Context<'m> {
     pub allocatable: &'m [Vec<crate::rules::Register>],
     pub features: crate::rules::Features,
     pub position_independent: bool,
+    /// Whether rules lower an operation, by the types of its last operand and of its result.
+    pub knows: &'m dyn Fn(Op, Ty, Ty) -> bool,
     /// For the variables that are reached from another one: that one, and the distance.
     pub bases: &'m Map<GlobalId, (GlobalId, u64)>,
 }
@@ -95,6 +103,12 @@ struct Translator<'m> {
     plain_stores: Map<Value, u64>,
     /// The integer that the lanes of a vector were cut from.
     wholes: Map<Parts, integers::Int>,
+    /// The locals that lie in vector registers. Their entries of `locals` are empty.
+    vectors: Map<ir::LocalId, vectors::Vector>,
+    /// The `invoke` that is being translated: its handler, and the exception and the number that its pad gets.
+    landing: Option<(u32, [Value; 2])>,
+    /// The stack protector's slot, and the block that reports its failure.
+    protection: Option<(Value, Option<BlockId>)>,
 }
 
 pub fn prepare(
@@ -105,9 +119,6 @@ pub fn prepare(
     habits: Habits,
 ) -> Result<scalar::Function> {
     let offset = cx.module.globals[id].offset;
-    if source.signature.attributes.traits.contains(Traits::STACK_PROTECTOR) {
-        return Err(Fault::at(offset, "stack protectors are not supported").help("compile with `-fno-stack-protector`"));
-    }
     let mut translator = Translator {
         cx,
         module: cx.module,
@@ -126,6 +137,9 @@ pub fn prepare(
         frame: stack::Frame::default(),
         plain_stores: Map::default(),
         wholes: Map::default(),
+        vectors: Map::default(),
+        landing: None,
+        protection: None,
         spaces: Vec::new(),
         readings: Map::default(),
         keeps_spaces: false,
@@ -151,6 +165,8 @@ impl<'m> Translator<'m> {
         for (index, block) in source.blocks.iter().enumerate() {
             block.insts.iter().try_for_each(|inst| self.survey(BlockId::new(index), inst))?;
         }
+        self.choose_record();
+        self.set_guard()?;
         let is_rolled = self.rolled_loops(&cfg);
         self.frame.shared = lifetimes::shared_objects(self.module, self.layout, source, &cfg);
         let odds = likelihood::estimate(self.module, source, &cfg, &self.definitions);
@@ -162,12 +178,12 @@ impl<'m> Translator<'m> {
             }
             let block = &source.blocks[id];
             let end = tail_calls[id].unwrap_or(block.insts.len() - 1);
-            for inst in &block.insts[block.phis().count()..end] {
-                self.b.source = inst.offset;
-                let parts = self.instruction(inst)?;
-                inst.result.into_iter().zip([parts]).for_each(|(local, parts)| self.locals[local] = parts);
-            }
+            let start = block.phis().count() + usize::from(block.landing_pad().is_some());
+            block.insts[start..end].iter().try_for_each(|inst| self.define(inst))?;
             self.b.source = block.insts[end].offset;
+            if tail_calls[id].is_some() || matches!(block.terminator().opcode, Opcode::Return) {
+                self.check_guard()?;
+            }
             if tail_calls[id].is_some() {
                 self.tail_call(&block.insts[end])?;
             } else {
@@ -192,17 +208,39 @@ impl<'m> Translator<'m> {
         {
             self.zero_tests[local] += u32::from(self.module.integer(other) == Some(0));
         }
+        if matches!(inst.opcode, Opcode::LandingPad { .. }) {
+            let parts = [self.b.pointer, Ty::I32].map(|ty| self.b.param(self.blocks[block], ty));
+            inst.result.into_iter().for_each(|local| self.locals[local] = parts.into());
+        }
         let Some(result) = inst.result else { return Ok(()) };
         self.definitions[result] = Some(inst);
         if matches!(inst.opcode, Opcode::Phi) {
             self.b.source = inst.offset;
-            let (start, types) = (self.blocks[block], self.part_types(inst.ty)?);
-            self.locals[result] = types.into_iter().map(|ty| self.b.param(start, ty)).collect();
+            let start = self.blocks[block];
+            if let Some(vector) = self.vector_parameters(start, inst.ty) {
+                self.vectors.insert(result, vector);
+            } else {
+                self.locals[result] = self.part_types(inst.ty)?.into_iter().map(|ty| self.b.param(start, ty)).collect();
+            }
             let mut seen = crate::collections::Set::default();
             for (&operand, &from) in inst.operands.iter().zip(&inst.blocks).filter(|&(_, &from)| seen.insert(from)) {
                 self.incoming.entry((from, block)).or_default().push((inst, operand));
             }
         }
+        Ok(())
+    }
+
+    fn define(&mut self, inst: &ir::Inst) -> Result<()> {
+        self.b.source = inst.offset;
+        let parts = match self.in_vectors(inst)? {
+            Some(vectors::Made::Vector(vector)) => {
+                self.vectors.extend(inst.result.map(|local| (local, vector)));
+                return Ok(());
+            }
+            Some(vectors::Made::Parts(parts)) => parts,
+            None => self.instruction(inst)?,
+        };
+        inst.result.into_iter().zip([parts]).for_each(|(local, parts)| self.locals[local] = parts);
         Ok(())
     }
 
@@ -224,7 +262,13 @@ impl<'m> Translator<'m> {
         type Way<'m> = fn(&mut Translator<'m>, &ir::Inst) -> Result<Option<Parts>>;
         let ways: &[Way<'m>] = match self.habits.has_virtual_registers {
             true => &[Self::listed, Self::half_arithmetic, Self::contracted],
-            false => &[Self::select_by_branch, Self::packed_arithmetic, Self::contracted],
+            false => &[
+                Self::select_by_branch,
+                Self::packed_arithmetic,
+                Self::half_arithmetic,
+                Self::contracted,
+                Self::estimated,
+            ],
         };
         ways.iter().find_map(|way| way(self, inst).transpose()).transpose()
     }
@@ -287,7 +331,10 @@ impl<'m> Translator<'m> {
     fn edge(&mut self, from: BlockId, to: BlockId, probability: f32) -> Result<Edge> {
         let mut args = Vec::new();
         for (phi, operand) in self.incoming.get(&(from, to)).cloned().unwrap_or_default() {
-            args.extend(self.on_behalf_of(phi, |this| this.value(operand))?);
+            match phi.result.and_then(|local| self.vectors.get(&local)).map(|own| own.lane(&self.b)) {
+                Some(lane) => args.extend(self.vector_as(operand, lane)?.registers),
+                None => args.extend(self.on_behalf_of(phi, |this| this.value(operand))?),
+            }
         }
         Ok(Edge { target: self.blocks[to], args, probability })
     }

@@ -24,6 +24,14 @@ impl Translator<'_> {
         while done < length {
             let left = addresses.iter().fold(length - done, |left, address| left.min(self.widest(address.plus(done))));
             let overlaps = self.habits.unaligned_access && !addresses[0].volatile && done > 0;
+            if let Some(ty) = self.bulk_type(length, length - done, addresses) {
+                chunks.push((done.min(length - u64::from(ty.bytes())), ty));
+                done += u64::from(ty.bytes());
+                if chunks.len() > limit || done > LONGEST_INLINE {
+                    return None;
+                }
+                continue;
+            }
             let size = if overlaps { left.next_power_of_two() } else { 1 << left.ilog2() };
             chunks.push((done.min(length - size), Ty::holding(8 * size as u32)));
             done += size;
@@ -32,6 +40,19 @@ impl Translator<'_> {
             }
         }
         Some(chunks)
+    }
+
+    /// The vector that takes the next part of a region, if there is room for one and a word would not do.
+    fn bulk_type(&self, length: u64, left: u64, addresses: &[Address]) -> Option<Ty> {
+        let is_allowed = self.habits.unaligned_access
+            && addresses.iter().all(|address| !address.volatile)
+            && !self.source.signature.attributes.traits.contains(ir::Traits::NO_IMPLICIT_FLOAT);
+        // A fill first has to make its vector.
+        let shortest = if addresses.len() == 1 { 32 } else { 16 };
+        let fits = |ty: &Ty| {
+            length >= shortest.max(ty.bytes().into()) && left > u64::from(ty.bytes() / 2) && self.has_vectors(*ty)
+        };
+        [Ty::V4I64, Ty::V2I64].into_iter().filter(|_| is_allowed).find(fits)
     }
 
     /// The `index`th argument of a memory intrinsic.
@@ -215,7 +236,7 @@ impl Translator<'_> {
         let byte = self.resize(&self.int(byte), widest, Signedness::Unsigned);
         let pattern = self.apply_with(BinaryOp::Mul, &byte, 0x0101_0101_0101_0101)?.top();
         for (offset, ty) in chunks {
-            let piece = self.b.resize(Op::Zext, pattern, ty);
+            let piece = if ty.is_vector() { self.splat(pattern, ty) } else { self.b.resize(Op::Zext, pattern, ty) };
             self.store_piece(piece, to.plus(offset));
         }
         Ok(())

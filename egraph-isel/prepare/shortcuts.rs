@@ -9,29 +9,38 @@ use crate::scalar::{Edge, Value};
 /// How many operations deep a value's known bits are looked for.
 const DEEPEST_FACT: u32 = 4;
 
-impl Translator<'_> {
-    /// A sum or a difference with a product, if both may be contracted.
-    pub fn contracted(&mut self, inst: &ir::Inst) -> Result<Option<Parts>> {
-        let Opcode::Float(op @ (FloatOp::Add | FloatOp::Sub)) = inst.opcode else { return Ok(None) };
-        let is_allowed = inst.flags.contains(Flags::CONTRACT) && self.habits.fused_multiply_add;
+impl<'m> Translator<'m> {
+    /// The side of a sum or a difference that is a product, if both may be contracted.
+    pub fn fusible_product(&self, inst: &ir::Inst) -> Option<(usize, &'m ir::Inst)> {
+        let is_sum = matches!(inst.opcode, Opcode::Float(FloatOp::Add | FloatOp::Sub));
+        let is_allowed = is_sum && inst.flags.contains(Flags::CONTRACT) && self.habits.fused_multiply_add;
         let product = |side: usize| {
             let product = self.definition(inst.operands[side])?;
             let is_fusible =
                 matches!(product.opcode, Opcode::Float(FloatOp::Mul)) && product.flags.contains(Flags::CONTRACT);
-            (is_allowed && is_fusible).then_some((self.use_counts[product.result?], side, product))
+            is_fusible.then_some((self.use_counts[product.result?], side, product))
         };
-        let fewest_uses = (0..2).filter_map(product).min_by_key(|found| found.0);
-        let ty = self.container(self.module.types.lane(inst.ty)).0;
-        let Some((_, side, product)) = fewest_uses.filter(|_| ty.is_float()) else { return Ok(None) };
+        let fewest_uses = (0..2).filter(|_| is_allowed).filter_map(product).min_by_key(|found| found.0)?;
+        self.container(self.module.types.lane(inst.ty)).0.is_float().then_some((fewest_uses.1, fewest_uses.2))
+    }
+
+    /// Takes the factors, and then the other side.
+    pub fn fuse(&mut self, op: FloatOp, side: usize, mut values: [Value; 3]) -> Value {
+        if op == FloatOp::Sub {
+            values[2 - side] = self.b.unary(Op::FNeg, values[2 - side]);
+        }
+        self.b.compute(Op::Fma, self.b.ty(values[0]), &values)
+    }
+
+    pub fn contracted(&mut self, inst: &ir::Inst) -> Result<Option<Parts>> {
+        let (&Opcode::Float(op), Some((side, product))) = (&inst.opcode, self.fusible_product(inst)) else {
+            return Ok(None);
+        };
         let operands = [product.operands[0], product.operands[1], inst.operands[1 - side]];
-        let fuse = |this: &mut Self, args: &[super::values::Scalar]| {
-            let mut values = [0, 1, 2].map(|index| args[index].parts[0]);
-            if op == FloatOp::Sub {
-                values[2 - side] = this.b.unary(Op::FNeg, values[2 - side]);
-            }
-            Ok(one(this.b.compute(Op::Fma, ty, &values)))
-        };
-        self.by_lane(inst, &operands, fuse).map(Some)
+        self.by_lane(inst, &operands, |this, args| {
+            Ok(one(this.fuse(op, side, [0, 1, 2].map(|index| args[index].parts[0]))))
+        })
+        .map(Some)
     }
 
     /// A quotient by a constant, to within one and a half units of the last place.

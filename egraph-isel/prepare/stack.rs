@@ -65,7 +65,7 @@ impl Translator<'_> {
     }
 
     pub fn set_stack_pointer(&mut self, value: Value) {
-        self.b.function.surroundings.dynamic_stack = true;
+        self.b.function.surroundings.has_frame_pointer = true;
         self.b.effect(Op::SetStackPointer, &[value]);
     }
 

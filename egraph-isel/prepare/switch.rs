@@ -110,11 +110,11 @@ impl Translator<'_> {
             }
             continues
         });
-        let clusters = self.gather(&cases);
+        let clusters = self.gather_cases(&cases);
         self.decide(&Switch { value, bias, edges, default }, &clusters, (0, ty.mask()));
     }
 
-    fn gather<'c>(&self, mut cases: &'c [Case]) -> Vec<Cluster<'c>> {
+    fn gather_cases<'c>(&self, mut cases: &'c [Case]) -> Vec<Cluster<'c>> {
         let mut clusters = Vec::new();
         while !cases.is_empty() {
             let (bits, table) = (self.bit_test_run(cases), self.table_run(cases));

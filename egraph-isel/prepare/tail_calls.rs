@@ -43,9 +43,9 @@ impl Translator<'_> {
         Ok(chosen)
     }
 
-    fn is_real_call(&self, inst: &ir::Inst) -> bool {
+    pub fn is_real_call(&self, inst: &ir::Inst) -> bool {
         matches!(inst.opcode, Opcode::Call(..))
-            && self.called_intrinsic(inst).is_none()
+            && self.module.global(inst.operands[0]).is_none_or(|id| !self.module.globals[id].name.starts_with("llvm."))
             && !matches!(self.module.constant(inst.operands[0]), Some(ConstKind::Assembly(_)))
     }
 

@@ -41,7 +41,12 @@ impl Translator<'_> {
     /// The same, but a pointer is an address within its inferred space.
     pub fn kept(&mut self, value: ir::Value) -> Result<Parts> {
         let constant = match value {
-            ir::Value::Local(local) => return Ok(self.locals[local].clone()),
+            ir::Value::Local(local) => {
+                return Ok(match self.vectors.get(&local).cloned() {
+                    Some(vector) => self.lanes_of(&vector, self.type_of(value)),
+                    None => self.locals[local].clone(),
+                });
+            }
             ir::Value::Const(id) => &self.module.constants[id],
         };
         Ok(match &constant.kind {
@@ -62,7 +67,7 @@ impl Translator<'_> {
                 None => self.b.symbol(Op::Symbol, Symbol::Label(function, block)),
             }),
             ConstKind::Expression(inst) => self.instruction(inst)?,
-            ConstKind::Assembly(_) | ConstKind::Metadata => return Err(unsupported("metadata as a value")),
+            ConstKind::Assembly(_) | ConstKind::Metadata(_) => return Err(unsupported("metadata as a value")),
         })
     }
 

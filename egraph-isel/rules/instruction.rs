@@ -20,6 +20,8 @@ pub struct Instruction {
     /// The result, if there is one, comes first.
     pub operands: Vec<OperandInfo>,
     pub syntax: Vec<Piece>,
+    /// Other ways in which assembly may write it.
+    pub spellings: Vec<Vec<Piece>>,
     /// A pseudo-instruction has several words, or none.
     pub words: Vec<Word>,
     /// Or else the encodings that a bundler chooses from.
@@ -27,7 +29,7 @@ pub struct Instruction {
     pub size: u32,
     /// The slots of a bundle that can take it. With none, it is a bundle by itself.
     pub slots: u8,
-    /// The units that it reads and writes without naming them. Only bundling looks at these.
+    /// The units that it reads and writes without naming them. The allocator does not look at these.
     pub reads: BitSet,
     pub writes: BitSet,
     /// For an access at a register plus a displacement: the displacement's operand, and the bytes.
@@ -118,7 +120,7 @@ impl Range {
         };
         let (min, max, step, extends) = match items {
             [min, max] => (min, max, 1, false),
-            [min, max, step] => (min, max, step.number()?, false),
+            [min, max, step] => (min, max, bound(step)?, false),
             [min, max, step, word] if word.as_atom() == Some("extendable") => (min, max, step.number()?, true),
             _ => return Err(form.fault("expected a range, such as `0 252 4`")),
         };
@@ -236,6 +238,7 @@ impl Instruction {
             name: name.into(),
             operands,
             syntax: Vec::new(),
+            spellings: Vec::new(),
             words: Vec::new(),
             size: 0,
             forms: Vec::new(),

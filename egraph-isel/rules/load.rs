@@ -85,10 +85,13 @@ impl RuleSet {
         let arena = bumpalo::Bump::new();
         let first_added = files.iter().zip(&starts).find(|file| file.0.is_added).map_or(u32::MAX, |file| *file.1);
         let mut templates = Templates::new(&arena, first_added);
+        let is_users = |form: &Sexp<'_>| {
+            matches!(files[starts.partition_point(|&start| start <= form.offset) - 1].text, Cow::Owned(_))
+        };
         let purpose = |form: &Sexp<'_>| Purpose::named(form.as_call()?.0);
         let is_unsupported = |form: &Sexp<'_>| matches!(form.as_call(), Some(("unsupported", _)));
         for form in forms.iter().filter(|form| purpose(form).is_none() && !is_unsupported(form)) {
-            faults.extend(set.declare(&mut templates, form).err());
+            faults.extend(set.declare(&mut templates, form, is_users(form)).err());
         }
         let mut names = Set::default();
         let forbidden: Set<&str> = forms
@@ -104,9 +107,11 @@ impl RuleSet {
         for (form, purpose) in
             forms.iter().filter(|form| !is_forbidden(form)).filter_map(|form| Some((form, purpose(form)?)))
         {
+            set.isa.prefers_added = is_users(form);
             let added = set.add_rule(&templates, form, purpose, &mut names);
             faults.extend(added.and_then(|()| if for_workbench { set.add_examples(form) } else { Ok(()) }).err());
         }
+        set.isa.prefers_added = false;
         for form in forms.iter().filter(|form| for_workbench && is_unsupported(form)) {
             faults.extend(set.add_unsupported(&templates, form).err());
         }
@@ -134,12 +139,24 @@ impl RuleSet {
         fault.moved_to(offset).locate(&file.name, file.text.as_bytes())
     }
 
-    fn declare<'s>(&mut self, templates: &mut Templates<'s>, form: &Sexp<'s>) -> Result<()> {
+    fn declare<'s>(&mut self, templates: &mut Templates<'s>, form: &Sexp<'s>, is_users: bool) -> Result<()> {
         let isa = &mut self.isa;
+        isa.prefers_added = is_users;
         match form.call()? {
             ("define", items) => templates.define(form, items)?,
             ("bank", items) => isa.registers.declare_bank(form, items)?,
             ("class", items) => isa.registers.declare_class(form, items)?,
+            ("alias", [name, named]) => isa.registers.declare_alias(name.atom()?, named)?,
+            ("spelling", items) => {
+                for instance in templates.instances(items, None)? {
+                    let [name, parts @ ..] = &instance.items[..] else {
+                        return Err(form.fault("expected `(spelling instruction \"text\")`"));
+                    };
+                    let id = isa.find(name.atom()?).ok_or_else(|| name.fault("there is no such instruction"))?;
+                    let spelling = isa[id].read_syntax(parts)?;
+                    isa.instructions[id].spellings.push(spelling);
+                }
+            }
             ("architecture", [name]) => isa.architecture = name.atom()?.into(),
             ("comment", [start]) => isa.comment = Some(start.text()?.into()),
             ("form", items) => {
@@ -170,7 +187,9 @@ impl RuleSet {
             ("inst", items) => {
                 for instance in templates.instances(items, None)? {
                     let instruction = Instruction::read(isa, form, &instance.items)?;
-                    if isa.by_name.insert(instruction.name.clone(), InstId::new(isa.instructions.len())).is_some() {
+                    // A user's name may be one that a later release builds in. It then hides that one from the user's rules.
+                    let table = if is_users { &mut isa.added_by_name } else { &mut isa.by_name };
+                    if table.insert(instruction.name.clone(), InstId::new(isa.instructions.len())).is_some() {
                         return Err(form.fault(format!("the instruction `{}` is defined twice", instruction.name)));
                     }
                     isa.instructions.push(instruction);

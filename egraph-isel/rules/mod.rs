@@ -50,6 +50,9 @@ pub struct Isa {
     pub registers: Registers,
     pub instructions: Vec<Instruction>,
     by_name: crate::collections::Map<String, InstId>,
+    /// The instructions of a user's files, which come first while those files' rules are read.
+    added_by_name: crate::collections::Map<String, InstId>,
+    prefers_added: bool,
     /// The names of the features after [`Features::SIZE`].
     features: Vec<String>,
     /// The sets of features that real processors have, by name. Each must be able to lower everything.
@@ -65,7 +68,8 @@ pub struct Isa {
 
 impl Isa {
     pub fn find(&self, name: &str) -> Option<InstId> {
-        self.by_name.get(name).copied()
+        let added = || self.added_by_name.get(name);
+        added().filter(|_| self.prefers_added).or_else(|| self.by_name.get(name)).or_else(added).copied()
     }
 
     pub fn feature(&self, name: &str) -> Option<Features> {

@@ -100,11 +100,14 @@ pub struct Registers {
     pub all: Vec<RegisterInfo>,
     pub banks: Vec<Bank>,
     pub classes: Vec<Class>,
+    /// The other names that assembly may use.
+    pub aliases: Vec<(String, Register)>,
 }
 
 impl Registers {
     pub fn find(&self, name: &str) -> Option<Register> {
-        self.all.iter().position(|register| register.name == name).map(Register::new)
+        let alias = || self.aliases.iter().find(|alias| alias.0 == name).map(|alias| alias.1);
+        self.all.iter().position(|register| register.name == name).map(Register::new).or_else(alias)
     }
 
     pub fn units(&self, register: Register) -> BitSet {
@@ -173,6 +176,18 @@ impl Registers {
             members |= own;
         }
         self.classes.push(Class { name: items[0].atom()?.into(), bank, members });
+        Ok(())
+    }
+
+    /// `(alias name register)`, or `(alias prefix class)` for that prefix before the number of each member.
+    pub(super) fn declare_alias(&mut self, name: &str, named: &Sexp<'_>) -> Result<()> {
+        match self.class_named(named) {
+            Ok(class) => {
+                let numbered = |index: usize| (format!("{name}{}", self.all[index].number), Register::new(index));
+                self.aliases.extend(self.classes[class].members.iter().map(numbered));
+            }
+            Err(_) => self.aliases.push((name.into(), self.named(named)?)),
+        }
         Ok(())
     }
 

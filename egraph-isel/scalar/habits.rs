@@ -38,6 +38,27 @@ pub struct Habits {
     /// Another compiler allocates registers. Arguments are passed by name, memory has spaces, and there is no library.
     pub has_virtual_registers: bool,
     pub has_slow_long_division: bool,
+    /// Only words can be updated atomically, and any other update is a loop around `compare-exchange`.
+    pub exchanges_in_loop: bool,
+    /// A `half` or a `bfloat` is passed as a `float` whose upper bits are ones.
+    pub boxes_halves: bool,
+    pub has_thread_descriptors: bool,
+    /// Only targets with a C library and an unwinder have one.
+    pub frame_record: Option<FrameRecord>,
+}
+
+/// Where a function with a frame pointer keeps its caller's, and the return address.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameRecord {
+    /// How far the frame pointer lies below the saved variadic registers.
+    pub depth: i32,
+    /// Every frame has one.
+    pub is_implied: bool,
+    /// From the frame pointer.
+    pub link: i64,
+    pub return_address: i64,
+    /// The first two argument registers, in which a landing pad gets an exception and its number.
+    pub exception: [crate::rules::Register; 2],
 }
 
 /// A plain 64-bit processor.
@@ -62,6 +83,10 @@ impl Default for Habits {
             splits_variadic_list: false,
             has_virtual_registers: false,
             has_slow_long_division: false,
+            exchanges_in_loop: false,
+            boxes_halves: false,
+            has_thread_descriptors: false,
+            frame_record: None,
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::ops::{Facts, Op, Ty};
 use crate::rules::Register;
 pub use build::Builder;
 pub use facts::known_facts;
-pub use habits::Habits;
+pub use habits::{FrameRecord, Habits};
 pub use transfer::{Parcel, Transfer, space};
 
 index_type!(Value);
@@ -59,8 +59,15 @@ pub struct Surroundings {
     pub labels: Vec<(BlockId, BlockId)>,
     /// The source takes the address of a block, even if nothing jumps there.
     pub has_addressed_blocks: bool,
-    /// The stack pointer moves while the function runs.
-    pub dynamic_stack: bool,
+    /// The stack pointer moves while the function runs, or something wants a record of the frame.
+    pub has_frame_pointer: bool,
+    /// An unwinder must be able to step out of it.
+    pub unwinds: bool,
+    pub handlers: Handlers,
+    /// The stack protector's copy of its guard, which lies above the other objects.
+    pub guard: Option<SlotId>,
+    /// The constants that code loads.
+    pub pool: Vec<Vec<u8>>,
     /// Some access is volatile or atomic.
     pub has_ordered_accesses: bool,
     /// It calls something like `setjmp`, so values that look dead may be read again.
@@ -74,9 +81,29 @@ pub enum Symbol {
     Library(String),
     /// One of this function's jump tables.
     Table(usize),
+    /// One of its pool's constants.
+    Pool(usize),
     Label(GlobalId, BlockId),
     /// A label of finished code.
     Block(GlobalId, BlockId),
+}
+
+/// What a function's landing pads do with exceptions.
+#[derive(Clone, Default)]
+pub struct Handlers {
+    pub personality: Option<GlobalId>,
+    /// The types that clauses name, numbered from 1. `None` matches any exception.
+    pub types: Vec<Option<GlobalId>>,
+    /// The clauses of each different pad.
+    pub actions: Vec<Vec<Clause>>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Clause {
+    Catch(usize),
+    /// It takes an exception that has none of these types.
+    Filter(Vec<usize>),
+    Cleanup,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -170,6 +197,8 @@ pub struct Effect {
     pub outputs: Vec<(Value, Register)>,
     /// It is a call that is declared to return an integer.
     pub yields_number: bool,
+    /// The call may throw to its block's second edge, by this one of the [`Handlers::actions`].
+    pub handler: Option<u32>,
 }
 
 impl Surroundings {

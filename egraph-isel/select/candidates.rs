@@ -218,7 +218,7 @@ impl<'a> Walk<'a> {
         let is_usable = |node: &&Node| {
             let is_real = match node.head {
                 Head::Op(Op::Trunc) => self.isa.registers.shares_bits(node.ty, graph[node.children()[0]].data.facts.ty),
-                Head::Op(Op::Bitcast) => {
+                Head::Op(Op::Bitcast | Op::Regroup) => {
                     self.isa.registers.bank_of(node.ty)
                         == self.isa.registers.bank_of(graph[node.children()[0]].data.facts.ty)
                 }

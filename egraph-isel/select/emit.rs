@@ -164,6 +164,7 @@ impl Emitter<'_> {
         let assembly =
             effect.assembly.as_ref().map(|assembly| &self.source.surroundings.assemblies[assembly.0 as usize]);
         inst.marks.yields_number = effect.yields_number && self.source.surroundings.habits.verified;
+        inst.unwind = effect.handler.map(|handler| Box::new(machine::Unwind::Landing { handler, pad: None }));
         let clobbers = assembly.map(|assembly| assembly.clobbers).unwrap_or_default();
         let outputs: Vec<_> = effect
             .outputs

@@ -85,6 +85,11 @@ impl<'r> RuleIndex<'r> {
         &self.by_root[slot(op, ty)]
     }
 
+    /// Whether some rule starts from this operation. The types are those of its last operand and of its result.
+    pub fn knows(&self, op: Op, last: Ty, result: Ty) -> bool {
+        self.programs(op, last).iter().any(|program| program.rule.pattern.ty == result && program.rule.purpose.lowers())
+    }
+
     /// The instruction that the rules choose for a call of a known function.
     pub fn direct_call(&self) -> Option<InstId> {
         self.programs(Op::Call, self.isa.pointer()).iter().find_map(|program| match program.rule.result.kind {

@@ -48,12 +48,46 @@ pub struct Target<'t> {
     pub abi: &'t dyn Abi,
 }
 
-pub fn select(function: &scalar::Function, target: Target<'_>, strategy: Strategy) -> Result<machine::Function> {
+/// A function whose e-graph is complete.
+pub struct Saturated<'f> {
+    function: &'f scalar::Function,
+    positions: positions::Positions,
+    graph: seed::Graph,
+    strategy: Strategy,
+}
+
+pub fn saturate<'f>(
+    function: &'f scalar::Function,
+    rules: &RuleIndex<'_>,
+    strategy: Strategy,
+) -> Result<Saturated<'f>> {
     let positions = positions::Positions::new(function);
-    let (graph, candidates, choices) = choose(function, &positions, target.rules, strategy, None)?;
-    drop(graph);
-    let placement = place::place(&candidates, &choices, function, &positions, target.rules.isa);
-    emit::emit(&placement, function, &positions, target)
+    let saturator = saturate::Saturator::new(rules, &positions, strategy != Strategy::Greedy, None);
+    Ok(Saturated { graph: seed::saturated(function, &positions, saturator)?, function, positions, strategy })
+}
+
+impl Saturated<'_> {
+    pub fn select(self, target: Target<'_>) -> Result<machine::Function> {
+        let Self { function, positions, graph, strategy } = self;
+        let (candidates, choices) = extracted(&graph, function, &positions, target.rules, strategy)?;
+        drop(graph);
+        let placement = place::place(&candidates, &choices, function, &positions, target.rules.isa);
+        emit::emit(&placement, function, &positions, target)
+    }
+}
+
+fn extracted(
+    graph: &seed::Graph,
+    function: &scalar::Function,
+    positions: &positions::Positions,
+    rules: &RuleIndex<'_>,
+    strategy: Strategy,
+) -> Result<(candidates::Candidates, extract::Choices)> {
+    let mut candidates = candidates::Candidates::new(graph, function, positions, rules.isa);
+    cost::price(&mut candidates, positions, &function.surroundings, rules.isa);
+    let choices =
+        extract::extract(&candidates, strategy).map_err(|lowered| candidates.unlowered(lowered, graph, function))?;
+    Ok((candidates, choices))
 }
 
 fn choose<'r>(
@@ -65,9 +99,6 @@ fn choose<'r>(
 ) -> Result<(seed::Graph, candidates::Candidates, extract::Choices)> {
     let saturator = saturate::Saturator::new(rules, positions, strategy != Strategy::Greedy, trace);
     let graph = seed::saturated(function, positions, saturator)?;
-    let mut candidates = candidates::Candidates::new(&graph, function, positions, rules.isa);
-    cost::price(&mut candidates, positions, &function.surroundings, rules.isa);
-    let choices =
-        extract::extract(&candidates, strategy).map_err(|lowered| candidates.unlowered(lowered, &graph, function))?;
+    let (candidates, choices) = extracted(&graph, function, positions, rules, strategy)?;
     Ok((graph, candidates, choices))
 }

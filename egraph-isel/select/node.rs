@@ -75,7 +75,7 @@ impl Node {
 
     /// Whether it only renames the register of its operand, if that is in the same bank.
     pub fn is_renaming(&self) -> bool {
-        matches!(self.head, Head::Refine | Head::Op(Op::Trunc | Op::Bitcast))
+        matches!(self.head, Head::Refine | Head::Op(Op::Trunc | Op::Bitcast | Op::Regroup))
     }
 
     /// The operands as indices.

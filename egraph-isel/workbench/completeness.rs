@@ -48,7 +48,9 @@ pub fn completeness(set: &RuleSet) -> Vec<Finding> {
 
 /// Every well-typed operation on variables, at the types that the target's registers hold.
 fn operations(isa: &Isa) -> Vec<Expr> {
-    let held: Vec<Ty> = Ty::ALL.into_iter().filter(|&ty| isa.registers.bank_of(ty).is_some()).collect();
+    // An operation on vectors that has no rule is split into lanes.
+    let held: Vec<Ty> =
+        Ty::ALL.into_iter().filter(|&ty| !ty.is_vector() && isa.registers.bank_of(ty).is_some()).collect();
     let mut operations = Vec::new();
     for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Opaque | Op::WideDiv | Op::InSpace | Op::ToSpace)) {
         for (&ty, &from) in held.iter().flat_map(|ty| held.iter().map(move |from| (ty, from))) {
@@ -70,7 +72,7 @@ fn operations(isa: &Isa) -> Vec<Expr> {
             };
             let operation = Expr { kind: Kind::Op(op), ty: result, args };
             // A function is only ever called.
-            operations.push(if op == Op::Function {
+            operations.push(if matches!(op, Op::Function | Op::ThreadDescriptor) {
                 Expr { kind: Kind::Op(Op::Call), ty: Ty::Effect, args: vec![operation] }
             } else {
                 operation

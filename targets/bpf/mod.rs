@@ -16,6 +16,7 @@ pub const DESCRIPTION: Description = Description {
     names: &["bpfel", "bpfeb", "bpf"],
     instructions: built_in!("targets/bpf": "registers.isa", "arithmetic.isa", "memory.isa", "control.isa"),
     rules: built_in!("rewrite-rules/bpf": "policy.rules", "arithmetic.rules", "control.rules", "memory.rules"),
+    extension: (&[], &[]),
     build,
 };
 
@@ -48,7 +49,6 @@ fn build<'i>(isa: &'i Isa, name: &str) -> Box<dyn Target + 'i> {
         clobbered: list("r0 r1 r2 r3 r4 r5").into_iter().map(|register| isa.registers.units(register)).collect(),
         stack_pointer: list("r10")[0],
         frame_pointer: list("r10")[0],
-        links_frames: false,
         stack_align: 8,
         fixed_frame: Some(512),
         jumps: vec![isa.built_in("ja"), isa.built_in("gotol")],
@@ -95,6 +95,8 @@ impl Native for Bpf<'_> {
             write_addend: Some(write_addend),
             local_call: Some(R_BPF_64_32),
             reorder_word: to_big_endian,
+            padding: &[0],
+            relaxation: None,
         }
     }
 

@@ -6,6 +6,7 @@ use crate::ir::DataModel;
 use crate::ops::Ty;
 use crate::prepare::{Abi, Arguments, Builtin, Habits, Location, Part, Place};
 use crate::rules::Features;
+use crate::scalar::FrameRecord;
 
 /// An object that is passed by value takes at least this much of the stack.
 const SMALLEST_OBJECT: u32 = 8;
@@ -48,6 +49,13 @@ impl Abi for Hexagon<'_> {
             splits_variadic_list: true,
             has_absolute_addresses: true,
             reserves_memory: true,
+            frame_record: Some(FrameRecord {
+                depth: 8,
+                is_implied: true,
+                link: 0,
+                return_address: 4,
+                exception: [0, 1].map(|number| self.word(number)),
+            }),
             ..Habits::default()
         }
     }

@@ -22,6 +22,8 @@ const R_HEX_6_X: u32 = 30;
 const R_HEX_6_PCREL_X: u32 = 65;
 const R_HEX_GOT_32_6_X: u32 = 69;
 const R_HEX_GOT_11_X: u32 = 71;
+/// For thread-local variables: the relocation of an instruction, and that of its extender.
+const THREAD_RELOCATIONS: [(u32, u32); 3] = [(76, 75), (82, 80), (84, 83)];
 
 /// Misaligned, so that a load from it faults.
 const CRASH_ADDRESS: i64 = -2;
@@ -79,6 +81,9 @@ impl Hexagon<'_> {
     /// The relocations of a word's extender and of the word itself, if it names a symbol.
     fn relocations(&self, word: &Word<'_>) -> Option<(Operand, [u32; 2])> {
         let (kind, operand) = word.record.forms[0].relocation?;
+        if let Some(&(_, extender)) = THREAD_RELOCATIONS.iter().find(|own| own.0 == kind) {
+            return Some((word.inst.operands[operand], [extender, kind]));
+        }
         let kinds = match kind {
             R_HEX_6_PCREL_X => [R_HEX_B32_PCREL_X, kind],
             R_HEX_GOT_11_X => [R_HEX_GOT_32_6_X, kind],
@@ -107,13 +112,24 @@ impl Hexagon<'_> {
 impl Bundler for Hexagon<'_> {
     fn expand(&self, inst: Inst, surroundings: &mut Surroundings, out: &mut Vec<Inst>) {
         let stack_pointer = Reg(self.conventions.stack_pointer);
+        let mut table = |result| {
+            let table = surroundings.symbol(Symbol::Library("_GLOBAL_OFFSET_TABLE_".into()));
+            self.inst("pcrel", [result, Operand::Symbol(table, 0)])
+        };
         match (inst.record(self.isa).map(|record| record.name.as_str()), &inst.operands[..]) {
             (Some("got"), &[result, symbol]) => {
-                let table = Operand::Symbol(surroundings.symbol(Symbol::Library("_GLOBAL_OFFSET_TABLE_".into())), 0);
-                out.extend([
-                    self.inst("pcrel", [result, table]),
-                    self.inst("ldw.got", [result, result, symbol]).private(),
-                ]);
+                out.extend([table(result), self.inst("ldw.got", [result, result, symbol]).private()]);
+            }
+            (Some("thread-local"), &[result, symbol]) => {
+                out.extend([self.inst("read-ugp", [result]), self.inst("addi.tprel", [result, result, symbol])]);
+            }
+            (Some("gd-entry"), &[result, symbol]) => {
+                out.extend([table(result), self.inst("addi.gdgot", [result, result, symbol])]);
+            }
+            (Some("thread-got"), &[result, symbol]) => {
+                let scratch = Reg(self.conventions.scratch[0]);
+                out.extend([table(result), self.inst("ldw.iegot", [result, result, symbol]).private()]);
+                out.extend([self.inst("read-ugp", [scratch]), self.inst("add", [result, result, scratch])]);
             }
             (Some("crash"), _) => {
                 out.push(self.inst("ldd.abs", [Reg(self.conventions.scratch[1]), Immediate(CRASH_ADDRESS)]))

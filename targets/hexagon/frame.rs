@@ -2,7 +2,7 @@
 
 use super::Hexagon;
 use crate::machine::Operand::{Immediate, Register as Reg};
-use crate::machine::{Bundler, Conventions, Fixed, Frame, Inst, Machine, Opcode, Operand, Virtual};
+use crate::machine::{Bundler, Conventions, Fixed, Frame, Inst, Machine, Opcode, Operand, Unwind, Virtual};
 use crate::ops::{Op, Ty};
 use crate::rules::{BitSet, Isa, Register};
 use crate::scalar::{Goal, INCOMING, Surroundings, Symbol};
@@ -39,6 +39,14 @@ impl Hexagon<'_> {
             };
             self.inst(name, [Reg(pair), base, Immediate(offset)]).private()
         })
+    }
+
+    /// What saving some pairs tells an unwinder, which knows only words.
+    fn saving(&self, base: Option<(Register, u64)>, pairs: &[(Register, u64)]) -> Unwind {
+        let words = |&(pair, depth): &(Register, u64)| {
+            [0, 1].map(|half| (self.word(self.number(pair) + half), depth - 4 * u64::from(half)))
+        };
+        Unwind::Frame { base, saved: pairs.iter().flat_map(words).collect() }
     }
 
     /// Names one of the ABI's routines, if enough pairs are saved and the frame has the usual shape.
@@ -132,8 +140,11 @@ impl Machine for Hexagon<'_> {
         let first = if below <= LARGEST_ALLOCFRAME { below } else { 8 * frame.saved.len() as i64 };
         let routine = self.routine(frame, surroundings, SHARED_SAVE, ["save", ""]);
         let saves_first = routine.is_none() && frame.saved.get(1).is_some_and(|saved| saved.0 == self.pair(16));
-        out.extend(self.move_stack(8 - link));
-        out.push(self.inst(if saves_first { "allocframe.saving" } else { "allocframe" }, [Immediate(first)]));
+        let lowered = Unwind::based(self.conventions.stack_pointer, link as u64 - 8);
+        out.extend(self.move_stack(8 - link).map(|step| step.unwinding(lowered)));
+        let (linked, rest) = frame.saved.split_at(1 + usize::from(saves_first));
+        let record = self.inst(if saves_first { "allocframe.saving" } else { "allocframe" }, [Immediate(first)]);
+        out.push(record.unwinding(self.saving(Some((self.conventions.frame_pointer, link as u64)), linked)));
         out.extend(self.move_stack(first - below));
         match routine {
             // It reads the saved registers, and keeps all others but the scratch ones.
@@ -141,10 +152,13 @@ impl Machine for Hexagon<'_> {
                 let inputs = frame.saved[1..].iter().map(|saved| (Virtual::default(), saved.0)).collect();
                 out.push(Inst {
                     fixed: Some(Box::new(Fixed { inputs, ..Fixed::default() })),
-                    ..self.inst("call", [routine])
+                    ..self.inst("call", [routine]).unwinding(self.saving(None, rest))
                 });
             }
-            None => out.extend(self.saved_pairs("std", frame).skip(saves_first.into())),
+            None => {
+                let stores = self.saved_pairs("std", frame).skip(saves_first.into()).zip(rest);
+                out.extend(stores.map(|(store, &pair)| store.unwinding(self.saving(None, &[pair]))));
+            }
         }
     }
 
@@ -156,16 +170,16 @@ impl Machine for Hexagon<'_> {
             (Some(routine), Some(exit)) => {
                 return out.push(Inst { fixed: exit.fixed.clone(), ..self.inst("tail", [routine]) });
             }
-            (Some(routine), None) => out.push(self.inst("call", [routine])),
+            (Some(routine), None) => out.push(self.inst("call", [routine]).unwinding(Unwind::Leave(0))),
             (None, _) => {
                 out.extend(self.saved_pairs("ldd", frame));
                 if let Some(exit) = returns {
                     return out
                         .push(Inst { opcode: Opcode::Target(self.names.dealloc_return), ..exit.clone() }.private());
                 }
-                out.push(self.inst("deallocframe", []).private());
+                out.push(self.inst("deallocframe", []).private().unwinding(Unwind::Leave(above as u64)));
             }
         }
-        out.extend(self.move_stack(above).into_iter().chain(exit));
+        out.extend(self.move_stack(above).map(|step| step.unwinding(Unwind::Leave(0))).into_iter().chain(exit));
     }
 }

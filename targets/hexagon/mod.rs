@@ -21,12 +21,13 @@ pub const DESCRIPTION: Description = Description {
     names: &["hexagon"],
     instructions: built_in!("targets/hexagon":
         "registers.isa", "arithmetic.isa", "bits.isa", "pairs.isa", "predicates.isa", "float.isa", "memory.isa",
-        "control.isa", "guarded.isa", "halves.isa", "lanes.isa", "circular.isa",
+        "control.isa", "guarded.isa", "halves.isa", "lanes.isa", "circular.isa", "threads.isa",
     ),
     rules: built_in!("rewrite-rules/hexagon":
         "arithmetic.rules", "bits.rules", "extension.rules", "pairs.rules", "compare.rules", "memory.rules",
         "control.rules", "floats.rules", "lanes.rules",
     ),
+    extension: (&[], &[]),
     build,
 };
 
@@ -57,7 +58,6 @@ fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
         frame_pointer: list("r30")[0],
         stack_align: 8,
         fixed_frame: None,
-        links_frames: true,
         jumps: vec![isa.built_in("jump")],
     };
     Box::new(Hexagon { isa, conventions, names: names::Names::new(isa) })
@@ -127,6 +127,8 @@ impl Native for Hexagon<'_> {
             write_addend: None,
             local_call: None,
             reorder_word: <[u8]>::reverse,
+            padding: &[0, 0xc0, 0, 0x7f],
+            relaxation: None,
         }
     }
 }

@@ -4,8 +4,9 @@ use super::LoongArch;
 use crate::diagnostic::Result;
 use crate::ir::{DataModel, Extension};
 use crate::ops::Ty;
-use crate::prepare::{Abi, Arguments, Habits, Location, Part, Place};
-use crate::rules::Features;
+use crate::prepare::{Abi, Arguments, Asked, Habits, Location, Part, Place};
+use crate::rules::{Features, Register};
+use crate::scalar::FrameRecord;
 
 impl LoongArch<'_> {
     /// Uses the first `count` argument registers of each bank. A float falls back on an integer register.
@@ -47,8 +48,36 @@ impl Abi for LoongArch<'_> {
             unaligned_access: self.isa.has(features, "ual"),
             upper_half: Some(Extension::Sign),
             fused_multiply_add: true,
+            exchanges_in_loop: true,
+            boxes_halves: true,
+            has_thread_descriptors: self.isa.has(features, "tlsdesc"),
+            frame_record: Some(FrameRecord {
+                depth: 0,
+                is_implied: false,
+                link: -16,
+                return_address: -8,
+                exception: [self.integer_arguments[0], self.integer_arguments[1]],
+            }),
             ..Habits::default()
         }
+    }
+
+    fn constraint(&self, code: &str) -> Option<Asked> {
+        Some(match code {
+            "I" => Asked::Number(-2048..=2047),
+            "J" => Asked::Number(0..=0),
+            "K" => Asked::Number(0..=4095),
+            "l" => Asked::Number(-32768..=32767),
+            "k" => Asked::Memory('k'),
+            "ZB" => Asked::Memory('B'),
+            "ZC" => Asked::Memory('m'),
+            "q" => Asked::RegisterExcept(self.conventions.preserved[0]),
+            _ => return None,
+        })
+    }
+
+    fn is_reserved(&self, register: Register) -> bool {
+        self.isa.registers.list("tp r21").contains(&register)
     }
 
     fn locate_arguments(&self, parts: &[Part]) -> Result<Arguments> {

@@ -1,7 +1,7 @@
 //! The code that surrounds selected instructions: copies, spills, far stack slots, prologues and epilogues.
 
 use super::LoongArch;
-use crate::machine::{Conventions, Frame, Inst, Machine, Opcode, Operand};
+use crate::machine::{Conventions, Frame, Inst, Machine, Opcode, Operand, Unwind};
 use crate::ops::Ty;
 use crate::rules::{Isa, Register};
 use crate::scalar::Surroundings;
@@ -46,6 +46,20 @@ impl LoongArch<'_> {
         }
     }
 
+    /// Moves the stack pointer from one depth below the top of the frame to another, and tells an unwinder of each step.
+    fn descend(&self, mut depth: i64, to: i64, out: &mut Vec<Inst>) {
+        let (sp, mut steps) = (self.stack_pointer(), Vec::new());
+        self.add(sp, sp, depth - to, &mut steps);
+        for step in steps.into_iter().filter(|_| depth != to).collect::<Vec<_>>() {
+            if step.operands[0] != sp {
+                out.push(step);
+                continue;
+            }
+            depth = step.operands[2].as_immediate().map_or(to, |amount| depth - amount);
+            out.push(step.unwinding(Unwind::based(self.conventions.stack_pointer, depth as u64)));
+        }
+    }
+
     /// A large frame is entered in two steps, so that the saved registers stay within reach.
     fn first_step(frame: &Frame) -> i64 {
         let saved = frame.saved.last().map_or(0, |saved| saved.1.next_multiple_of(16));
@@ -77,6 +91,8 @@ impl Machine for LoongArch<'_> {
         match self.holds(to) {
             Ty::I64 => out.push(self.inst("move", [Reg(to), Reg(from)])),
             Ty::F64 => out.push(self.inst("fmov.d", [Reg(to), Reg(from)])),
+            Ty::V2I64 => out.push(self.inst("vmove", [Reg(to), Reg(from)])),
+            Ty::V4I64 => out.push(self.inst("xvmove", [Reg(to), Reg(from)])),
             _ => out.extend([
                 self.inst("movcf2gr", [self.scratch(), Reg(from)]),
                 self.inst("movgr2cf", [Reg(to), self.scratch()]),
@@ -93,6 +109,8 @@ impl Machine for LoongArch<'_> {
         match self.holds(register) {
             Ty::I64 => out.push(store("st.d", Reg(register))),
             Ty::F64 => out.push(store("fst.d", Reg(register))),
+            Ty::V2I64 => out.push(store("vst", Reg(register))),
+            Ty::V4I64 => out.push(store("xvst", Reg(register))),
             _ => out.extend([self.inst("movcf2gr", [self.scratch(), Reg(register)]), store("st.d", self.scratch())]),
         }
     }
@@ -102,6 +120,8 @@ impl Machine for LoongArch<'_> {
         match self.holds(register) {
             Ty::I64 => out.push(load("ld.d", Reg(register))),
             Ty::F64 => out.push(load("fld.d", Reg(register))),
+            Ty::V2I64 => out.push(load("vld", Reg(register))),
+            Ty::V4I64 => out.push(load("xvld", Reg(register))),
             _ => out.extend([load("ld.d", self.scratch()), self.inst("movgr2cf", [Reg(register), self.scratch()])]),
         }
     }
@@ -131,18 +151,28 @@ impl Machine for LoongArch<'_> {
     }
 
     fn spell(&self, constraint: char, register: Register) -> String {
-        format!("${}{}", self.isa.registers.all[register].name, if constraint == 'm' { ", 0" } else { "" })
+        let rest = match constraint {
+            'm' => ", 0",
+            'k' => ", $zero",
+            _ => "",
+        };
+        format!("${}{rest}", self.isa.registers.all[register].name)
     }
 
     fn prologue(&self, frame: &Frame, _: &mut Surroundings, out: &mut Vec<Inst>) {
-        let (sp, first) = (self.stack_pointer(), Self::first_step(frame));
-        out.extend((first > 0).then(|| self.inst("addi.d", [sp, sp, Immediate(-first)])));
+        let (sp, fp, first) = (self.stack_pointer(), self.conventions.frame_pointer, Self::first_step(frame));
+        self.descend(0, first, out);
         for &(register, depth) in &frame.saved {
             self.spill(register, Immediate(first - depth as i64), out);
         }
-        if frame.has_frame_pointer {
-            self.add(Reg(self.conventions.frame_pointer), sp, first, out);
+        if let Some(last) = out.pop_if(|_| !frame.saved.is_empty()) {
+            out.push(last.unwinding(Unwind::Frame { base: None, saved: frame.saved.clone() }));
         }
+        if !frame.has_frame_pointer {
+            return self.descend(first, frame.size as i64, out);
+        }
+        let record = self.inst("addi.d", [Reg(fp), sp, Immediate(first - frame.pointer_depth as i64)]);
+        out.push(record.unwinding(Unwind::based(fp, frame.pointer_depth)));
         if frame.size as i64 > first {
             self.add(sp, sp, first - frame.size as i64, out);
         }
@@ -151,14 +181,15 @@ impl Machine for LoongArch<'_> {
     fn epilogue(&self, frame: &Frame, _: &mut Surroundings, exit: Option<Inst>, out: &mut Vec<Inst>) {
         let (sp, first) = (self.stack_pointer(), Self::first_step(frame));
         if frame.has_frame_pointer {
-            self.add(sp, Reg(self.conventions.frame_pointer), -first, out);
-        } else if frame.size as i64 > first {
-            self.add(sp, sp, frame.size as i64 - first, out);
+            let back = [sp, Reg(self.conventions.frame_pointer), Immediate(frame.pointer_depth as i64 - first)];
+            out.push(self.inst("addi.d", back).unwinding(Unwind::based(self.conventions.stack_pointer, first as u64)));
+        } else {
+            self.descend(frame.size as i64, first, out);
         }
         for &(register, depth) in &frame.saved {
             self.reload(register, Immediate(first - depth as i64), out);
         }
-        out.extend((first > 0).then(|| self.inst("addi.d", [sp, sp, Immediate(first)])));
+        out.extend((first > 0).then(|| self.inst("addi.d", [sp, sp, Immediate(first)]).unwinding(Unwind::Leave(0))));
         out.extend(exit);
     }
 }

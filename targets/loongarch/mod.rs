@@ -4,22 +4,39 @@ mod abi;
 mod frame;
 
 use crate::diagnostic::{Fault, Result};
-use crate::emit::Format;
+use crate::emit::{Format, Relaxation};
 use crate::machine::Conventions;
 use crate::rules::{Features, Isa, Register, built_in};
 use crate::target::{BackEnd, Description, Native, Processor, Target};
 
 pub const DESCRIPTION: Description = Description {
     names: &["loongarch64"],
-    instructions: built_in!("targets/loongarch": "registers.isa", "integer.isa", "memory.isa", "control.isa", "float.isa"),
+    instructions: built_in!("targets/loongarch":
+        "registers.isa", "integer.isa", "memory.isa", "control.isa", "float.isa", "far.isa", "atomic.isa", "system.isa",
+        "assembly.isa",
+    ),
     rules: built_in!("rewrite-rules/loongarch":
         "constants.rules", "arithmetic.rules", "bits.rules", "compare.rules", "memory.rules", "control.rules", "floats.rules",
-        "unsupported.rules",
+        "unsupported.rules", "far.rules", "atomics.rules",
+    ),
+    extension: (
+        &["+lsx", "+lasx"],
+        &[
+            built_in!("targets/loongarch": "vectors.isa", "lanes.isa"),
+            built_in!("rewrite-rules/loongarch": "vectors.rules", "lanes.rules"),
+        ],
     ),
     build,
 };
 
 const PROCESSORS: [&str; 8] = ["generic", "generic-la64", "loongarch64", "la464", "la664", "la64v1.0", "la64v1.1", ""];
+
+const RELAXATION: Relaxation = Relaxation {
+    mark: 100,
+    pairs: &[71, 75, 110],
+    branches: &[(0x1fffc, 64), (0x3ffffc, 65), (0x7fffffc, 66)],
+    differences: &[(1, [47, 52]), (2, [48, 53]), (4, [50, 55]), (8, [51, 56])],
+};
 
 struct LoongArch<'i> {
     isa: &'i Isa,
@@ -33,7 +50,7 @@ fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
     let preserved = list("ra fp s0 s1 s2 s3 s4 s5 s6 s7 s8 fs0 fs1 fs2 fs3 fs4 fs5 fs6 fs7");
     let untouched =
         preserved[1..].iter().copied().chain(list("zero tp sp r21")).map(|register| isa.registers.units(register));
-    let conventions = Conventions {
+    let mut conventions = Conventions {
         // Argument registers come late, so that they stay free for the values that are passed in them.
         order: vec![
             list("t0 t1 t2 t3 t4 t5 t6 t7 a7 a6 a5 a4 a3 a2 a1 a0 s0 s1 s2 s3 s4 s5 s6 s7 s8 fp ra"),
@@ -49,11 +66,16 @@ fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
         preserved,
         stack_pointer: list("sp")[0],
         frame_pointer: list("fp")[0],
-        links_frames: false,
         stack_align: 16,
         fixed_frame: None,
         jumps: vec![isa.built_in("b")],
     };
+    // Each vector register extends a float one. A call keeps none of them whole.
+    for bank in ["vr", "xr"].into_iter().filter(|bank| isa.registers.find(&format!("{bank}0")).is_some()) {
+        let numbered = |number| list(&format!("{bank}{number}"))[0];
+        conventions.order.push((8..23).chain((0..8).rev()).map(numbered).collect());
+        conventions.scratch.push(numbered(23));
+    }
     let (integer_arguments, float_arguments) =
         (list("a0 a1 a2 a3 a4 a5 a6 a7"), list("fa0 fa1 fa2 fa3 fa4 fa5 fa6 fa7"));
     Box::new(LoongArch { isa, conventions, integer_arguments, float_arguments })
@@ -73,15 +95,22 @@ impl Target for LoongArch<'_> {
         {
             return Err(Fault::nowhere("only the LP64D ABI, with the F and D extensions, is supported"));
         }
-        let medium = match processor.code_model {
-            "" | "small" | "normal" => false,
-            "medium" => true,
-            other => {
-                return Err(Fault::nowhere(format!("the `{other}` code model is not supported"))
-                    .help("use `normal` or `medium`"));
-            }
-        };
-        Ok(self.isa.features_where(&[("ual", processor.switch("ual") != Some(false)), ("medium", medium)]))
+        if !["", "small", "normal", "medium", "large", "extreme"].contains(&processor.code_model) {
+            return Err(Fault::nowhere(format!("the `{}` code model is not supported", processor.code_model))
+                .help("use `normal`, `medium` or `extreme`"));
+        }
+        let is_on = |name| processor.switch(name) == Some(true);
+        let lsx = processor.switch("lsx").unwrap_or(is_on("lasx"));
+        Ok(self.isa.features_where(&[
+            ("ual", processor.switch("ual") != Some(false)),
+            ("medium", processor.code_model == "medium"),
+            ("extreme", ["large", "extreme"].contains(&processor.code_model)),
+            ("lsx", lsx),
+            ("lasx", lsx && is_on("lasx")),
+            ("relax", is_on("relax")),
+            ("frecipe", is_on("frecipe")),
+            ("tlsdesc", is_on("tlsdesc")),
+        ]))
     }
 
     fn back_end(&self) -> BackEnd<'_> {
@@ -103,6 +132,8 @@ impl Native for LoongArch<'_> {
             write_addend: None,
             local_call: None,
             reorder_word: <[u8]>::reverse,
+            padding: &[0, 0, 0x40, 3],
+            relaxation: Some(&RELAXATION),
         }
     }
 }

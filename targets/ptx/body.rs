@@ -3,6 +3,7 @@
 use super::operands::Speller;
 use crate::collections::{Map, Set};
 use crate::diagnostic::Result;
+use crate::emit::Place;
 use crate::graph::BlockId;
 use crate::ir::{GlobalId, Module};
 use crate::machine::{self, Block, Function, Inst, Opcode, Operand};
@@ -19,6 +20,7 @@ struct Writer<'a> {
     /// The lines of each block that is written.
     lines: Vec<(BlockId, Vec<String>)>,
     is_labelled: Vec<bool>,
+    places: &'a Map<u32, Place>,
 }
 
 pub fn write(
@@ -26,6 +28,7 @@ pub fn write(
     isa: &Isa,
     id: GlobalId,
     mut function: Function,
+    places: &Map<u32, Place>,
     mentioned: &mut [bool],
 ) -> Result<String> {
     number_tables(&mut function, isa);
@@ -38,7 +41,7 @@ pub fn write(
     let function = &function;
     let speller = Speller::new(module, isa, id, function, &constants);
     let mut writer =
-        Writer { function, isa, speller, lines: Vec::new(), is_labelled: vec![false; function.blocks.len()] };
+        Writer { function, isa, speller, places, lines: Vec::new(), is_labelled: vec![false; function.blocks.len()] };
     let is_lone = |side: BlockId| cfg.predecessors[side].len() == 1;
     let sides: Vec<Option<usize>> =
         function.blocks.iter().map(|block| writer.predicated_side(block, is_lone)).collect();
@@ -131,10 +134,17 @@ impl Writer<'_> {
 
     fn block(&mut self, id: BlockId, predicated: Option<usize>, next: Option<BlockId>) -> Result<()> {
         let (block, mut lines) = (&self.function.blocks[id], Vec::new());
+        let (places, mut last) = (self.places, None);
+        let mut locate = |inst: &Inst, lines: &mut Vec<String>| {
+            let place = places.get(&inst.source.0).filter(|&place| last.replace(place) != Some(place));
+            lines.extend(place.map(|(file, line, column)| format!(".loc {file} {line} {column}")));
+        };
         for inst in block.body() {
+            locate(inst, &mut lines);
             self.speller.statement(inst, "", &mut lines)?;
         }
         let exit = block.terminator();
+        locate(exit, &mut lines);
         let mut targets: Vec<BlockId> = block.edges.iter().map(|edge| edge.target).collect();
         match exit.effect(self.isa) {
             Some(Op::Branch) => {

@@ -7,6 +7,7 @@ mod operands;
 mod variables;
 
 use crate::diagnostic::{Fault, Result};
+use crate::emit::Lines;
 use crate::ir::metadata::Meta;
 use crate::ir::{DataModel, GlobalId, Module, Value};
 use crate::ops::Ty;
@@ -20,6 +21,7 @@ pub const DESCRIPTION: Description = Description {
     rules: built_in!("rewrite-rules/ptx":
         "arithmetic.rules", "bits.rules", "extension.rules", "compare.rules", "floats.rules", "memory.rules",
     ),
+    extension: (&[], &[]),
     build: |isa, _| Box::new(Ptx { isa }),
 };
 
@@ -99,9 +101,6 @@ impl Abi for Ptx<'_> {
 impl Portable for Ptx<'_> {
     fn write(&self, program: Program<'_>) -> Result<String> {
         let Program { module, layout, processors, mut code } = program;
-        if let Some((_, offset)) = module.assembly.iter().find(|line| !line.0.trim().is_empty()) {
-            return Err(Fault::at(*offset, "module-level assembly is not supported"));
-        }
         let newest =
             processors.iter().filter_map(|processor| Some((generation(processor.cpu).ok()?, processor.cpu))).max();
         let ((number, least), cpu) = newest.unwrap_or((PROCESSORS[0], ""));
@@ -114,13 +113,15 @@ impl Portable for Ptx<'_> {
         let suffix = if cpu.ends_with('a') { "a" } else { "" };
         let mut text =
             format!(".version {}.{}\n.target sm_{number}{suffix}\n.address_size 64\n\n", version / 10, version % 10);
-        let mut bodies = String::new();
+        text.extend(module.assembly.iter().map(|line| format!("{}\n", line.0)));
+        let (mut bodies, mut lines) = (String::new(), Lines::default());
         let mut mentioned = vec![false; module.globals.len()];
         for id in module.source_order() {
             let Some(function) = code[id].take() else { continue };
             let locate = |fault: Fault| fault.or_at(module.globals[id].offset).in_function(&module.globals[id].name);
             bodies += &format!("\n{}\n", declarations::heading(module, layout, id).map_err(locate)?);
-            bodies += &body::write(module, self.isa, id, function, &mut mentioned).map_err(locate)?;
+            let places = Lines::compile_unit(module).map(|_| lines.of_function(module, id)).unwrap_or_default();
+            bodies += &body::write(module, self.isa, id, function, &places, &mut mentioned).map_err(locate)?;
         }
         let variables = variables::write(module, layout, &mut mentioned)?;
         for id in
@@ -129,6 +130,10 @@ impl Portable for Ptx<'_> {
             let heading = declarations::prototype(module, layout, id);
             text += &format!("{};\n", heading.map_err(|fault| fault.or_at(module.globals[id].offset))?);
         }
+        // ptxas reads only ASCII, and knows no escapes.
+        let plain = |file: &str| file.replace(|c: char| !c.is_ascii() || "\"\\".contains(c), "_");
+        bodies
+            .extend(lines.files.iter().zip(1..).map(|(file, number)| format!(".file {number} \"{}\"\n", plain(file))));
         Ok(text + &variables + &bodies)
     }
 }

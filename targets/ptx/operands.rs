@@ -187,7 +187,7 @@ impl<'a> Speller<'a> {
                 };
             }
         }
-        let spell = |operand: &AssemblyOperand| match *operand {
+        let spell = |operand: &AssemblyOperand, _: &str| match *operand {
             AssemblyOperand::Input(index, _) => inputs.get(index).cloned(),
             AssemblyOperand::Output(output) | AssemblyOperand::Tied { output, .. } => outputs.get(output).cloned(),
             AssemblyOperand::Text(ref text) => Some(text.clone()),

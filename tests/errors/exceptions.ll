@@ -1,13 +1,9 @@
-define void @f() personality ptr null {
-  invoke void @f() to label %a unwind label %a
+target triple = "bpfel"
+define void @f() personality ptr @f {
+  invoke void @f() to label %a unwind label %b
 a:
   ret void
+b:
+  %e = landingpad { ptr, i32 } cleanup
+  ret void
 }
-; error:
-; error: `invoke` is not supported
-;  --> exceptions.ll:2:3
-;   |
-; 2 |   invoke void @f() to label %a unwind label %a
-;   |   ^^^^^^
-;   |
-;   = note: in `@f`

@@ -66,16 +66,23 @@ fn check(architecture: &str, flags: &[&str]) {
     let target = (crate::cli::find_target(architecture).unwrap().0.build)(&rules.isa, architecture);
     let reorder = target.data_model().big_endian.then_some(target.back_end().native().unwrap().format().reorder_word);
     let mut random = SmallRng::seed_from_u64(0);
+    // llvm-mc picks the fewest words for each number.
+    let is_shortened = |record: &Instruction| record.name.starts_with("li.");
     let (mut cases, mut relocations, mut size) = (Vec::new(), Vec::new(), 0);
-    for record in rules.isa.instructions.iter().filter(|record| record.size > 0) {
+    for record in rules.isa.instructions.iter().filter(|record| record.size > 0 && !is_shortened(record)) {
         let before = cases.len();
         for sample in 0..SAMPLES {
             let operands = sample_operands(&rules.isa, record, sample, &mut random);
             let numbers: Vec<u64> = operands.iter().map(|operand| operand.1).collect();
             // The assembler refuses immediates for which the meaning is unspecified, such as an inverted field.
             if record.meaning.kind == crate::rules::Kind::Provided
+                && record.words.len() == 1
                 && record.meaning.args[0].evaluate(&mut &numbers[..]) == Some(0)
             {
+                continue;
+            }
+            // It also refuses an atomic update whose result shares a register with an operand.
+            if record.name.starts_with("am") && numbers[1..].contains(&numbers[0]) {
                 continue;
             }
             let mut bytes = Vec::new();
@@ -109,7 +116,7 @@ fn check(architecture: &str, flags: &[&str]) {
 #[test]
 #[ignore = "needs llvm-mc; `tests/run` runs it"]
 fn loongarch64() {
-    check("loongarch64", &["-mattr=+d,-relax"]);
+    check("loongarch64", &["-mattr=+d,+lasx,+frecipe,-relax"]);
 }
 
 #[test]

@@ -61,7 +61,7 @@ pub fn executed(triple: &str, source: &str, options: &Options) -> Vec<u8> {
 }
 
 /// The simulator knows nothing of packets, so QEMU runs those.
-fn emulated(triple: &str, source: &str, options: &Options) -> Vec<u8> {
+pub fn emulated(triple: &str, source: &str, options: &Options) -> Vec<u8> {
     let size = inspect(source, options, |compilation| {
         Ok(compilation.layout.size(compilation.module.globals[find(compilation.module, "out")].value_type))
     });

@@ -50,7 +50,9 @@ fn check(path: &Path, triple: &str) -> Result<(), String> {
     .unwrap();
     let is_noise = |line: &&str| {
         line.is_empty()
-            || [".globl", ".type", ".p2align", ".size", ".section"].iter().any(|word| line.trim().starts_with(word))
+            || [".globl", ".type", ".p2align", ".size", ".section", ".cfi_"]
+                .iter()
+                .any(|word| line.trim().starts_with(word))
     };
     check_golden(
         path,

@@ -15,6 +15,7 @@ mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
 mod unallocated;
+mod vectors;
 
 fn built_in(target: &str) -> crate::rules::RuleSet {
     crate::rules::RuleSet::load(crate::cli::find_target(target).unwrap().0.files(), false).unwrap()

@@ -43,10 +43,14 @@ fn instance(isa: &Isa, id: InstId, sample: Option<usize>, random: &mut SmallRng)
     inst
 }
 
+pub fn takes_only_symbols(record: &Instruction) -> bool {
+    record.syntax.iter().any(|piece| matches!(piece, crate::rules::Piece::Text(text) if text.contains('@')))
+}
+
 /// Those with relocations, and those that need another instruction first, are left to whole programs.
 fn stands_alone(record: &Instruction) -> bool {
     let is_branch = record.effect == Some(Op::Branch) && record.name != "endloop0";
-    let is_relocated = ["call", "tail", "pcrel", "ldw.got"].contains(&&*record.name);
+    let is_relocated = ["call", "tail"].contains(&&*record.name) || takes_only_symbols(record);
     (is_branch || !record.forms.is_empty()) && !is_relocated && !record.name.starts_with("jump.")
 }
 

@@ -5,6 +5,12 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// The command. Only the tests outside the library have it.
+pub const BINARY: &str = match option_env!("CARGO_BIN_EXE_egraph-isel") {
+    Some(path) => path,
+    None => "",
+};
+
 /// The files with one extension in a folder of the repository, in order.
 pub fn fixtures(folder: &str, extension: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
@@ -54,10 +60,28 @@ pub fn unpacked(name: &str) -> PathBuf {
     Path::new(&folder).join(name)
 }
 
+/// The folder of a crate that holds C sources, which Cargo fetches.
+pub fn crate_sources(name: &str, version: &str) -> PathBuf {
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = format!(
+        "[package]\nname = 'fetch'\n[lib]\npath = 'lib.rs'\n[workspace]\n[dependencies]\n{name} = '={version}'\n"
+    );
+    std::fs::write(folder.path().join("Cargo.toml"), manifest).unwrap();
+    let found = run(Command::new(env!("CARGO")).args(["metadata", "--format-version=1"]).current_dir(&folder));
+    let found: serde_json::Value = serde_json::from_slice(&found).unwrap();
+    let package = found["packages"].as_array().unwrap().iter().find(|package| package["name"] == name).unwrap();
+    Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap().into()
+}
+
 /// Links an object against musl and runs it under QEMU. It must exit with 0; returns its output.
 pub fn link_and_run(architecture: &str, object: &Path) -> Vec<u8> {
     let (program, runtime) = (object.with_extension("elf"), unpacked(&format!("{architecture}-runtime")));
     let libraries = std::fs::read_dir(&runtime).unwrap().map(|entry| entry.unwrap().path());
-    run(Command::new("ld.lld-22").arg("-static").arg(object).args(libraries).arg("-o").arg(&program));
+    run(Command::new("ld.lld-22")
+        .args(["-static", "--eh-frame-hdr"])
+        .arg(object)
+        .args(libraries)
+        .arg("-o")
+        .arg(&program));
     run(Command::new(unpacked(&format!("emulators/qemu-{architecture}"))).arg(program))
 }

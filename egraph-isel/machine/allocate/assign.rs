@@ -87,7 +87,7 @@ pub fn assign(
         machine,
         first_order,
         unopened: preserved.without(occupancy.claimed(&[Span::new(0, u32::MAX)])),
-        reserved: if function.surroundings.dynamic_stack {
+        reserved: if function.surroundings.has_frame_pointer {
             isa.registers.units(conventions.frame_pointer)
         } else {
             BitSet::default()

@@ -39,9 +39,9 @@ pub fn check(function: &Function, points: &Points, allocation: &Allocation, mach
         let id = points.cfg.order[rank as usize];
         let mut state = entries[id].clone().unwrap_or_default();
         for (first, inst) in points.insts(function, id) {
-            checker.instruction(&mut state, inst, first / 4).map_err(|what| {
-                Fault::nowhere(format!("internal error: the register allocation {what}, in b{} at {inst:?}", id.0))
-            })?;
+            checker
+                .instruction(&mut state, inst, first / 4)
+                .map_err(|what| Fault::internal(format!("the register allocation {what}, in b{} at {inst:?}", id.0)))?;
         }
         for (index, edge) in function.blocks[id].edges.iter().enumerate() {
             let mut arriving = checker.follow(state.clone(), id, index);
@@ -72,7 +72,6 @@ impl Checker<'_> {
     }
 
     fn define(&self, state: &mut State, value: Virtual, register: Register) {
-        self.clobber(state, self.machine.isa().registers.units(register));
         state.0.retain(|pair| pair.1 != value);
         state.0.insert((Location::Register(register), value));
     }
@@ -131,6 +130,7 @@ impl Checker<'_> {
             return Err("loses a value");
         }
         self.clobber(state, self.machine.writes(inst));
+        result.iter().for_each(|result| self.clobber(state, isa.registers.units(result.1)));
         result.iter().chain(inst.outputs()).for_each(|&(value, register)| self.define(state, value, register));
         self.run_moves(state, Gap::After(number));
         Ok(())

@@ -65,9 +65,10 @@ pub fn resolve(
     parallel.sort_unstable();
     parallel.dedup();
     let (mut moves, mut spares) = (Map::default(), Map::default());
+    let widest = parallel.iter().map(|entry| isa.registers.banks[entry.1].widest().bytes().into()).fold(8, u64::max);
     let mut slot = |which: usize| {
         *spares.entry(which).or_insert_with(|| {
-            slots.push(Slot { size: 8, align: 8 });
+            slots.push(Slot { size: widest, align: 8 });
             Location::Slot(SlotId::new(slots.len() - 1))
         })
     };
@@ -122,7 +123,7 @@ fn find_homes(
         };
         let candidates = if function.surroundings.calls_returns_twice { 0 } else { SLOT_CANDIDATES };
         let index = (0..shared.len()).rev().take(candidates).find(|&index| fits(&shared[index])).unwrap_or_else(|| {
-            slots.push(Slot { size, align: size });
+            slots.push(Slot { size, align: size.min(16) });
             shared.push((SlotId::new(slots.len() - 1), BTreeMap::new()));
             shared.len() - 1
         });

@@ -130,7 +130,11 @@ fn note_instruction(webs: &mut [Web], affinities: &mut Vec<Affinity>, inst: &Ins
             webs[value].touches.push(Touch { point, is_def, need: Need::Fixed(register), weight })
         });
     }
-    if let Some(result) = result.filter(|_| inst.is_pure(isa) && inst.virtual_uses(isa).next().is_none()) {
+    // Moves may hold a value in the scratch register that some instructions overwrite.
+    let is_repeatable = || inst.record(isa).is_none_or(|record| record.writes == Default::default());
+    if let Some(result) =
+        result.filter(|_| inst.is_pure(isa) && inst.virtual_uses(isa).next().is_none() && is_repeatable())
+    {
         webs[result].recipe = Some((result, inst.clone()));
     }
 }

@@ -136,10 +136,7 @@ pub fn verify_bundles(code: &Code, bundler: &dyn Bundler) -> Result<()> {
         code.encoded.iter().flat_map(|encoded| &encoded.offsets).zip(&code.insts).collect();
     for bundle in placed.chunk_by(|one, other| one.0 == other.0) {
         if let Some(fault) = bundler.fault(&bundle.iter().map(|member| member.1).collect::<Vec<_>>()) {
-            return Err(Fault::nowhere(format!(
-                "internal error: the packet at byte {} is wrong: {fault}",
-                bundle[0].0
-            )));
+            return Err(Fault::internal(format!("the packet at byte {} is wrong: {fault}", bundle[0].0)));
         }
     }
     Ok(())

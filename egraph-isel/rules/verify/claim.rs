@@ -2,6 +2,9 @@
 //!
 //! Instructions are replaced by their meanings. Whatever a rule may not rely on becomes an unknown of its own: the
 //! bits above a narrow operand, the contents of memory, and how much of a value the analysis happens to know.
+//!
+//! A vector stands for any one of its lanes. What moves lanes across one another has no meaning for one, so both sides
+//! must do that alike and to equal operands.
 
 use crate::ops::{Op, Shape, Ty};
 use crate::rules::{Arrow, Expr, Isa, Kind, Query, Role, Rule, Sort};
@@ -55,6 +58,8 @@ struct Side {
     loads: Vec<(Expr, Ty)>,
     /// The operation and the operands of its effect.
     effect: Option<(Op, Vec<Expr>)>,
+    /// Each operation across lanes, with the types of its result and its operands, and those operands.
+    crossings: Vec<(Op, Vec<Ty>, Vec<Expr>)>,
 }
 
 /// A value, and when it is specified.
@@ -203,6 +208,13 @@ impl Claim {
             self.require("the loads differ in bytes", count(ty.bytes() as usize), count(other_ty.bytes() as usize));
             self.require("the addresses of the loads differ", address, other_address);
         }
+        let kinds = |side: &[(Op, Vec<Ty>, Vec<Expr>)]| Vec::from_iter(side.iter().map(|own| (own.0, own.1.clone())));
+        if kinds(&left.crossings) == kinds(&right.crossings) {
+            let [args, others] = [left.crossings, right.crossings].map(|side| side.into_iter().flat_map(|own| own.2));
+            args.zip(others).for_each(|(arg, other)| self.require("lanes move differently", arg, other));
+        } else {
+            self.require("the operations across lanes differ", truth(), number(Ty::I1, 0));
+        }
         match (left.effect, right.effect) {
             (None, None) => {}
             (Some((op, args)), Some((same, others))) if op == same => {
@@ -276,8 +288,10 @@ impl Builder<'_> {
 
     fn variable(&mut self, name: &str, sort: Sort) -> Term {
         let value = match sort {
-            Sort::Value(ty) => self.unknown(name.into(), ty, UnknownRole::Input),
-            Sort::Number(ty) => convert(&self.unknown(name.into(), ty, UnknownRole::Constant), Op::Sext, Ty::I64),
+            Sort::Value(ty) => self.unknown(name.into(), ty.lane(), UnknownRole::Input),
+            Sort::Number(ty) => {
+                convert(&self.unknown(name.into(), ty.lane(), UnknownRole::Constant), Op::Sext, Ty::I64)
+            }
             Sort::Anchor(_) => self.unknown(name.into(), Ty::I64, UnknownRole::Input),
         };
         Term { value, specified: truth() }
@@ -311,8 +325,20 @@ impl Builder<'_> {
             expr.args.iter().map(|arg| self.term(arg, variables, nodes && !expr.is_leaf_op())).collect();
         let args: Vec<Expr> = terms.iter().map(|term| term.value.clone()).collect();
         let mut specified = all(terms.iter().map(|term| term.specified.clone()));
-        let pointer = self.isa.pointer();
+        let (pointer, whole) = (self.isa.pointer(), expr);
+        let types = || Vec::from_iter([whole].into_iter().chain(&whole.args).map(|part| part.ty));
+        let expr = &Expr::leaf(whole.kind, whole.ty.lane());
+        if let Some(op @ (Op::Store | Op::FExt | Op::FDemote)) = expr.op()
+            && whole.args.iter().any(|arg| arg.ty.is_vector())
+        {
+            self.side.crossings.push((op, types(), Vec::new()));
+        }
         let value = match expr.kind {
+            Kind::Op(Op::Splat) => args[0].clone(),
+            Kind::Op(op) if matches!(op.shape(), Shape::Across(_)) => {
+                self.side.crossings.push((op, types(), args));
+                self.unknown(format!("moved lanes {}", self.side.crossings.len()), expr.ty, UnknownRole::Input)
+            }
             Kind::Variable(index) => return variables[index].clone(),
             Kind::Query(query, index) => self.query(query, &variables[index].value),
             Kind::Offset => binary(Op::Add, &args[0], &args[1]),
@@ -329,7 +355,7 @@ impl Builder<'_> {
             Kind::Op(_) if expr.is_leaf_op() => convert(&args[0], Op::Zext, expr.ty),
             Kind::Op(Op::StackPointer) => self.unknown("the stack pointer".into(), expr.ty, UnknownRole::Input),
             Kind::Op(Op::Load) => {
-                self.side.loads.push((args[0].clone(), expr.ty));
+                self.side.loads.push((args[0].clone(), whole.ty));
                 convert(&self.unknown("memory".into(), expr.ty, UnknownRole::Input), Op::Zext, expr.ty)
             }
             Kind::Op(op) if op.has_site() => {
@@ -396,6 +422,9 @@ impl Builder<'_> {
             operands.push(term);
         }
         let term = self.term(&instruction.meaning, &operands, false);
-        Term { value: if node.ty == Ty::Effect { term.value } else { convert(&term.value, Op::Zext, node.ty) }, ..term }
+        Term {
+            value: if node.ty == Ty::Effect { term.value } else { convert(&term.value, Op::Zext, node.ty.lane()) },
+            ..term
+        }
     }
 }

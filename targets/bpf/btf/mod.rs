@@ -77,10 +77,12 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
     let length = 4 * words.len() as u32;
     let mut main = with_header(unit, &[0, length, length, strings.len() as u32], &words);
     main.extend(strings);
-    let section = |name: &str, bytes| Section {
-        name: name.into(),
-        kind: SectionKind::Description,
-        items: vec![Item { name: None, align: 4, data: Some(vec![Chunk::Bytes(bytes)]), offset: 0 }],
+    let section = |name: &str, bytes| {
+        Section::new(
+            name,
+            SectionKind::Description,
+            vec![Item { name: None, align: 4, data: Some(vec![Chunk::Bytes(bytes)]), offset: 0 }],
+        )
     };
     let lengths = extension.each_ref().map(|part| 4 * part.len() as u32);
     let fields = [0, lengths[0], lengths[0], lengths[1], lengths[0] + lengths[1], lengths[2]];

@@ -56,8 +56,10 @@ fn write_case(isa: &Isa, bundler: &dyn Bundler, id: InstId, values: &[u64], code
 
 /// The others are run by whole programs: calls, frames, addresses, and what is made with the packets.
 fn has_result(record: &Instruction) -> bool {
-    let is_plain =
-        !record.forms.is_empty() && record.label().is_none() && !["pcrel", "ldw.got"].contains(&&*record.name);
+    let is_plain = !record.forms.is_empty()
+        && record.label().is_none()
+        && record.name != "read-ugp"
+        && !super::super::packets::takes_only_symbols(record);
     match record.effect {
         None | Some(Op::Load | Op::Store) => is_plain,
         effect => effect == Some(Op::Branch) && record.operands.len() > 1,

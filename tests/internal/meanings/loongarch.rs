@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use super::super::encodings::{sample_operands, spelled};
 use super::emulated::{CELL, Case, check};
 use super::{CONTENTS, register_value};
-use crate::ops::{Op, Ty};
+use crate::ops::{Op, Shape, Ty};
 use crate::rules::{Instruction, Isa, Role};
 
 const CASES: usize = 300;
@@ -85,9 +85,13 @@ fn under_qemu() {
     let rules = super::super::built_in("loongarch64");
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
-    // Calls, returns and the stack pointer have no result to compare; the whole programs run them.
+    // Calls, returns, threads, vectors and the stack pointer have no result to compare; whole programs run them.
     let has_result = |record: &&Instruction| {
-        record.size > 0 && matches!(record.effect, None | Some(Op::Load | Op::Store | Op::Branch))
+        let is_vector = |role| matches!(role, Role::Def { ty, .. } | Role::Use { ty, .. } if ty.is_vector());
+        let is_tested_elsewhere =
+            record.name.contains(".tls.") || record.operands.iter().any(|own| is_vector(own.role));
+        let accesses = |op: Op| matches!(op.shape(), Shape::Load | Shape::Store | Shape::Update(_));
+        record.size > 0 && !is_tested_elsewhere && record.effect.is_none_or(|op| op == Op::Branch || accesses(op))
     };
     for record in rules.isa.instructions.iter().filter(has_result) {
         let before = cases.len();

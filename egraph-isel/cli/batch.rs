@@ -1,0 +1,165 @@
+//! `egraph-isel compile --out-dir`: many modules at once.
+
+use std::collections::hash_map::Entry;
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::{Component, Path, PathBuf};
+use std::process::ExitCode;
+
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::compile::{compile_file, output_name};
+use super::files;
+use super::findings::Format;
+use super::setup::Loaded;
+use crate::collections::Map;
+use crate::diagnostic::Error;
+use crate::options::Options;
+use crate::pipeline::thread_pool;
+
+struct Task {
+    input: PathBuf,
+    output: PathBuf,
+}
+
+#[derive(Serialize)]
+struct Outcome {
+    input: String,
+    status: &'static str,
+    #[serde(flatten)]
+    details: Details,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Details {
+    Compiled { output: String, bytes: usize },
+    Failed { message: String, line: Option<usize>, column: Option<usize> },
+}
+
+#[derive(Serialize)]
+struct Summary {
+    compiled: usize,
+    failed: usize,
+    results: Vec<Outcome>,
+}
+
+/// The arguments, with each `@list` replaced by its lines.
+fn listed(arguments: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let mut paths = Vec::new();
+    for argument in arguments {
+        match argument.to_str().and_then(|text| text.strip_prefix('@')).filter(|_| !argument.exists()) {
+            Some(list) => {
+                let (name, bytes) = files::read(list.as_ref())?;
+                let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+                let text = text.ok_or_else(|| Error::plain(format!("the list `{name}` is not UTF-8")))?;
+                paths.extend(
+                    text.trim_start_matches('\u{feff}')
+                        .lines()
+                        .map(str::trim)
+                        .filter(|line| !line.is_empty())
+                        .map(PathBuf::from),
+                );
+            }
+            None if files::is_standard_stream(argument) => {
+                return Err(Error::plain("`--out-dir` needs files or folders to compile"));
+            }
+            None => paths.push(argument.clone()),
+        }
+    }
+    Ok(paths)
+}
+
+/// Each module in a folder with its path from there. A file keeps its folders if it lies below the current one.
+fn modules(path: &Path) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
+    if !path.is_dir() {
+        let is_below = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        let kept = if is_below { path } else { path.file_name().unwrap_or_default().as_ref() };
+        return Ok(vec![(path.into(), kept.components().filter(|&part| part != Component::CurDir).collect())]);
+    }
+    let mut found = Vec::new();
+    for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
+        let member =
+            entry.map_err(|error| Error::plain(format!("cannot read `{}`: {error}", path.display())))?.into_path();
+        if files::is_module(&member) && !member.is_dir() {
+            found.push((member.clone(), member.strip_prefix(path).unwrap_or(&member).into()));
+        }
+    }
+    if found.is_empty() {
+        return Err(Error::plain(format!("the folder `{}` has no `.ll` or `.bc` files", path.display())));
+    }
+    Ok(found)
+}
+
+fn tasks(arguments: &[PathBuf], folder: &Path, options: &Options) -> Result<Vec<Task>, Error> {
+    let (mut tasks, mut writers) = (Vec::<Task>::new(), Map::default());
+    for path in listed(arguments)? {
+        for (input, relative) in modules(&path)? {
+            let output = folder.join(output_name(&relative, options.file_type));
+            match writers.entry(output.clone()) {
+                Entry::Vacant(vacant) => {
+                    vacant.insert(tasks.len());
+                    tasks.push(Task { input, output });
+                }
+                Entry::Occupied(known) if tasks[*known.get()].input == input => {}
+                Entry::Occupied(known) => {
+                    let [one, other, output] = [&tasks[*known.get()].input, &input, &output].map(|path| path.display());
+                    return Err(Error::plain(format!("`{one}` and `{other}` would both be compiled to `{output}`")));
+                }
+            }
+        }
+    }
+    Ok(tasks)
+}
+
+pub fn run(arguments: &[PathBuf], folder: &Path, format: Format, options: Options) -> Result<ExitCode, Error> {
+    let (tasks, loaded) = (tasks(arguments, folder, &options)?, Loaded::default());
+    let pool = thread_pool(options.threads.map_or(0, usize::from)).map_err(|fault| fault.unplaced())?;
+    // The threads go to the files, if there are several.
+    let options =
+        Options { threads: if tasks.len() > 1 { Some(NonZeroUsize::MIN) } else { options.threads }, ..options };
+    let progress = ProgressBar::new(tasks.len() as u64);
+    let compile = |task: &Task| {
+        let parent = task.output.parent().unwrap_or(folder);
+        let made = std::fs::create_dir_all(parent)
+            .map_err(|error| Error::plain(format!("cannot make `{}`: {error}", parent.display())));
+        let result = made.and_then(|()| compile_file(&loaded, &task.input, &task.output, &options));
+        progress.inc(1);
+        result
+    };
+    let results: Vec<_> = pool.install(|| tasks.par_iter().with_max_len(1).map(compile).collect());
+    progress.finish_and_clear();
+    let failed = results.iter().filter(|result| result.is_err()).count();
+    let mut summary = Summary { compiled: tasks.len() - failed, failed, results: Vec::new() };
+    for (task, result) in tasks.iter().zip(results) {
+        let input = task.input.display().to_string();
+        let (status, details) = match result {
+            Ok((log, bytes)) => {
+                eprint!("{log}");
+                ("compiled", Details::Compiled { output: task.output.display().to_string(), bytes })
+            }
+            Err(error) => {
+                eprintln!("{error}\n");
+                (
+                    "failed",
+                    Details::Failed { message: error.message().into(), line: error.line(), column: error.column() },
+                )
+            }
+        };
+        summary.results.push(Outcome { input, status, details });
+    }
+    let mut text = Vec::new();
+    if format == Format::Json {
+        serde_json::to_writer_pretty(&mut text, &summary).expect("it holds only numbers and strings");
+        text.push(b'\n');
+    } else {
+        for outcome in summary.results.iter().filter(|outcome| matches!(outcome.details, Details::Failed { .. })) {
+            let _ = writeln!(text, "failed: {}", outcome.input.escape_debug());
+        }
+        let _ = writeln!(text, "{} compiled, {failed} failed", summary.compiled);
+    }
+    files::write("-".as_ref(), &text)?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

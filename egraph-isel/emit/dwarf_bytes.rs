@@ -1,0 +1,79 @@
+//! Takes what `gimli` writes, with its relocations, as chunks.
+
+use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget};
+use gimli::{RunTimeEndian, SectionId};
+
+use super::{Address, Anchor, Chunk, Unit};
+use crate::diagnostic::Fault;
+
+#[derive(Clone)]
+pub struct Bytes {
+    writer: EndianVec<RunTimeEndian>,
+    relocations: Vec<Relocation>,
+}
+
+/// What `gimli`'s symbols stand for.
+#[derive(Default)]
+pub struct Anchors(Vec<Anchor<'static>>);
+
+impl Anchors {
+    pub fn address(&mut self, anchor: Anchor<'static>) -> gimli::write::Address {
+        self.0.push(anchor);
+        gimli::write::Address::Symbol { symbol: self.0.len() - 1, addend: 0 }
+    }
+}
+
+impl RelocateWriter for Bytes {
+    type Writer = EndianVec<RunTimeEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.writer
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.writer
+    }
+
+    fn relocate(&mut self, relocation: Relocation) {
+        self.relocations.push(relocation);
+    }
+}
+
+impl Bytes {
+    pub fn new(unit: &Unit<'_>) -> Self {
+        let order = if unit.layout.model.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
+        Self { writer: EndianVec::new(order), relocations: Vec::new() }
+    }
+
+    /// `start` names the first byte, and `section` that of another section. Only unwind tables hold distances.
+    pub fn chunks(
+        &self,
+        start: Anchor<'static>,
+        anchors: &Anchors,
+        section: impl Fn(SectionId) -> Option<Anchor<'static>>,
+    ) -> Vec<Chunk> {
+        let (bytes, mut relocations, mut chunks, mut done) =
+            (self.writer.slice(), self.relocations.clone(), Vec::new(), 0);
+        relocations.sort_by_key(|relocation| relocation.offset);
+        for Relocation { offset: at, size, target, addend, eh_pe } in relocations {
+            let plus = match target {
+                RelocationTarget::Symbol(index) => Some(anchors.0[index]),
+                RelocationTarget::Section(id) => section(id),
+            };
+            let (minus, offset) = if eh_pe.is_some() { (Some(start), addend - at as i64) } else { (None, addend) };
+            let value = Address { plus, minus, offset, is_cast: false };
+            chunks.extend([Chunk::Bytes(bytes[done..at].into()), Chunk::Address { bytes: size, value }]);
+            done = at + usize::from(size);
+        }
+        chunks.push(Chunk::Bytes(bytes[done..].into()));
+        chunks
+    }
+}
+
+pub fn encoding(unit: &Unit<'_>, version: u16) -> gimli::Encoding {
+    gimli::Encoding { address_size: unit.layout.model.pointer_bits as u8 / 8, format: gimli::Format::Dwarf32, version }
+}
+
+pub fn unwritable(error: gimli::write::Error) -> Fault {
+    Fault::nowhere(format!("DWARF cannot describe this module: {error}"))
+}

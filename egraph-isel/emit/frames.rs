@@ -1,0 +1,145 @@
+//! The unwind table: `.eh_frame` in an object, and directives in assembly text.
+//!
+//! DWARF numbers a register as the index of its unit.
+
+use std::ops::Range;
+
+use gimli::write::{CallFrameInstruction as Step, CommonInformationEntry, EhFrame, FrameDescriptionEntry, FrameTable};
+use gimli::{DW_EH_PE_indirect, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe};
+
+use super::dwarf_bytes::{Anchors, Bytes, encoding, unwritable};
+use super::handlers::Tables;
+use super::{Anchor, Item, Section, SectionKind, Unit};
+use crate::diagnostic::Result;
+use crate::ir::GlobalId;
+use crate::machine::{Code, Conventions, Row};
+use crate::ops::Op;
+use crate::rules::{Isa, Register};
+
+pub const DISTANCE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
+pub const DISTANCE_TO_POINTER: DwEhPe = DwEhPe(DW_EH_PE_indirect.0 | DISTANCE.0);
+
+/// Instructions that one entry describes.
+struct Procedure {
+    function: GlobalId,
+    insts: Range<usize>,
+    /// Each holds from the instruction at its index on.
+    steps: Vec<(usize, Step)>,
+    /// The pointer to the personality, and the table that it reads.
+    handlers: Option<[Anchor<'static>; 2]>,
+}
+
+fn number(register: Register) -> gimli::Register {
+    gimli::Register(register.0 as u16)
+}
+
+pub fn describe_frames(unit: &mut Unit<'_>, conventions: &Conventions, as_text: bool) -> Result<()> {
+    let (mut procedures, mut tables) = (Vec::new(), Tables::default());
+    for (function, code) in unit.functions().filter(|(_, code)| !code.rows.is_empty()) {
+        let (offsets, own) = (code.offsets(unit.isa), code.own_length());
+        let indices = Vec::from_iter(0..code.insts.len());
+        let together =
+            |&one: &usize, &next: &usize| next != own && code.rows[one].is_some() == code.rows[next].is_some();
+        for run in indices.chunk_by(together).filter(|run| code.rows[run[0]].is_some()) {
+            let insts = run[0]..run[0] + run.len();
+            let steps = steps(code, run, &offsets, unit.isa, conventions.stack_pointer);
+            let handlers = (insts.start < own).then(|| tables.add(unit, function, code, &offsets)).flatten();
+            procedures.push(Procedure { function, insts, steps, handlers });
+        }
+    }
+    tables.finish(unit);
+    if as_text {
+        procedures.iter().for_each(|procedure| add_directives(unit, procedure));
+        Ok(())
+    } else {
+        add_section(unit, conventions, procedures)
+    }
+}
+
+/// Where each unit of the saved registers lies, from the top of the frame.
+fn places(row: &Row, isa: &Isa) -> Vec<(gimli::Register, i32)> {
+    let word = isa.pointer().bytes() as i32;
+    let of_register = |&(register, depth): &(Register, u64)| {
+        let units = isa.registers.units(register).iter().zip(0..);
+        units.map(move |(unit, index)| (number(Register::new(unit)), index * word - depth as i32))
+    };
+    row.saved.iter().flat_map(of_register).collect()
+}
+
+fn steps(code: &Code, run: &[usize], offsets: &[u64], isa: &Isa, stack_pointer: Register) -> Vec<(usize, Step)> {
+    let (mut steps, mut known) = (Vec::new(), Row::at_entry(stack_pointer));
+    for bundle in run.chunk_by(|&one, &next| offsets[one] == offsets[next]) {
+        // An exception comes to a call after all of its bundle has been done.
+        let call = bundle.iter().find(|&&index| code.insts[index].effect(isa) == Some(Op::Call));
+        let Some(row) = code.rows[*call.unwrap_or(&bundle[0])].as_ref().filter(|&row| *row != known) else { continue };
+        let (old, new) = (places(&known, isa), places(row, isa));
+        let base = match row.base {
+            same if same == known.base => None,
+            (register, distance) if register == known.base.0 => Some(Step::CfaOffset(distance as i32)),
+            (register, distance) => Some(Step::Cfa(number(register), distance as i32)),
+        };
+        let restored = old.iter().filter(|place| !new.contains(place)).map(|place| Step::Restore(place.0));
+        let saved = new.iter().filter(|place| !old.contains(place)).map(|place| Step::Offset(place.0, place.1));
+        steps.extend(base.into_iter().chain(restored).chain(saved).map(|step| (bundle[0], step)));
+        known = row.clone();
+    }
+    steps
+}
+
+fn add_directives(unit: &mut Unit<'_>, procedure: &Procedure) {
+    let mut add = |index, text: String| unit.directives.entry((procedure.function, index)).or_default().push(text);
+    add(procedure.insts.start, ".cfi_startproc".into());
+    if let Some([Anchor::Numbered(personality), Anchor::Numbered(table)]) = procedure.handlers {
+        add(procedure.insts.start, format!(".cfi_personality {}, .Ldata{personality}", DISTANCE_TO_POINTER.0));
+        add(procedure.insts.start, format!(".cfi_lsda {}, .Ldata{table}", DISTANCE.0));
+    }
+    for (index, step) in &procedure.steps {
+        add(
+            *index,
+            match step {
+                Step::Cfa(register, distance) => format!(".cfi_def_cfa {}, {distance}", register.0),
+                Step::CfaOffset(distance) => format!(".cfi_def_cfa_offset {distance}"),
+                Step::Offset(register, offset) => format!(".cfi_offset {}, {offset}", register.0),
+                Step::Restore(register) => format!(".cfi_restore {}", register.0),
+                _ => unreachable!("no other steps are made"),
+            },
+        );
+    }
+    add(procedure.insts.end, ".cfi_endproc".into());
+}
+
+fn add_section(unit: &mut Unit<'_>, conventions: &Conventions, procedures: Vec<Procedure>) -> Result<()> {
+    if procedures.is_empty() {
+        return Ok(());
+    }
+    let (mut table, mut anchors, mut personalities) = (FrameTable::default(), Anchors::default(), Vec::new());
+    let link = unit.isa.registers.units(conventions.preserved[0]).iter().last().unwrap_or(0);
+    let (mut known, mut offsets) = (None, Vec::new());
+    for Procedure { function, insts, steps, handlers } in procedures {
+        let mut common = CommonInformationEntry::new(encoding(unit, 1), 1, -4, number(Register::new(link)));
+        common.fde_address_encoding = DISTANCE;
+        common.add_instruction(Step::Cfa(number(conventions.stack_pointer), 0));
+        if known.replace(function) != Some(function) {
+            offsets = unit.code[function].iter().flat_map(|code| code.offsets(unit.isa)).collect();
+        }
+        let offset = |index: usize| (offsets[index] - offsets[insts.start]) as u32;
+        let mut entry =
+            FrameDescriptionEntry::new(anchors.address(Anchor::Inst(function, insts.start)), offset(insts.end));
+        if let Some([personality, data]) = handlers {
+            if !personalities.iter().any(|known: &(_, _)| known.0 == personality) {
+                personalities.push((personality, anchors.address(personality)));
+            }
+            let address = personalities.iter().find(|known| known.0 == personality).map(|known| known.1);
+            common.personality = address.map(|address| (DISTANCE_TO_POINTER, address));
+            (common.lsda_encoding, entry.lsda) = (Some(DISTANCE), Some(anchors.address(data)));
+        }
+        steps.into_iter().for_each(|(index, step)| entry.add_instruction(offset(index), step));
+        let common = table.add_cie(common);
+        table.add_fde(common, entry);
+    }
+    let (mut bytes, start) = (EhFrame(Bytes::new(unit)), unit.new_anchor());
+    table.write_eh_frame(&mut bytes).map_err(unwritable)?;
+    let item = Item::of(start, (unit.layout.model.pointer_bits / 8).into(), bytes.0.chunks(start, &anchors, |_| None));
+    unit.sections.push(Section::new(".eh_frame", SectionKind::ReadOnly, vec![item]));
+    Ok(())
+}

@@ -1,0 +1,4 @@
+target triple = "hexagon-unknown-elf"
+define void @f() {
+  ret void
+}

@@ -1,0 +1,4 @@
+define void @f() personality ptr @f {
+  %pad = cleanuppad within none []
+  unreachable
+}

@@ -1,0 +1,4 @@
+@g = ifunc void (), ptr @f
+define ptr @f() {
+  ret ptr null
+}

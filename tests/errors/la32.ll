@@ -1,0 +1,4 @@
+target triple = "loongarch32"
+define void @f() {
+  ret void
+}

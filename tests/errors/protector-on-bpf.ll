@@ -1,0 +1,4 @@
+target triple = "bpfel"
+define void @f() sspreq {
+  ret void
+}

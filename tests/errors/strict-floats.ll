@@ -1,0 +1,5 @@
+define float @f(float %x) {
+  %y = call float @llvm.experimental.constrained.sqrt.f32(float %x, metadata !"round.dynamic", metadata !"fpexcept.strict")
+  ret float %y
+}
+declare float @llvm.experimental.constrained.sqrt.f32(float, metadata, metadata)

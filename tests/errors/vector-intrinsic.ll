@@ -1,0 +1,5 @@
+define <4 x i32> @f(<4 x i32> %x) {
+  %y = call <4 x i32> @llvm.loongarch.lsx.vsat.w(<4 x i32> %x, i32 3)
+  ret <4 x i32> %y
+}
+declare <4 x i32> @llvm.loongarch.lsx.vsat.w(<4 x i32>, i32)
