@@ -91,7 +91,10 @@ fn what_only_hexagon_has() {
 fn what_only_loongarch_has() {
     for flags in [&["-O2"][..], &["-O0"], &["-Oz", "-mstrict-align"], &["-O2", "-ffast-math", "-mfrecipe"]] {
         let ir = to_ir(clang("clang-22", "loongarch64"), "loongarch64", "tests/programs/loongarch.c", flags);
-        assert_eq!(compile_and_run("loongarch64", ir.path(), &[]), "", "{flags:?}");
+        let printed = compile_and_run("loongarch64", ir.path(), &["--rules", "tests/programs/estimates.isa"]);
+        assert_eq!(printed, "", "{flags:?}");
+        let text = String::from_utf8(run(compiler().arg(ir.path()).args(["-o", "-"]))).unwrap();
+        assert_eq!(text.contains("frecipe.d") && text.contains("frsqrte.d"), flags.contains(&"-mfrecipe"));
     }
 }
 

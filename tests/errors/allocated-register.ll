@@ -4,3 +4,11 @@ define i64 @f() {
 }
 declare i64 @llvm.read_register.i64(metadata)
 !0 = !{!"$s0"}
+; error:
+; error: a variable in `s0`, which the compiler itself uses, is not supported
+;  --> allocated-register.ll:2:8
+;   |
+; 2 |   %x = call i64 @llvm.read_register.i64(metadata !0)
+;   |        ^^^^
+;   |
+;   = note: in `@f`

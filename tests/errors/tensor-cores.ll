@@ -4,3 +4,11 @@ define i32 @f(ptr addrspace(3) %p) {
   ret i32 %x
 }
 declare i32 @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.b16.p3(ptr addrspace(3))
+; error:
+; error: the intrinsic `llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.b16.p3` is not supported
+;  --> tensor-cores.ll:3:8
+;   |
+; 3 |   %x = call i32 @llvm.nvvm.ldmatrix.sync.aligned.m8n8.x1.b16.p3(ptr addrspace(3) %p)
+;   |        ^^^^
+;   |
+;   = note: in `@f`

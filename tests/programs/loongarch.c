@@ -24,7 +24,7 @@ __bf16 __truncsfbf2(float real) {
   union { uint16_t bits; __bf16 real; } to = {(from.bits + 0x7fff + (from.bits >> 16 & 1)) >> 16};
   return to.real;
 }
-__bf16 __truncdfbf2(double real) { return real > 0x1.01p60 ? 0x1.02p60 : 0x1p60; }
+__bf16 __truncdfbf2(double real) { return __truncsfbf2(real > 0x1.01p60 ? 0x1.02p60f : 0x1p60f); }
 
 static long process_number(void) {
   register long number __asm__("$a7") = 172, result __asm__("$a0");

@@ -31,8 +31,7 @@ define i64 @records_between(i64 %from, i64 %to) {
 ;   exit
 ; records_between:
 ;   r2 -= r1
-;   r5 = -6148914691236517205 ll
+;   r0 = -6148914691236517205 ll
 ;   r2 s>>= 3
-;   r2 *= r5
-;   r0 = r2
+;   r0 *= r2
 ;   exit

@@ -33,7 +33,6 @@ sum:
 ;   if r1 & 4 goto .LBB3_2
 ;   call nothing
 ; .LBB3_2:
-;   r5 = *(u64 *)(r7 + 8)
-;   r6 += r5
-;   r0 = r6
+;   r0 = *(u64 *)(r7 + 8)
+;   r0 += r6
 ;   exit

@@ -30,8 +30,6 @@ define i64 @dynamic(i64 %n) {
 ;   lu12i.w $t8, 18
 ;   add.d $t8, $sp, $t8
 ;   st.d $a0, $t8, -1736
-;   lu12i.w $t8, 18
-;   add.d $t8, $sp, $t8
 ;   ld.d $a0, $t8, -1736
 ;   lu12i.w $t8, 17
 ;   ori $t8, $t8, 2368
