@@ -22,7 +22,7 @@ use crate::{Output, emit};
 const STACK_BYTES: usize = 8 << 20;
 /// The lengths of the functions that are allocated in several ways. Shorter ones have no choice; in longer ones, the
 /// gains and losses of an order cancel.
-const RETRIED_LENGTHS: std::ops::Range<usize> = 5..300;
+const RETRIED_LENGTHS: std::ops::Range<usize> = 5..600;
 
 /// A module, with the target and the rules that it is compiled by.
 pub struct Compilation<'a> {

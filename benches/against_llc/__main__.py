@@ -34,6 +34,12 @@ def measure_cpu(target: str, work: Path) -> dict[str, float]:
         cpus.executed(target, unit, own["default"].outputs, own["llc"].outputs)
         for unit, own in zip(units, builds, strict=True)
     )
+    if target == "loongarch64":
+        units = cpus.units(target, "-O2", "-mlsx")
+        result["vectorised"] = geometric_mean(
+            cpus.vectorised_size(unit, own["default"].outputs) / cpus.vectorised_size(unit, own["llc"].outputs)
+            for unit, own in zip(units, build_all(units, ["llc", "default"], work), strict=True)
+        )
     return result
 
 

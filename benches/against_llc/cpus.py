@@ -1,5 +1,6 @@
 """Five C programs for LoongArch and Hexagon, which are built, run and counted."""
 
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,13 +32,13 @@ CLANG_FLAGS = {"loongarch64": ["-mno-lsx", "-mno-relax", "-mcmodel=normal"], "he
 LLC_FLAGS = {"loongarch64": ["-filetype=obj"], "hexagon": ["-filetype=obj", "-hexagon-small-data-threshold=0"]}
 
 
-def program(target: str, name: str, level: str) -> Unit:
+def program(target: str, name: str, level: str, extra: str) -> Unit:
     source = SOURCES[name]
     root = crate(source.crate, source.version) / source.folder
     headers = [f"{target}-linux-musl", "generic-musl", f"{target.removesuffix('64')}-linux-any", "any-linux-any"]
     clang = ["clang-22", f"--target={target}-unknown-linux-musl", level, "-w", "-fno-pic", "-nostdlibinc", f"-I{root}"]
     clang += [f"-idirafter{TOOLS}/ziglang/lib/libc/include/{folder}" for folder in headers]
-    clang += [*CLANG_FLAGS[target], *source.flags.split(), "-S", "-emit-llvm"]
+    clang += [*CLANG_FLAGS[target], *extra.split(), *source.flags.split(), "-S", "-emit-llvm"]
 
     def fill(folder: Path) -> None:
         files = [file for pattern in source.files.split() for file in root.glob(pattern)]
@@ -45,11 +46,22 @@ def program(target: str, name: str, level: str) -> Unit:
         must(*clang, PROGRAMS / f"{name}_main.c", "-o", folder / "main.ir")
         must("llc-22", *LLC_FLAGS[target], folder / "main.ir", "-o", folder / "main.o")
 
-    return Unit(name, sorted(once(f"{target}{level}/{name}", fill).glob("*.ll")), LLC_FLAGS[target])
+    return Unit(name, sorted(once(f"{target}{level}{extra}/{name}", fill).glob("*.ll")), LLC_FLAGS[target])
 
 
-def units(target: str, level: str) -> list[Unit]:
-    return [program(target, name, level) for name in SOURCES]
+def units(target: str, level: str, extra: str = "") -> list[Unit]:
+    return [program(target, name, level, extra) for name in SOURCES]
+
+
+def vectorised_size(unit: Unit, objects: list[Path]) -> int:
+    """The bytes of the functions whose IR has vectors."""
+    total = 0
+    for ir, made in zip(unit.files, objects, strict=True):
+        functions = re.finditer(r"^define [^@]*@(\w+).*?^}", ir.read_text(), re.DOTALL | re.MULTILINE)
+        names = {function[1] for function in functions if re.search(r"<\d+ x ", function[0])}
+        symbols = [line.split() for line in must("llvm-nm-22", "-S", "--defined-only", made).stdout.splitlines()]
+        total += sum(int(symbol[1], 16) for symbol in symbols if symbol[-1] in names)
+    return total
 
 
 def executed(target: str, unit: Unit, ours: list[Path], theirs: list[Path]) -> float:

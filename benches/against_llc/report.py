@@ -33,6 +33,7 @@ def tables(results: Results) -> str:
         "DAG extraction": column("dag", "tree"),
         "Outlining": column("default", "dag"),
         "Size at `-O2`": column("fast"),
+        "Vectorised": column("vectorised"),
         "Size after `ptxas`": column("assembled"),
     }
     return "\n".join(table(columns, list(results)) for columns in (headline, steps))

@@ -3,6 +3,7 @@
 use super::values::Scalar;
 use super::{Parts, Translator, one, unsupported};
 use crate::diagnostic::Result;
+use crate::graph::Dominators;
 use crate::ir::{self, GlobalId, Signedness, Type, TypeId};
 use crate::ops::Op;
 use crate::scalar::{Symbol, Value};
@@ -28,8 +29,23 @@ impl Translator<'_> {
 
     /// A pointer as loads and stores take it.
     pub fn accessible(&mut self, pointer: ir::Value) -> Result<Value> {
-        let address = self.single(pointer)?;
-        self.change_space(address, self.type_of(pointer), ir::Types::POINTER)
+        let (address, ty) = (self.single(pointer)?, self.type_of(pointer));
+        if !matches!(self.module.types[ty], Type::Pointer(space @ 1..) if self.cx.abi.space_cast(space, 0).is_some()) {
+            return Ok(address);
+        }
+        // Nearby accesses share the cast of their base, which stays valid in the blocks that it dominates.
+        let (base, offset) = Some(self.b.function.displaced(address)).filter(|own| i16::try_from(own.1).is_ok()).unwrap_or((address, 0));
+        let dominators = self.dominators.get_or_insert_with(|| Dominators::new(&self.source.cfg()));
+        let known = self.casts.get(&base).filter(|known| dominators.dominates(known.0, self.source_block));
+        let cast = match known {
+            Some(known) => known.1,
+            None => {
+                let cast = self.change_space(base, ty, ir::Types::POINTER)?;
+                self.casts.insert(base, (self.source_block, cast));
+                cast
+            }
+        };
+        Ok(self.b.with(Op::Add, cast, offset as u64))
     }
 
     pub fn change_space(&mut self, address: Value, from: TypeId, to: TypeId) -> Result<Value> {

@@ -97,8 +97,11 @@ struct Translator<'m> {
     /// Pointers are read as addresses within their spaces.
     keeps_spaces: bool,
     frame: stack::Frame,
-    /// The first block of the source is being translated, which runs once.
-    in_entry: bool,
+    /// The block of the source that is being translated.
+    source_block: BlockId,
+    /// The pointers that have been moved to the space in which memory is accessed, with where that was done.
+    casts: Map<Value, (BlockId, Value)>,
+    dominators: Option<crate::graph::Dominators>,
     /// The stores that are not volatile, with the alignment of each.
     plain_stores: Map<Value, u64>,
     /// The integer that the lanes of a vector were cut from.
@@ -143,7 +146,7 @@ pub fn prepare(
         spaces: Vec::new(),
         readings: Map::default(),
         keeps_spaces: false,
-        in_entry: true,
+        source_block: ENTRY, casts: Map::default(), dominators: None,
     };
     translator.b.source = offset;
     translator.function().map_err(|fault| fault.or_at(translator.b.source))?;
@@ -172,7 +175,7 @@ impl<'m> Translator<'m> {
         let odds = likelihood::estimate(self.module, source, &cfg, &self.definitions);
         let tail_calls = self.choose_tail_calls(&cfg)?;
         for &id in &cfg.order {
-            (self.b.block, self.in_entry) = (self.blocks[id], id == ENTRY);
+            (self.b.block, self.source_block) = (self.blocks[id], id);
             if is_rolled[id] {
                 self.apply_entry("rolled-loop", &[], &[])?;
             }

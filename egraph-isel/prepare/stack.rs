@@ -42,7 +42,7 @@ impl Translator<'_> {
             }
             None => self.b.constant(self.b.pointer, 1),
         };
-        if let Some(count) = self.b.function.constant(count).filter(|_| self.in_entry) {
+        if let Some(count) = self.b.function.constant(count).filter(|_| self.source_block == crate::graph::ENTRY) {
             return self.stack_object(size.saturating_mul(count), align);
         }
         if self.habits.has_virtual_registers {

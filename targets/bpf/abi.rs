@@ -96,7 +96,7 @@ impl Abi for Bpf<'_> {
 
     /// The loader makes one map of each data section, so its variables keep their distances.
     fn shares_base(&self, section: &str) -> bool {
-        [".data", ".bss", ".rodata"]
+        [".data", ".bss", ".rodata", ".addr_space"]
             .iter()
             .any(|stem| section.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
     }

@@ -69,7 +69,7 @@ impl Machine for Bpf<'_> {
     fn displace(&self, to: Register, from: Register, amount: i64) -> Option<Inst> {
         let operands = [Operand::Register(to), Operand::Register(to), Operand::Immediate(amount)];
         // A verifier refuses a pointer that has strayed further.
-        (to == from && amount.abs() < 1 << 15).then(|| Inst::new(self.isa.built_in("add64i"), operands))
+        (to == from && amount.unsigned_abs() < 1 << 15).then(|| Inst::new(self.isa.built_in("add64i"), operands))
     }
 
     /// The kernel patches a call of one of its own functions for the arguments that it saw last. Helpers are checked

@@ -1,6 +1,7 @@
 //! The tests that look inside the compiler. They are built into the library's test binary, so that its public API
 //! can stay small.
 
+mod csmith;
 mod encodings;
 mod execute;
 mod facts;
@@ -19,4 +20,8 @@ mod vectors;
 
 fn built_in(target: &str) -> crate::rules::RuleSet {
     crate::rules::RuleSet::load(crate::cli::find_target(target).unwrap().0.files(), false).unwrap()
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }

@@ -4,6 +4,7 @@ use quickcheck::{Gen, QuickCheck, TestResult};
 
 use super::execute::{executed, interpreted, variants};
 use super::generate::program;
+use super::setting;
 use crate::ir::interpret::Stop;
 
 /// `quickcheck` shrinks `size`, which gives a shorter program with the same beginning.
@@ -34,7 +35,6 @@ fn agrees_with_the_interpreter(triple: &str, seed: u64, size: u8) -> TestResult 
 
 /// `RANDOM_PROGRAMS` and `RANDOM_SEED` make a longer or a different run.
 fn check(count: u64, property: fn(u64, u8) -> TestResult) {
-    let setting = |name, default| std::env::var(name).map_or(default, |value: String| value.parse().unwrap());
     let count = setting("RANDOM_PROGRAMS", count);
     let mut check = QuickCheck::new()
         .rng(Gen::from_size_and_seed(256, setting("RANDOM_SEED", 0)))

@@ -8,6 +8,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::execute::{emulated, variants};
+use super::setting;
 use crate::Options;
 
 const FUNCTIONS: usize = 40;
@@ -301,7 +302,6 @@ fn program(seed: u64) -> String {
 #[test]
 #[ignore = "needs lld and QEMU; `tests/run` runs it"]
 fn registers_agree_with_lanes() {
-    let setting = |name, default| std::env::var(name).map_or(default, |value: String| value.parse().unwrap());
     for seed in (setting("RANDOM_SEED", 0)..).take(setting("RANDOM_PROGRAMS", 5) as usize) {
         let source = program(seed);
         let expected = emulated("loongarch64", &source, &Options::default());

@@ -73,15 +73,15 @@ pub fn crate_sources(name: &str, version: &str) -> PathBuf {
     Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap().into()
 }
 
-/// Links an object against musl and runs it under QEMU. It must exit with 0; returns its output.
-pub fn link_and_run(architecture: &str, object: &Path) -> Vec<u8> {
+/// Links an object against musl, and returns the program.
+pub fn link(architecture: &str, object: &Path) -> PathBuf {
     let (program, runtime) = (object.with_extension("elf"), unpacked(&format!("{architecture}-runtime")));
     let libraries = std::fs::read_dir(&runtime).unwrap().map(|entry| entry.unwrap().path());
-    run(Command::new("ld.lld-22")
-        .args(["-static", "--eh-frame-hdr"])
-        .arg(object)
-        .args(libraries)
-        .arg("-o")
-        .arg(&program));
-    run(Command::new(unpacked(&format!("emulators/qemu-{architecture}"))).arg(program))
+    run(Command::new("ld.lld-22").args(["-static", "--eh-frame-hdr", "-S"]).arg(object).args(libraries).arg("-o").arg(&program));
+    program
+}
+
+/// Runs it under QEMU too. It must exit with 0; returns its output.
+pub fn link_and_run(architecture: &str, object: &Path) -> Vec<u8> {
+    run(Command::new(unpacked(&format!("emulators/qemu-{architecture}"))).arg(link(architecture, object)))
 }

@@ -5,8 +5,9 @@ use std::collections::BinaryHeap;
 use smallvec::SmallVec;
 
 use super::occupancy::Occupancy;
-use super::points::{Points, Span, find};
+use super::points::{Points, READ, Span, find};
 use super::webs::{Need, Touch, WebId, Webs};
+use crate::collections::Set;
 use crate::diagnostic::{Fault, Result};
 use crate::machine::{Function, Machine};
 use crate::rules::{BitSet, Isa, Register};
@@ -19,7 +20,9 @@ const LENGTH_BIAS: f32 = 100.0;
 const ELBOW_ROOM: u32 = 32;
 const MOST_EVICTIONS: u8 = 6;
 /// What the searches for evictions and splits may look at, for each instruction. Beyond it, pieces are spilled.
-const WORK_BUDGET: usize = 4000;
+const WORK_BUDGET: usize = 600;
+/// What they get besides, for each of the first so many instructions.
+const EARLY_BUDGET: (usize, usize) = (3400, 4000);
 
 /// A part of a web's life that it spends in one register.
 #[derive(Clone, Copy)]
@@ -97,7 +100,7 @@ pub fn assign(
         pieces: Vec::new(),
         family: vec![SmallVec::new(); webs.webs.len()],
         queue: BinaryHeap::new(),
-        work_left: WORK_BUDGET * points.instruction_count(),
+        work_left: WORK_BUDGET * points.instruction_count() + EARLY_BUDGET.0 * points.instruction_count().min(EARLY_BUDGET.1),
     };
     for (index, web) in webs.webs.iter().enumerate().filter(|(_, web)| !web.spans.is_empty()) {
         let only_moved = web.touches.iter().all(|touch| touch.is_def || !matches!(touch.need, Need::Register(_)));
@@ -138,7 +141,7 @@ impl Assigner<'_> {
     pub fn enqueue(&mut self, index: usize) {
         let piece = &self.pieces[index];
         let length = piece.spans.iter().map(|span| span.end - span.start).sum();
-        let claimed = self.occupancy.claimed(&piece.spans);
+        let claimed = self.claimed(piece);
         // A piece that can have the register it is moved to or from goes before those that could take it by chance.
         let has_hint = piece
             .touches
@@ -152,6 +155,21 @@ impl Assigner<'_> {
         };
         let worth = |piece: &Piece| (piece.touches.iter().map(|touch| touch.weight).sum::<f32>() * 256.0) as u32;
         self.queue.push((rank, if rank == 2 { length } else { worth(piece) }, std::cmp::Reverse(index as u32)));
+    }
+
+    /// The units that instructions keep a piece out of. One that only reads the piece's own value there does not.
+    fn claimed(&self, piece: &Piece) -> BitSet {
+        let claimed = self.occupancy.claimed(&piece.spans);
+        let mut reads = piece.touches.iter().filter(|touch| !touch.is_def).filter_map(|touch| match touch.need {
+            Need::Fixed(register) if !self.units(register).intersects(self.machine.conventions().clobbered) => {
+                Some((touch.point + READ, register))
+            }
+            _ => None,
+        });
+        let Some((first, register)) = reads.next() else { return claimed };
+        let own: Set<u32> = reads.filter(|read| read.1 == register).map(|read| read.0).chain([first]).collect();
+        let is_own = self.occupancy.claims(self.units(register), &piece.spans).all(|claim| own.contains(&claim.start));
+        if is_own { claimed.without(self.units(register)) } else { claimed }
     }
 
     pub fn units(&self, register: Register) -> BitSet {
@@ -233,7 +251,7 @@ impl Assigner<'_> {
             self.split(index, splits);
             return Ok(());
         }
-        let claimed = self.occupancy.claimed(&piece.spans);
+        let claimed = self.claimed(piece);
         let mut usable = self.allowed(piece);
         usable.retain(|&mut register| !self.units(register).intersects(claimed));
         let is_free = |register: Register| self.occupancy.holders(self.units(register), &piece.spans).next().is_none();

@@ -114,6 +114,9 @@ impl Translator<'_> {
     /// One bit for each lane of a mask.
     pub(super) fn signs(&mut self, mask: &Vector) -> Result<Int> {
         let (bits, mut whole) = (mask.count as u32, None);
+        // To pack two registers costs less than to read both.
+        let packed = Ty::holding((8 * SHORT / bits.next_power_of_two()).max(8)).min(mask.lane(&self.b));
+        let mask = &self.resized(mask.clone(), packed, Fill::Same);
         for (index, piece) in self.short_registers(mask).into_iter().enumerate() {
             let (start, signs) = ((index * self.b.ty(piece).lanes()) as u32, self.b.unary(Op::Signs, piece));
             let signs = self.regroup(signs, Ty::V2I64);
