@@ -281,18 +281,18 @@ impl<'a> Compilation<'a> {
         machine::detach_landings(&mut function);
         print(Pass::Allocate, &Listing(&function, isa));
         if optimises {
-            machine::remove_redundancy(&mut function, target);
-            machine::absorb_copies(&mut function, target);
-            machine::merge_heads(&mut function, target);
-            if machine::move_copies(&mut function, target) {
-                machine::remove_redundancy(&mut function, target);
-            }
+            tidy(&mut function, target);
         }
         print(Pass::Tidy, &Listing(&function, isa));
         machine::build_frame(&mut function, target)?;
         print(Pass::Frame, &Listing(&function, isa));
         if optimises {
             machine::merge_tails(&mut function, target);
+            // Without a prologue or scratch registers, the code is still as those passes expect it.
+            if target.conventions().fixed_frame.is_some() {
+                tidy(&mut function, target);
+                machine::merge_tails(&mut function, target);
+            }
             machine::derive_values(&mut function, target);
             machine::convert_branches(&mut function, target);
         }
@@ -371,6 +371,15 @@ impl<'a> Compilation<'a> {
             Selector::Tree => Strategy::Tree,
             Selector::Dag => Strategy::Dag,
         }
+    }
+}
+
+fn tidy(function: &mut machine::Function, target: &dyn Native) {
+    machine::remove_redundancy(function, target);
+    machine::absorb_copies(function, target);
+    machine::merge_heads(function, target);
+    if machine::move_copies(function, target) {
+        machine::remove_redundancy(function, target);
     }
 }
 

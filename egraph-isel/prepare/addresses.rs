@@ -34,7 +34,8 @@ impl Translator<'_> {
             return Ok(address);
         }
         // Nearby accesses share the cast of their base, which stays valid in the blocks that it dominates.
-        let (base, offset) = Some(self.b.function.displaced(address)).filter(|own| i16::try_from(own.1).is_ok()).unwrap_or((address, 0));
+        let (base, offset) =
+            Some(self.b.function.displaced(address)).filter(|own| i16::try_from(own.1).is_ok()).unwrap_or((address, 0));
         let dominators = self.dominators.get_or_insert_with(|| Dominators::new(&self.source.cfg()));
         let known = self.casts.get(&base).filter(|known| dominators.dominates(known.0, self.source_block));
         let cast = match known {

@@ -78,6 +78,16 @@ impl Translator<'_> {
         }
         .into_iter();
         let outputs = if assembly.template.trim().is_empty() {
+            if let [output, input] = &constraints[..]
+                && let (Some(place), Some(value), "0") = (output.argument, input.argument, input.text)
+                && result_types.len() == 0
+                && self.is_stored(place, value)?
+            {
+                let value = self.single(value)?;
+                self.hide(value);
+                self.b.effect(Op::Barrier, &[]);
+                return Ok(Parts::new());
+            }
             self.barrier(&constraints)?
         } else {
             let (effect, outputs) = self.assembly_effect(assembly, &constraints, result_types.as_slice())?;
@@ -147,6 +157,21 @@ impl Translator<'_> {
 
     fn tied_to(constraints: &[Constraint<'_>], output: usize) -> Option<ir::Value> {
         constraints.iter().find(|input| input.text.parse() == Ok(output))?.argument
+    }
+
+    /// Whether the last effect has put a value where a pointer points, or the value has been loaded from there since.
+    fn is_stored(&mut self, place: ir::Value, value: ir::Value) -> Result<bool> {
+        let (&[place], &[value]) = (&self.value(place)?[..], &self.value(value)?[..]) else { return Ok(false) };
+        let function = &self.b.function;
+        let is = |action: Value, op: Op, args: &[Value]| {
+            function.values[action].op == op && function.values[action].args[..] == *args
+        };
+        let decides = |statement: &Statement| match *statement {
+            Statement::Compute(own) => (own == value).then(|| is(own, Op::Load, &[place])),
+            Statement::Effect(Effect { action: Some(action), .. }) => Some(is(action, Op::Store, &[place, value])),
+            _ => Some(false),
+        };
+        Ok(function.blocks[self.b.block].body.iter().rev().find_map(decides).unwrap_or(false))
     }
 
     /// An empty template only hides values and memory from the optimiser, so it needs no particular registers.

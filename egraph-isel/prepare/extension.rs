@@ -7,7 +7,7 @@ use super::Habits;
 use crate::collections::UnionFind;
 use crate::graph::{Dominators, Loops};
 use crate::ir::Extension;
-use crate::ops::{Facts, Op, Ty};
+use crate::ops::{Facts, Op, Shape, Ty};
 use crate::scalar::{Definition, Function, Goal, Statement, Value};
 
 /// The extra instructions that each choice costs, weighted by frequency.
@@ -156,6 +156,9 @@ fn free_extensions(function: &Function, value: Value, habits: Habits, depth: u32
         Op::Const | Op::Zext => (true, true),
         Op::Load => (habits.has_signed_loads, true),
         Op::Sext => (true, false),
+        _ if matches!(op.shape(), Shape::Update(_)) => {
+            (*ty == Ty::I32 && habits.upper_half == Some(Extension::Sign), false)
+        }
         Op::Trunc => {
             let facts = function.promised.get(&args[0]).copied().unwrap_or(Facts::unknown(function.ty(args[0])));
             (u32::from(facts.sign_bits) > facts.ty.bits() - ty.bits(), facts.zeros | ty.mask() == facts.ty.mask())

@@ -146,7 +146,9 @@ pub fn prepare(
         spaces: Vec::new(),
         readings: Map::default(),
         keeps_spaces: false,
-        source_block: ENTRY, casts: Map::default(), dominators: None,
+        source_block: ENTRY,
+        casts: Map::default(),
+        dominators: None,
     };
     translator.b.source = offset;
     translator.function().map_err(|fault| fault.or_at(translator.b.source))?;

@@ -37,7 +37,8 @@ fn check(seed: u64) -> bool {
         let (file_type, threads) = (FileType::Object, std::num::NonZeroUsize::new(1));
         let options = Options { file_type, threads, verify: true, random_extraction: Some(seed), ..Options::default() };
         let compiled = crate::compile("p.ll", &std::fs::read(&ir).unwrap(), &options);
-        std::fs::write(&object, compiled.unwrap_or_else(|error| panic!("seed {seed}, {target}: {error}")).bytes).unwrap();
+        std::fs::write(&object, compiled.unwrap_or_else(|error| panic!("seed {seed}, {target}: {error}")).bytes)
+            .unwrap();
         assert!(printed(target, &object, "60") == Some(expected), "seed {seed} goes wrong on {target}");
     }
     true

@@ -77,7 +77,12 @@ pub fn crate_sources(name: &str, version: &str) -> PathBuf {
 pub fn link(architecture: &str, object: &Path) -> PathBuf {
     let (program, runtime) = (object.with_extension("elf"), unpacked(&format!("{architecture}-runtime")));
     let libraries = std::fs::read_dir(&runtime).unwrap().map(|entry| entry.unwrap().path());
-    run(Command::new("ld.lld-22").args(["-static", "--eh-frame-hdr", "-S"]).arg(object).args(libraries).arg("-o").arg(&program));
+    run(Command::new("ld.lld-22")
+        .args(["-static", "--eh-frame-hdr", "-S"])
+        .arg(object)
+        .args(libraries)
+        .arg("-o")
+        .arg(&program));
     program
 }
 

@@ -100,7 +100,8 @@ pub fn assign(
         pieces: Vec::new(),
         family: vec![SmallVec::new(); webs.webs.len()],
         queue: BinaryHeap::new(),
-        work_left: WORK_BUDGET * points.instruction_count() + EARLY_BUDGET.0 * points.instruction_count().min(EARLY_BUDGET.1),
+        work_left: WORK_BUDGET * points.instruction_count()
+            + EARLY_BUDGET.0 * points.instruction_count().min(EARLY_BUDGET.1),
     };
     for (index, web) in webs.webs.iter().enumerate().filter(|(_, web)| !web.spans.is_empty()) {
         let only_moved = web.touches.iter().all(|touch| touch.is_def || !matches!(touch.need, Need::Register(_)));
