@@ -150,11 +150,11 @@ impl<'a> Compilation<'a> {
         unit.patched = module.globals.iter().enumerate().filter_map(patched).collect();
         target.describe(&mut unit)?;
         let as_text = self.options.file_type == FileType::Assembly;
-        emit::describe_frames(&mut unit, target.conventions(), as_text)?;
-        emit::describe_source(&mut unit, as_text)?;
         let relaxing = self.functions.iter().filter(|job| target.isa().has(job.features, "relax"));
         let relaxing: crate::collections::Set<GlobalId> = relaxing.map(|job| job.id).collect();
         unit.allow_relaxation(|id| relaxing.contains(&id));
+        emit::describe_frames(&mut unit, target.conventions(), as_text)?;
+        emit::describe_source(&mut unit, as_text)?;
         Ok(unit)
     }
 

@@ -121,7 +121,8 @@ fn what_needs_the_linker_and_the_library() {
 #[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
 fn exceptions_pass_through_our_frames() {
     for architecture in ARCHITECTURES {
-        for flags in [&["-O2"][..], &["-Oz", "-fPIC"], &["-O0", "-g"]] {
+        let relaxing = if architecture == "hexagon" { "-mv73" } else { "-mrelax" };
+        for flags in [&["-O2"][..], &["-Oz", "-fPIC"], &["-O0", "-g"], &["-O2", "-g", relaxing], &["-Oz", relaxing]] {
             let ir = to_ir(clang("clang-22", architecture), architecture, "tests/programs/exceptions.cpp", flags);
             let expected = "~1 ~2 again caught 7, kept 3 15 21 33 3\n~3 ~23 ~103 423\n";
             assert_eq!(compile_and_run(architecture, ir.path(), &[]), expected, "{architecture} {flags:?}");
@@ -200,6 +201,29 @@ fn debuggers_find_lines() {
             assert!(found.starts_with(&format!("f\n{}:{line}:", source.display())), "{architecture}: {found}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs clang, LLVM and lld; `tests/run` runs it"]
+fn lines_and_frames_follow_relaxed_code() {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, program] = ["f.c", "f"].map(|name| folder.path().join(name));
+    std::fs::write(&source, "static void g(void) {}\nvoid _start(void) {\n  g();\n  g();\n}\n").unwrap();
+    let flags =
+        ["cc", "--target=loongarch64-linux", "-g", "-mrelax", "-mcmodel=medium", "-funwind-tables", "-nostdlib"];
+    run(compiler().args(flags).args(["-static", "-fuse-ld=lld", "-o"]).arg(&program).arg(&source));
+    let tool =
+        |name: &str, flags: &[&str]| String::from_utf8(run(Command::new(name).args(flags).arg(&program))).unwrap();
+    let code = tool("llvm-objdump-22", &["-d", "--no-show-raw-insn"]);
+    let addresses = |mnemonic: &str| {
+        let lines = code.lines().filter(|line| line.split('\t').nth(1) == Some(mnemonic));
+        Vec::from_iter(lines.map(|line| format!("0x{}", line.split(':').next().unwrap().trim())))
+    };
+    let line = |address: &String| tool("llvm-symbolizer-22", &[address, "--obj"]).split(':').nth(1).unwrap().to_owned();
+    assert_eq!(Vec::from_iter(addresses("bl").iter().map(line)), ["3", "4"], "{code}");
+    let frames = tool("llvm-dwarfdump-22", &["--eh-frame"]);
+    assert!(frames.contains(&format!("{}: CFA=R3\n", addresses("ret")[0])), "{frames}{code}");
+    assert!(tool("llvm-dwarfdump-22", &["--verify"]).ends_with("No errors.\n"));
 }
 
 #[test]

@@ -94,16 +94,24 @@ pub fn describe_source(unit: &mut Unit<'_>, as_text: bool) -> Result<()> {
         let rows =
             rows(code, &offsets, (declared.0, declared.1.max(subprogram.number("scopeLine") as u32), 0), &places);
         program.begin_sequence(Some(begin));
+        // Where the linker may shorten code, each row has an address of its own.
+        let is_relaxed = unit.is_relaxed(id);
+        let mut offset_of = |program: &mut LineProgram, index: usize| {
+            is_relaxed.then(|| program.set_address(anchors.address(Anchor::Inst(id, index))));
+            if is_relaxed { 0 } else { offsets[index] }
+        };
         for (number, (index, (file, line, column))) in rows.into_iter().enumerate() {
+            let offset = offset_of(&mut program, index);
             let row = program.row();
-            (row.address_offset, row.file, row.prologue_end) = (offsets[index], files[file - 1], number == 1);
+            (row.address_offset, row.file, row.prologue_end) = (offset, files[file - 1], number == 1);
             (row.line, row.column) = (line.into(), column.into());
             program.generate_row();
             let directive =
                 || format!(".loc\t{file} {line} {column}{}", if number == 1 { " prologue_end" } else { "" });
             as_text.then(|| unit.directives.entry((id, index)).or_default().push(directive()));
         }
-        program.end_sequence(offsets[code.own_length()]);
+        let length = offset_of(&mut program, code.own_length());
+        program.end_sequence(length);
         ranges.push(Range::StartEnd { begin, end });
         let entry = dwarf.unit.add(root, DW_TAG_subprogram);
         let entry = dwarf.unit.get_mut(entry);

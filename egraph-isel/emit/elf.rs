@@ -115,7 +115,7 @@ impl<'m> Writer<'m> {
         if let SectionFlags::Elf { sh_type, sh_flags } = self.object.section_flags_mut(id) {
             *sh_type = array.unwrap_or(*sh_type);
             let added = [(section.group.is_some(), elf::SHF_GROUP), (section.is_retained, elf::SHF_GNU_RETAIN)];
-            added.into_iter().filter(|flag| flag.0).for_each(|flag| *sh_flags = *sh_flags | flag.1);
+            added.into_iter().filter(|flag| flag.0).for_each(|flag| *sh_flags |= flag.1);
         }
         for item in &section.items {
             let (start, size) = if kind.is_bss() {

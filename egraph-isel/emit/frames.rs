@@ -9,7 +9,8 @@ use gimli::{DW_EH_PE_indirect, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe};
 
 use super::dwarf_bytes::{Anchors, Bytes, encoding, unwritable};
 use super::handlers::Tables;
-use super::{Anchor, Item, Section, SectionKind, Unit};
+use super::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit};
+use crate::collections::Map;
 use crate::diagnostic::Result;
 use crate::ir::GlobalId;
 use crate::machine::{Code, Conventions, Row};
@@ -18,6 +19,9 @@ use crate::rules::{Isa, Register};
 
 pub const DISTANCE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
 pub const DISTANCE_TO_POINTER: DwEhPe = DwEhPe(DW_EH_PE_indirect.0 | DISTANCE.0);
+
+/// Where the linker may shorten code, `gimli` is told that steps lie this far apart, and so leaves a word for each.
+const LONG_ADVANCE: u32 = 1 << 16;
 
 /// Instructions that one entry describes.
 struct Procedure {
@@ -114,7 +118,7 @@ fn add_section(unit: &mut Unit<'_>, conventions: &Conventions, procedures: Vec<P
     }
     let (mut table, mut anchors, mut personalities) = (FrameTable::default(), Anchors::default(), Vec::new());
     let link = unit.isa.registers.units(conventions.preserved[0]).iter().last().unwrap_or(0);
-    let (mut known, mut offsets) = (None, Vec::new());
+    let (mut known, mut offsets, mut relaxed) = (None, Vec::new(), Map::default());
     for Procedure { function, insts, steps, handlers } in procedures {
         let mut common = CommonInformationEntry::new(encoding(unit, 1), 1, -4, number(Register::new(link)));
         common.fde_address_encoding = DISTANCE;
@@ -133,13 +137,57 @@ fn add_section(unit: &mut Unit<'_>, conventions: &Conventions, procedures: Vec<P
             common.personality = address.map(|address| (DISTANCE_TO_POINTER, address));
             (common.lsda_encoding, entry.lsda) = (Some(DISTANCE), Some(anchors.address(data)));
         }
-        steps.into_iter().for_each(|(index, step)| entry.add_instruction(offset(index), step));
+        let mut stops = vec![insts.start];
+        for (index, step) in steps {
+            stops.extend((stops.last() != Some(&index)).then_some(index));
+            let far = LONG_ADVANCE * (stops.len() as u32 - 1);
+            entry.add_instruction(if unit.is_relaxed(function) { far } else { offset(index) }, step);
+        }
+        if unit.is_relaxed(function) {
+            let spans = [&[insts.start, insts.end][..]]
+                .into_iter()
+                .chain(stops.windows(2))
+                .map(|span| Chunk::distance(4, Anchor::Inst(function, span[1]), Anchor::Inst(function, span[0]), 0))
+                .collect();
+            relaxed.insert(Anchor::Inst(function, insts.start), spans);
+        }
         let common = table.add_cie(common);
         table.add_fde(common, entry);
     }
     let (mut bytes, start) = (EhFrame(Bytes::new(unit)), unit.new_anchor());
     table.write_eh_frame(&mut bytes).map_err(unwritable)?;
-    let item = Item::of(start, (unit.layout.model.pointer_bits / 8).into(), bytes.0.chunks(start, &anchors, |_| None));
+    let item = Item::of(
+        start,
+        (unit.layout.model.pointer_bits / 8).into(),
+        with_distances(bytes.0.chunks(start, &anchors, |_| None), relaxed),
+    );
     unit.sections.push(Section::new(".eh_frame", SectionKind::ReadOnly, vec![item]));
     Ok(())
+}
+
+/// Gives the entries that start at these anchors their lengths, and then their advances, as distances.
+fn with_distances(chunks: Vec<Chunk>, mut entries: Map<Anchor<'static>, Vec<Chunk>>) -> Vec<Chunk> {
+    let advance = [&[gimli::DW_CFA_advance_loc4.0][..], &LONG_ADVANCE.to_le_bytes()].concat();
+    let (mut all, mut pending, mut is_length) = (Vec::new(), Vec::new().into_iter(), false);
+    for chunk in chunks {
+        if let Chunk::Address { value: Address { plus: Some(start), .. }, .. } = chunk
+            && let Some(distances) = entries.remove(&start)
+        {
+            (pending, is_length) = (distances.into_iter(), true);
+        }
+        let Chunk::Bytes(bytes) = &chunk else {
+            all.push(chunk);
+            continue;
+        };
+        let mut rest = &bytes[..];
+        let next_advance = |rest: &[u8]| Some(rest.windows(advance.len()).position(|own| own == advance)? + 1);
+        while pending.len() > 0
+            && let Some(at) = if std::mem::take(&mut is_length) { Some(0) } else { next_advance(rest) }
+        {
+            all.extend([Chunk::Bytes(rest[..at].into())].into_iter().chain(pending.next()));
+            rest = &rest[at + 4..];
+        }
+        all.push(Chunk::Bytes(rest.into()));
+    }
+    all
 }

@@ -2,7 +2,6 @@
 
 use super::Unit;
 use crate::ir::GlobalId;
-use crate::ir::metadata::Attachment;
 use crate::machine::Code;
 use crate::rules::Instruction;
 
@@ -22,7 +21,7 @@ pub struct Relaxation {
 pub type Added = (u64, u32, Option<usize>);
 
 impl Unit<'_> {
-    /// Unwind tables, line tables, inline assembly and alignments hold distances that the linker would not mend.
+    /// Inline assembly and alignments hold distances that the linker would not mend.
     pub fn allow_relaxation(&mut self, is_wanted: impl Fn(GlobalId) -> bool) {
         let mut items =
             self.sections.iter().filter(|own| own.kind == super::SectionKind::Code).flat_map(|own| &own.items);
@@ -30,22 +29,25 @@ impl Unit<'_> {
             return;
         }
         let may_shrink = |(id, code): (usize, &Option<Code>)| {
-            let is_plain =
-                |code: &Code| code.rows.iter().all(Option::is_none) && code.surroundings.assemblies.is_empty();
-            code.as_ref().is_some_and(is_plain)
-                && self.module.globals[id].attachments.get(Attachment::Debug).is_none()
-                && is_wanted(GlobalId::new(id))
+            let is_plain = |code: &Code| code.surroundings.assemblies.iter().all(|own| own.template.is_empty());
+            code.as_ref().is_some_and(is_plain) && is_wanted(GlobalId::new(id))
         };
         self.relaxed = self.code.iter().enumerate().map(may_shrink).collect();
     }
 
+    pub(super) fn is_relaxed(&self, id: GlobalId) -> bool {
+        self.relaxed.get(id.index()) == Some(&true)
+    }
+
     pub(super) fn relaxation_of(&self, id: GlobalId, code: &Code, offsets: &[u64]) -> Vec<Added> {
-        let Some(how) = self.format.relaxation.filter(|_| self.relaxed.get(id.index()) == Some(&true)) else {
+        let Some(how) = self.format.relaxation.filter(|_| self.is_relaxed(id)) else {
             return Vec::new();
         };
         let records =
             || code.insts.iter().enumerate().filter_map(|(index, inst)| Some((index, inst.record(self.isa)?)));
-        let is_pair = |record: &Instruction| matches!(&record.words[..], [first, _] if first.relocation.is_some_and(|own| how.pairs.contains(&own.0)));
+        let is_pair = |record: &Instruction| {
+            record.words.len() == 2 && record.words[0].relocation.is_some_and(|own| how.pairs.contains(&own.0))
+        };
         let pairs: Vec<usize> = records().filter(|own| is_pair(own.1)).map(|own| own.0).collect();
         let mut added = Vec::new();
         for (index, record) in records() {

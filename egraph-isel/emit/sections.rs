@@ -192,7 +192,9 @@ impl Arranger<'_> {
         let is_zero = chunks.iter().all(|chunk| matches!(chunk, Chunk::Zeros(_)));
         let is_relocated = self.how.position_independent
             && chunks.iter().any(|chunk| matches!(chunk, Chunk::Address { value, .. } if value.minus.is_none()));
-        let is_string = matches!(&self.unit.module.constants[contents].kind, ConstKind::Bytes(text) if text.iter().position(|&byte| byte == 0) == Some(text.len().wrapping_sub(1)));
+        let is_terminated = |text: &[u8]| std::ffi::CStr::from_bytes_with_nul(text).is_ok();
+        let is_string =
+            matches!(&self.unit.module.constants[contents].kind, ConstKind::Bytes(text) if is_terminated(text));
         let has_prefix = |name: &str, prefix: &str| {
             name.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         };

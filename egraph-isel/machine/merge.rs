@@ -51,11 +51,11 @@ fn are_independent(pure: &Inst, other: &Inst, machine: &dyn Machine) -> bool {
     let writes = |inst: &Inst| machine.writes(inst) | inst.own_writes(isa);
     let is_spill_access =
         |inst: &Inst| inst.opcode == Opcode::Copy && inst.operands.iter().any(|own| own.as_register().is_none());
-    !writes(pure).intersects(reads(other) | writes(other))
-        && !reads(pure).intersects(writes(other))
-        && !(is_spill_access(pure) && is_spill_access(other))
-        && !matches!(other.opcode, Opcode::Assembly(_))
-        && other.effect(isa) != Some(Op::Call)
+    !(writes(pure).intersects(reads(other) | writes(other))
+        || reads(pure).intersects(writes(other))
+        || is_spill_access(pure) && is_spill_access(other)
+        || matches!(other.opcode, Opcode::Assembly(_))
+        || other.effect(isa) == Some(Op::Call))
 }
 
 /// How many of `insts` come before the like of `wanted`, if it can pass them all.

@@ -256,7 +256,7 @@ impl Writer<'_> {
             self.values.push((made, bits));
             self.body += if self.random.random_ratio(1, 16) { "call void @disturb()\n" } else { "" };
         }
-        for (step, (value, bits)) in self.values[1..].to_vec().into_iter().enumerate() {
+        for (step, (value, bits)) in self.values.clone().into_iter().skip(1).enumerate() {
             let place = SLOT * (number * STEPS + step);
             writeln!(
                 self.body,

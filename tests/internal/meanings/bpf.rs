@@ -116,8 +116,7 @@ fn rbpf_has(isa: &Isa, record: &Instruction, immediates: &[u64]) -> bool {
     let is_wide_jump = record.name.contains("64i")
         && record.meaning.any(&mut |part| part.op().is_some_and(|op| op.shape() == Op::Eq.shape()));
     let is_negative = record.immediates().any(|(index, _)| (immediates[index] as i64) < 0);
-    !(isa.has(record.requires, "v4") || is_wide_jump && is_negative)
-        && !record.name.starts_with("add-in-place")
+    !(isa.has(record.requires, "v4") || record.name.starts_with("add-in-place") || is_wide_jump && is_negative)
         && matches!(record.effect, None | Some(Op::Load | Op::Store | Op::Branch))
 }
 
