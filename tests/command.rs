@@ -193,3 +193,17 @@ fn compiles_what_rustc_prints() {
     let text = assembly(&["--verify"], &ir.replace("\"target-cpu\"", "\"host-cpu\""));
     assert!(text.contains("checksum:") && text.contains("mulh.du") && text.contains("fmax.d"), "{text}");
 }
+
+#[test]
+fn each_outlined_function_keeps_its_own_constants() {
+    let function = |number| {
+        let stores = String::from_iter(
+            (0..4).map(|row| format!("store <2 x i64> <i64 {number}, i64 1{row}>, ptr %p\ncall void @g(ptr %p)\n")),
+        );
+        format!("define void @f{number}(ptr %p) minsize {{\n{stores}ret void\n}}\n")
+    };
+    let text = assembly(&["-mattr=+lsx"], &(String::from_iter((0..4).map(function)) + "declare void @g(ptr)"));
+    let loaded =
+        std::collections::BTreeSet::from_iter(text.split("%pc_lo12(").skip(1).map(|rest| rest.split(')').next()));
+    assert_eq!(loaded.len(), 16, "{text}");
+}

@@ -12,7 +12,9 @@ Results = dict[str, dict[str, float]]
 def table(columns: dict[str, list[float | None]], targets: list[str]) -> str:
     rows = [["Target", *columns], ["---"] * (len(columns) + 1)]
     for index, target in enumerate(targets):
-        rows.append([target, *("" if (cell := column[index]) is None else f"{cell:.3f}" for column in columns.values())])
+        rows.append(
+            [target, *("" if (cell := column[index]) is None else f"{cell:.3f}" for column in columns.values())]
+        )
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
@@ -40,7 +42,11 @@ def tables(results: Results) -> str:
 
 
 def chart(results: Results, path: Path) -> None:
-    bars = {"greedy": ("greedy selection", "#b8c4d0"), "dag": ("e-graph", "#4a86c5"), "default": ("and outlining", "#17416d")}
+    bars = {
+        "greedy": ("greedy selection", "#b8c4d0"),
+        "dag": ("e-graph", "#4a86c5"),
+        "default": ("and outlining", "#17416d"),
+    }
     figure = Figure(figsize=(8, 3), layout="constrained")
     axes = figure.subplots()
     for offset, (name, (label, colour)) in enumerate(bars.items(), -1):

@@ -152,7 +152,7 @@ impl Arranger<'_> {
             Item { name: Some(Anchor::Global(id)), align, data: None, offset },
         )?;
         let constants = self.section_name(".rodata", id);
-        for (index, bytes) in self.unit.code[id].iter().flat_map(|code| &code.surroundings.pool).enumerate() {
+        for (index, bytes) in self.unit.code[id].iter().flat_map(Code::loaded_constants) {
             let item = Item::of(Anchor::Pool(id, index), bytes.len() as u64, vec![Chunk::Bytes(bytes.clone())]);
             self.place(&constants, SectionKind::ReadOnly, Some(id), item)?;
         }

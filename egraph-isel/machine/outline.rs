@@ -134,7 +134,9 @@ impl Outliner<'_> {
                     symbol = Some(code.surroundings.symbols[std::mem::take(id)].clone());
                 }
             }
-            let must_stay = matches!(effect, Some(Op::Branch | Op::Jump)) || matches!(symbol, Some(Symbol::Table(_)));
+            // Each function numbers its own tables and constants.
+            let is_own = matches!(symbol, Some(Symbol::Table(_) | Symbol::Pool(_)));
+            let must_stay = is_own || matches!(effect, Some(Op::Branch | Op::Jump));
             let next = tokens.len() as u32;
             self.items.push(Item {
                 function,

@@ -6,7 +6,7 @@ use crate::diagnostic::{Fault, Result};
 use crate::graph::BlockId;
 use crate::ops::Op;
 use crate::rules::{Features, InstId, Isa};
-use crate::scalar::Surroundings;
+use crate::scalar::{Surroundings, Symbol};
 
 /// A finished function: only the target's instructions, with every label in range.
 pub struct Code {
@@ -50,6 +50,20 @@ impl Code {
             .chain(start)
             .chain(self.shared.iter().copied())
             .chain(self.insts.iter().filter_map(|inst| Some(inst.landing()?.1)))
+    }
+
+    /// The constants of the pool that selection has left a use for, with their indices.
+    pub fn loaded_constants(&self) -> impl Iterator<Item = (usize, &Vec<u8>)> {
+        let Surroundings { pool, symbols, .. } = &self.surroundings;
+        let mut is_loaded = vec![false; pool.len()];
+        for operand in self.insts.iter().filter(|_| !pool.is_empty()).flat_map(|inst| &inst.operands) {
+            if let Operand::Symbol(symbol, _) = *operand
+                && let Symbol::Pool(index) = symbols[symbol]
+            {
+                is_loaded[index] = true;
+            }
+        }
+        pool.iter().enumerate().filter(move |constant| is_loaded[constant.0])
     }
 
     /// How many instructions come before the shared sequences.

@@ -55,6 +55,10 @@ pub use parcels::parcel;
 /// The machine values that make up one value of the source, lowest first.
 type Parts = SmallVec<[Value; 2]>;
 
+/// The attributes that ask the code generator for code that the IR does not show.
+const INSTRUMENTATION: [&str; 3] =
+    ["instrument-function-entry-inlined", "instrument-function-exit-inlined", "patchable-function-entry"];
+
 /// What a function is compiled in.
 pub struct Context<'m> {
     pub module: &'m Module,
@@ -122,6 +126,10 @@ pub fn prepare(
     habits: Habits,
 ) -> Result<scalar::Function> {
     let offset = cx.module.globals[id].offset;
+    let is_asked = |name: &&str| source.signature.attributes.get(name).is_some_and(|value| value != "0");
+    if let Some(name) = INSTRUMENTATION.into_iter().find(is_asked) {
+        return Err(unsupported(format!("the attribute `{name}`")).or_at(offset));
+    }
     let mut translator = Translator {
         cx,
         module: cx.module,

@@ -95,6 +95,9 @@ impl Target for Hexagon<'_> {
         if switches.any(|switch| switch.starts_with("+hvx")) {
             return Err(Fault::nowhere("HVX is not supported").help("compile without `-mhvx`"));
         }
+        if processor.switches.iter().any(|list| list.contains("+reserved-")) {
+            return Err(Fault::nowhere("reserving a register is not supported").help("compile without `-ffixed-`"));
+        }
         if processor.switch("long-calls") == Some(true) {
             return Err(Fault::nowhere("`long-calls` is not supported").help("let the linker add stubs to far calls"));
         }

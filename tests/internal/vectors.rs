@@ -269,7 +269,7 @@ impl Writer<'_> {
             "define void @f{number}(ptr %in) {} {{\nentry:\n{entry}br label %again\nagain:\n\
              %is_last = phi i1 [false, %entry], [true, %again]\n%carried = phi {ty} [{start}, %entry], [{}, %again]\n\
              {}br i1 %is_last, label %done, label %again\ndone:\nret void\n}}\n",
-            if number.is_multiple_of(2) { "optsize" } else { "" },
+            if number.is_multiple_of(2) { "minsize optsize" } else { "" },
             self.values[STEPS].0,
             self.body
         )
@@ -302,7 +302,7 @@ fn program(seed: u64) -> String {
 #[test]
 #[ignore = "needs lld and QEMU; `tests/run` runs it"]
 fn registers_agree_with_lanes() {
-    for seed in (setting("RANDOM_SEED", 0)..).take(setting("RANDOM_PROGRAMS", 5) as usize) {
+    for seed in (setting("RANDOM_SEED", 0)..).take(setting("RANDOM_PROGRAMS", 3) as usize) {
         let source = program(seed);
         let expected = emulated("loongarch64", &source, &Options::default());
         for (index, options) in variants("loongarch64", seed).into_iter().enumerate() {

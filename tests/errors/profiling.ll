@@ -1,0 +1,3 @@
+define void @f() "instrument-function-entry-inlined"="_mcount" {
+  ret void
+}
