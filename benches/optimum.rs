@@ -59,7 +59,8 @@ fn optimum(graph: &Candidates) -> Option<i64> {
     std::fs::write(folder.path().join("in.lp"), program(graph)).unwrap();
     let flags = ["in.lp", "seconds", SECONDS, "solve", "solution", "out"];
     Command::new("cbc").current_dir(&folder).args(flags).output().expect("`cbc`, of Debian's coinor-cbc");
-    let solution = std::fs::read_to_string(folder.path().join("out")).unwrap();
+    // It writes nothing for a function without values.
+    let solution = std::fs::read_to_string(folder.path().join("out")).ok()?;
     Some(solution.lines().next()?.strip_prefix("Optimal - objective value ")?.trim().parse::<f64>().unwrap().round()
         as i64)
 }
