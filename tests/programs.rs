@@ -197,7 +197,7 @@ fn debuggers_find_lines() {
         for (callee, line) in [("first", 3), ("second", 5)] {
             let entry = relocations.lines().find(|entry| entry.split(' ').any(|word| word == callee)).unwrap();
             let address = format!("0x{}", entry.split(' ').next().unwrap());
-            let found = tool("llvm-symbolizer-22", &[&address, "--obj"]);
+            let found = tool("llvm-symbolizer-22", &["--functions=short", &address, "--obj"]);
             assert!(found.starts_with(&format!("f\n{}:{line}:", source.display())), "{architecture}: {found}");
         }
     }

@@ -103,7 +103,7 @@ fn catches_mutants() {
     let all: Vec<(&str, Rule)> = first_instances.flat_map(mutants).collect();
     let judge = |(kind, rule): &(&'static str, Rule)| {
         let claim = Claim::of(rule, &set.isa);
-        let verdict = match (Prover { seconds: 5, cache: None }).prove(&claim, claim.assumptions.is_empty()).unwrap() {
+        let verdict = match (Prover { seconds: 1, cache: None }).prove(&claim, claim.assumptions.is_empty()).unwrap() {
             Verdict::Refuted(_) | Verdict::Vacuous => "caught",
             Verdict::Undecided(_) => "undecided",
             Verdict::Proven => {
