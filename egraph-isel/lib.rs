@@ -5,11 +5,10 @@
 //! ```
 //! use egraph_isel::{Options, compile};
 //!
-//! let source = "define i64 @next(i64 %x) {\n  %y = add i64 %x, 1\n  ret i64 %y\n}";
-//! let mut options = Options::default();
-//! options.triple = Some("loongarch64".into());
-//! let output = compile("next.ll", source.as_bytes(), &options)?;
-//! assert!(String::from_utf8_lossy(&output.bytes).contains("addi.d $a0, $a0, 1"));
+//! // The file names its own target; `Options::triple` overrides it.
+//! let source = include_bytes!("../examples/collatz.ll");
+//! let output = compile("collatz.ll", source, &Options::default())?;
+//! assert!(String::from_utf8_lossy(&output.bytes).contains("collatz:"));
 //! # Ok::<(), egraph_isel::Error>(())
 //! ```
 

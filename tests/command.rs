@@ -207,3 +207,12 @@ fn each_outlined_function_keeps_its_own_constants() {
         std::collections::BTreeSet::from_iter(text.split("%pc_lo12(").skip(1).map(|rest| rest.split(')').next()));
     assert_eq!(loaded.len(), 16, "{text}");
 }
+
+#[test]
+fn the_library_compiles_for_the_triple_in_its_options() {
+    let source = "define i64 @next(i64 %x) {\n  %y = add i64 %x, 1\n  ret i64 %y\n}";
+    let mut options = egraph_isel::Options::default();
+    options.triple = Some("loongarch64".into());
+    let output = egraph_isel::compile("next.ll", source.as_bytes(), &options).unwrap();
+    assert!(String::from_utf8_lossy(&output.bytes).contains("addi.d $a0, $a0, 1"));
+}
