@@ -5,6 +5,14 @@
 pub type Map<K, V> = fxhash::FxHashMap<K, V>;
 pub type Set<K> = fxhash::FxHashSet<K>;
 
+/// Adds the item if it is new.
+pub fn index_of<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().rposition(|known| *known == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
 /// Declares a `u32` index that vectors and slices accept in brackets.
 macro_rules! index_type {
     ($(#[$doc:meta])* $name:ident) => {

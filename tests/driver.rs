@@ -5,7 +5,7 @@ mod support;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use support::{BINARY, crate_sources, run, unpacked};
+use support::{BINARY, crate_sources, emulator, run, unpacked};
 
 const DRIVER: &str = env!("CARGO_BIN_EXE_egraph-isel-cc");
 const SOURCE: &str = "#include \"own.h\"\nint scale(int x) { return x * FACTOR / 7; }\n";
@@ -21,10 +21,6 @@ fn flags(architecture: &str) -> (String, String) {
         ),
         format!("-static -nostdlib -fuse-ld=lld {runtime}"),
     )
-}
-
-fn emulator(architecture: &str) -> Command {
-    Command::new(unpacked(&format!("emulators/qemu-{architecture}")))
 }
 
 /// clang signs its objects, and this compiler does not.

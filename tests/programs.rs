@@ -5,7 +5,7 @@ mod support;
 use std::path::Path;
 use std::process::Command;
 
-use support::{link_and_run, run, unpacked};
+use support::{BINARY, link_and_run, run, unpacked};
 
 const ARCHITECTURES: [&str; 2] = ["loongarch64", "hexagon"];
 
@@ -16,7 +16,7 @@ fn clang(name: &str, architecture: &str) -> Command {
 }
 
 fn compiler() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_egraph-isel"))
+    Command::new(BINARY)
 }
 
 fn to_ir(mut clang: Command, architecture: &str, source: &str, flags: &[&str]) -> tempfile::NamedTempFile {

@@ -81,8 +81,12 @@ impl Step {
     }
 }
 
+fn cannot_run(program: impl AsRef<Path>, error: std::io::Error) -> Error {
+    Error::plain(format!("cannot run `{}`: {error}", program.as_ref().display()))
+}
+
 fn execute(command: &mut Command) -> Result<ExitStatus, Error> {
-    command.status().map_err(|error| Error::plain(format!("cannot run `{}`: {error}", command.get_program().display())))
+    command.status().map_err(|error| cannot_run(command.get_program(), error))
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {
@@ -132,7 +136,7 @@ fn generate(step: &Step, action: usize, own: &[OsString], loaded: &Loaded) -> Re
     words[action] = "-emit-llvm".into();
     let mut front_end = Command::new(&words[0]);
     let made = front_end.args(&words[1..]).args(["-o", "-"]).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
-    let made = made.map_err(|error| Error::plain(format!("cannot run `{}`: {error}", words[0])))?;
+    let made = made.map_err(|error| cannot_run(&words[0], error))?;
     if made.status.success() {
         let name = format!("the IR of {}", step.value("-main-file-name").unwrap_or("the input"));
         let compiled = with_rules(loaded, &name, &made.stdout, &options, |compilation| compilation.run())?;
@@ -146,7 +150,7 @@ pub fn run(words: Vec<OsString>) -> Result<ExitCode, Error> {
     let own_flag = |word: &OsString| word.to_str()?.strip_prefix(OWN_FLAG).map(OsString::from);
     let own = Vec::from_iter(words.iter().filter_map(own_flag));
     let (clang, words) = (find_clang()?, Vec::from_iter(words.into_iter().filter(|word| own_flag(word).is_none())));
-    let failure = |error: std::io::Error| Error::plain(format!("cannot run `{}`: {error}", clang.display()));
+    let failure = |error| cannot_run(&clang, error);
     // The plan names temporary files, which must be private and gone at the end.
     let folder = tempfile::tempdir().map_err(failure)?;
     let plan = Command::new(&clang)

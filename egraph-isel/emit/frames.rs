@@ -116,7 +116,7 @@ fn add_section(unit: &mut Unit<'_>, conventions: &Conventions, procedures: Vec<P
     if procedures.is_empty() {
         return Ok(());
     }
-    let (mut table, mut anchors, mut personalities) = (FrameTable::default(), Anchors::default(), Vec::new());
+    let (mut table, mut anchors, mut personalities) = (FrameTable::default(), Anchors::default(), Map::default());
     let link = unit.isa.registers.units(conventions.preserved[0]).iter().last().unwrap_or(0);
     let (mut known, mut offsets, mut relaxed) = (None, Vec::new(), Map::default());
     for Procedure { function, insts, steps, handlers } in procedures {
@@ -130,11 +130,8 @@ fn add_section(unit: &mut Unit<'_>, conventions: &Conventions, procedures: Vec<P
         let mut entry =
             FrameDescriptionEntry::new(anchors.address(Anchor::Inst(function, insts.start)), offset(insts.end));
         if let Some([personality, data]) = handlers {
-            if !personalities.iter().any(|known: &(_, _)| known.0 == personality) {
-                personalities.push((personality, anchors.address(personality)));
-            }
-            let address = personalities.iter().find(|known| known.0 == personality).map(|known| known.1);
-            common.personality = address.map(|address| (DISTANCE_TO_POINTER, address));
+            let address = *personalities.entry(personality).or_insert_with(|| anchors.address(personality));
+            common.personality = Some((DISTANCE_TO_POINTER, address));
             (common.lsda_encoding, entry.lsda) = (Some(DISTANCE), Some(anchors.address(data)));
         }
         let mut stops = vec![insts.start];

@@ -38,6 +38,8 @@ pub struct Format {
     pub code_align: u64,
     /// Even an empty object gets an address of its own.
     pub pads_empty_objects: bool,
+    /// A system linker reads the object, so it may have thread-local variables and retained sections.
+    pub has_system_linker: bool,
     /// What the section of the variables in another address space is called, before that space's number.
     pub space_section: Option<&'static str>,
     /// For relocations that keep their addend in the bytes that they patch.

@@ -45,7 +45,7 @@ pub fn arrange<'m>(
     let by_name: Map<&str, GlobalId> =
         module.globals.iter().enumerate().map(|(id, global)| (global.name.as_str(), GlobalId::new(id))).collect();
     let retained = match by_name.get("llvm.used").map(|&id| &module.globals[id].kind) {
-        Some(&GlobalKind::Variable { initialiser: Some(list), .. }) if format.space_section.is_none() => {
+        Some(&GlobalKind::Variable { initialiser: Some(list), .. }) if format.has_system_linker => {
             module.listed_globals(list).into_iter().flatten().collect()
         }
         _ => Set::default(),
@@ -129,7 +129,7 @@ impl Arranger<'_> {
 
     fn global(&mut self, id: GlobalId, global: &Global) -> Result<()> {
         match global.kind {
-            _ if global.thread_local.is_some() && self.unit.format.space_section.is_some() => {
+            _ if global.thread_local.is_some() && !self.unit.format.has_system_linker => {
                 Err(Fault::nowhere("this target has no thread-local variables"))
             }
             GlobalKind::Variable { initialiser: Some(list), .. } if global.name.starts_with("llvm.") => {

@@ -1,6 +1,7 @@
 //! `invoke` and `resume`. A call that may throw ends its block, which then has an edge to the landing pad.
 
 use super::{Parts, Translator, unsupported};
+use crate::collections::index_of;
 use crate::diagnostic::Result;
 use crate::graph::BlockId;
 use crate::ir::{self, GlobalId, Opcode};
@@ -74,12 +75,4 @@ impl Translator<'_> {
         let exception: Value = self.single(thrown)?;
         self.library_call("_Unwind_Resume", &[&[exception]], &[])
     }
-}
-
-/// Adds the item if it is new.
-pub fn index_of<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
-    list.iter().rposition(|known| *known == item).unwrap_or_else(|| {
-        list.push(item);
-        list.len() - 1
-    })
 }

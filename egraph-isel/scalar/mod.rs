@@ -10,7 +10,7 @@ mod transfer;
 
 use smallvec::SmallVec;
 
-use crate::collections::{Map, index_type};
+use crate::collections::{Map, index_of, index_type};
 use crate::graph::{BlockId, Cfg, Loops, frequencies};
 use crate::ir::GlobalId;
 use crate::ops::{Facts, Op, Ty};
@@ -203,10 +203,7 @@ pub struct Effect {
 
 impl Surroundings {
     pub fn symbol(&mut self, symbol: Symbol) -> SymbolId {
-        SymbolId::new(self.symbols.iter().rposition(|known| *known == symbol).unwrap_or_else(|| {
-            self.symbols.push(symbol);
-            self.symbols.len() - 1
-        }))
+        SymbolId::new(index_of(&mut self.symbols, symbol))
     }
 }
 

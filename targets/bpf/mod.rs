@@ -91,6 +91,7 @@ impl Native for Bpf<'_> {
             relative: &[],
             code_align: 8,
             pads_empty_objects: false,
+            has_system_linker: false,
             space_section: Some(".addr_space."),
             write_addend: Some(write_addend),
             local_call: Some(R_BPF_64_32),

@@ -126,6 +126,7 @@ impl Native for Hexagon<'_> {
             relative: &[(4, 31)],
             code_align: 4,
             pads_empty_objects: true,
+            has_system_linker: true,
             space_section: None,
             write_addend: None,
             local_call: None,

@@ -128,6 +128,7 @@ impl Native for LoongArch<'_> {
             relative: &[(4, 99), (8, 109)],
             code_align: 4,
             pads_empty_objects: true,
+            has_system_linker: true,
             space_section: None,
             write_addend: None,
             local_call: None,

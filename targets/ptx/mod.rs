@@ -115,12 +115,13 @@ impl Portable for Ptx<'_> {
             format!(".version {}.{}\n.target sm_{number}{suffix}\n.address_size 64\n\n", version / 10, version % 10);
         text.extend(module.assembly.iter().map(|line| format!("{}\n", line.0)));
         let (mut bodies, mut lines) = (String::new(), Lines::default());
+        let has_lines = Lines::compile_unit(module).is_some();
         let mut mentioned = vec![false; module.globals.len()];
         for id in module.source_order() {
             let Some(function) = code[id].take() else { continue };
             let locate = |fault: Fault| fault.or_at(module.globals[id].offset).in_function(&module.globals[id].name);
             bodies += &format!("\n{}\n", declarations::heading(module, layout, id).map_err(locate)?);
-            let places = Lines::compile_unit(module).map(|_| lines.of_function(module, id)).unwrap_or_default();
+            let places = if has_lines { lines.of_function(module, id) } else { Default::default() };
             bodies += &body::write(module, self.isa, id, function, &places, &mut mentioned).map_err(locate)?;
         }
         let variables = variables::write(module, layout, &mut mentioned)?;

@@ -86,7 +86,11 @@ pub fn link(architecture: &str, object: &Path) -> PathBuf {
     program
 }
 
+pub fn emulator(architecture: &str) -> Command {
+    Command::new(unpacked(&format!("emulators/qemu-{architecture}")))
+}
+
 /// Runs it under QEMU too. It must exit with 0; returns its output.
 pub fn link_and_run(architecture: &str, object: &Path) -> Vec<u8> {
-    run(Command::new(unpacked(&format!("emulators/qemu-{architecture}"))).arg(link(architecture, object)))
+    run(emulator(architecture).arg(link(architecture, object)))
 }

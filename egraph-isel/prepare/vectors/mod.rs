@@ -11,6 +11,7 @@ mod gather;
 use smallvec::SmallVec;
 
 use super::{Parts, Translator};
+use crate::collections::index_of;
 use crate::diagnostic::Result;
 use crate::graph::BlockId;
 use crate::ir::{self, ConstKind, Intrinsic, Opcode, Type, TypeId};
@@ -177,7 +178,7 @@ impl Translator<'_> {
         let whole = if bytes.chunks(8).all(|word| *word == bytes[..8]) {
             self.uniform(Ty::I64.filling(ty.bytes()), self.layout.model.number_in(&bytes[..8]))
         } else {
-            let index = super::exceptions::index_of(&mut self.b.function.surroundings.pool, bytes);
+            let index = index_of(&mut self.b.function.surroundings.pool, bytes);
             let address = self.b.symbol(Op::Symbol, Symbol::Pool(index));
             self.b.compute(Op::FromPool, Ty::I64.filling(ty.bytes()), &[address])
         };
