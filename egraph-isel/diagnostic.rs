@@ -1,4 +1,4 @@
-//! Errors: what went wrong, where, and what to do about it.
+//! Errors and warnings: what went wrong, where, and what to do about it.
 //!
 //! Passes report a [`Fault`], which knows only a byte offset. It becomes an [`Error`] once it meets its source text.
 
@@ -54,6 +54,79 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// Something that a compilation went on after. `Display` gives one line in clang's form.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    message: String,
+    group: Option<&'static str>,
+    /// In the program's own source, if debug information tells.
+    pub(crate) origin: Option<SourceLine>,
+    pub(crate) in_input: Option<SourceLine>,
+}
+
+impl Warning {
+    /// The message alone, without its location.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The line of the input that it concerns, from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.in_input.as_ref().map(|place| place.line as usize)
+    }
+
+    /// The name that clang's `-W` flags have for such a warning, such as `frame-larger-than`.
+    pub fn group(&self) -> Option<&str> {
+        self.group
+    }
+
+    /// With `error` in place of `warning`, as `-Werror` has it.
+    pub(crate) fn render(&self, is_error: bool) -> String {
+        let place = match self.origin.as_ref().or(self.in_input.as_ref()) {
+            Some(SourceLine { file, line: 0, .. }) => shorten(file),
+            Some(SourceLine { file, line, column }) => format!("{}:{line}:{}", shorten(file), column.max(&1)),
+            None => "egraph-isel".into(),
+        };
+        let (level, promotion) = if is_error { ("error", "-Werror,") } else { ("warning", "") };
+        let group = self.group.map(|group| format!(" [{promotion}-W{group}]")).unwrap_or_default();
+        format!("{place}: {level}: {}{group}", self.message)
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(false))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// Turns faults into warnings, in one pass over the text.
+pub fn warnings(mut faults: Vec<Fault>, file: &str, text: &[u8]) -> Vec<Warning> {
+    faults.sort_by_key(Fault::offset);
+    let (mut line, mut start) = (1, 0);
+    let warning = |Fault(details): Fault| {
+        let Details { message, offset, help, origin, group, .. } = *details;
+        let in_input = offset.map(|offset| {
+            let before = &text[start..(offset as usize).min(text.len())];
+            let last = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+            line += line_of(before, before.len()) as u32 - 1;
+            start += before.len() - last.len();
+            SourceLine { file: file.into(), line, column: last.len() as u32 + 1 }
+        });
+        let message = shorten(&message) + &help.map(|help| format!("; {help}")).unwrap_or_default();
+        Warning { message, group, origin, in_input }
+    };
+    let mut warnings: Vec<Warning> = faults.into_iter().map(warning).collect();
+    warnings.dedup();
+    warnings
+}
+
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
 /// An error that has not met its source text yet. Boxed, so that results stay small.
@@ -66,6 +139,10 @@ struct Details {
     offset: Option<u32>,
     notes: Vec<String>,
     help: Option<String>,
+    origin: Option<SourceLine>,
+    group: Option<&'static str>,
+    /// The message only says why the target cannot do something that is yet to be named.
+    is_reason: bool,
 }
 
 impl Fault {
@@ -74,7 +151,23 @@ impl Fault {
     }
 
     pub fn nowhere(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), offset: None, notes: Vec::new(), help: None }))
+        let (offset, notes, help, origin, group, is_reason) = Default::default();
+        Self(Box::new(Details { message: message.into(), offset, notes, help, origin, group, is_reason }))
+    }
+
+    /// For a pass that knows why the target cannot do something, but not what the source calls that.
+    pub fn because(reason: impl Into<String>) -> Self {
+        let mut fault = Self::nowhere(reason);
+        fault.0.is_reason = true;
+        fault
+    }
+
+    /// Completes a fault from [`Fault::because`].
+    pub fn about(mut self, construct: impl FnOnce() -> String) -> Self {
+        if std::mem::take(&mut self.0.is_reason) {
+            self.0.message = format!("{} is not supported on this target: {}", construct(), self.0.message);
+        }
+        self
     }
 
     /// A fault of the compiler, and not of its input.
@@ -110,6 +203,18 @@ impl Fault {
         self.note(format!("in `@{name}`"))
     }
 
+    /// Says where the program's own source has the construct.
+    pub fn originating(mut self, origin: Option<SourceLine>) -> Self {
+        self.0.origin = origin;
+        self
+    }
+
+    /// Names the `-W` flag of clang that controls it as a warning.
+    pub fn in_group(mut self, group: &'static str) -> Self {
+        self.0.group = Some(group);
+        self
+    }
+
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
@@ -121,7 +226,9 @@ impl Fault {
     }
 
     pub fn locate(self, file: &str, text: &[u8]) -> Error {
-        let Details { message, offset, notes, help } = *self.0;
+        let Details { message, offset, mut notes, help, origin, .. } = *self.0;
+        let file = &shorten(file);
+        notes.extend(origin.map(|origin| format!("from {}:{}", origin.file, origin.line)));
         let message = shorten(&message);
         let excerpt = offset.map(|offset| Excerpt::around(text, offset as usize));
         let mut group = annotate_snippets::Group::with_title(Level::ERROR.primary_title(&message));
@@ -151,6 +258,7 @@ pub fn line_of(text: &[u8], offset: usize) -> usize {
 
 /// Bounds a message and keeps the input's control characters away from the terminal.
 fn shorten(message: &str) -> String {
+    let message = String::from_utf8_lossy(&crate::text::encode(message)).into_owned();
     let printable = message.chars().map(|c| if c.is_control() && c != '\n' { char::REPLACEMENT_CHARACTER } else { c });
     let ellipsis = message.chars().nth(MESSAGE_CHARS).map(|_| '…');
     printable.take(MESSAGE_CHARS).chain(ellipsis).collect()

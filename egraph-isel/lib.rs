@@ -27,8 +27,10 @@ mod llvm;
 mod machine;
 mod ops;
 mod options;
+mod overrides;
 mod pipeline;
 mod prepare;
+mod requests;
 mod rules;
 mod scalar;
 mod select;
@@ -38,12 +40,13 @@ mod targets;
 #[cfg(test)]
 #[path = "../tests/internal/mod.rs"]
 mod tests;
+mod text;
 mod workbench;
 
 #[doc(hidden)]
 pub use cli::main as command_main;
-pub use diagnostic::Error;
-pub use options::{FileType, Options, Pass, RelocationModel, RuleFile, Selector};
+pub use diagnostic::{Error, Warning};
+pub use options::{FileType, FpContract, FramePointer, Options, Pass, RelocationModel, RuleFile, Selector};
 
 /// The result of a compilation.
 #[derive(Clone, Debug)]
@@ -53,6 +56,10 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// What [`Options::print_after`] asked for. Its form may change from one release to the next.
     pub log: String,
+    /// What the module asked for in vain, or asked to be warned of, in the order of the source.
+    pub warnings: Vec<Warning>,
+    /// Each function's place, name and bytes of stack, a line each, as `-fstack-usage` writes them.
+    pub stack_usage: String,
 }
 
 /// Compiles one module of LLVM IR in its text form. Errors call the source `name`.

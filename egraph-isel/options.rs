@@ -30,6 +30,28 @@ pub struct Options {
     pub function_sections: bool,
     /// Gives each variable a section of its own.
     pub data_sections: bool,
+    /// Puts variables that start as zeros into `.data`, for start-up code that does not clear `.bss`.
+    pub no_zeros_in_bss: bool,
+    /// The ABI, such as `lp64d`, in place of the module's.
+    pub abi: Option<String>,
+    /// Asks for floats to be passed in integer registers.
+    pub soft_float_abi: bool,
+    /// Which functions have a frame pointer, of those that do not say.
+    pub frame_pointer: Option<FramePointer>,
+    /// When a product and a sum may be rounded as one.
+    pub fp_contract: FpContract,
+    /// What becomes of denormal `float`s in functions that do not say, such as `preserve-sign`.
+    pub denormal_mode_f32: Option<String>,
+    /// Puts a trap wherever the IR has `unreachable`.
+    pub trap_unreachable: bool,
+    /// Finds thread-local variables by `__emutls_get_address`.
+    pub emulated_tls: bool,
+    /// Lists the size of each frame in `.stack_sizes`.
+    pub stack_size_section: bool,
+    /// From 2 to 5, in place of the module's.
+    pub dwarf_version: Option<u16>,
+    /// The numbers of llc's flags that concern one target, by name, such as `bpf-stack-size`. A switch is 0 or 1.
+    pub target_settings: std::collections::BTreeMap<String, u32>,
     /// The passes whose results go into [`Output::log`](crate::Output::log).
     pub print_after: Vec<Pass>,
     /// Checks the selected code and the register allocation of every function, which takes longer.
@@ -68,6 +90,34 @@ pub enum FileType {
     /// An ELF object
     #[value(name = "obj")]
     Object,
+    /// Nothing; the module is only compiled
+    Null,
+}
+
+/// Which functions keep a pointer to their frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[non_exhaustive]
+pub enum FramePointer {
+    /// All of them
+    All,
+    /// Those that call
+    #[value(alias = "non-leaf-no-reserve")]
+    NonLeaf,
+    /// Only those that need one
+    None,
+}
+
+/// When a product and a sum are fused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[non_exhaustive]
+pub enum FpContract {
+    /// Wherever the target can
+    Fast,
+    /// Where the IR allows it
+    #[default]
+    On,
+    /// Never, except by `llvm.fma`
+    Off,
 }
 
 /// How code refers to addresses.

@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use crate::collections::Map;
 use crate::diagnostic::{Fault, Result};
 use crate::ir::metadata::{Attachment, Meta};
-use crate::ir::{self, GlobalId, Layout, Module, Traits, Value};
+use crate::ir::{self, GlobalId, Layout, Module, Traits};
 use crate::machine::{self, Code, Listing};
-use crate::options::{FileType, Options, Pass, RelocationModel, Selector};
+use crate::options::{FileType, FpContract, Options, Pass, RelocationModel, Selector};
 use crate::prepare::{self, Context};
 use crate::rules::{Features, Register, RuleSet};
-use crate::scalar::{Goal, Symbol};
+use crate::scalar::{Goal, Surroundings, Symbol};
 use crate::select::{self, RuleIndex, Strategy};
 use crate::target::{BackEnd, Native, Processor, Program, Target};
 use crate::{Output, emit};
@@ -23,6 +23,16 @@ const STACK_BYTES: usize = 8 << 20;
 /// The lengths of the functions that are allocated in several ways. Shorter ones have no choice; in longer ones, the
 /// gains and losses of an order cancel.
 const RETRIED_LENGTHS: std::ops::Range<usize> = 5..600;
+
+/// A module that has been read and judged.
+pub struct Input<'a> {
+    pub name: &'a str,
+    pub text: &'a [u8],
+    pub module: &'a Module,
+    pub triple: &'a str,
+    pub model: ir::DataModel,
+    pub warnings: Vec<Fault>,
+}
 
 /// A module, with the target and the rules that it is compiled by.
 pub struct Compilation<'a> {
@@ -36,6 +46,7 @@ pub struct Compilation<'a> {
     pub rules: &'a RuleSet,
     indices: Map<Features, RuleIndex<'a>>,
     bases: Map<GlobalId, (GlobalId, u64)>,
+    input: Input<'a>,
 }
 
 pub struct Job<'a> {
@@ -47,31 +58,35 @@ pub struct Job<'a> {
 }
 
 impl<'a> Compilation<'a> {
-    pub fn new(
-        module: &'a Module,
-        options: &'a Options,
-        triple: &'a str,
-        rules: &'a RuleSet,
-        target: &'a dyn Target,
-    ) -> Result<Self> {
-        let features = |attributes: &ir::Attributes| {
-            let processor = processor(module, options, triple, attributes);
+    pub fn new(input: Input<'a>, options: &'a Options, rules: &'a RuleSet, target: &'a dyn Target) -> Result<Self> {
+        let Input { module, triple, .. } = input;
+        let has_far_globals = module.globals.iter().any(|global| global.is_far);
+        let features = |function: &ir::Function| {
+            let attributes = &function.signature.attributes;
+            let mut processor = processor(module, options, attributes);
+            if has_far_globals && module.mentions(function, &|global| global.is_far) {
+                processor.code_model = "large";
+            }
             let goal =
                 if attributes.traits.contains(Traits::OPTIMISE_SIZE) { Features::SIZE } else { Features::default() };
             target.features(&processor).map(|features| features.with(goal))
         };
-        features(&ir::Attributes::default())?;
+        features(&ir::Function::default())?;
         let (mut functions, mut indices) = (Vec::new(), Map::default());
         for (id, global) in module.source_order().into_iter().map(|id| (id, &module.globals[id])) {
             let Some(function) = global.function().filter(|_| global.is_defined()) else { continue };
-            let features = features(&function.signature.attributes)
-                .map_err(|fault| fault.or_at(global.offset).in_function(&global.name))?;
+            let features = features(function).map_err(|fault| fault.or_at(global.offset).in_function(&global.name))?;
             indices.entry(features).or_insert_with(|| RuleIndex::new(rules, features));
             functions.push(Job { id, source: function, features, time: Default::default() });
         }
-        let layout = Layout::new(&module.types, target.data_model());
+        let layout = Layout::new(&module.types, input.model);
+        let is_short =
+            |&ty: &ir::TypeId| layout.stored_bits(module.types.lane(ty)) < layout.bits(module.types.lane(ty));
+        if let Some(ty) = module.types.ids().filter(|&ty| module.types.lanes(ty).is_some()).find(is_short) {
+            return Err(Fault::at(0, format!("`{}` is not supported with short pointers", module.types.show(ty))));
+        }
         let mut compilation =
-            Self { module, options, target, triple, layout, functions, rules, indices, bases: Map::default() };
+            Self { module, options, target, triple, layout, functions, rules, indices, bases: Map::default(), input };
         compilation.bases = compilation.shared_bases()?;
         Ok(compilation)
     }
@@ -118,25 +133,62 @@ impl<'a> Compilation<'a> {
                 let ((code, log), none) = (self.portable_code()?, ir::Attributes::default());
                 let attributes =
                     [&none].into_iter().chain(self.functions.iter().map(|job| &job.source.signature.attributes));
-                let processors = attributes.map(|own| processor(self.module, self.options, self.triple, own)).collect();
+                let processors = attributes.map(|own| processor(self.module, self.options, own)).collect();
+                let output = self.output(log, |id| code[id].as_ref().map(|function| &function.surroundings));
                 let text = portable.write(Program { module: self.module, layout: &self.layout, processors, code })?;
-                return Ok(Output { bytes: text.into_bytes(), log });
+                let is_wanted = self.options.file_type != FileType::Null;
+                return Ok(Output { bytes: if is_wanted { crate::text::encode(&text) } else { Vec::new() }, ..output });
             }
         };
         let (code, log) = self.native_code(native)?;
         let unit = self.arrange(native, &code)?;
-        let bytes = if self.options.file_type == FileType::Object {
-            emit::write_object(&unit)
-        } else {
-            emit::write_assembly(&unit)
-        }?;
-        Ok(Output { bytes, log })
+        let bytes = match self.options.file_type {
+            FileType::Object => emit::write_object(&unit)?,
+            FileType::Assembly => emit::write_assembly(&unit)?,
+            FileType::Null => Vec::new(),
+        };
+        Ok(Output { bytes, ..self.output(log, |id| code[id].as_ref().map(|code| &code.surroundings)) })
+    }
+
+    /// All but the bytes, given what the passes have noted about each function.
+    fn output<'c>(&self, log: String, noted: impl Fn(GlobalId) -> Option<&'c Surroundings>) -> Output {
+        let (module, mut warnings, mut stack_usage) = (self.module, self.input.warnings.clone(), String::new());
+        warnings.extend(self.rules.warnings.iter().cloned());
+        for (global, noted) in self.functions.iter().filter_map(|job| Some((&module.globals[job.id], noted(job.id)?))) {
+            let (name, bytes) = (&global.name, noted.frame_bytes);
+            let limit = global.attributes().get("warn-stack-size").and_then(|limit| limit.parse::<u64>().ok());
+            let excess = limit.filter(|&limit| bytes > limit).map(|limit| {
+                let message = format!("stack frame size ({bytes}) exceeds limit ({limit}) in '{name}'");
+                Fault::at(global.offset, message).in_group("frame-larger-than")
+            });
+            for warning in noted.warnings.iter().cloned().chain(excess) {
+                let origin = module.origin(global, warning.offset());
+                warnings.push(warning.originating(origin));
+            }
+            let place = match global.attachments.get(Attachment::Debug).map(|node| &module.metadata[node]) {
+                Some(node) => {
+                    let file = node.node("file").map_or("", |file| module.metadata[file].text("filename"));
+                    format!("{file}:{}", node.number("line"))
+                }
+                None => module.source_name.clone().unwrap_or_else(|| self.input.name.into()),
+            };
+            let kind = if noted.has_dynamic_stack { "dynamic" } else { "static" };
+            let _ = writeln!(stack_usage, "{place}:{name}\t{bytes}\t{kind}");
+        }
+        let warnings = crate::diagnostic::warnings(warnings, self.input.name, self.input.text);
+        Output { bytes: Vec::new(), log, warnings, stack_usage }
     }
 
     fn arrangement(&self) -> emit::Arrangement {
-        let Options { function_sections, data_sections, .. } = *self.options;
+        let Options { function_sections, data_sections, no_zeros_in_bss, unoptimised, .. } = *self.options;
         let position_independent = is_position_independent(self.module, self.options);
-        emit::Arrangement { position_independent, function_sections, data_sections }
+        emit::Arrangement {
+            position_independent,
+            function_sections,
+            data_sections,
+            no_zeros_in_bss,
+            section_prefixes: !unoptimised,
+        }
     }
 
     pub fn arrange(&'a self, target: &'a dyn Native, code: &'a [Option<Code>]) -> Result<emit::Unit<'a>> {
@@ -154,7 +206,11 @@ impl<'a> Compilation<'a> {
         let relaxing: crate::collections::Set<GlobalId> = relaxing.map(|job| job.id).collect();
         unit.allow_relaxation(|id| relaxing.contains(&id));
         emit::describe_frames(&mut unit, target.conventions(), as_text)?;
-        emit::describe_source(&mut unit, as_text)?;
+        emit::describe_source(&mut unit, self.options.dwarf_version, as_text)?;
+        emit::add_linker_notes(&mut unit);
+        if self.options.stack_size_section {
+            emit::add_stack_sizes(&mut unit);
+        }
         Ok(unit)
     }
 
@@ -163,7 +219,8 @@ impl<'a> Compilation<'a> {
         // A section of its own may be placed out of reach, or dropped.
         let may_share = |id: GlobalId, code: &Code| {
             let global = &self.module.globals[id];
-            global.function().is_some_and(|own| own.signature.attributes.traits.contains(Traits::MINIMISE_SIZE))
+            global.attributes().traits & (Traits::MINIMISE_SIZE | Traits::NO_OUTLINE) == Traits::MINIMISE_SIZE
+                && !code.surroundings.keeps_calls
                 && global.section.is_none()
                 && global.comdat.is_none()
                 && !code.surroundings.calls_returns_twice
@@ -173,8 +230,11 @@ impl<'a> Compilation<'a> {
             let defined =
                 code.iter_mut().enumerate().filter_map(|(id, code)| Some((GlobalId::new(id), code.as_mut()?)));
             let mut sharing: Vec<_> = defined.filter(|(id, code)| may_share(*id, code)).collect();
-            sharing.sort_by_key(|&(id, _)| self.module.globals[id].offset);
-            machine::outline(&mut sharing, target);
+            let prefix = |id: GlobalId| self.module.section_prefix(&self.module.globals[id]);
+            sharing.sort_by_key(|&(id, _)| (prefix(id), self.module.globals[id].offset));
+            for section in sharing.chunk_by_mut(|one, other| prefix(one.0) == prefix(other.0)) {
+                machine::outline(section, target);
+            }
         }
         Ok((code, log))
     }
@@ -183,6 +243,7 @@ impl<'a> Compilation<'a> {
         self.all_functions(|job, log| {
             let mut function = self.selected(job, log)?;
             machine::leave_ssa(&mut function, &self.rules.isa);
+            function.surroundings.frame_bytes = function.surroundings.slots.iter().map(|slot| slot.size).sum();
             self.print(job, log, Pass::Allocate, &Listing(&function, &self.rules.isa));
             Ok(function)
         })
@@ -286,13 +347,15 @@ impl<'a> Compilation<'a> {
         print(Pass::Tidy, &Listing(&function, isa));
         machine::build_frame(&mut function, target)?;
         print(Pass::Frame, &Listing(&function, isa));
-        if optimises {
+        if optimises && !function.surroundings.keeps_calls {
             machine::merge_tails(&mut function, target);
             // Without a prologue or scratch registers, the code is still as those passes expect it.
             if target.conventions().fixed_frame.is_some() {
                 tidy(&mut function, target);
                 machine::merge_tails(&mut function, target);
             }
+        }
+        if optimises {
             machine::derive_values(&mut function, target);
             machine::convert_branches(&mut function, target);
         }
@@ -321,13 +384,12 @@ impl<'a> Compilation<'a> {
 
     pub fn blame(&self, job: &Job<'_>, fault: Fault) -> Fault {
         let global = &self.module.globals[job.id];
-        let inst =
-            job.source.blocks.iter().flat_map(|block| &block.insts).find(|inst| Some(inst.offset) == fault.offset());
-        let location =
-            inst.and_then(|inst| inst.attachments.get(Attachment::Debug)).or(global.attachments.get(Attachment::Debug));
-        let place = location.and_then(|location| self.module.source_line(location));
-        let fault = fault.or_at(global.offset).in_function(&global.name);
-        place.into_iter().fold(fault, |fault, place| fault.note(format!("from {}:{}", place.file, place.line)))
+        let construct = || match fault.offset().and_then(|offset| job.source.inst_at(offset)) {
+            Some(inst) => self.module.describe(job.source, inst),
+            None => "a parameter or a constant of this function".into(),
+        };
+        let origin = self.module.origin(global, fault.offset());
+        fault.clone().about(construct).or_at(global.offset).in_function(&global.name).originating(origin)
     }
 
     pub fn prepare(&self, job: &Job<'_>) -> Result<crate::scalar::Function> {
@@ -339,11 +401,13 @@ impl<'a> Compilation<'a> {
             allocatable: self.allocatable(),
             features: job.features,
             bases: &self.bases,
+            traps_unreachable: self.options.trap_unreachable,
             knows: &|op, last, result| self.index(job).knows(op, last, result),
             position_independent: is_position_independent(self.module, self.options),
         };
         let goal = if job.features.contains(Features::SIZE) { Goal::Size } else { Goal::Speed };
-        let habits = self.target.habits(job.features);
+        let mut habits = self.target.habits(job.features);
+        habits.fused_multiply_add &= self.options.fp_contract != FpContract::Off;
         let mut function = prepare::prepare(&context, job.id, job.source, goal, habits)?;
         if habits.has_virtual_registers {
             prepare::narrow_parameters(&mut function);
@@ -389,18 +453,17 @@ pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool> {
     pool.map_err(|error| Fault::nowhere(format!("cannot start threads: {error}")))
 }
 
-fn processor<'a>(
-    module: &'a Module,
-    options: &'a Options,
-    triple: &'a str,
-    attributes: &'a ir::Attributes,
-) -> Processor<'a> {
+fn processor<'a>(module: &'a Module, options: &'a Options, attributes: &'a ir::Attributes) -> Processor<'a> {
     Processor {
-        triple,
         position_independent: is_position_independent(module, options),
         cpu: attributes.get("target-cpu").or(options.cpu.as_deref()).unwrap_or_default(),
         switches: [attributes.get("target-features").unwrap_or_default(), &options.features],
-        abi: if let Some(Meta::Text(abi)) = module.flag("target-abi") { abi } else { "" },
+        abi: options.abi.as_deref().unwrap_or(if let Some(Meta::Text(abi)) = module.flag("target-abi") {
+            abi
+        } else {
+            ""
+        }),
+        soft_float_abi: options.soft_float_abi,
         code_model: options.code_model.as_deref().unwrap_or_else(|| code_model(module)),
     }
 }
@@ -410,9 +473,9 @@ pub fn is_position_independent(module: &Module, options: &Options) -> bool {
 }
 
 fn code_model(module: &Module) -> &'static str {
-    let number =
-        if let Some(Meta::Constant(id)) = module.flag("Code Model") { module.integer(Value::Const(*id)) } else { None };
-    number
+    module
+        .flag("Code Model")
+        .and_then(|number| module.number(number))
         .and_then(|number| ["tiny", "small", "kernel", "medium", "large"].get(number as usize).copied())
         .unwrap_or_default()
 }

@@ -1,8 +1,9 @@
 //! What a target gives the compiler.
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Fault, Result};
 use crate::emit::Format;
 use crate::machine::Machine;
+use crate::options::Options;
 use crate::prepare::Abi;
 use crate::rules::{Features, File, GENERIC_RULES, Isa};
 
@@ -13,8 +14,10 @@ pub struct Description {
     pub rules: &'static [File],
     /// Instructions and rules that take long to load, with the switches that call for them.
     pub extension: (&'static [&'static str], &'static [&'static [File]]),
-    /// Takes the loaded instructions and one of the names.
-    pub build: for<'i> fn(&'i Isa, &str) -> Box<dyn Target + 'i>,
+    /// What it makes of features, attributes and the like, as [`crate::requests`] reads it.
+    pub requests: &'static str,
+    /// Takes the loaded instructions, and a triple that starts with one of the names.
+    pub build: for<'i> fn(&'i Isa, &str, &Options) -> Box<dyn Target + 'i>,
 }
 
 impl Description {
@@ -31,6 +34,11 @@ pub trait Target: Abi {
     fn features(&self, processor: &Processor<'_>) -> Result<Features>;
 
     fn back_end(&self) -> BackEnd<'_>;
+
+    /// The flags that llc needs in order to compile as this target does.
+    fn llc_flags(&self) -> &'static [&'static str] {
+        &[]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +56,9 @@ impl<'t> BackEnd<'t> {
 /// A target whose code is text on virtual registers, for another compiler to finish.
 pub trait Portable {
     fn write(&self, program: Program<'_>) -> Result<String>;
+
+    /// What the text calls a global.
+    fn name(&self, global: &crate::ir::Global) -> String;
 }
 
 pub struct Program<'a> {
@@ -81,16 +92,25 @@ pub trait Native: Abi + Machine {
 
 /// What the options, the module and a function's attributes ask for. An empty string leaves a choice to the target.
 pub struct Processor<'a> {
-    pub triple: &'a str,
     pub cpu: &'a str,
     /// Lists such as `+a,-b`. Later entries win.
     pub switches: [&'a str; 2],
     pub abi: &'a str,
+    pub soft_float_abi: bool,
     pub code_model: &'a str,
     pub position_independent: bool,
 }
 
 impl Processor<'_> {
+    /// For a target with one ABI, which has no name.
+    pub fn expect_no_abi(&self) -> Result<()> {
+        if self.abi.is_empty() {
+            return Ok(());
+        }
+        Err(Fault::nowhere(format!("the `{}` ABI is not supported", self.abi))
+            .help("this target has one ABI; name none"))
+    }
+
     pub fn switch(&self, name: &str) -> Option<bool> {
         let mut entries = self.switches.iter().flat_map(|list| list.split(',')).rev();
         entries.find(|entry| entry.trim_start_matches(['+', '-']) == name).map(|entry| !entry.starts_with('-'))

@@ -10,13 +10,13 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::compile::{compile_file, output_name};
+use super::compile::{compile_file, output_name, remarks};
 use super::files;
 use super::findings::Format;
 use super::setup::Loaded;
 use crate::collections::Map;
 use crate::diagnostic::Error;
-use crate::options::Options;
+use crate::options::{FileType, Options};
 use crate::pipeline::thread_pool;
 
 struct Task {
@@ -50,17 +50,19 @@ struct Summary {
 fn listed(arguments: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut paths = Vec::new();
     for argument in arguments {
-        match argument.to_str().and_then(|text| text.strip_prefix('@')).filter(|_| !argument.exists()) {
+        match crate::text::from_os(argument).strip_prefix('@').filter(|_| !argument.exists()) {
             Some(list) => {
-                let (name, bytes) = files::read(list.as_ref())?;
-                let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-                let text = text.ok_or_else(|| Error::plain(format!("the list `{name}` is not UTF-8")))?;
+                let (name, bytes) = files::read(crate::text::to_os(list).as_ref())?;
+                if bytes.contains(&0) {
+                    return Err(Error::plain(format!("the list `{name}` is not UTF-8")));
+                }
+                let text = crate::text::decode(&bytes);
                 paths.extend(
                     text.trim_start_matches('\u{feff}')
                         .lines()
                         .map(str::trim)
                         .filter(|line| !line.is_empty())
-                        .map(PathBuf::from),
+                        .map(|line| PathBuf::from(crate::text::to_os(line))),
                 );
             }
             None if files::is_standard_stream(argument) => {
@@ -80,9 +82,14 @@ fn modules(path: &Path) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
         return Ok(vec![(path.into(), kept.components().filter(|&part| part != Component::CurDir).collect())]);
     }
     let mut found = Vec::new();
-    for entry in walkdir::WalkDir::new(path).sort_by_file_name() {
-        let member =
-            entry.map_err(|error| Error::plain(format!("cannot read `{}`: {error}", path.display())))?.into_path();
+    for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
+        let member = match &entry {
+            Ok(entry) => entry.path().to_owned(),
+            // What a link back to a folder leads to has been seen. A dangling one fails as a file, if it is a module.
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) if let Some(link) = error.path().filter(|link| link.is_symlink()) => link.into(),
+            Err(error) => return Err(Error::plain(format!("cannot read `{}`: {error}", path.display()))),
+        };
         if files::is_module(&member) && !member.is_dir() {
             found.push((member.clone(), member.strip_prefix(path).unwrap_or(&member).into()));
         }
@@ -114,18 +121,28 @@ fn tasks(arguments: &[PathBuf], folder: &Path, options: &Options) -> Result<Vec<
     Ok(tasks)
 }
 
+/// Returns what there is to say of it, and the size of the output. A folder is made only for a file that compiles.
+fn compile_task(task: &Task, loaded: &Loaded, options: &Options) -> Result<(String, usize), Error> {
+    let compiled = compile_file(loaded, &task.input, None, options)?;
+    if let Some(parent) = task.output.parent().filter(|_| options.file_type != FileType::Null) {
+        std::fs::create_dir_all(parent)
+            .map_err(|error| Error::plain(format!("cannot make `{}`: {error}", parent.display())))?;
+        files::write(&task.output, &compiled.bytes)?;
+    }
+    Ok((remarks(&compiled), compiled.bytes.len()))
+}
+
 pub fn run(arguments: &[PathBuf], folder: &Path, format: Format, options: Options) -> Result<ExitCode, Error> {
     let (tasks, loaded) = (tasks(arguments, folder, &options)?, Loaded::default());
+    let read = files::Inputs::new(tasks.iter().map(|task| &task.input), &options.rules);
+    tasks.iter().try_for_each(|task| read.protect_from(&task.output))?;
     let pool = thread_pool(options.threads.map_or(0, usize::from)).map_err(|fault| fault.unplaced())?;
     // The threads go to the files, if there are several.
     let options =
         Options { threads: if tasks.len() > 1 { Some(NonZeroUsize::MIN) } else { options.threads }, ..options };
     let progress = ProgressBar::new(tasks.len() as u64);
     let compile = |task: &Task| {
-        let parent = task.output.parent().unwrap_or(folder);
-        let made = std::fs::create_dir_all(parent)
-            .map_err(|error| Error::plain(format!("cannot make `{}`: {error}", parent.display())));
-        let result = made.and_then(|()| compile_file(&loaded, &task.input, &task.output, &options));
+        let result = compile_task(task, &loaded, &options);
         progress.inc(1);
         result
     };

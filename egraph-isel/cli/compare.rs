@@ -3,14 +3,17 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::compile::TargetFlags;
 use super::{files, setup};
 use crate::collections::Map;
 use crate::compare::{self, Comparison, Figures, Function};
 use crate::diagnostic::Error;
+use crate::ir::Linkage;
 use crate::options::{FileType, Options, RelocationModel, Selector};
+use crate::pipeline::Job;
+use crate::target::BackEnd;
 
 const SELECTORS: [(&str, Selector); 3] =
     [("greedy", Selector::Greedy), ("tree", Selector::Tree), ("dag", Selector::Dag)];
@@ -53,8 +56,9 @@ struct Run {
 
 /// What is known of a file whatever compiles it.
 struct Input {
-    /// The time that each function took, in source order.
-    functions: Vec<(String, f64)>,
+    /// Each function in source order, with the names that a listing may have for it.
+    functions: Vec<(String, Vec<String>)>,
+    llc_flags: &'static [&'static str],
     triple: String,
     has_objects: bool,
     is_position_independent: bool,
@@ -62,6 +66,7 @@ struct Input {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
     let base = Options { no_outlining: true, threads: NonZeroUsize::new(1), ..arguments.target.options()? };
+    files::Inputs::new(&arguments.inputs, &base.rules).protect_from(&arguments.output)?;
     let mut compilers: Vec<String> = SELECTORS.iter().map(|selector| selector.0.into()).collect();
     compilers.extend(arguments.llc.as_ref().map(|_| "llc".into()));
     let (mut functions, mut seconds) = (Vec::new(), vec![0.0; compilers.len()]);
@@ -75,7 +80,13 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
         }
         seconds.iter_mut().zip(&runs).for_each(|(sum, run)| *sum += run.seconds);
         for (name, _) in &inputs[0].functions {
-            let figures = runs.iter_mut().map(|run| run.functions.remove(name).unwrap_or_default()).collect();
+            let missing =
+                |compiler| Error::plain(format!("cannot find `{name}` in what `{compiler}` made of `{file}`"));
+            let found = runs
+                .iter_mut()
+                .zip(&compilers)
+                .map(|(run, compiler)| run.functions.remove(name).ok_or_else(|| missing(compiler)));
+            let figures = found.collect::<Result<_, _>>()?;
             functions.push(Function { file: file.clone(), name: name.clone(), figures });
         }
     }
@@ -89,54 +100,68 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
     files::write(&arguments.output, &bytes).map(|()| ExitCode::SUCCESS)
 }
 
-fn measure(file: &str, assembly: &[u8], object: Option<&[u8]>) -> Result<Map<String, Figures>, Error> {
-    compare::measure(&String::from_utf8_lossy(assembly), object)
+fn measure(file: &str, input: &Input, assembly: &[u8], object: Option<&[u8]>) -> Result<Map<String, Figures>, Error> {
+    compare::measure(&input.functions, &crate::text::decode(assembly), object)
         .map_err(|error| Error::plain(format!("cannot read the object file of `{file}`: {error}")))
 }
 
 fn run_selector(file: &str, source: &[u8], options: &Options) -> Result<(Run, Input), Error> {
     let start = Instant::now();
-    let (assembly, input) = setup::with_compilation(file, source, options, |compilation| {
+    let (assembly, input, times) = setup::with_compilation(file, source, options, |compilation| {
         let assembly = compilation.run()?.bytes;
-        let time = |job: &crate::pipeline::Job<'_>| {
-            (compilation.module.globals[job.id].name.clone(), job.time.get().map_or(0.0, |time| time.as_secs_f64()))
+        let names = |job: &Job<'_>| {
+            let global = &compilation.module.globals[job.id];
+            let plain = global.name.trim_start_matches('\u{1}');
+            let spellings = match compilation.target.back_end() {
+                BackEnd::Portable(portable) => vec![portable.name(global), plain.into()],
+                _ if global.linkage == Linkage::Private => vec![format!(".L_{plain}"), format!(".L{plain}")],
+                _ => vec![plain.into()],
+            };
+            (global.name.clone(), spellings)
         };
+        let times = Vec::from_iter(compilation.functions.iter().map(|job| job.time.get().map(Duration::as_secs_f64)));
         let input = Input {
-            functions: compilation.functions.iter().map(time).collect(),
+            functions: compilation.functions.iter().map(names).collect(),
+            llc_flags: compilation.target.llc_flags(),
             triple: compilation.triple.into(),
             has_objects: compilation.target.back_end().native().is_some(),
             is_position_independent: crate::pipeline::is_position_independent(compilation.module, options),
         };
-        Ok((assembly, input))
+        Ok((assembly, input, times))
     })?;
     let (seconds, as_object) =
         (start.elapsed().as_secs_f64(), Options { file_type: FileType::Object, ..options.clone() });
     let object = input.has_objects.then(|| crate::compile(file, source, &as_object)).transpose()?;
-    let mut functions = measure(file, &assembly, object.as_ref().map(|object| &*object.bytes))?;
-    input.functions.iter().for_each(|(name, time)| functions.entry(name.clone()).or_default().seconds = Some(*time));
+    let mut functions = measure(file, &input, &assembly, object.as_ref().map(|object| &*object.bytes))?;
+    for ((name, _), time) in input.functions.iter().zip(times) {
+        functions.get_mut(name).into_iter().for_each(|figures| figures.seconds = time);
+    }
     Ok((Run { functions, seconds }, input))
 }
 
 fn run_llc(llc: &Path, file: &str, source: &[u8], options: &Options, input: &Input) -> Result<Run, Error> {
     let cannot =
         |why: &dyn std::fmt::Display| Error::plain(format!("`{}` cannot compile `{file}`: {why}", llc.display()));
-    let copy = tempfile::NamedTempFile::new().and_then(|copy| std::fs::write(&copy, source).map(|()| copy));
-    let copy = copy.map_err(|error| cannot(&error))?;
     let is_static = options.relocation_model == Some(RelocationModel::Static);
     let flags = [
         Some(format!("-mtriple={}", input.triple)),
         options.cpu.as_ref().map(|cpu| format!("-mcpu={cpu}")),
         (!options.features.is_empty()).then(|| format!("-mattr={}", options.features)),
-        options.code_model.as_ref().map(|model| format!("-code-model={}", model.replace("normal", "small"))),
+        options
+            .code_model
+            .as_ref()
+            .map(|model| format!("-code-model={}", model.replace("normal", "small").replace("extreme", "large"))),
         input
             .is_position_independent
             .then(|| "-relocation-model=pic".into())
             .or(is_static.then(|| "-relocation-model=static".into())),
-        input.triple.starts_with("hexagon").then(|| "-hexagon-small-data-threshold=0".into()),
+        options.abi.as_ref().map(|abi| format!("-target-abi={abi}")),
     ];
     let compile = |file_type: &str| {
         let mut command = Command::new(llc);
-        command.args(flags.iter().flatten()).args([file_type, "-o", "-"]).arg(copy.path());
+        command.args(options.target_settings.iter().map(|(name, value)| format!("-{name}={value}")));
+        command.args(flags.iter().flatten()).args(input.llc_flags).args([file_type, "-o", "-"]);
+        command.stdin(files::anonymous(source).map_err(|error| cannot(&error))?);
         match command.output().map_err(|error| cannot(&error))? {
             done if done.status.success() => Ok(done.stdout),
             done => Err(cannot(&String::from_utf8_lossy(&done.stderr).lines().next().unwrap_or("it failed"))),
@@ -145,5 +170,5 @@ fn run_llc(llc: &Path, file: &str, source: &[u8], options: &Options, input: &Inp
     let start = Instant::now();
     let (assembly, seconds) = (compile("-filetype=asm")?, start.elapsed().as_secs_f64());
     let object = input.has_objects.then(|| compile("-filetype=obj")).transpose()?;
-    Ok(Run { functions: measure(file, &assembly, object.as_deref())?, seconds })
+    Ok(Run { functions: measure(file, input, &assembly, object.as_deref())?, seconds })
 }

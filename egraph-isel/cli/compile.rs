@@ -7,8 +7,9 @@ use std::process::ExitCode;
 use super::files;
 use super::findings::Format;
 use super::setup::{Loaded, with_rules};
+use crate::Output;
 use crate::diagnostic::Error;
-use crate::options::{FileType, Options, Pass, RelocationModel, Selector};
+use crate::options::{FileType, FpContract, FramePointer, Options, Pass, RelocationModel, Selector};
 
 /// The flags that choose a target and its rules. As with llc, each long flag also works with one dash.
 #[derive(clap::Args)]
@@ -34,6 +35,24 @@ pub struct TargetFlags {
     /// Find thread-local variables through descriptors, on LoongArch
     #[arg(long)]
     enable_tlsdesc: bool,
+    /// The ABI [default: the module's]
+    #[arg(long, value_name = "ABI")]
+    target_abi: Option<String>,
+    /// How floats are passed
+    #[arg(long, value_name = "KIND", value_parser = ["default", "hard", "soft"])]
+    float_abi: Option<String>,
+    /// The most bytes that an eBPF frame may take [default: 512]
+    #[arg(long, value_name = "BYTES")]
+    bpf_stack_size: Option<u32>,
+    /// How PTX divides floats: 0 roughly, 1 to two units, 2 exactly, 3 also without flushing [default: as the IR allows]
+    #[arg(long, value_name = "LEVEL", value_parser = clap::value_parser!(u32).range(0..=3))]
+    nvptx_prec_divf32: Option<u32>,
+    /// Whether PTX takes exact roots of floats [default: as the IR allows]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = clap::builder::BoolishValueParser::new())]
+    nvptx_prec_sqrtf32: Option<bool>,
+    /// Keep pointers to shared, constant and local memory in 32 bits, on PTX
+    #[arg(long)]
+    nvptx_short_ptr: bool,
     /// Hexagon's small data is never used, so only 0 is accepted
     #[arg(long, value_name = "BYTES", value_parser = ["0"])]
     hexagon_small_data_threshold: Option<String>,
@@ -49,7 +68,16 @@ impl TargetFlags {
             .as_deref()
             .and_then(|triple| triple.find('-').map(|start| &triple[start..]))
             .unwrap_or_default();
+        let settings = [
+            ("bpf-stack-size", self.bpf_stack_size),
+            ("nvptx-prec-divf32", self.nvptx_prec_divf32),
+            ("nvptx-prec-sqrtf32", self.nvptx_prec_sqrtf32.map(u32::from)),
+            ("nvptx-short-ptr", self.nvptx_short_ptr.then_some(1)),
+        ];
         Ok(Options {
+            abi: self.target_abi,
+            soft_float_abi: self.float_abi.as_deref() == Some("soft"),
+            target_settings: settings.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect(),
             rules: files::read_rules(&self.rules)?,
             triple: self.march.map(|architecture| architecture + rest).or(self.mtriple.clone()),
             cpu: self.mcpu,
@@ -85,6 +113,30 @@ pub struct CodeFlags {
     /// Give each variable a section of its own
     #[arg(long)]
     data_sections: bool,
+    /// Put variables that start as zeros into .data
+    #[arg(long)]
+    nozero_initialized_in_bss: bool,
+    /// Which functions have a frame pointer, of those that do not say
+    #[arg(long, value_name = "KIND")]
+    frame_pointer: Option<FramePointer>,
+    /// When a product and a sum are fused
+    #[arg(long, value_name = "WHEN", default_value = "on")]
+    fp_contract: FpContract,
+    /// What becomes of denormal floats, in functions that do not say
+    #[arg(long, value_name = "MODE", value_parser = ["ieee", "preserve-sign", "positive-zero", "dynamic"])]
+    denormal_fp_math_f32: Option<String>,
+    /// Put a trap wherever the IR has `unreachable`
+    #[arg(long)]
+    trap_unreachable: bool,
+    /// Find thread-local variables by __emutls_get_address
+    #[arg(long)]
+    emulated_tls: bool,
+    /// List the size of each frame in .stack_sizes
+    #[arg(long)]
+    stack_size_section: bool,
+    /// [default: the module's]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=5))]
+    dwarf_version: Option<u16>,
     /// Print each function after these passes, to standard error
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     print_after: Vec<Pass>,
@@ -98,7 +150,7 @@ pub struct CodeFlags {
     _ignored: IgnoredFlags,
 }
 
-/// llc's flags that change only its comments, its checks or what a linker may fold.
+/// llc's flags that change only its comments, its checks or what a linker may fold, or that ask for what is always done.
 #[derive(clap::Args)]
 struct IgnoredFlags {
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
@@ -107,6 +159,12 @@ struct IgnoredFlags {
     addrsig: bool,
     #[arg(long, hide = true)]
     disable_verify: bool,
+    #[arg(long, hide = true)]
+    bpf_expand_memcpy_in_order: bool,
+    #[arg(long, hide = true)]
+    bpf_disable_trap_unreachable: bool,
+    #[arg(long, hide = true)]
+    disable_gotox: bool,
 }
 
 impl CodeFlags {
@@ -118,6 +176,14 @@ impl CodeFlags {
             no_outlining: self.no_outline,
             function_sections: self.function_sections,
             data_sections: self.data_sections,
+            no_zeros_in_bss: self.nozero_initialized_in_bss,
+            frame_pointer: self.frame_pointer,
+            fp_contract: self.fp_contract,
+            denormal_mode_f32: self.denormal_fp_math_f32,
+            trap_unreachable: self.trap_unreachable,
+            emulated_tls: self.emulated_tls,
+            stack_size_section: self.stack_size_section,
+            dwarf_version: self.dwarf_version,
             print_after: self.print_after,
             verify: self.verify,
             threads: self.threads,
@@ -138,6 +204,9 @@ pub struct Arguments {
     /// Compile every input into this folder, and go on after an error
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
+    /// Write the size of each function's frame to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "out_dir")]
+    stack_usage_file: Option<PathBuf>,
     /// The form of the summary
     #[arg(long, default_value = "text", requires = "out_dir")]
     format: Format,
@@ -158,15 +227,22 @@ pub fn output_name(input: &Path, file_type: FileType) -> PathBuf {
     if files::is_module(input) { input.with_extension(ending) } else { input.with_added_extension(ending) }
 }
 
-/// Returns what the passes printed, and the size of the output.
-pub fn compile_file(loaded: &Loaded, input: &Path, output: &Path, options: &Options) -> Result<(String, usize), Error> {
+/// Without an output, it only compiles.
+pub fn compile_file(loaded: &Loaded, input: &Path, output: Option<&Path>, options: &Options) -> Result<Output, Error> {
     let (name, source) = files::read_module(input)?;
     let compiled = with_rules(loaded, &name, &source, options, |compilation| compilation.run())?;
-    files::write(output, &compiled.bytes)?;
-    Ok((compiled.log, compiled.bytes.len()))
+    output.into_iter().try_for_each(|output| files::write(output, &compiled.bytes))?;
+    Ok(compiled)
 }
 
-pub fn run(Arguments { inputs, output, out_dir, format, code }: Arguments) -> Result<ExitCode, Error> {
+/// What the passes printed, and the warnings.
+pub fn remarks(compiled: &Output) -> String {
+    compiled.log.clone() + &compiled.warnings.iter().map(|warning| format!("{warning}\n")).collect::<String>()
+}
+
+pub fn run(
+    Arguments { inputs, output, out_dir, stack_usage_file, format, code }: Arguments,
+) -> Result<ExitCode, Error> {
     if let Some(folder) = out_dir {
         return super::batch::run(&inputs, &folder, format, code.options()?);
     }
@@ -174,9 +250,12 @@ pub fn run(Arguments { inputs, output, out_dir, format, code }: Arguments) -> Re
         clap::Error::raw(clap::error::ErrorKind::TooManyValues, "several inputs need `--out-dir`\n").exit()
     };
     let options = code.options()?;
-    let beside =
-        || if files::is_standard_stream(input) { input.clone() } else { output_name(input, options.file_type) };
-    let (log, _) = compile_file(&Loaded::default(), input, &output.unwrap_or_else(beside), &options)?;
-    eprint!("{log}");
+    let beside = if files::is_standard_stream(input) { input.clone() } else { output_name(input, options.file_type) };
+    let output = output.or((options.file_type != FileType::Null).then_some(beside));
+    let read = files::Inputs::new([input], &options.rules);
+    output.iter().chain(&stack_usage_file).try_for_each(|path| read.protect_from(path))?;
+    let compiled = compile_file(&Loaded::default(), input, output.as_deref(), &options)?;
+    eprint!("{}", remarks(&compiled));
+    stack_usage_file.iter().try_for_each(|path| files::write(path, &crate::text::encode(&compiled.stack_usage)))?;
     Ok(ExitCode::SUCCESS)
 }

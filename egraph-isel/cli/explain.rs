@@ -38,7 +38,9 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
     let Arguments { input, function, output, html, dot: graphviz, format, selector, target } = arguments;
     let (name, source) = files::read_module(&input)?;
-    let text = setup::with_compilation(&name, &source, &target.options()?, |compilation| {
+    let options = target.options()?;
+    files::Inputs::new([&input], &options.rules).protect_from(&output)?;
+    let text = setup::with_compilation(&name, &source, &options, |compilation| {
         let explanation = explain(compilation, &source, &function, selector)?;
         Ok(match format {
             _ if html && selector == Selector::Greedy => page(&[explanation]),

@@ -1,15 +1,22 @@
 //! Reads inputs and writes outputs, where `-` is the standard stream.
 
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::interrupts;
+use crate::collections::Map;
 use crate::diagnostic::Error;
 use crate::llvm::MAX_FILE_BYTES;
 use crate::options::RuleFile;
+use crate::text;
 
 const LLVM_VERSIONS: std::ops::RangeInclusive<u32> = 16..=22;
 const MAX_RULE_FILE_BYTES: usize = 16 << 20;
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -27,7 +34,7 @@ pub fn read(path: &Path) -> Result<(String, Vec<u8>), Error> {
         }
         std::fs::read(path)
     };
-    let name = if is_standard_stream(path) { "<stdin>".into() } else { path.display().to_string() };
+    let name = if is_standard_stream(path) { "<stdin>".into() } else { text::from_os(path) };
     let bytes = read().map_err(|error| Error::plain(format!("cannot read `{name}`: {error}")))?;
     Ok((name, bytes))
 }
@@ -38,11 +45,7 @@ pub fn read_module(path: &Path) -> Result<(String, Vec<u8>), Error> {
     let Some(tool) = crate::llvm::is_bitcode(&bytes).then(|| llvm_tool("llvm-dis")).flatten() else {
         return Ok((name, bytes));
     };
-    let disassemble = || {
-        let mut copy = tempfile::NamedTempFile::new()?;
-        copy.write_all(&bytes)?;
-        Command::new(&tool).args(["-o", "-"]).stdin(copy.reopen()?).output()
-    };
+    let disassemble = || Command::new(&tool).args(["-o", "-"]).stdin(anonymous(&bytes)?).output();
     let failure = |why: &dyn std::fmt::Display| {
         Error::plain(format!("`{name}` is bitcode that `{}` cannot read: {why}", tool.display()))
     };
@@ -78,7 +81,7 @@ pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<RuleFile>, Error> {
                     "`{name}` is no rule file: one is UTF-8, not UTF-16, and has at most 16 MiB"
                 )));
             }
-            let file = RuleFile::new(name, String::from_utf8_lossy(&bytes));
+            let file = RuleFile::new(name, text::decode(&bytes));
             files.extend((!files.contains(&file)).then_some(file));
         }
     }
@@ -93,20 +96,79 @@ pub fn is_rule_file(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ending == "rules" || ending == "isa")
 }
 
-/// A file appears whole or not at all. Devices, pipes and links are written in place.
+/// A file that holds these bytes and has no name, for a child to read.
+pub fn anonymous(bytes: &[u8]) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file)
+}
+
+/// The files that a command reads, by device and inode, so that no spelling or link lets it write over one.
+#[derive(Default)]
+pub struct Inputs(Map<(u64, u64), PathBuf>);
+
+impl Inputs {
+    pub fn new<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>, rules: &[RuleFile]) -> Self {
+        let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
+        let all = paths.chain(rules.iter().map(|file| text::to_os(&file.name).into()));
+        Self(all.filter_map(|path| Some((identity(&path, "/dev/stdin")?, path))).collect())
+    }
+
+    pub fn protect_from(&self, output: &Path) -> Result<(), Error> {
+        match identity(output, "/dev/stdout").and_then(|identity| self.0.get(&identity)) {
+            Some(input) => Err(Error::plain(format!(
+                "writing `{}` would overwrite the input `{}`",
+                output.display(),
+                input.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn identity(path: &Path, stream: &str) -> Option<(u64, u64)> {
+    let metadata = if is_standard_stream(path) { Path::new(stream) } else { path }.metadata().ok()?;
+    metadata.is_file().then(|| (metadata.dev(), metadata.ino()))
+}
+
+/// The file that a chain of links ends at, which need not exist. `None` for a device, a pipe or an open descriptor.
+fn replaceable(path: &Path) -> Option<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let folder = path.parent()?;
+        // These name what a descriptor is open on, which may be a file that others write too.
+        if folder.canonicalize().is_ok_and(|real| real.starts_with("/proc") || real.starts_with("/dev/fd")) {
+            return None;
+        }
+        match path.read_link() {
+            Ok(next) => path = folder.join(next),
+            Err(_) => return path.metadata().ok().is_none_or(|metadata| metadata.is_file()).then_some(path),
+        }
+    }
+    None
+}
+
+/// A file appears whole or not at all, and keeps its mode and the links to it. Devices and pipes are written in place.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     let write = || {
         if is_standard_stream(path) {
             return io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
         }
-        if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
-            return std::fs::write(path, bytes);
+        let Some(real) = replaceable(path) else { return std::fs::write(path, bytes) };
+        // Renaming would succeed even where the old file is protected from writing.
+        let old = real.exists().then(|| File::options().write(true).open(&real)?.metadata()).transpose()?;
+        let make = || tempfile::Builder::new().make_in(real.parent().unwrap_or(&real), |path| File::create_new(path));
+        let fill = |mut file: tempfile::NamedTempFile| {
+            old.iter().try_for_each(|old| file.as_file().set_permissions(old.permissions()))?;
+            file.write_all(bytes)?;
+            file.persist(&real).map(drop).map_err(io::Error::from)
+        };
+        match interrupts::with_temporary(make, fill) {
+            // The file may be written, but its folder may not.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && old.is_some() => {
+                std::fs::write(path, bytes)
+            }
+            written => written?,
         }
-        let _writing = super::interrupts::postpone()?;
-        let folder = path.parent().unwrap_or(Path::new("."));
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        file.write_all(bytes)?;
-        file.persist(path).map(drop).map_err(io::Error::from)
     };
     write().map_err(|error| Error::plain(format!("cannot write `{}`: {error}", path.display())))
 }

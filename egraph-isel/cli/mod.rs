@@ -11,12 +11,13 @@ mod interrupts;
 mod rules;
 mod setup;
 mod suggest;
+mod words;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::diagnostic::Error;
 pub use setup::{Loaded, find_target, with_compilation, with_rules};
@@ -64,7 +65,10 @@ pub fn main() -> ExitCode {
     if words.get(1).is_some_and(|first| first == "cc") {
         return report(|| driver::run(words[2..].into()));
     }
-    report(|| match Arguments::parse_from(with_command(with_two_dashes(words))).command {
+    let command = Arguments::command();
+    let words = words::respell(&command, with_command(&command, words));
+    let arguments = Arguments::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit());
+    report(|| match arguments.command {
         Command::Compile(arguments) => compile::run(arguments),
         Command::Cc(arguments) => driver::run(arguments.words),
         Command::Compare(arguments) => compare::run(arguments),
@@ -98,30 +102,11 @@ fn report(work: impl FnOnce() -> Result<ExitCode, Error>) -> ExitCode {
     })
 }
 
-/// Supplies a second dash for the long flags that llc takes with one.
-fn with_two_dashes(mut words: Vec<OsString>) -> Vec<OsString> {
-    let command = Arguments::command();
-    let compile = command.find_subcommand("compile").into_iter().flat_map(clap::Command::get_arguments);
-    let names = compile.flat_map(|flag| flag.get_long().into_iter().chain(flag.get_all_aliases().unwrap_or_default()));
-    let long_names: Vec<&str> = names.chain(["help", "version"]).collect();
-    for word in words.iter_mut().skip(1).take_while(|word| *word != "--") {
-        let Some(text) = word.to_str() else { continue };
-        let name = text.split('=').next().and_then(|flag| flag.strip_prefix('-')).unwrap_or_default();
-        if long_names.contains(&name) {
-            *word = format!("-{text}").into();
-        } else if name == "-o" || name.starts_with("-O") {
-            *word = text[1..].into();
-        }
-    }
-    words
-}
-
 /// Supplies the default command.
-fn with_command(mut words: Vec<OsString>) -> Vec<OsString> {
-    let command = Arguments::command();
+fn with_command(command: &clap::Command, mut words: Vec<OsString>) -> Vec<OsString> {
     let names_command = |word: &OsString| {
         command.find_subcommand(word).is_some()
-            || ["help", "--help", "-h", "--version", "-V"].iter().any(|name| word == name)
+            || ["help", "--help", "-help", "-h", "--version", "-version", "-V"].iter().any(|name| word == name)
     };
     if words.get(1).is_some_and(|first| !names_command(first)) {
         words.insert(1, "compile".into());

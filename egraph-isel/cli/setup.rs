@@ -4,15 +4,20 @@ use std::sync::OnceLock;
 
 use crate::diagnostic::{Error, Fault, Result, guarded};
 use crate::options::{Options, RuleFile};
-use crate::pipeline::Compilation;
+use crate::pipeline::{Compilation, Input};
+use crate::requests::{Tables, judge_module};
 use crate::rules::{File, Rule, RuleSet};
 use crate::target::Description;
 use crate::workbench::{self, Outcome};
-use crate::{ir, llvm, machine, targets};
+use crate::{ir, llvm, machine, overrides, targets};
+
+fn architecture(triple: &str) -> &str {
+    triple.split('-').next().unwrap_or_default()
+}
 
 /// The target of a triple, with the name of its architecture.
 pub fn find_target(triple: &str) -> Result<(&'static Description, &str)> {
-    let architecture = triple.split('-').next().unwrap_or_default();
+    let architecture = architecture(triple);
     let found = targets::ALL.iter().find(|target| target.names.contains(&architecture));
     found.map(|target| (target, architecture)).ok_or_else(|| {
         let known: Vec<&str> = targets::ALL.iter().flat_map(|target| target.names).copied().collect();
@@ -97,17 +102,50 @@ pub fn with_rules<T>(
     let locate = |fault: Fault| fault.locate(name, source);
     let mut module =
         guarded(|| llvm::read(source).and_then(|module| ir::verify(&module).map(|()| module))).map_err(locate)?;
-    let (triple, offset) = match (&options.triple, &module.triple) {
-        (Some(triple), _) => (triple.clone(), None),
-        (None, Some((triple, offset))) => (triple.clone(), Some(*offset)),
-        (None, None) => (String::new(), Some(0)),
-    };
-    let (description, architecture) =
+    let (triple, offset) = chosen_triple(&module, options);
+    let (description, _) =
         find_target(&triple).map_err(|fault| locate(offset.into_iter().fold(fault, Fault::or_at)))?;
-    let rules = loaded.rules(description, &module, options)?;
-    let target = (description.build)(&rules.isa, architecture);
-    if target.back_end().native().is_some() {
-        machine::absorb_assembly(&mut module, &rules.isa, target.data_model()).map_err(locate)?;
+    let stated = module.triple.as_ref().map(|stated| architecture(&stated.0).to_owned()).unwrap_or_default();
+    let is_foreign = !stated.is_empty() && !description.names.contains(&&*stated);
+    if is_foreign {
+        forget_processors(&mut module);
     }
-    guarded(|| work(&Compilation::new(&module, options, &triple, rules, &*target)?)).map_err(locate)
+    let own = Tables::parse(description.requests);
+    let mut warnings = judge_module(&module, &triple, &options.features, &own).map_err(locate)?;
+    let rules = loaded.rules(description, &module, options)?;
+    let target = (description.build)(&rules.isa, &triple, options);
+    let mut model = target.data_model();
+    if let Some((layout, offset)) = &module.data_layout {
+        match model.with_layout(layout, &module.types).map_err(|fault| fault.or_at(*offset)) {
+            Ok(adopted) => model = adopted,
+            // As llc does, since the options say that the module is to be taken for another target's.
+            Err(fault) if stated != architecture(&triple) => warnings.push(fault.help("the target's own is used")),
+            Err(fault) => return Err(locate(fault.help("make the IR with clang's `--target=` for this target"))),
+        }
+    }
+    if target.back_end().native().is_some() {
+        machine::absorb_assembly(&mut module, &rules.isa, model).map_err(locate)?;
+    }
+    overrides::apply(&mut module, options, model);
+    let input = Input { name, text: source, module: &module, triple: &triple, model, warnings };
+    guarded(|| work(&Compilation::new(input, options, rules, &*target)?)).map_err(locate)
+}
+
+/// With its offset in the source, if it is the module's. A lone architecture replaces only that part.
+fn chosen_triple(module: &ir::Module, options: &Options) -> (String, Option<u32>) {
+    let (stated, offset) = module.triple.clone().unwrap_or_default();
+    match &options.triple {
+        Some(triple) if triple.contains('-') => (triple.clone(), None),
+        Some(lone) => (format!("{lone}{}", &stated[architecture(&stated).len()..]), None),
+        None => (stated, Some(offset)),
+    }
+}
+
+/// IR that was made for another architecture names processors and features that mean nothing here.
+fn forget_processors(module: &mut ir::Module) {
+    for global in &mut module.globals {
+        if let ir::GlobalKind::Function(function) = &mut global.kind {
+            function.signature.attributes.remove(&["target-cpu", "target-features"]);
+        }
+    }
 }

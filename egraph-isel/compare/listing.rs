@@ -5,36 +5,58 @@ use object::{Object, ObjectSymbol};
 use super::Figures;
 use crate::collections::Map;
 
-/// The figures of each function by its name, without times.
-pub fn measure(assembly: &str, object: Option<&[u8]>) -> object::Result<Map<String, Figures>> {
-    let (mut functions, mut current) = (Map::<String, Figures>::default(), None);
-    for line in assembly.lines().map(|line| line.split("//").next().unwrap_or_default().trim_end()) {
-        if let Some(name) = started(line).filter(|_| current.is_none() || line.starts_with('.')) {
-            current = Some(name);
-        } else if line == "}" || [".size", ".Lfunc_end"].iter().any(|end| line.trim_start().starts_with(end)) {
+/// The figures of each function that is found, without times. `wanted` has the spellings of each name.
+pub fn measure(
+    wanted: &[(String, Vec<String>)],
+    assembly: &str,
+    object: Option<&[u8]>,
+) -> object::Result<Map<String, Figures>> {
+    let spelled =
+        wanted.iter().flat_map(|(name, spellings)| spellings.iter().map(move |spelling| (spelling.as_str(), name)));
+    let (names, mut functions, mut current) = (Map::from_iter(spelled), Map::<String, Figures>::default(), None);
+    for whole in assembly.lines() {
+        let line = whole.split("//").next().unwrap_or_default().trim_end();
+        if let Some(&name) = started(whole).and_then(|spelling| names.get(&*spelling)) {
+            current = Some(functions.entry(name.clone()).or_default());
+        } else if ["}", ";"].contains(&line)
+            || line.ends_with(");") && line.starts_with(['.', ')'])
+            || [".size", ".Lfunc_end"].iter().any(|end| line.trim_start().starts_with(end))
+        {
             current = None;
-        } else if let Some(name) = current.filter(|_| is_code(line)) {
-            let figures = functions.entry(name.into()).or_default();
+        } else if let Some(figures) = current.as_mut().filter(|_| is_code(line)) {
             figures.instructions += instructions(line);
             figures.listing += &format!("{}\n", line.replace('\t', " "));
         }
     }
     let Some(object) = object else { return Ok(functions) };
-    for symbol in object::File::parse(object)?.symbols() {
-        if let Some(figures) = functions.get_mut(symbol.name()?).filter(|_| symbol.is_definition()) {
-            figures.bytes = Some(symbol.size());
-        }
+    for symbol in object::File::parse(object)?.symbols().filter(|symbol| symbol.is_definition()) {
+        let name = names
+            .get(&*crate::text::decode(symbol.name_bytes()?))
+            .filter(|_| !symbol.name().is_ok_and(|name| name.starts_with(".L")));
+        name.and_then(|&name| functions.get_mut(name))
+            .into_iter()
+            .for_each(|figures| figures.bytes = Some(symbol.size()));
     }
     Ok(functions)
 }
 
-/// The name that a line starts the definition of.
-fn started(line: &str) -> Option<&str> {
+/// The name that a line defines: by a label, or by the heading of a function with its parameters in brackets.
+fn started(line: &str) -> Option<String> {
     if line.starts_with('.') && line.split(' ').any(|word| word == ".entry" || word == ".func") {
-        return line.trim_end_matches([')', ';']).strip_suffix('(')?.rsplit(' ').next();
+        return line
+            .split("//")
+            .next()?
+            .trim_end()
+            .trim_end_matches(')')
+            .strip_suffix('(')?
+            .rsplit(' ')
+            .next()
+            .map(String::from);
     }
-    let (label, _) = line.split_once(':').filter(|_| !line.starts_with(['.', '#', '\t', ' ', '$']))?;
-    Some(label.trim_matches('"'))
+    match line.strip_prefix('"') {
+        Some(quoted) => Some(quoted.split_once("\":")?.0.replace("\\\"", "\"").replace("\\\\", "\\")),
+        None => Some(line.split_once(':')?.0.into()),
+    }
 }
 
 /// An instruction or a label, and not a directive or a comment.

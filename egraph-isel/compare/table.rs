@@ -34,8 +34,20 @@ pub fn csv(comparison: &Comparison) -> Result<Vec<u8>, Box<dyn std::error::Error
     let rows = comparison.functions.iter().map(|function| (&*function.file, &*function.name, &function.figures));
     for (file, name, all) in rows.chain([("", "", &comparison.totals)]) {
         for (compiler, figures) in comparison.compilers.iter().zip(all) {
-            writer.serialize((file, name, compiler, figures.bytes, figures.instructions, figures.seconds))?;
+            writer.serialize((
+                as_text(file),
+                as_text(name),
+                compiler,
+                figures.bytes,
+                figures.instructions,
+                figures.seconds,
+            ))?;
         }
     }
     Ok(writer.into_inner()?)
+}
+
+/// A spreadsheet takes a cell that starts so for a formula, unless an apostrophe comes first.
+fn as_text(cell: &str) -> String {
+    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{cell}") } else { cell.into() }
 }

@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
-use super::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit};
+use super::{Address, Anchor, Chunk, Item, Section, Unit};
 use crate::collections::Set;
 use crate::diagnostic::{Fault, Result};
 use crate::graph::BlockId;
 use crate::ir::{GlobalId, Linkage, Visibility};
 use crate::machine::{Code, Operand};
 use crate::rules::{Instruction, Isa, Piece, Role, Spelling};
+use crate::text::encode;
 
 /// Writing to a string cannot fail.
 macro_rules! line {
@@ -34,11 +35,11 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
             .help("use `-filetype=obj`"));
     }
     let mut printer = Printer { unit, text: String::new(), mentioned: Set::default(), named_insts: unit.named_insts() };
-    if let Some(name) = &module.source_name {
-        line!(printer, "\t.file\t{}", quoted(name.as_bytes()));
+    if let Some(name) = unit.file_name() {
+        line!(printer, "\t.file\t{}", quoted(&encode(name)));
     }
     for (file, number) in unit.files.iter().zip(1..) {
-        line!(printer, "\t.file\t{number} {}", quoted(file.as_bytes()));
+        line!(printer, "\t.file\t{number} {}", quoted(&encode(file)));
     }
     unit.sections.iter().for_each(|section| printer.section(section));
     for &(id, size, align) in &unit.commons {
@@ -54,6 +55,10 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
             printer.displaced(Anchor::Global(object), offset)
         );
     }
+    for &(id, value) in &unit.numbers {
+        printer.bind(id);
+        line!(printer, "\t.set\t{}, {value}", printer.name(Anchor::Global(id)));
+    }
     for id in module.source_order().into_iter().filter(|&id| !module.globals[id].is_defined()) {
         if printer.mentioned.contains(&id) {
             if module.globals[id].linkage == Linkage::ExternWeak {
@@ -62,8 +67,10 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
             printer.visibility(id);
         }
     }
-    line!(printer, "\t.section\t\".note.GNU-stack\",\"\",@progbits");
-    Ok(printer.text.into_bytes())
+    if unit.format.has_system_linker {
+        line!(printer, "\t.section\t\".note.GNU-stack\",\"\",@progbits");
+    }
+    Ok(encode(&printer.text))
 }
 
 /// A symbol or a label by its name, or a symbol that stands for a number.
@@ -153,22 +160,13 @@ impl<'m> Printer<'m> {
     }
 
     fn section(&mut self, section: &'m Section) {
-        let (flags, kind) = match section.kind {
-            SectionKind::Code => ("ax", "progbits"),
-            SectionKind::ReadOnly => ("a", "progbits"),
-            SectionKind::Strings => ("aMS", "progbits,1"),
-            SectionKind::Description => ("", "progbits"),
-            SectionKind::Data => ("aw", "progbits"),
-            SectionKind::Zeros => ("aw", "nobits"),
-            SectionKind::ThreadData => ("awT", "progbits"),
-            SectionKind::ThreadZeros => ("awT", "nobits"),
-            SectionKind::Constructors => ("aw", "init_array"),
-            SectionKind::Destructors => ("aw", "fini_array"),
-        };
-        let (member, group) =
-            section.group.as_ref().map(|group| ("G", format!(",{},comdat", identifier(group)))).unwrap_or_default();
-        let retained = if section.is_retained { "R" } else { "" };
-        line!(self, "\t.section\t{},\"{flags}{member}{retained}\",@{kind}{group}", identifier(&section.name));
+        let (flags, kind) = (section.flags(), section.kind.header().1);
+        let link = section.linked_to.map(|id| format!(",{}", self.name(Anchor::Global(id)))).unwrap_or_default();
+        let group = section
+            .group
+            .as_ref()
+            .map(|group| format!(",{}{}", identifier(&group.name), if group.is_comdat { ",comdat" } else { "" }));
+        line!(self, "\t.section\t{},\"{flags}\",@{kind}{link}{}", identifier(&section.name), group.unwrap_or_default());
         section.items.iter().for_each(|item| self.item(item));
     }
 
@@ -180,7 +178,7 @@ impl<'m> Printer<'m> {
         }
     }
 
-    fn declare(&mut self, id: GlobalId) {
+    fn bind(&mut self, id: GlobalId) {
         let name = self.name(Anchor::Global(id));
         match self.unit.module.globals[id].linkage {
             Linkage::Private | Linkage::Internal => {}
@@ -188,6 +186,11 @@ impl<'m> Printer<'m> {
             _ => line!(self, "\t.globl\t{name}"),
         }
         self.visibility(id);
+    }
+
+    fn declare(&mut self, id: GlobalId) {
+        self.bind(id);
+        let name = self.name(Anchor::Global(id));
         line!(self, "\t.type\t{name},@{}", if self.unit.is_function(id) { "function" } else { "object" });
     }
 

@@ -39,7 +39,7 @@ impl Initialiser<'_> {
     pub fn constant(&mut self, id: ConstId, size: u64) -> Result<()> {
         let (module, layout) = (self.module, self.layout);
         let (ty, kind) = (module.constants[id].ty, &module.constants[id].kind);
-        let scalar_bytes = layout.bits(ty).div_ceil(8) as usize;
+        let scalar_bytes = layout.stored_bits(ty).div_ceil(8) as usize;
         let written = match (kind, &module.types[ty]) {
             (ConstKind::Zero | ConstKind::Undefined, _) => 0,
             (ConstKind::Bytes(bytes), _) => {

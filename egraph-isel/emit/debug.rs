@@ -8,10 +8,11 @@ use gimli::{SectionId, constants::*};
 use super::dwarf_bytes::{Anchors, Bytes, encoding, unwritable};
 use super::{Anchor, Item, Section, SectionKind, Unit};
 use crate::collections::Map;
-use crate::diagnostic::Result;
-use crate::ir::metadata::{Attachment, Meta, MetaId};
+use crate::diagnostic::{Fault, Result};
+use crate::ir::metadata::{Attachment, MetaId};
 use crate::ir::{GlobalId, Module};
 use crate::machine::Code;
+use crate::text::encode_name as text;
 
 /// A file's number from 1, a line and a column.
 pub type Place = (usize, u32, u32);
@@ -27,10 +28,7 @@ pub struct Lines {
 impl Lines {
     /// The unit that a module was compiled as, if it asks for debug information.
     pub fn compile_unit(module: &Module) -> Option<MetaId> {
-        let (_, units) = module.named_metadata.iter().find(|(name, _)| name == "llvm.dbg.cu")?;
-        let mut units =
-            module.metadata[*units].items().filter_map(|item| if let Meta::Node(id) = item { Some(*id) } else { None });
-        units.find(|&unit| module.metadata[unit].word("emissionKind") != "NoDebug")
+        module.named("llvm.dbg.cu").find(|&unit| module.metadata[unit].word("emissionKind") != "NoDebug")
     }
 
     pub fn place(&mut self, module: &Module, location: MetaId) -> Option<Place> {
@@ -54,10 +52,6 @@ impl Lines {
     }
 }
 
-fn text(text: &str) -> Vec<u8> {
-    text.replace('\0', "").into()
-}
-
 /// The instructions at which the line changes. The second is the end of the prologue.
 fn rows(code: &Code, offsets: &[u64], start: Place, places: &Map<u32, Place>) -> Vec<(usize, Place)> {
     let (mut rows, indices) = (vec![(0, start)], Vec::from_iter(0..code.own_length()));
@@ -71,16 +65,21 @@ fn rows(code: &Code, offsets: &[u64], start: Place, places: &Map<u32, Place>) ->
     rows
 }
 
-pub fn describe_source(unit: &mut Unit<'_>, as_text: bool) -> Result<()> {
+pub fn describe_source(unit: &mut Unit<'_>, version: Option<u16>, as_text: bool) -> Result<()> {
     let module = unit.module;
     let Some(source) = Lines::compile_unit(module).map(|id| &module.metadata[id]) else { return Ok(()) };
+    let stated = module.flag("Dwarf Version").and_then(|version| module.number(version));
+    let encoding = match version.map(u64::from).or(stated).unwrap_or(4) {
+        version @ 2..=5 => encoding(unit, version as u16),
+        version => return Err(Fault::nowhere(format!("DWARF {version} is not supported")).help("use 2 to 5")),
+    };
     let [directory, name] = ["directory", "filename"].map(|field| {
         let name = text(source.node("file").map_or("", |file| module.metadata[file].text(field)));
         if name.is_empty() { b".".into() } else { name }
     });
-    let (mut dwarf, mut anchors, mut lines) = (DwarfUnit::new(encoding(unit, 4)), Anchors::default(), Lines::default());
+    let (mut dwarf, mut anchors, mut lines) = (DwarfUnit::new(encoding), Anchors::default(), Lines::default());
     let [working, primary] = [&directory, &name].map(|name| LineString::String(name.clone()));
-    let mut program = LineProgram::new(encoding(unit, 4), Default::default(), working, None, primary, None);
+    let mut program = LineProgram::new(encoding, Default::default(), working, None, primary, None);
     let (root, mut ranges, mut files) = (dwarf.unit.root(), Vec::new(), Vec::<FileId>::new());
     for (id, code) in unit.functions().filter(|(_, code)| code.own_length() > 0) {
         let Some(node) = module.globals[id].attachments.get(Attachment::Debug) else { continue };
@@ -143,8 +142,9 @@ pub fn describe_source(unit: &mut Unit<'_>, as_text: bool) -> Result<()> {
 
 fn add_sections(unit: &mut Unit<'_>, mut dwarf: DwarfUnit, anchors: &Anchors, as_text: bool) -> Result<()> {
     let mut sections = Sections::new(Bytes::new(unit));
+    let ranges = if dwarf.unit.version() < 5 { SectionId::DebugRanges } else { SectionId::DebugRngLists };
     dwarf.write(&mut sections).map_err(unwritable)?;
-    let ids = [SectionId::DebugAbbrev, SectionId::DebugInfo, SectionId::DebugRanges, SectionId::DebugLine];
+    let ids = [SectionId::DebugAbbrev, SectionId::DebugInfo, ranges, SectionId::DebugLine];
     let starts = ids.map(|id| (id, unit.new_anchor()));
     let start_of = |id| starts.iter().find(|start| start.0 == id).map(|start| start.1);
     for (id, start) in starts {

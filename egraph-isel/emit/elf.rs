@@ -6,11 +6,25 @@ use object::{
 };
 
 use super::data::unrepresentable;
-use super::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit};
+use super::{Address, Anchor, Chunk, Group, Item, Section, SectionKind, Unit};
 use crate::collections::Map;
 use crate::diagnostic::{Fault, Result};
 use crate::ir::{GlobalId, Linkage, Visibility};
 use crate::machine::Code;
+use crate::text::encode_name;
+
+const FLAGS: [(char, elf::SectionFlags); 10] = [
+    ('a', elf::SHF_ALLOC),
+    ('w', elf::SHF_WRITE),
+    ('x', elf::SHF_EXECINSTR),
+    ('M', elf::SHF_MERGE),
+    ('S', elf::SHF_STRINGS),
+    ('T', elf::SHF_TLS),
+    ('e', elf::SHF_EXCLUDE),
+    ('o', elf::SHF_LINK_ORDER),
+    ('G', elf::SHF_GROUP),
+    ('R', elf::SHF_GNU_RETAIN),
+];
 
 /// Bytes that wait for an address.
 struct Fixup<'m> {
@@ -53,8 +67,8 @@ pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
     let mut object = Object::new(BinaryFormat::Elf, unit.format.architecture, endianness);
     object.flags =
         FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags: elf::FileFlags(unit.format.flags) };
-    if let Some(name) = &unit.module.source_name {
-        object.add_file_symbol(name.replace('\0', "").into());
+    if let Some(name) = unit.file_name() {
+        object.add_file_symbol(encode_name(name));
     }
     let by_global = vec![None; unit.module.globals.len()];
     let (places, symbols, fixups, offsets, code_sections) = Default::default();
@@ -69,7 +83,7 @@ pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
         code_sections,
         relaxes: unit.relaxed.contains(&true),
     };
-    let mut groups = std::collections::BTreeMap::<&str, Vec<SectionId>>::new();
+    let mut groups = std::collections::BTreeMap::<&Group, Vec<SectionId>>::new();
     for section in &unit.sections {
         let id = writer.section(section);
         section.group.iter().for_each(|group| groups.entry(group).or_default().push(id));
@@ -84,12 +98,23 @@ pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
         let size = if offset == 0 { writer.object.symbol(named).size } else { 0 };
         writer.define(Anchor::Global(id), section, start.wrapping_add_signed(offset), size);
     }
-    groups.into_iter().for_each(|(name, sections)| writer.group(name, sections));
+    for &(id, value) in &unit.numbers {
+        let symbol = writer.global(id);
+        let symbol = writer.object.symbol_mut(symbol);
+        (symbol.section, symbol.value) = (SymbolSection::Absolute, value as u64);
+    }
+    let are_comdats: Vec<bool> = groups.keys().map(|group| group.is_comdat).collect();
+    groups.into_iter().for_each(|(group, sections)| writer.group(&group.name, sections));
     for fixup in std::mem::take(&mut writer.fixups) {
         writer.resolve(&fixup).map_err(|fault| fault.or_at(fixup.source))?;
     }
-    writer.object.add_section(Vec::new(), b".note.GNU-stack".into(), object::SectionKind::Other);
-    writer.object.write().map_err(internal)
+    // It asks for a stack that is not executable. Old versions of libbpf's linker abort on it.
+    if unit.format.has_system_linker {
+        writer.object.add_section(Vec::new(), b".note.GNU-stack".into(), object::SectionKind::Other);
+    }
+    let mut bytes = writer.object.write().map_err(internal)?;
+    super::elf_links::complete(&mut bytes, unit, &are_comdats).map_err(Fault::internal)?;
+    Ok(bytes)
 }
 
 fn internal(error: object::write::Error) -> Fault {
@@ -99,24 +124,18 @@ fn internal(error: object::write::Error) -> Fault {
 impl<'m> Writer<'m> {
     fn section(&mut self, section: &'m Section) -> SectionId {
         use object::SectionKind as Kind;
-        let (kind, array) = match section.kind {
-            SectionKind::Code => (Kind::Text, None),
-            SectionKind::ReadOnly => (Kind::ReadOnlyData, None),
-            SectionKind::Strings => (Kind::ReadOnlyString, None),
-            SectionKind::Data => (Kind::Data, None),
-            SectionKind::Description => (Kind::Other, None),
-            SectionKind::Zeros => (Kind::UninitializedData, None),
-            SectionKind::ThreadData => (Kind::Tls, None),
-            SectionKind::ThreadZeros => (Kind::UninitializedTls, None),
-            SectionKind::Constructors => (Kind::Data, Some(elf::SHT_INIT_ARRAY)),
-            SectionKind::Destructors => (Kind::Data, Some(elf::SHT_FINI_ARRAY)),
+        let kind = match section.kind {
+            SectionKind::Code => Kind::Text,
+            SectionKind::Strings | SectionKind::Remarks | SectionKind::Libraries => Kind::OtherString,
+            SectionKind::Zeros | SectionKind::ThreadZeros => Kind::UninitializedData,
+            _ => Kind::Data,
         };
-        let id = self.object.add_section(Vec::new(), section.name.replace('\0', "").into(), kind);
-        if let SectionFlags::Elf { sh_type, sh_flags } = self.object.section_flags_mut(id) {
-            *sh_type = array.unwrap_or(*sh_type);
-            let added = [(section.group.is_some(), elf::SHF_GROUP), (section.is_retained, elf::SHF_GNU_RETAIN)];
-            added.into_iter().filter(|flag| flag.0).for_each(|flag| *sh_flags |= flag.1);
-        }
+        let id = self.object.add_section(Vec::new(), encode_name(&section.name), kind);
+        let flags = section.flags();
+        let sh_flags =
+            FLAGS.iter().filter(|flag| flags.contains(flag.0)).fold(elf::SectionFlags(0), |all, flag| all | flag.1);
+        *self.object.section_flags_mut(id) =
+            SectionFlags::Elf { sh_type: elf::SectionType(section.kind.header().2), sh_flags };
         for item in &section.items {
             let (start, size) = if kind.is_bss() {
                 let size = item.data.iter().flatten().map(Chunk::size).sum();
@@ -225,7 +244,7 @@ impl<'m> Writer<'m> {
     /// Finds a symbol, or adds it as undefined.
     fn symbol(&mut self, name: String, scope: SymbolScope, flags: SymbolFlags<SectionId, SymbolId>) -> SymbolId {
         *self.symbols.entry(name).or_insert_with_key(|name| {
-            let (name, kind, section) = (name.clone().into(), SymbolKind::Unknown, SymbolSection::Undefined);
+            let (name, kind, section) = (encode_name(name), SymbolKind::Unknown, SymbolSection::Undefined);
             self.object.add_symbol(Symbol { name, value: 0, size: 0, kind, scope, weak: false, section, flags })
         })
     }
@@ -242,7 +261,7 @@ impl<'m> Writer<'m> {
         };
         let kind = match self.unit.is_function(id) {
             _ if global.thread_local.is_some() => elf::STT_TLS,
-            _ if !global.is_defined() => elf::STT_NOTYPE,
+            _ if !global.is_defined() || self.unit.numbers.iter().any(|number| number.0 == id) => elf::STT_NOTYPE,
             true => elf::STT_FUNC,
             false => elf::STT_OBJECT,
         };
@@ -291,7 +310,14 @@ impl<'m> Writer<'m> {
                         });
                     }
                     (Some((section, to)), Some((same, from))) if section == same => {
-                        let distance = to.wrapping_sub(from).wrapping_add_signed(addend).to_le_bytes();
+                        let distance = to.wrapping_sub(from).wrapping_add_signed(addend);
+                        if bytes < 8 && !matches!(distance as i64 >> (8 * bytes - 1), -1..=1) {
+                            return Err(Fault::nowhere(format!(
+                                "a distance of {} does not fit {bytes} bytes",
+                                distance as i64
+                            )));
+                        }
+                        let distance = distance.to_le_bytes();
                         let datum =
                             &mut self.object.section_mut(fixup.section).data_mut()[fixup.at as usize..][..bytes.into()];
                         datum.copy_from_slice(&distance[..bytes.into()]);

@@ -120,7 +120,7 @@ impl Tables {
         let (item, global) = (Item::of(table, 4, body), &unit.module.globals[id]);
         if global.comdat.is_some() {
             let section = Section::new(".gcc_except_table", SectionKind::ReadOnly, vec![item]);
-            unit.sections.push(Section { group: global.comdat.clone(), ..section });
+            unit.sections.push(Section { group: super::Group::of(global), ..section });
         } else {
             self.plain.push(item);
         }

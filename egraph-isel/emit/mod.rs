@@ -5,9 +5,11 @@ mod data;
 mod debug;
 mod dwarf_bytes;
 mod elf;
+mod elf_links;
 mod encode;
 mod frames;
 mod handlers;
+mod linker_notes;
 mod relaxation;
 mod sections;
 
@@ -24,6 +26,7 @@ pub use elf::write_object;
 #[cfg(test)]
 pub use encode::encode;
 pub use frames::describe_frames;
+pub use linker_notes::{add_linker_notes, add_stack_sizes};
 pub use relaxation::Relaxation;
 pub use sections::{Arrangement, arrange};
 
@@ -72,6 +75,8 @@ pub struct Unit<'m> {
     pub sections: Vec<Section>,
     /// Each alias, with the object and the offset that it names.
     pub aliases: Vec<(GlobalId, GlobalId, i64)>,
+    /// The symbols that stand for a number.
+    pub numbers: Vec<(GlobalId, i64)>,
     /// Tentative definitions, with their sizes and alignments.
     pub commons: Vec<(GlobalId, u64, u64)>,
     /// By global: whether the linker may shorten a function's code.
@@ -87,15 +92,44 @@ pub struct Section {
     pub name: String,
     pub kind: SectionKind,
     pub items: Vec<Item>,
-    /// The comdat that it is kept or dropped with.
-    pub group: Option<String>,
+    pub group: Option<Group>,
     /// The linker keeps it even if nothing refers to it.
     pub is_retained: bool,
+    /// The linker leaves it out.
+    pub is_excluded: bool,
+    /// It is kept and ordered with the section of this global.
+    pub linked_to: Option<GlobalId>,
+}
+
+/// Sections that are kept or dropped together.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Group {
+    pub name: String,
+    /// The linker keeps one group of this name.
+    pub is_comdat: bool,
+}
+
+impl Group {
+    pub fn of(global: &crate::ir::Global) -> Option<Self> {
+        Some(Self { name: global.comdat.clone()?, is_comdat: !global.keeps_duplicates })
+    }
 }
 
 impl Section {
     pub fn new(name: &str, kind: SectionKind, items: Vec<Item>) -> Self {
-        Self { name: name.into(), kind, items, group: None, is_retained: false }
+        Self { name: name.into(), kind, items, group: None, is_retained: false, is_excluded: false, linked_to: None }
+    }
+
+    /// By the letters that assemblers have for them.
+    pub fn flags(&self) -> String {
+        let added = [
+            (self.is_excluded, 'e'),
+            (self.linked_to.is_some(), 'o'),
+            (self.group.is_some(), 'G'),
+            (self.is_retained, 'R'),
+        ];
+        let own = if self.is_excluded { "" } else { self.kind.header().0 };
+        own.chars().chain(added.into_iter().filter(|flag| flag.0).map(|flag| flag.1)).collect()
     }
 }
 
@@ -109,10 +143,40 @@ pub enum SectionKind {
     Zeros,
     ThreadData,
     ThreadZeros,
+    EarlyConstructors,
     Constructors,
     Destructors,
-    /// It describes the rest, and is not loaded.
+    Note,
+    WritableNote,
+    /// It describes the rest, and is not loaded, like those that follow.
     Description,
+    Remarks,
+    Libraries,
+    LinkerOptions,
+}
+
+impl SectionKind {
+    /// Its flags and its type as assemblers spell them, and the number of that type.
+    pub fn header(self) -> (&'static str, &'static str, u32) {
+        match self {
+            Self::Code => ("ax", "progbits", 1),
+            Self::ReadOnly => ("a", "progbits", 1),
+            Self::Strings => ("aMS", "progbits,1", 1),
+            Self::Data => ("aw", "progbits", 1),
+            Self::Zeros => ("aw", "nobits", 8),
+            Self::ThreadData => ("awT", "progbits", 1),
+            Self::ThreadZeros => ("awT", "nobits", 8),
+            Self::EarlyConstructors => ("aw", "preinit_array", 16),
+            Self::Constructors => ("aw", "init_array", 14),
+            Self::Destructors => ("aw", "fini_array", 15),
+            Self::Note => ("a", "note", 7),
+            Self::WritableNote => ("aw", "note", 7),
+            Self::Description => ("", "progbits", 1),
+            Self::Remarks => ("MS", "progbits,1", 1),
+            Self::Libraries => ("MS", "llvm_dependent_libraries,1", 0x6fff_4c04),
+            Self::LinkerOptions => ("e", "llvm_linker_options", 0x6fff_4c01),
+        }
+    }
 }
 
 pub struct Item {
@@ -243,6 +307,11 @@ impl<'m> Unit<'m> {
     /// The bits of a symbol operand that is a patched number.
     fn patched_bits(&self, function: GlobalId, symbol: &'m Symbol) -> Option<u64> {
         if let Anchor::Global(id) = self.anchor(function, symbol) { self.patched.get(&id).copied() } else { None }
+    }
+
+    /// The source's name without its folders, which say more about a machine than about the program.
+    fn file_name(&self) -> Option<&str> {
+        self.module.source_name.as_ref()?.rsplit('/').next()
     }
 
     pub fn is_function(&self, id: GlobalId) -> bool {

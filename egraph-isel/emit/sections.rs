@@ -1,9 +1,10 @@
 //! Decides what goes into which section.
 
 use super::data::{Initialiser, unrepresentable};
-use super::{Address, Anchor, Chunk, Format, Item, Section, SectionKind, Unit};
+use super::{Address, Anchor, Chunk, Format, Group, Item, Section, SectionKind, Unit};
 use crate::collections::{Map, Set};
 use crate::diagnostic::{Fault, Result};
+use crate::ir::metadata::{Attachment, Meta};
 use crate::ir::{
     ConstId, ConstKind, Global, GlobalId, GlobalKind, Layout, Linkage, MAX_OBJECT_BYTES, Module, Type, Value,
 };
@@ -20,6 +21,9 @@ pub struct Arrangement {
     /// Each function, or each variable, gets a section of its own.
     pub function_sections: bool,
     pub data_sections: bool,
+    pub no_zeros_in_bss: bool,
+    /// Hot and cold functions get sections of their own.
+    pub section_prefixes: bool,
 }
 
 struct Arranger<'m> {
@@ -28,7 +32,7 @@ struct Arranger<'m> {
     how: Arrangement,
     /// The globals that `llvm.used` lists.
     retained: Set<GlobalId>,
-    numbers: Map<(String, Option<String>), usize>,
+    numbers: Map<(String, Option<Group>, Option<GlobalId>), usize>,
     stored_bytes: u64,
     zero_bytes: u64,
 }
@@ -41,7 +45,8 @@ pub fn arrange<'m>(
     code: &'m [Option<Code>],
     how: Arrangement,
 ) -> Result<Unit<'m>> {
-    let (sections, aliases, commons, patched, relaxed, directives, files, numbered_anchors) = Default::default();
+    let (sections, aliases, numbers, commons, patched, relaxed, directives, files, numbered_anchors) =
+        Default::default();
     let by_name: Map<&str, GlobalId> =
         module.globals.iter().enumerate().map(|(id, global)| (global.name.as_str(), GlobalId::new(id))).collect();
     let retained = match by_name.get("llvm.used").map(|&id| &module.globals[id].kind) {
@@ -61,6 +66,7 @@ pub fn arrange<'m>(
         code,
         sections,
         aliases,
+        numbers,
         commons,
         relaxed,
         directives,
@@ -71,7 +77,10 @@ pub fn arrange<'m>(
         Arranger { unit, layout, how, retained, numbers: Map::default(), stored_bytes: 0, zero_bytes: 0 };
     for id in module.source_order().into_iter().filter(|&id| module.globals[id].is_defined()) {
         let global = &module.globals[id];
-        arranger.global(id, global).map_err(|fault| fault.or_at(global.offset).in_function(&global.name))?;
+        let blame = |fault: Fault| {
+            fault.or_at(global.offset).in_function(&global.name).originating(module.origin(global, None))
+        };
+        arranger.global(id, global).map_err(blame)?;
     }
     Ok(arranger.unit)
 }
@@ -86,12 +95,22 @@ impl Arranger<'_> {
         let global = &self.unit.module.globals[id];
         let is_wanted = if global.function().is_some() { self.how.function_sections } else { self.how.data_sections };
         let is_alone = is_wanted || global.comdat.is_some() || self.retained.contains(&id);
-        if is_alone { format!("{stem}.{}", self.unit.symbol_name(id)) } else { stem.into() }
+        if is_alone || global.attachments.get(Attachment::Associated).is_some() {
+            format!("{}.{}", stem.trim_end_matches('.'), self.unit.symbol_name(id))
+        } else {
+            stem.into()
+        }
     }
 
     /// The item is kept or dropped with its `owner`.
     fn place(&mut self, name: &str, kind: SectionKind, owner: Option<GlobalId>, item: Item) -> Result<()> {
-        let group = owner.and_then(|id| self.unit.module.globals[id].comdat.clone());
+        let module = self.unit.module;
+        let attached = |kind| module.globals[owner?].attachments.get(kind).map(|node| &module.metadata[node]);
+        let group = owner.and_then(|id| Group::of(&module.globals[id]));
+        let linked_to = match attached(Attachment::Associated).and_then(|node| node.items().next()) {
+            Some(&Meta::Constant(id)) => module.global(Value::Const(id)).filter(|&id| module.globals[id].is_defined()),
+            _ => None,
+        };
         let size = item.data.iter().flatten().map(Chunk::size).sum::<u64>() + item.align;
         let (total, limit) = if matches!(kind, SectionKind::Zeros | SectionKind::ThreadZeros) {
             (&mut self.zero_bytes, MAX_OBJECT_BYTES)
@@ -104,8 +123,8 @@ impl Arranger<'_> {
                 .note("the limits are 2 GiB of initialised data and an alignment of 16 MiB"));
         }
         let sections = &mut self.unit.sections;
-        let number = *self.numbers.entry((name.into(), group.clone())).or_insert_with(|| {
-            sections.push(Section { group, ..Section::new(name, kind, Vec::new()) });
+        let number = *self.numbers.entry((name.into(), group.clone(), linked_to)).or_insert_with(|| {
+            sections.push(Section { group, linked_to, ..Section::new(name, kind, Vec::new()) });
             sections.len() - 1
         });
         let section = &mut sections[number];
@@ -122,6 +141,7 @@ impl Arranger<'_> {
             (SectionKind::Code, _) | (_, SectionKind::Code) => SectionKind::Code,
             _ => SectionKind::Data,
         };
+        section.is_excluded |= attached(Attachment::Exclude).is_some();
         section.is_retained |= owner.is_some_and(|id| self.retained.contains(&id));
         section.items.push(item);
         Ok(())
@@ -129,12 +149,20 @@ impl Arranger<'_> {
 
     fn global(&mut self, id: GlobalId, global: &Global) -> Result<()> {
         match global.kind {
-            _ if global.thread_local.is_some() && !self.unit.format.has_system_linker => {
-                Err(Fault::nowhere("this target has no thread-local variables"))
+            _ if (global.thread_local.is_some() || global.emulates_thread_local)
+                && !self.unit.format.has_system_linker =>
+            {
+                Err(Fault::nowhere("this target has no thread-local variables").help("keep the value in a per-CPU map"))
             }
-            GlobalKind::Variable { initialiser: Some(list), .. } if global.name.starts_with("llvm.") => {
+            // Such variables hold the text of annotations, for tools that read the IR.
+            _ if global.section.as_deref() == Some("llvm.metadata") => Ok(()),
+            GlobalKind::Variable { initialiser: Some(list), .. }
+                if global.name.starts_with("llvm.") && global.linkage == Linkage::Appending =>
+            {
                 self.special(global, list)
             }
+            // A loader patches what it stands for.
+            _ if global.attachments.get(Attachment::AccessIndex).is_some() => Ok(()),
             GlobalKind::Variable { initialiser: Some(contents), constant } => {
                 self.variable(id, global, contents, constant)
             }
@@ -145,8 +173,17 @@ impl Arranger<'_> {
 
     fn function(&mut self, id: GlobalId, global: &Global) -> Result<()> {
         let (align, offset) = (global.align.unwrap_or(1).max(self.unit.format.code_align), global.offset);
+        let is_prefixed = self.how.section_prefixes && self.unit.format.has_system_linker;
+        // The last dot keeps it apart from the section of a function that is called `hot`.
+        let stem =
+            self.unit.module.section_prefix(global).filter(|_| is_prefixed).map(|prefix| format!(".text.{prefix}."));
+        let section =
+            global.section.clone().unwrap_or_else(|| self.section_name(stem.as_deref().unwrap_or(".text"), id));
+        if let Some(chunks) = self.prefix(global, align)? {
+            self.place(&section, SectionKind::Code, Some(id), Item { name: None, align, data: Some(chunks), offset })?;
+        }
         self.place(
-            &global.section.clone().unwrap_or_else(|| self.section_name(".text", id)),
+            &section,
             SectionKind::Code,
             Some(id),
             Item { name: Some(Anchor::Global(id)), align, data: None, offset },
@@ -178,6 +215,29 @@ impl Arranger<'_> {
         Ok(())
     }
 
+    /// The data that ends where a function starts, padded in front to a multiple of `align`.
+    fn prefix(&self, function: &Global, align: u64) -> Result<Option<Vec<Chunk>>> {
+        let module = self.unit.module;
+        let nodes = [Attachment::TypeHash, Attachment::Signature].map(|kind| function.attachments.get(kind));
+        let words = nodes.into_iter().flatten().flat_map(|node| module.metadata[node].items());
+        let words = words.filter_map(|item| if let Meta::Constant(id) = *item { Some(id) } else { None });
+        let constants = Vec::from_iter(function.function().and_then(|own| own.prefix).into_iter().chain(words));
+        if constants.is_empty() {
+            return Ok(None);
+        }
+        if !self.unit.format.has_system_linker {
+            return Err(Fault::nowhere("this target cannot have data before a function")
+                .help("compile without `-fsanitize=kcfi` and `-fsanitize=function`"));
+        }
+        let mut initialiser = self.initialiser();
+        for id in constants {
+            initialiser.constant(id, self.layout.size(module.constants[id].ty))?;
+        }
+        let size: u64 = initialiser.chunks.iter().map(Chunk::size).sum();
+        let padding = (size % align != 0).then(|| Chunk::Zeros(align - size % align));
+        Ok(Some(padding.into_iter().chain(initialiser.chunks).collect()))
+    }
+
     fn variable(&mut self, id: GlobalId, global: &Global, contents: ConstId, constant: bool) -> Result<()> {
         let (size, align) =
             (self.layout.size(global.value_type), global.align.unwrap_or(self.layout.align(global.value_type)));
@@ -195,29 +255,35 @@ impl Arranger<'_> {
         let is_terminated = |text: &[u8]| std::ffi::CStr::from_bytes_with_nul(text).is_ok();
         let is_string =
             matches!(&self.unit.module.constants[contents].kind, ConstKind::Bytes(text) if is_terminated(text));
-        let has_prefix = |name: &str, prefix: &str| {
-            name.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
         let space = self.unit.format.space_section.filter(|_| global.address_space != 0);
         let space = space.map(|stem| format!("{stem}{}", global.address_space));
         let named = global.section.as_deref().or(space.as_deref());
-        let (name, kind) = match named {
-            None if global.thread_local.is_some() && is_zero => (".tbss", SectionKind::ThreadZeros),
-            _ if global.thread_local.is_some() => (named.unwrap_or(".tdata"), SectionKind::ThreadData),
-            Some(name) if has_prefix(name, ".init_array") => (name, SectionKind::Constructors),
-            Some(name) if has_prefix(name, ".fini_array") => (name, SectionKind::Destructors),
-            Some(name) if has_prefix(name, ".bss") && is_zero => (name, SectionKind::Zeros),
-            Some(name) if has_prefix(name, ".text") => (name, SectionKind::Code),
-            Some(name) => (name, if constant && !is_relocated { SectionKind::ReadOnly } else { SectionKind::Data }),
-            None if constant && is_string && align == 1 && global.unnamed_address && global.is_local() => {
-                (".rodata.str1.1", SectionKind::Strings)
+        let is_bss = is_zero && !self.how.no_zeros_in_bss;
+        // With the attribute by which `#pragma clang section` renames it.
+        let (name, kind, attribute) = match named {
+            None if global.thread_local.is_some() && is_bss => (".tbss", SectionKind::ThreadZeros, ""),
+            None if global.thread_local.is_some() => (".tdata", SectionKind::ThreadData, ""),
+            Some(name) => {
+                (name, named_kind(name, is_zero, !constant || is_relocated, global.thread_local.is_some()), "")
             }
-            None if constant && is_relocated => (".data.rel.ro", SectionKind::Data),
-            None if constant => (".rodata", SectionKind::ReadOnly),
-            None if is_zero => (".bss", SectionKind::Zeros),
-            None => (".data", SectionKind::Data),
+            None if constant
+                && is_string
+                && align == 1
+                && global.unnamed_address
+                && global.is_local()
+                && global.attributes().get("rodata-section").is_none() =>
+            {
+                (".rodata.str1.1", SectionKind::Strings, "")
+            }
+            None if constant && is_relocated => (".data.rel.ro", SectionKind::Data, "relro-section"),
+            None if constant => (".rodata", SectionKind::ReadOnly, "rodata-section"),
+            None if is_bss => (".bss", SectionKind::Zeros, "bss-section"),
+            None => (".data", SectionKind::Data, "data-section"),
         };
-        let is_shared = named.is_some() || kind == SectionKind::Strings && !self.retained.contains(&id);
+        let renamed = global.attributes().get(attribute);
+        let is_shared = named.or(renamed).is_some()
+            || kind == SectionKind::Strings && !self.retained.contains(&id) && global.comdat.is_none();
+        let name = renamed.unwrap_or(name);
         self.place(
             &if is_shared { name.into() } else { self.section_name(name, id) },
             kind,
@@ -230,17 +296,22 @@ impl Arranger<'_> {
         let (globals, mut offset, mut named) = (&self.unit.module.globals, 0i64, id);
         for _ in 0..crate::llvm::MAX_NESTING {
             let GlobalKind::Alias(target) = globals[named].kind else { break };
-            let Address { plus: Some(Anchor::Global(next)), minus: None, offset: step, .. } =
-                self.initialiser().address(Value::Const(target))?
-            else {
-                return Err(unrepresentable());
-            };
-            (named, offset) = (next, offset.wrapping_add(step));
+            let Address { plus, minus, offset: step, .. } = self.initialiser().address(Value::Const(target))?;
+            offset = offset.wrapping_add(step);
+            match (plus, minus) {
+                (Some(Anchor::Global(next)), None) => named = next,
+                (None, None) => {
+                    self.unit.numbers.push((id, offset));
+                    return Ok(());
+                }
+                _ => return Err(unrepresentable()),
+            }
         }
         let object = &globals[named];
         if !object.is_defined()
             || object.linkage == Linkage::Common
             || object.name.starts_with("llvm.")
+            || object.section.as_deref() == Some("llvm.metadata")
             || matches!(object.kind, GlobalKind::Alias(_))
         {
             return Err(Fault::nowhere("an alias must lead to a function or a variable that this module defines"));
@@ -255,7 +326,8 @@ impl Arranger<'_> {
         let (section, kind) = match global.name.as_str() {
             "llvm.global_ctors" => (".init_array", SectionKind::Constructors),
             "llvm.global_dtors" => (".fini_array", SectionKind::Destructors),
-            _ => return Ok(()),
+            "llvm.used" | "llvm.compiler.used" | "llvm.global.annotations" => return Ok(()),
+            name => return Err(Fault::nowhere(format!("the variable `@{name}` is not supported"))),
         };
         let members = |id: ConstId| {
             if let ConstKind::Aggregate(members) = &module.constants[id].kind { &members[..] } else { &[] }
@@ -274,5 +346,28 @@ impl Arranger<'_> {
             self.place(&name, kind, owner, item)?;
         }
         Ok(())
+    }
+}
+
+/// ELF's tools go by a section's name first, and then by what is in it.
+fn named_kind(name: &str, is_zero: bool, is_writable: bool, is_thread_local: bool) -> SectionKind {
+    let is = |stems: &[&str]| {
+        stems.iter().any(|stem| name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+    };
+    match () {
+        _ if is(&[".tbss", ".gnu.linkonce.tb"]) && is_zero => SectionKind::ThreadZeros,
+        _ if is(&[".tbss", ".tdata", ".gnu.linkonce.td"]) || is_thread_local => SectionKind::ThreadData,
+        _ if is(&[".preinit_array"]) => SectionKind::EarlyConstructors,
+        _ if is(&[".init_array"]) => SectionKind::Constructors,
+        _ if is(&[".fini_array"]) => SectionKind::Destructors,
+        _ if is(&[".bss", ".sbss", ".gnu.linkonce.b", ".gnu.linkonce.sb"]) && is_zero => SectionKind::Zeros,
+        _ if is(&[".text"]) => SectionKind::Code,
+        _ if is(&["__llvm_covmap", "__llvm_covfun", "__llvm_covdata", "__llvm_covnames", ".llvmbc", ".llvmcmd"]) => {
+            SectionKind::Description
+        }
+        _ if name.starts_with(".note") && is_writable => SectionKind::WritableNote,
+        _ if name.starts_with(".note") => SectionKind::Note,
+        _ if is_writable => SectionKind::Data,
+        _ => SectionKind::ReadOnly,
     }
 }

@@ -1,13 +1,15 @@
 //! The bytes of constant data that holds no address.
 
-use super::{ConstId, ConstKind, GlobalId, GlobalKind, Layout, Linkage, Module};
+use super::{ConstId, ConstKind, GlobalId, GlobalKind, Layout, Module};
 
 impl Module {
     /// Up to `limit` of the first bytes of a constant variable that no other module can replace or patch.
     pub fn fixed_bytes(&self, layout: &Layout<'_>, id: GlobalId, limit: u64) -> Option<Vec<u8>> {
         let global = &self.globals[id];
         let GlobalKind::Variable { initialiser: Some(contents), constant: true } = global.kind else { return None };
-        matches!(global.linkage, Linkage::Private | Linkage::Internal).then_some(())?;
+        if !global.is_local() || global.is_externally_initialised {
+            return None;
+        }
         let mut bytes = vec![0; layout.size(global.value_type).min(limit) as usize];
         self.write_bytes(layout, contents, &mut bytes).map(|()| bytes)
     }

@@ -24,6 +24,8 @@ pub struct Function {
     pub blocks: Vec<Block>,
     pub indirect_branches: usize,
     pub personality: Option<ConstId>,
+    /// Data that stands just before the code.
+    pub prefix: Option<ConstId>,
 }
 
 impl Function {
@@ -32,6 +34,12 @@ impl Function {
             Value::Local(id) => self.locals[id],
             Value::Const(id) => module.constants[id].ty,
         }
+    }
+
+    /// The instruction at an offset of the source.
+    pub fn inst_at(&self, offset: u32) -> Option<&Inst> {
+        let block = self.blocks[..self.blocks.partition_point(|block| block.insts[0].offset <= offset)].last()?;
+        block.insts.binary_search_by_key(&offset, |inst| inst.offset).ok().map(|index| &block.insts[index])
     }
 
     pub fn cfg(&self) -> Cfg {
@@ -66,18 +74,30 @@ pub struct ParamAttributes {
     pub below: Option<u64>,
     /// The calling convention, which stands with the attributes of the result.
     pub is_kernel: bool,
+    /// A kernel's parameter that may be addressed where it lies.
+    pub is_grid_constant: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Attributes {
     pub traits: Traits,
-    /// Pairs such as `"target-cpu"="la464"`.
+    /// The others, as pairs such as `"target-cpu"="la464"`.
     pub strings: Option<std::sync::Arc<Vec<(String, String)>>>,
 }
 
 impl Attributes {
     pub fn get(&self, key: &str) -> Option<&str> {
         self.strings.as_ref()?.iter().rev().find(|entry| entry.0 == key).map(|entry| entry.1.as_str())
+    }
+
+    pub fn add(&mut self, key: String, value: String) {
+        std::sync::Arc::make_mut(self.strings.get_or_insert_default()).push((key, value));
+    }
+
+    pub fn remove(&mut self, keys: &[&str]) {
+        if let Some(strings) = &mut self.strings {
+            std::sync::Arc::make_mut(strings).retain(|entry| !keys.contains(&&*entry.0));
+        }
     }
 }
 
@@ -98,6 +118,11 @@ bitflags::bitflags! {
         const NO_UNWIND = 512;
         const UNWIND_TABLE = 1024;
         const NO_IMPLICIT_FLOAT = 2048;
+        const HOT = 1 << 12;
+        /// `nomerge` or `noduplicate`: each call stays one call.
+        const KEEP_CALL = 1 << 13;
+        const NO_OUTLINE = 1 << 14;
+        const BIND_NOW = 1 << 15;
     }
 
     /// The instruction flags that the compiler uses. Dropping any other only makes a program more defined.
@@ -117,7 +142,7 @@ bitflags::bitflags! {
         /// The call is an `invoke`.
         const UNWINDS = 2048;
         const NO_INFINITIES = 4096;
-const REASSOCIATE = 8192;
+        const REASSOCIATE = 8192;
     }
 }
 
@@ -182,7 +207,10 @@ pub enum Opcode {
     Store(Access),
     AtomicUpdate(Box<str>, Option<Ordering>),
     CompareExchange(Option<Ordering>),
-    Fence,
+    /// Within one thread, it only holds back the compiler.
+    Fence {
+        single_thread: bool,
+    },
     VaArg,
     /// The operands are the callee and the arguments; the type is the callee's. With successors, it is `callbr` or
     /// `invoke`.

@@ -12,9 +12,16 @@ pub struct DataModel {
     pub big_endian: bool,
     /// The alignment of the widest integers, in bytes.
     pub max_int_align: u64,
+    /// A bit for each address space whose pointers may take 32 bits of memory, and for each where they do.
+    pub shortenable_spaces: u32,
+    pub short_spaces: u32,
 }
 
 impl DataModel {
+    pub fn new(pointer_bits: u32, big_endian: bool, max_int_align: u64) -> Self {
+        Self { pointer_bits, big_endian, max_int_align, shortenable_spaces: 0, short_spaces: 0 }
+    }
+
     /// The low `size` bytes of a number, as memory holds them.
     pub fn bytes_of(self, value: &num_bigint::BigUint, size: usize) -> Vec<u8> {
         let mut bytes = value.to_bytes_le();
@@ -73,6 +80,14 @@ impl<'m> Layout<'m> {
         }
     }
 
+    /// The same in memory, where a short pointer is narrower than in a register.
+    pub fn stored_bits(&self, ty: TypeId) -> u32 {
+        match self.types[ty] {
+            Type::Pointer(space) if self.model.short_spaces.unbounded_shr(space) & 1 != 0 => 32,
+            _ => self.bits(ty),
+        }
+    }
+
     /// The members of an aggregate or a vector of whole bytes, with their offsets.
     pub fn members(&self, ty: TypeId) -> impl Iterator<Item = (u64, TypeId)> {
         (0..self.types.member_count(ty).unwrap_or(0))
@@ -91,7 +106,7 @@ impl<'m> Layout<'m> {
         if self.shapes[ty].align != 0 {
             return;
         }
-        let bytes = u64::from(self.bits(ty).div_ceil(8));
+        let bytes = u64::from(self.stored_bits(ty).div_ceil(8));
         let mut shape = Shape { size: bytes, align: bytes.next_power_of_two(), offsets: Vec::new() };
         match &self.types[ty] {
             Type::Int(_) => shape.align = shape.align.min(self.model.max_int_align),

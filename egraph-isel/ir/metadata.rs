@@ -22,6 +22,8 @@ pub enum Meta {
 pub struct MetaNode {
     pub kind: Box<str>,
     pub fields: Vec<(Box<str>, Meta)>,
+    /// Where it stands in the source.
+    pub offset: u32,
 }
 
 impl MetaNode {
@@ -66,6 +68,16 @@ pub enum Attachment {
     /// The error that a float operation may have.
     Accuracy,
     Loop,
+    /// The words before a function by which `-fsanitize=kcfi` and `-fsanitize=function` know its type.
+    TypeHash,
+    Signature,
+    /// The global whose section this one's is kept, dropped and ordered with.
+    Associated,
+    /// The linker leaves the section out.
+    Exclude,
+    SectionPrefix,
+    /// The address is a number that does not move with the program.
+    Absolute,
 }
 
 #[derive(Clone, Debug, Default)]

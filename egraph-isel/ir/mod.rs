@@ -1,6 +1,8 @@
 //! A module in SSA form, with LLVM's types and operations.
 
 mod contents;
+mod data_layout;
+mod describe;
 mod function;
 #[cfg(test)]
 pub mod interpret;

@@ -2,18 +2,24 @@
 
 use num_bigint::BigUint;
 
-use super::metadata::{Attachments, Meta, MetaId, MetaNode};
-use super::{Function, Inst, Intrinsic, Opcode, Traits, TypeId, Types, Value};
+use super::metadata::{Attachment, Attachments, Meta, MetaId, MetaNode};
+use super::{Attributes, Function, Inst, Intrinsic, Opcode, Signature, Traits, TypeId, Types, Value};
 use crate::collections::index_type;
+use crate::diagnostic::SourceLine;
 use crate::graph::BlockId;
+use crate::requests::Request;
 
 index_type!(GlobalId);
 index_type!(ConstId);
 
+#[derive(Default)]
 pub struct Module {
     pub source_name: Option<String>,
     /// With its offset in the source.
     pub triple: Option<(String, u32)>,
+    pub data_layout: Option<(String, u32)>,
+    /// Each attribute, keyword and kind of metadata, at its first mention.
+    pub requests: Vec<Request>,
     pub types: Types,
     /// In the order of their first mention.
     pub globals: Vec<Global>,
@@ -72,6 +78,16 @@ pub struct Global {
     pub section: Option<String>,
     /// The group that the linker keeps one copy of.
     pub comdat: Option<String>,
+    /// The linker keeps every copy of that group, but each only whole.
+    pub keeps_duplicates: bool,
+    /// The address may need more bits than the module's code model gives it.
+    pub is_far: bool,
+    /// Something outside the program may change it before the program starts.
+    pub is_externally_initialised: bool,
+    /// It stands for a thread-local variable, which the runtime finds by it.
+    pub emulates_thread_local: bool,
+    /// Holds a variable's attributes.
+    pub signature: Signature,
     pub intrinsic: Option<Intrinsic>,
     pub attachments: Attachments,
     pub offset: u32,
@@ -93,6 +109,10 @@ pub enum GlobalKind {
 impl Global {
     pub fn function(&self) -> Option<&Function> {
         if let GlobalKind::Function(function) = &self.kind { Some(function) } else { None }
+    }
+
+    pub fn attributes(&self) -> &Attributes {
+        &self.function().map_or(&self.signature, |function| &function.signature).attributes
     }
 
     pub fn is_local(&self) -> bool {
@@ -139,13 +159,6 @@ pub enum ConstKind {
     Metadata(Meta),
 }
 
-#[derive(PartialEq)]
-pub struct SourceLine {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-}
-
 pub struct InlineAssembly {
     pub template: String,
     pub constraints: String,
@@ -182,6 +195,21 @@ impl Module {
     pub fn listed_globals(&self, list: ConstId) -> Vec<Option<GlobalId>> {
         let ConstKind::Aggregate(members) = &self.constants[list].kind else { return Vec::new() };
         members.iter().map(|&member| self.global(Value::Const(member))).collect()
+    }
+
+    /// Whether a function's code names a global that passes `test`.
+    pub fn mentions(&self, function: &Function, test: &dyn Fn(&Global) -> bool) -> bool {
+        let insts = function.blocks.iter().flat_map(|block| &block.insts);
+        let mut pending: Vec<Value> = insts.flat_map(|inst| inst.operands.clone()).collect();
+        while let Some(value) = pending.pop() {
+            match self.constant(value) {
+                Some(&ConstKind::Global(id)) if test(&self.globals[id]) => return true,
+                Some(ConstKind::Expression(inst)) => pending.extend(&inst.operands),
+                Some(ConstKind::Aggregate(members)) => pending.extend(members.iter().copied().map(Value::Const)),
+                _ => {}
+            }
+        }
+        false
     }
 
     /// The traits of a call, with those of the function that it calls.
@@ -221,15 +249,51 @@ impl Module {
             .filter(|place| place.line > 0)
     }
 
-    /// An entry of `!llvm.module.flags`.
-    pub fn flag(&self, name: &str) -> Option<&Meta> {
-        let (_, flags) = self.named_metadata.iter().find(|(list, _)| list == "llvm.module.flags")?;
-        self.metadata[*flags].items().find_map(|flag| match flag {
-            Meta::Node(flag) => match self.metadata[*flag].fields.as_slice() {
-                [_, (_, Meta::Text(key)), (_, value)] if **key == *name => Some(value),
-                _ => None,
-            },
+    /// The nodes that a named list holds.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = MetaId> {
+        let lists = self.named_metadata.iter().filter(move |named| named.0 == name);
+        let items = lists.flat_map(|named| self.metadata[named.1].items());
+        items.filter_map(|item| if let Meta::Node(id) = item { Some(*id) } else { None })
+    }
+
+    /// The entries of `!llvm.module.flags`, each with its offset in the source.
+    pub fn flags(&self) -> impl Iterator<Item = (&str, &Meta, u32)> {
+        self.named("llvm.module.flags").map(|flag| &self.metadata[flag]).filter_map(|flag| match &flag.fields[..] {
+            [_, (_, Meta::Text(key)), (_, value)] => Some((&**key, value, flag.offset)),
             _ => None,
         })
+    }
+
+    pub fn flag(&self, name: &str) -> Option<&Meta> {
+        self.flags().find(|flag| flag.0 == name).map(|flag| flag.1)
+    }
+
+    pub fn number(&self, item: &Meta) -> Option<u64> {
+        if let Meta::Constant(id) = *item { self.integer(Value::Const(id)) } else { None }
+    }
+
+    pub fn add_constant(&mut self, ty: TypeId, kind: ConstKind) -> ConstId {
+        self.constants.push(Constant { ty, kind });
+        ConstId::new(self.constants.len() - 1)
+    }
+
+    /// Where the program's own source has the instruction at an offset of a function, or else the global.
+    pub fn origin(&self, global: &Global, offset: Option<u32>) -> Option<SourceLine> {
+        let inst = global.function().zip(offset).and_then(|(function, offset)| function.inst_at(offset));
+        let place = |attachments: &Attachments| {
+            let node = attachments.get(Attachment::Debug)?;
+            self.source_line(self.metadata[node].node("var").unwrap_or(node))
+        };
+        inst.and_then(|inst| place(&inst.attachments)).or_else(|| place(&global.attachments))
+    }
+
+    /// What sets a function's section apart from `.text`, so that a linker can gather the hot and the cold.
+    pub fn section_prefix(&self, global: &Global) -> Option<&str> {
+        let stated = global.attachments.get(Attachment::SectionPrefix);
+        match global.attributes().traits {
+            traits if traits.contains(Traits::HOT) => Some("hot"),
+            traits if traits.contains(Traits::COLD) => Some("unlikely"),
+            _ => stated.and_then(|node| self.metadata[node].texts().get(1).copied()),
+        }
     }
 }

@@ -61,6 +61,12 @@ pub struct Types {
     names: Map<TypeId, String>,
 }
 
+impl Default for Types {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Types {
     pub const VOID: TypeId = TypeId(0);
     pub const BOOL: TypeId = TypeId(1);

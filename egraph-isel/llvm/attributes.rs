@@ -1,31 +1,16 @@
-//! Reads the attributes that change code and skips the rest.
+//! Reads attributes.
 //!
 //! Nothing marks the end of a list of attributes, so each list stops at the first word that starts something else.
 
 use std::sync::Arc;
 
 use super::constants::is_value_word;
-use super::lexer::Token;
+use super::lexer::{Token, unescape};
 use super::parser::{Parser, show};
 use super::types::is_type_word;
 use crate::diagnostic::{Fault, Result};
 use crate::ir::*;
-
-/// Attributes and conventions that change how a call is made, and so cannot be skipped.
-const UNSUPPORTED: [&str; 12] = [
-    "inalloca",
-    "preallocated",
-    "swiftself",
-    "swifterror",
-    "swiftasync",
-    "nest",
-    "ghccc",
-    "swiftcc",
-    "swifttailcc",
-    "preserve_mostcc",
-    "preserve_allcc",
-    "preserve_nonecc",
-];
+use crate::requests::Kind;
 
 impl Parser<'_> {
     /// The attributes of a parameter, an argument or a result. A calling convention is read with the last.
@@ -34,16 +19,17 @@ impl Parser<'_> {
         loop {
             let word = self.word();
             if self.token == Token::String {
-                self.string_attribute()?;
+                attributes.is_grid_constant |= self.string_attribute()?.0 == "nvvm.grid_constant";
                 continue;
             }
             if word.is_empty() || is_type_word(word) || is_value_word(word) {
                 return Ok(attributes);
             }
-            if UNSUPPORTED.contains(&word) {
-                return Err(self.fault(format!("`{word}` is not supported")));
+            if word == "addrspace" {
+                self.address_space()?;
+                continue;
             }
-            self.advance();
+            self.take_request(Kind::Attribute);
             match word {
                 "signext" => attributes.extension = Some(Extension::Sign),
                 "zeroext" => attributes.extension = Some(Extension::Zero),
@@ -52,7 +38,7 @@ impl Parser<'_> {
                 "readonly" => attributes.is_read_only = true,
                 "ptx_kernel" => attributes.is_kernel = true,
                 "range" => attributes.below = self.range()?,
-                "cc" => return Err(self.fault("numbered calling conventions are not supported")),
+                "cc" => drop(self.number::<u32>()?),
                 "byval" => {
                     self.expect(b'(')?;
                     attributes.by_value = Some(self.value_type()?);
@@ -96,11 +82,12 @@ impl Parser<'_> {
             match self.token {
                 Token::AttributeGroup => signature.groups.push(self.group_number()?),
                 Token::String => {
-                    let pair = self.string_attribute()?;
-                    Arc::make_mut(signature.attributes.strings.get_or_insert_default()).push(pair);
+                    let (key, value) = self.string_attribute()?;
+                    signature.attributes.add(key, value);
                 }
                 Token::Word if !stops(self.word()) => {
-                    signature.attributes.traits |= match self.word() {
+                    let word = self.word();
+                    let traits = match word {
                         "optsize" => Traits::OPTIMISE_SIZE,
                         "minsize" => Traits::MINIMISE_SIZE | Traits::OPTIMISE_SIZE,
                         "noreturn" => Traits::NO_RETURN,
@@ -113,9 +100,18 @@ impl Parser<'_> {
                         "noimplicitfloat" => Traits::NO_IMPLICIT_FLOAT,
                         "nounwind" => Traits::NO_UNWIND,
                         "uwtable" => Traits::UNWIND_TABLE,
+                        "hot" => Traits::HOT,
+                        "nomerge" | "noduplicate" => Traits::KEEP_CALL,
+                        "nooutline" => Traits::NO_OUTLINE,
+
+                        "nonlazybind" => Traits::BIND_NOW,
                         _ => Traits::empty(),
                     };
-                    self.advance();
+                    signature.attributes.traits |= traits;
+                    if traits.is_empty() {
+                        signature.attributes.add(word.into(), String::new());
+                    }
+                    self.take_request(Kind::Attribute);
                     self.skip_group()?;
                     if self.eat(b'=') {
                         self.advance();
@@ -151,6 +147,7 @@ impl Parser<'_> {
             }
         };
         for global in &mut self.module.globals {
+            resolve(&mut global.signature);
             let GlobalKind::Function(function) = &mut global.kind else { continue };
             resolve(&mut function.signature);
             for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
@@ -168,6 +165,9 @@ impl Parser<'_> {
     }
 
     fn string_attribute(&mut self) -> Result<(String, String)> {
-        Ok((self.string()?, if self.eat(b'=') { self.string()? } else { String::new() }))
+        let (offset, key) = (self.offset(), self.advance());
+        let value = if self.eat(b'=') { self.take(Token::String, "a string")? } else { b"" };
+        self.request(Kind::Attribute, key, value, offset);
+        Ok([key, value].map(|text| show(&unescape(text)).into_owned()).into())
     }
 }

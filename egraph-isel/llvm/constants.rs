@@ -39,24 +39,19 @@ impl Parser<'_> {
             || matches!(self.word(), "true" | "false" | "null" | "undef" | "poison" | "zeroinitializer");
         if !is_literal {
             let kind = self.nested(|parser| parser.compound(ty))?;
-            return Ok(self.add_constant(ty, kind));
+            return Ok(self.module.add_constant(ty, kind));
         }
         let id = match self.literals.get(&(ty, spelling)) {
             Some(&id) => id,
             None => {
                 let kind = self.literal(ty)?.ok_or_else(|| self.mismatch(offset, ty))?;
-                let id = self.add_constant(ty, kind);
+                let id = self.module.add_constant(ty, kind);
                 self.literals.insert((ty, spelling), id);
                 id
             }
         };
         self.advance();
         Ok(id)
-    }
-
-    pub fn add_constant(&mut self, ty: TypeId, kind: ConstKind) -> ConstId {
-        self.module.constants.push(Constant { ty, kind });
-        ConstId::new(self.module.constants.len() - 1)
     }
 
     fn mismatch(&self, offset: u32, ty: TypeId) -> Fault {

@@ -1,9 +1,10 @@
 //! Reads the top level of a module: variables, aliases and the headers of functions.
 
 use super::lexer::Token;
-use super::parser::{Parser, decode_name, require_defined};
+use super::parser::{Parser, decode_name, require_defined, show};
 use crate::diagnostic::{Fault, Result};
 use crate::ir::*;
+use crate::requests::Kind;
 
 impl Parser<'_> {
     pub fn module(mut self) -> Result<Module> {
@@ -16,7 +17,7 @@ impl Parser<'_> {
             return Err(Fault::at(global.offset, format!("`@{}` is not defined", global.name)));
         }
         for global in &mut self.module.globals {
-            global.comdat.take_if(|name| self.kept_comdats.contains(name));
+            global.keeps_duplicates = global.comdat.as_ref().is_some_and(|name| self.kept_comdats.contains(name));
         }
         self.resolve_block_addresses()?;
         self.resolve_attribute_groups();
@@ -29,12 +30,13 @@ impl Parser<'_> {
         if let Some(&id) = self.globals.get(&name) {
             return Ok(id);
         }
-        let Some(text) = str::from_utf8(&name).ok().filter(|text| !text.is_empty() && !text.contains('\0')) else {
-            return Err(self.fault("a symbol's name must be UTF-8, not empty and without NUL"));
-        };
+        let text = show(&name).into_owned();
+        if text.is_empty() || text.contains('\0') {
+            return Err(self.fault("a symbol's name must not be empty, nor hold a NUL"));
+        }
         let id = GlobalId::new(self.module.globals.len());
-        let intrinsic = Intrinsic::named(text);
-        self.module.globals.push(Global { name: text.into(), intrinsic, offset: self.offset(), ..Global::default() });
+        let intrinsic = Intrinsic::named(&text);
+        self.module.globals.push(Global { name: text, intrinsic, offset: self.offset(), ..Global::default() });
         self.globals.insert(name, id);
         Ok(id)
     }
@@ -56,10 +58,12 @@ impl Parser<'_> {
             Token::Global => self.variable()?,
             Token::MetaName | Token::MetaNumber => self.metadata_definition()?,
             Token::Comdat => {
-                let name = super::parser::show(&self.name(Token::Comdat, "a comdat")?).into_owned();
+                let name = show(&self.name(Token::Comdat, "a comdat")?).into_owned();
                 self.expect(b'=')?;
                 self.expect_word("comdat")?;
-                if self.take(Token::Word, "a selection kind")? == b"nodeduplicate" {
+                let selection = self.take(Token::Word, "a selection kind")?;
+                self.request(Kind::Keyword, b"comdat", selection, offset);
+                if selection == b"nodeduplicate" {
                     self.kept_comdats.insert(name);
                 }
             }
@@ -81,7 +85,7 @@ impl Parser<'_> {
                     self.module.triple = Some((self.assigned_string()?, offset));
                 } else {
                     self.expect_word("datalayout")?;
-                    self.assigned_string()?;
+                    self.module.data_layout = Some((self.assigned_string()?, offset));
                 }
             }
             _ if self.eat_word("module") => {
@@ -141,13 +145,9 @@ impl Parser<'_> {
                     global.address_space = self.address_space()?;
                     continue;
                 }
-                "external"
-                | "default"
-                | "dso_preemptable"
-                | "local_unnamed_addr"
-                | "externally_initialized"
-                | "dllimport"
-                | "dllexport" => {}
+                "externally_initialized" => global.is_externally_initialised = true,
+                "dllimport" | "dllexport" => self.request(Kind::Keyword, word.as_bytes(), b"", self.offset()),
+                "external" | "default" | "dso_preemptable" | "local_unnamed_addr" => {}
                 _ => return Ok(declared),
             }
             self.advance();
@@ -177,13 +177,16 @@ impl Parser<'_> {
         } else if self.eat_word("comdat") {
             let mut name = global.name.clone();
             if self.eat(b'(') {
-                name = super::parser::show(&self.name(Token::Comdat, "a comdat")?).into_owned();
+                name = show(&self.name(Token::Comdat, "a comdat")?).into_owned();
                 self.expect(b')')?;
             }
             global.comdat = Some(name);
-        } else if self.eat_word("partition") || self.eat_word("code_model") {
-            self.string()?;
-        } else if matches!(self.word(), "gc" | "prefix" | "prologue") {
+        } else if matches!(self.word(), "partition" | "code_model") {
+            let (offset, word) = (self.offset(), self.advance());
+            let value = self.take(Token::String, "a string")?;
+            self.request(Kind::Keyword, word, value, offset);
+            global.is_far |= word == b"code_model" && value == b"\"large\"";
+        } else if matches!(self.word(), "gc" | "prologue") {
             return Err(self.fault(format!("`{}` is not supported", self.word())).in_function(&global.name));
         } else {
             return Ok(false);
@@ -216,10 +219,11 @@ impl Parser<'_> {
             if self.token == Token::MetaName {
                 self.attachment(&mut global.attachments)?;
             } else if !self.setting(&mut global)? {
-                self.take(Token::Word, "a setting such as `align`")?;
+                let (offset, word) = (self.offset(), self.take(Token::Word, "a setting such as `align`")?);
+                self.request(Kind::Keyword, word, b"", offset);
             }
         }
-        self.function_attributes(&mut Signature::default(), |_| true)?;
+        self.function_attributes(&mut global.signature, |_| true)?;
         self.module.globals[id] = global;
         Ok(())
     }
@@ -273,6 +277,10 @@ impl Parser<'_> {
                 self.attachment(&mut global.attachments)?;
             } else if self.eat_word("personality") {
                 function.personality = Some(self.typed_constant()?);
+            } else if self.eat_word("prefix") {
+                function.prefix = Some(self.typed_constant()?);
+            } else if matches!(self.word(), "unnamed_addr" | "local_unnamed_addr" | "addrspace") {
+                self.qualifiers(global)?;
             } else if !self.setting(global)? {
                 break;
             }
@@ -287,5 +295,6 @@ impl Parser<'_> {
 
 fn ends_function_attributes(word: &str) -> bool {
     matches!(word, "section" | "align" | "comdat" | "partition" | "personality" | "gc" | "prefix" | "prologue")
+        || matches!(word, "unnamed_addr" | "local_unnamed_addr" | "addrspace")
         || matches!(word, "define" | "declare" | "attributes" | "source_filename" | "target" | "module")
 }

@@ -4,6 +4,7 @@ use super::lexer::Token;
 use super::parser::Parser;
 use crate::diagnostic::{Fault, Result};
 use crate::ir::*;
+use crate::requests::Kind;
 
 /// The exceptions of Windows and WebAssembly.
 const FUNCLET_WORDS: [&str; 5] = ["catchswitch", "catchpad", "catchret", "cleanuppad", "cleanupret"];
@@ -326,7 +327,11 @@ impl Parser<'_> {
                 inst.ty = self.module.types.intern(Type::Struct { fields: [ty, Types::BOOL].into(), packed: false });
                 Opcode::CompareExchange(self.access()?.ordering)
             }
-            "fence" => self.access()?.ordering.map(|_| Opcode::Fence).ok_or_else(|| self.expected("an ordering"))?,
+            "fence" => {
+                let single_thread = self.scope()? == "singlethread";
+                self.access()?.ordering.ok_or_else(|| self.expected("an ordering"))?;
+                Opcode::Fence { single_thread }
+            }
             "va_arg" => {
                 self.operand(inst)?;
                 self.expect(b',')?;
@@ -337,11 +342,20 @@ impl Parser<'_> {
         })
     }
 
+    /// The threads that an atomic instruction synchronises with; empty for all.
+    fn scope(&mut self) -> Result<String> {
+        if !self.eat_word("syncscope") {
+            return Ok(String::new());
+        }
+        self.expect(b'(')?;
+        let name = self.string()?;
+        self.expect(b')').map(|()| name)
+    }
+
     /// The scope, orderings and alignment that end a memory instruction.
     fn access(&mut self) -> Result<Access> {
-        if self.eat_word("syncscope") {
-            self.skip_group()?;
-        }
+        // What holds for all threads holds for any fewer.
+        self.scope()?;
         let mut access = Access { align: None, ordering: None };
         loop {
             let ordering = match self.word() {
@@ -425,7 +439,7 @@ impl Parser<'_> {
             let ty = parser.value_type()?;
             let (attributes, argument) = if parser.module.types[ty] == Type::Metadata {
                 let metadata = ConstKind::Metadata(parser.metadata()?);
-                (ParamAttributes::default(), Value::Const(parser.add_constant(ty, metadata)))
+                (ParamAttributes::default(), Value::Const(parser.module.add_constant(ty, metadata)))
             } else {
                 (parser.param_attributes()?, parser.value(ty)?)
             };
@@ -451,7 +465,7 @@ impl Parser<'_> {
     fn operand_bundles(&mut self, inst: &Inst) -> Result<()> {
         let callee = self.module.global(inst.operands[0]).and_then(|id| self.module.globals[id].intrinsic);
         if callee != Some(Intrinsic::Ignored) {
-            return Err(self.fault("operand bundles are not supported"));
+            return Err(self.fault(format!("the operand bundle {} is not supported", super::parser::show(self.text()))));
         }
         self.list(b']', |parser| parser.string().and_then(|_| parser.skip_group())).map(drop)
     }
@@ -459,11 +473,11 @@ impl Parser<'_> {
     fn inline_assembly(&mut self) -> Result<Value> {
         let has_effects = self.eat_word("sideeffect");
         while matches!(self.word(), "alignstack" | "inteldialect" | "unwind") {
-            self.advance();
+            self.take_request(Kind::Keyword);
         }
         let template = self.string()?;
         self.expect(b',')?;
         let assembly = Box::new(InlineAssembly { template, constraints: self.string()?, has_effects });
-        Ok(Value::Const(self.add_constant(Types::POINTER, ConstKind::Assembly(assembly))))
+        Ok(Value::Const(self.module.add_constant(Types::POINTER, ConstKind::Assembly(assembly))))
     }
 }

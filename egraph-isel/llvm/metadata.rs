@@ -5,6 +5,7 @@ use super::parser::{Mention, Parser, show};
 use super::types::is_type_word;
 use crate::diagnostic::{Fault, Result};
 use crate::ir::metadata::*;
+use crate::requests::Kind;
 
 impl Parser<'_> {
     /// `!7 = ...` or `!name = ...`
@@ -15,6 +16,7 @@ impl Parser<'_> {
         self.advance();
         if is_named {
             self.module.named_metadata.push((show(&spelling[1..]).into_owned(), id));
+            self.request(Kind::NamedMetadata, &spelling[1..], b"", offset);
         } else if self
             .numbered_metadata
             .insert(spelling, Mention { id, offset, defined: true })
@@ -30,12 +32,20 @@ impl Parser<'_> {
 
     /// `!kind !node`
     pub fn attachment(&mut self, attachments: &mut Attachments) -> Result<()> {
-        let kind = match self.take(Token::MetaName, "a metadata attachment")? {
+        let (offset, name) = (self.offset(), self.take(Token::MetaName, "a metadata attachment")?);
+        self.request(Kind::Attachment, &name[1..], b"", offset);
+        let kind = match name {
             b"!dbg" => Some(Attachment::Debug),
             b"!llvm.preserve.access.index" => Some(Attachment::AccessIndex),
             b"!fpmath" => Some(Attachment::Accuracy),
             b"!llvm.loop" => Some(Attachment::Loop),
             b"!prof" => Some(Attachment::Profile),
+            b"!kcfi_type" => Some(Attachment::TypeHash),
+            b"!func_sanitize" => Some(Attachment::Signature),
+            b"!associated" => Some(Attachment::Associated),
+            b"!exclude" => Some(Attachment::Exclude),
+            b"!section_prefix" => Some(Attachment::SectionPrefix),
+            b"!absolute_symbol" => Some(Attachment::Absolute),
             _ => None,
         };
         if let (Meta::Node(node), Some(kind)) = (self.metadata()?, kind) {
@@ -86,6 +96,7 @@ impl Parser<'_> {
     }
 
     fn node_body(&mut self) -> Result<MetaNode> {
+        let offset = self.offset();
         let (kind, close) = if self.token == Token::MetaName {
             let kind = show(&self.advance()[1..]).into();
             self.expect(b'(')?;
@@ -99,7 +110,7 @@ impl Parser<'_> {
             let label = if parser.token == Token::Label { parser.advance() } else { b":" };
             Ok((show(&label[..label.len() - 1]).into(), parser.metadata()?))
         })?;
-        Ok(MetaNode { kind, fields })
+        Ok(MetaNode { kind, fields, offset })
     }
 
     fn new_node(&mut self, node: MetaNode) -> MetaId {

@@ -1,6 +1,7 @@
 //! Reads LLVM's text format, as clang 16 to 22 and rustc print it.
 //!
-//! Line ends mean nothing. Attributes and metadata attachments that the compiler does not use are skipped.
+//! Line ends mean nothing. Each attribute and kind of metadata is noted in [`Module::requests`], to be judged once the
+//! target is known.
 
 mod attributes;
 mod body;

@@ -7,11 +7,12 @@ use logos::{Lexer, Logos};
 use super::MAX_NESTING;
 use super::body::Scope;
 use super::lexer::{Token, unescape, unquote};
-use crate::collections::Map;
+use crate::collections::{Map, Set};
 use crate::diagnostic::{Fault, Result};
 use crate::graph::BlockId;
 use crate::ir::metadata::MetaId;
 use crate::ir::*;
+use crate::requests::{Kind, Request};
 
 pub type Name<'s> = Cow<'s, [u8]>;
 
@@ -39,27 +40,19 @@ pub struct Parser<'s> {
     pub block_addresses: Vec<(ConstId, Name<'s>, u32)>,
     pub labels: Map<GlobalId, Map<Name<'s>, BlockId>>,
     pub scope: Scope<'s>,
-    /// The comdats of which every copy is kept, and which so need no group.
-    pub kept_comdats: crate::collections::Set<String>,
+    /// The comdats of which every copy is kept.
+    pub kept_comdats: Set<String>,
+    requested: Set<(Kind, &'s [u8], &'s [u8])>,
 }
 
 impl<'s> Parser<'s> {
     pub fn new(text: &'s [u8]) -> Self {
-        let module = Module {
-            source_name: None,
-            triple: None,
-            types: Types::new(),
-            globals: Vec::new(),
-            constants: Vec::new(),
-            metadata: Vec::new(),
-            named_metadata: Vec::new(),
-            assembly: Vec::new(),
-        };
         let mut parser = Self {
             lexer: Token::lexer(text),
             token: Token::End,
             depth: 0,
-            module,
+            module: Module::default(),
+            requested: Set::default(),
             named_types: Map::default(),
             small_ints: [None; 65],
             globals: Map::default(),
@@ -145,6 +138,20 @@ impl<'s> Parser<'s> {
         Ok(show(&unescape(self.take(Token::String, "a string")?)).into_owned())
     }
 
+    /// Notes what the module asks for, by its spelling.
+    pub fn request(&mut self, kind: Kind, name: &'s [u8], value: &'s [u8], offset: u32) {
+        if self.requested.insert((kind, name, value)) {
+            let [name, value] = [name, value].map(|text| show(&unescape(text)).into_owned());
+            self.module.requests.push(Request::new(kind, name, value, Some(offset)));
+        }
+    }
+
+    /// Takes a word that asks for something.
+    pub fn take_request(&mut self, kind: Kind) {
+        self.request(kind, self.text(), b"", self.offset());
+        self.advance();
+    }
+
     /// Takes a name that starts with a sigil.
     pub fn name(&mut self, token: Token, what: &str) -> Result<Name<'s>> {
         Ok(decode_name(&self.take(token, what)?[1..]))
@@ -194,7 +201,7 @@ pub fn decode_name(text: &[u8]) -> Name<'_> {
 }
 
 pub fn show(text: &[u8]) -> Cow<'_, str> {
-    String::from_utf8_lossy(text)
+    crate::text::decode(text)
 }
 
 /// Fails at the first name in the source that was used but never defined.

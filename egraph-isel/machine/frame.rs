@@ -34,6 +34,7 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) -> Result<()>
         ))
         .help("keep large objects in a per-CPU array map, or move a part of the work into another function"));
     }
+    function.surroundings.frame_bytes = frame.size;
     let framed_units: BitSet = frame
         .saved
         .iter()

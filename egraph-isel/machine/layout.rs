@@ -27,7 +27,7 @@ pub fn lay_out(function: &mut Function, machine: &dyn Machine) -> Vec<BlockId> {
         let model = &function.blocks[target];
         let longest = match model.terminator().effect(isa) {
             Some(Op::Return) if function.for_size() => 1,
-            _ if function.for_size() => 0,
+            _ if function.for_size() || function.surroundings.keeps_calls => 0,
             Some(Op::Return | Op::TailCall) => COPIED_LENGTH,
             Some(Op::Jump) if !function.surroundings.labels.is_empty() => COPIED_DISPATCH_LENGTH,
             Some(Op::Branch) if model.edges.iter().any(|edge| Some(edge.target) == next) => COPIED_LENGTH,

@@ -29,7 +29,7 @@ struct Piece {
 struct Reader<'m> {
     module: &'m mut Module,
     pointer_bytes: usize,
-    big_endian: bool,
+    model: DataModel,
     by_name: Map<String, GlobalId>,
     /// What `.globl` and `.weak` have said. Any other symbol is local.
     bindings: Map<GlobalId, Linkage>,
@@ -52,11 +52,11 @@ pub fn absorb_assembly(module: &mut Module, isa: &Isa, model: DataModel) -> Resu
     let by_name = module.globals.iter().zip(0..).map(|(global, id)| (global.name.clone(), GlobalId(id))).collect();
     let place = Place { section: ".text".into(), is_code: true, is_writable: false };
     let (bindings, pushed, pieces, aliases, is_open, offset) = Default::default();
-    let (pointer_bytes, big_endian, previous) = (model.pointer_bits as usize / 8, model.big_endian, place.clone());
+    let (pointer_bytes, previous) = (model.pointer_bits as usize / 8, place.clone());
     let mut reader = Reader {
         module,
         pointer_bytes,
-        big_endian,
+        model,
         by_name,
         bindings,
         place,
@@ -97,7 +97,8 @@ fn number(text: &str) -> Option<i64> {
 }
 
 fn string(text: &str) -> Option<Vec<u8>> {
-    let (mut rest, mut bytes) = (text.strip_prefix('"')?.strip_suffix('"')?.as_bytes(), Vec::new());
+    let written = crate::text::encode(text.strip_prefix('"')?.strip_suffix('"')?);
+    let (mut rest, mut bytes) = (&written[..], Vec::new());
     while let Some(&byte) = rest.split_off_first() {
         let digits =
             |rest: &[u8], radix, most| rest.iter().take(most).take_while(|&&c| char::from(c).is_digit(radix)).count();
@@ -175,7 +176,16 @@ impl Reader<'_> {
             (".set" | ".equ", &[alias, named]) if is_name(alias) && is_name(named) => {
                 let (id, named) = (self.define(alias)?, self.symbol(named));
                 self.module.globals[id].kind =
-                    GlobalKind::Alias(self.constant(Types::POINTER, ConstKind::Global(named)));
+                    GlobalKind::Alias(self.module.add_constant(Types::POINTER, ConstKind::Global(named)));
+                self.aliases.push(id);
+            }
+            (".set" | ".equ", &[alias, value])
+                if is_name(alias)
+                    && let Some(value) = number(value) =>
+            {
+                let (id, ty) = (self.define(alias)?, self.module.types.intern(Type::Int(64)));
+                let value = self.module.add_constant(ty, ConstKind::Bits((value as u64).into()));
+                self.module.globals[id].kind = GlobalKind::Alias(value);
                 self.aliases.push(id);
             }
             (".p2align" | ".align" | ".balign", [amount]) => {
@@ -221,28 +231,26 @@ impl Reader<'_> {
             (".asciz" | ".string", _) => [string(text)?, vec![0]].concat(),
             (".zero" | ".space" | ".skip", Some(length @ 0..MOST_ZEROS)) if count == 1 => {
                 let ty = self.bytes_type(length as u64);
-                return Some(self.constant(ty, ConstKind::Zero));
+                return Some(self.module.add_constant(ty, ConstKind::Zero));
             }
-            (_, Some(value)) if size > 0 && self.big_endian => value.to_be_bytes()[8 - size..].into(),
-            (_, Some(value)) if size > 0 => value.to_le_bytes()[..size].into(),
+            (_, Some(value)) if size > 0 => {
+                // It may be written signed or unsigned.
+                let fits = size == 8 || matches!(value >> (8 * size - 1), -1..=1);
+                fits.then(|| self.model.bytes_of(&(value as u64).into(), size))?
+            }
             _ => {
                 let (symbol, _) = name(text).filter(|(_, rest)| rest.is_empty() && size == self.pointer_bytes)?;
                 let id = self.symbol(symbol);
-                return Some(self.constant(Types::POINTER, ConstKind::Global(id)));
+                return Some(self.module.add_constant(Types::POINTER, ConstKind::Global(id)));
             }
         };
         let ty = self.bytes_type(bytes.len() as u64);
-        Some(self.constant(ty, ConstKind::Bytes(bytes)))
+        Some(self.module.add_constant(ty, ConstKind::Bytes(bytes)))
     }
 
     fn bytes_type(&mut self, length: u64) -> TypeId {
         let byte = self.module.types.intern(Type::Int(8));
         self.module.types.intern(Type::Array(length, byte))
-    }
-
-    fn constant(&mut self, ty: TypeId, kind: ConstKind) -> ConstId {
-        self.module.constants.push(Constant { ty, kind });
-        ConstId::new(self.module.constants.len() - 1)
     }
 
     /// Finds a global, or declares it.
@@ -285,7 +293,7 @@ impl Reader<'_> {
         let ty = self.module.types.intern(Type::Function { result: Types::VOID, params: [].into(), variadic: false });
         let assembly = Box::new(InlineAssembly { template, constraints: String::new(), has_effects: true });
         let mut call = Inst::new(Opcode::Call(ty, Box::default()), offset);
-        call.operands.push(Value::Const(self.constant(Types::POINTER, ConstKind::Assembly(assembly))));
+        call.operands.push(Value::Const(self.module.add_constant(Types::POINTER, ConstKind::Assembly(assembly))));
         let block = Block { insts: vec![call, Inst::new(Opcode::Unreachable, offset)], address_taken: false };
         let mut function = Function { blocks: vec![block], ..Function::default() };
         function.signature.attributes.traits = Traits::NAKED | Traits::NO_UNWIND;
@@ -300,7 +308,7 @@ impl Reader<'_> {
             } else {
                 let fields = data.iter().map(|&datum| self.module.constants[datum].ty).collect();
                 let ty = self.module.types.intern(Type::Struct { fields, packed: true });
-                let initialiser = Some(self.constant(ty, ConstKind::Aggregate(data)));
+                let initialiser = Some(self.module.add_constant(ty, ConstKind::Aggregate(data)));
                 (ty, GlobalKind::Variable { initialiser, constant: !place.is_writable })
             };
             let global = &mut self.module.globals[id];

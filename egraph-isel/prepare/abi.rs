@@ -26,6 +26,21 @@ pub trait Abi: Sync {
         false
     }
 
+    /// Whether a kernel's parameter is addressed where it lies, and not copied.
+    fn is_grid_constant(&self, _module: &crate::ir::Module, _kernel: crate::ir::GlobalId, _parameter: usize) -> bool {
+        false
+    }
+
+    /// The ending of the table's entry that the options demand for a float operation, whatever the IR allows.
+    fn demanded_precision(&self, _operation: &str) -> Option<&'static str> {
+        None
+    }
+
+    /// The way out, if atomic updates that yield the old value are emitted although the processor predates them.
+    fn lacks_fetching_updates(&self, _features: Features) -> Option<&'static str> {
+        None
+    }
+
     /// The answer to a [`Builtin::Setting`].
     fn setting(&self, _module: &crate::ir::Module, _features: Features, _name: &[u8]) -> u64 {
         0

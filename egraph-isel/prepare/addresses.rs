@@ -11,20 +11,31 @@ use crate::scalar::{Symbol, Value};
 impl Translator<'_> {
     pub fn global_address(&mut self, id: GlobalId) -> Result<Value> {
         let global = &self.module.globals[id];
+        if global.emulates_thread_local {
+            let control = self.fixed_address(id);
+            return Ok(self.library_call("__emutls_get_address", &[&[control]], &[self.b.pointer])?[0]);
+        }
         if let Some(model) = global.thread_local {
             return self.thread_address(id, model);
         }
         if global.name.starts_with("llvm.") {
             return Err(unsupported(format!("taking the address of `@{}`", global.name)));
         }
+        Ok(self.fixed_address(id))
+    }
+
+    fn fixed_address(&mut self, id: GlobalId) -> Value {
+        let global = &self.module.globals[id];
         if let Some(&(base, distance)) = self.cx.bases.get(&id) {
             let base = self.b.symbol(Op::Symbol, Symbol::Global(base));
-            return Ok(self.b.with(Op::Add, base, distance));
+            return self.b.with(Op::Add, base, distance);
         }
+        // An absolute symbol is at no fixed distance from the code.
+        let is_near = global.binds_locally() && global.attachments.get(ir::metadata::Attachment::Absolute).is_none();
+        let direct =
+            is_near || !self.cx.position_independent && (global.is_defined() || self.habits.has_absolute_addresses);
         // A loader that replaces the address of a map or an extern drops any offset, as a table would.
-        let direct = global.binds_locally()
-            || !self.cx.position_independent && (global.is_defined() || self.habits.has_absolute_addresses);
-        Ok(self.b.symbol(if direct && !self.habits.verified { Op::Symbol } else { Op::GotSymbol }, Symbol::Global(id)))
+        self.b.symbol(if direct && !self.habits.verified { Op::Symbol } else { Op::GotSymbol }, Symbol::Global(id))
     }
 
     /// A pointer as loads and stores take it.

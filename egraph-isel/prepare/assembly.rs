@@ -264,7 +264,9 @@ impl Translator<'_> {
         let Definition { op, ty, args, immediate, .. } = &function.values[value];
         match op {
             Op::Const => Some(ty.max(&Ty::I8).signed(*immediate).to_string()),
-            Op::Add => Some(format!("{}{:+}", self.constant_spelling(args[0])?, function.constant(args[1])? as i64)),
+            Op::Add => {
+                Some(format!("{}{:+}", self.constant_spelling(args[0])?, ty.signed(function.constant(args[1])?)))
+            }
             _ => match *function.symbol(value)? {
                 Symbol::Global(id) => Some(self.module.globals[id].name.clone()),
                 _ => None,
@@ -285,7 +287,8 @@ impl Translator<'_> {
         };
         let named = assembly.constraints.split(',').filter_map(|text| text.strip_prefix("~{")?.strip_suffix('}'));
         let named = named
-            .filter(|name| !["memory", "cc"].contains(name))
+            // clang adds the last three to all assembly in IR that is made for an x86 host.
+            .filter(|name| !["memory", "cc", "dirflag", "fpsr", "flags"].contains(name))
             .map(|name| Ok(registers.units(find(name.trim_start_matches('$'))?)));
         let mut clobbers: BitSet = named.collect::<Result<_>>()?;
         for code in constraints.iter().flat_map(Constraint::codes) {

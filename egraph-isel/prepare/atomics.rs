@@ -1,8 +1,9 @@
 //! Atomic updates. Each is pinned, so it happens exactly once.
 
+use super::memory::Address;
 use super::values::Scalar;
 use super::{Parts, Translator, one, unsupported};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Fault, Result};
 use crate::ir::{self, Ordering};
 use crate::ops::{Op, Ty};
 use crate::scalar::{Edge, Value};
@@ -22,12 +23,15 @@ impl Translator<'_> {
     }
 
     pub fn atomic_update(&mut self, inst: &ir::Inst, operation: &str, ordering: Option<Ordering>) -> Result<Parts> {
+        if self.is_thread_private(inst.operands[0]) {
+            return self.composed_update(inst, operation);
+        }
         if self.habits.has_virtual_registers {
             return self.listed_update(inst, operation, ordering).map(one);
         }
         let has_instruction = ["add", "sub", "and", "or", "xor", "xchg"].contains(&operation);
         if self.needs_loop(inst.operands[1]) || self.habits.exchanges_in_loop && !has_instruction {
-            return self.update_in_loop(inst, operation);
+            return self.composed_update(inst, operation);
         }
         let (address, mut value) = (self.accessible(inst.operands[0])?, self.atomic_operand(inst.operands[1])?);
         let (fetching, silent) = match operation {
@@ -48,6 +52,7 @@ impl Translator<'_> {
             self.b.effect(op, &[address, value]);
             return Ok(one(zero));
         }
+        self.warn_of_fetch();
         let old = self.b.compute(fetching, self.b.ty(value), &[address, value]);
         Ok(one(self.b.pin(old)))
     }
@@ -55,7 +60,13 @@ impl Translator<'_> {
     pub fn compare_exchange(&mut self, inst: &ir::Inst, ordering: Option<Ordering>) -> Result<Parts> {
         let address = self.accessible(inst.operands[0])?;
         let (expected, new) = (self.atomic_operand(inst.operands[1])?, self.atomic_operand(inst.operands[2])?);
-        let old = if self.habits.has_virtual_registers {
+        let old = if self.is_thread_private(inst.operands[0]) {
+            let place = self.address_of(inst.operands[0], self.b.ty(new).bytes().into(), 1, false)?;
+            self.update_plainly(place, self.b.ty(new), |this, old| {
+                let is_expected = this.b.binary(Op::Eq, old, expected);
+                Ok(this.b.select(is_expected, new, old))
+            })?
+        } else if self.habits.has_virtual_registers {
             self.listed_update(inst, "cmpxchg", ordering)?
         } else if self.needs_loop(inst.operands[1]) {
             let old = self.reserving_loop(address, self.b.ty(new), Some(expected), |_, _| Ok(new))?;
@@ -65,10 +76,36 @@ impl Translator<'_> {
             }
             old
         } else {
+            self.warn_of_fetch();
             let old = self.b.compute(Op::CompareExchange, self.b.ty(new), &[address, expected, new]);
             self.b.pin(old)
         };
         Ok([old, self.b.binary(Op::Eq, old, expected)][..].into())
+    }
+
+    /// No other thread sees such memory, and no atomic instruction takes it.
+    fn is_thread_private(&self, pointer: ir::Value) -> bool {
+        self.space_of(pointer) == crate::scalar::space::LOCAL
+    }
+
+    fn update_plainly(
+        &mut self,
+        place: Address,
+        ty: Ty,
+        change: impl FnOnce(&mut Self, Value) -> Result<Value>,
+    ) -> Result<Value> {
+        let old = self.load_piece(ty, place);
+        let new = change(self, old)?;
+        self.store_piece(new, place);
+        Ok(old)
+    }
+
+    fn warn_of_fetch(&mut self) {
+        if let Some(help) = self.cx.abi.lacks_fetching_updates(self.cx.features) {
+            let warning =
+                Fault::at(self.b.source, "this atomic update yields the old value, which the processor cannot");
+            self.b.function.surroundings.warnings.push(warning.help(help));
+        }
     }
 
     /// Whether the processor has no one instruction for an update of this value.
@@ -78,15 +115,19 @@ impl Translator<'_> {
         self.habits.reserves_memory || self.habits.exchanges_in_loop && !is_word
     }
 
-    fn update_in_loop(&mut self, inst: &ir::Inst, operation: &str) -> Result<Parts> {
+    fn composed_update(&mut self, inst: &ir::Inst, operation: &str) -> Result<Parts> {
         let (address, value) = (self.accessible(inst.operands[0])?, self.scalar(inst.operands[1])?);
         let is_float = matches!(self.module.types[value.ty], ir::Type::Float(_));
         let is_scalar = self.module.types.lanes(value.ty).is_none();
         let fits = operation == "xchg" || operation.starts_with('f') == is_float;
-        if !fits || !is_scalar || !matches!(value.bits, 8 | 16 | 32 | 64) {
+        if !fits
+            || !is_scalar
+            || self.layout.stored_bits(value.ty) < value.bits
+            || !matches!(value.bits, 8 | 16 | 32 | 64)
+        {
             return Err(unsupported(format!("`atomicrmw {operation}` of `{}`", self.module.types.show(value.ty))));
         }
-        let old = self.reserving_loop(address, Ty::holding(value.bits), None, |this, old| {
+        let change = |this: &mut Self, old| {
             if operation == "xchg" || !is_float {
                 let bits = this.as_int(&value).top();
                 return this.updated(operation, old, bits);
@@ -94,7 +135,13 @@ impl Translator<'_> {
             let old = this.reinterpret(&this.int(old), value.ty);
             let new = this.updated_float(operation, [this.typed(value.ty, old), value.clone()])?;
             Ok(this.b.bitcast(new[0], Ty::holding(value.bits)))
-        })?;
+        };
+        let old = if self.is_thread_private(inst.operands[0]) {
+            let place = self.address_of(inst.operands[0], (value.bits / 8).into(), 1, false)?;
+            self.update_plainly(place, Ty::holding(value.bits), change)?
+        } else {
+            self.reserving_loop(address, Ty::holding(value.bits), None, change)?
+        };
         Ok(self.reinterpret(&self.int(old), value.ty))
     }
 

@@ -46,6 +46,7 @@ impl Translator<'_> {
             indices.push(index);
         }
         match (&inst.opcode, &edges[..]) {
+            (_, []) if self.cx.traps_unreachable => self.b.effect(Op::Trap, &[]),
             (_, []) => {}
             (Opcode::IndirectBranch, _) if self.habits.has_virtual_registers => {
                 return Err(super::unsupported("computed goto"));

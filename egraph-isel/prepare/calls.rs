@@ -81,8 +81,8 @@ impl<'m> Translator<'m> {
 
     /// The opaque value that arrives in a register.
     fn arrival(&mut self, passed: Passed, place: Place) -> Value {
-        let (ty, word) = (passed.part.ty, self.habits.word);
-        let Some((sign, bits)) = passed.extension else {
+        let (ty, word) = (passed.part.ty, self.habits.extended_arrivals.unwrap_or(self.habits.word));
+        let Some((sign, bits)) = passed.extension.filter(|extension| extension.1 < word.bits()) else {
             return self.b.opaque(if place.as_integer { Ty::holding(ty.bits()) } else { ty });
         };
         let value = self.b.opaque(word);
@@ -309,8 +309,8 @@ impl<'m> Translator<'m> {
             Some(id) if self.module.globals[id].name.starts_with("llvm.") => {
                 return Err(unsupported(format!("the intrinsic `{}`", self.module.globals[id].name)));
             }
-            Some(id) => self.b.symbol(Op::Function, Symbol::Global(id)),
-            None => self.single(inst.operands[0])?,
+            Some(id) if !self.skips_linkage_table(id) => self.b.symbol(Op::Function, Symbol::Global(id)),
+            _ => self.single(inst.operands[0])?,
         };
         self.b.function.surroundings.calls_returns_twice |=
             self.module.call_traits(inst).contains(Traits::RETURNS_TWICE);
@@ -336,6 +336,13 @@ impl<'m> Translator<'m> {
             passed.extend(self.describe_argument(inst, index)?);
         }
         self.pass_arguments(op, callee, &values, &passed, &undefined)
+    }
+
+    /// `-fno-plt` asks for a call through the address that the loader has written.
+    fn skips_linkage_table(&self, callee: ir::GlobalId) -> bool {
+        let callee = &self.module.globals[callee];
+        let is_asked = callee.attributes().traits.contains(Traits::BIND_NOW);
+        is_asked && self.cx.position_independent && !callee.binds_locally() && !self.habits.verified
     }
 
     /// The word that an argument is cut from, if nothing can have shown a verifier bounds of either.
@@ -412,11 +419,11 @@ impl<'m> Translator<'m> {
     /// Calls a routine of the C library or the runtime. Each argument is given as its machine values.
     pub fn library_call(&mut self, name: &str, arguments: &[&[Value]], results: &[Ty]) -> Result<Parts> {
         if self.habits.verified {
-            return Err(Fault::nowhere(format!("this needs a call of `{name}`, but the target has no library"))
+            return Err(Fault::because(format!("it needs `{name}`, and there is no library"))
                 .help("give copies a constant length, and avoid floats and 128-bit division"));
         }
         if self.habits.has_virtual_registers {
-            return Err(Fault::nowhere(format!("this needs a call of `{name}`, but the target has no library"))
+            return Err(Fault::because(format!("it needs `{name}`, and there is no library"))
                 .help("call a function of the device's own library, and link that into the module"));
         }
         let values = arguments.concat();

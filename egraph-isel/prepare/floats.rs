@@ -207,8 +207,8 @@ impl Translator<'_> {
         if name == "fabs" {
             return Ok(self.change_sign(&args[0], Op::FAbs, Op::And, u64::MAX));
         }
-        if let Some(quiet) = name.strip_suffix("imum") {
-            return self.propagating_extreme(quiet, args);
+        if name.starts_with("fminimum") || name.starts_with("fmaximum") {
+            return self.ordered_extreme(name.starts_with("fmin"), name.ends_with("_num"), args);
         }
         let format = self.format(args[0].ty)?;
         if let Some((op, ty)) = operation(name).zip(format.native()) {
@@ -234,9 +234,15 @@ impl Translator<'_> {
         Ok(results)
     }
 
-    /// `minimum` and `maximum`, which yield a NaN if either operand is one, and order the zeros.
-    fn propagating_extreme(&mut self, quiet: &str, args: &[Scalar]) -> Result<Parts> {
-        let (left, right, least) = (&args[0], &args[1], quiet == "fmin");
+    /// `minimum` and `maximum`, which order the zeros. A NaN wins, unless `prefers_number`: then even a signalling one
+    /// loses, which no instruction or library routine promises.
+    fn ordered_extreme(&mut self, least: bool, prefers_number: bool, args: &[Scalar]) -> Result<Parts> {
+        let mut args = [args[0].clone(), args[1].clone()];
+        for side in 0..2 * usize::from(prefers_number) {
+            let is_nan = self.float_compare(FloatPredicate(FloatPredicate::UNORDERED), &args[side], &args[side])?;
+            args[side].parts = self.select_parts(is_nan, &args[1 - side].parts, &args[side].parts);
+        }
+        let [left, right] = &args;
         let order = FloatPredicate(if least { FloatPredicate::LESS } else { FloatPredicate::GREATER });
         let first = self.float_compare(order, left, right)?;
         let ordered = self.select_parts(first, &left.parts, &right.parts);

@@ -45,6 +45,9 @@ impl Translator<'_> {
             return Ok(self.reinterpret(&number, inst.ty));
         }
         let address = self.accessed(inst, inst.operands[0], inst.ty, access)?;
+        if access.ordering == Some(Ordering::Sequential) && self.habits.fences_lead {
+            self.b.effect(Op::Fence, &[]);
+        }
         let parts = self.load(inst.ty, address)?;
         if access.ordering.is_some_and(|ordering| ordering != Ordering::Relaxed) {
             self.b.effect(Op::Fence, &[]);
@@ -59,7 +62,7 @@ impl Translator<'_> {
             self.b.effect(Op::Fence, &[]);
         }
         self.store(ty, &parts, address)?;
-        if access.ordering == Some(Ordering::Sequential) {
+        if access.ordering == Some(Ordering::Sequential) && !self.habits.fences_lead {
             self.b.effect(Op::Fence, &[]);
         }
         Ok(())
@@ -122,7 +125,8 @@ impl Translator<'_> {
         } else if container.is_float() && self.widest(from) >= container.bytes().into() {
             Ok(super::one(self.load_piece(container, from)))
         } else {
-            let bits = self.load_int(self.layout.bits(ty), from)?;
+            let bits = self.load_int(self.layout.stored_bits(ty), from)?;
+            let bits = self.resize(&bits, self.layout.bits(ty), Signedness::Unsigned);
             Ok(self.reinterpret(&bits, ty))
         }
     }
@@ -146,6 +150,7 @@ impl Translator<'_> {
             self.store_piece(parts[0], to);
         } else {
             let bits = self.as_int(&self.typed(ty, parts.into()));
+            let bits = self.resize(&bits, self.layout.stored_bits(ty), Signedness::Unsigned);
             self.store_int(&bits, to);
         }
         Ok(())

@@ -13,6 +13,7 @@ mod estimates;
 mod exceptions;
 mod extension;
 mod floats;
+mod forbidden_calls;
 mod halves;
 mod integer_intrinsics;
 mod integers;
@@ -55,10 +56,6 @@ pub use parcels::parcel;
 /// The machine values that make up one value of the source, lowest first.
 type Parts = SmallVec<[Value; 2]>;
 
-/// The attributes that ask the code generator for code that the IR does not show.
-const INSTRUMENTATION: [&str; 3] =
-    ["instrument-function-entry-inlined", "instrument-function-exit-inlined", "patchable-function-entry"];
-
 /// What a function is compiled in.
 pub struct Context<'m> {
     pub module: &'m Module,
@@ -69,6 +66,7 @@ pub struct Context<'m> {
     pub allocatable: &'m [Vec<crate::rules::Register>],
     pub features: crate::rules::Features,
     pub position_independent: bool,
+    pub traps_unreachable: bool,
     /// Whether rules lower an operation, by the types of its last operand and of its result.
     pub knows: &'m dyn Fn(Op, Ty, Ty) -> bool,
     /// For the variables that are reached from another one: that one, and the distance.
@@ -126,10 +124,6 @@ pub fn prepare(
     habits: Habits,
 ) -> Result<scalar::Function> {
     let offset = cx.module.globals[id].offset;
-    let is_asked = |name: &&str| source.signature.attributes.get(name).is_some_and(|value| value != "0");
-    if let Some(name) = INSTRUMENTATION.into_iter().find(is_asked) {
-        return Err(unsupported(format!("the attribute `{name}`")).or_at(offset));
-    }
     let mut translator = Translator {
         cx,
         module: cx.module,
@@ -160,6 +154,7 @@ pub fn prepare(
     };
     translator.b.source = offset;
     translator.function().map_err(|fault| fault.or_at(translator.b.source))?;
+    forbidden_calls::diagnose(cx.module, &mut translator.b.function)?;
     Ok(translator.b.function)
 }
 
@@ -210,6 +205,7 @@ impl<'m> Translator<'m> {
 
     /// Notes what translating other instructions needs to know about this one, and makes the parameters of a phi.
     fn survey(&mut self, block: BlockId, inst: &'m ir::Inst) -> Result<()> {
+        self.b.function.surroundings.keeps_calls |= self.module.call_traits(inst).contains(ir::Traits::KEEP_CALL);
         for operand in &inst.operands {
             if let ir::Value::Local(local) = *operand {
                 self.use_counts[local] += 1;
@@ -313,8 +309,8 @@ impl<'m> Translator<'m> {
             Opcode::Alloca { element, align } => self.alloca(inst, *element, *align).map(one),
             Opcode::Load(access) => self.load_instruction(inst, *access),
             Opcode::Store(access) => self.store_instruction(inst, *access).map(|()| Parts::new()),
-            Opcode::Fence => {
-                self.b.effect(Op::Fence, &[]);
+            Opcode::Fence { single_thread } => {
+                self.b.effect(if *single_thread { Op::Barrier } else { Op::Fence }, &[]);
                 Ok(Parts::new())
             }
             Opcode::VaArg => self.va_arg(inst),

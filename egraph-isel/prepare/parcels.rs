@@ -44,7 +44,7 @@ pub fn parcel(
             }
             Type::Float(FloatKind::Single) => Ty::F32,
             Type::Float(FloatKind::Double) => Ty::F64,
-            _ => Ty::holding(layout.bits(ty).max(8)),
+            _ => Ty::holding(layout.stored_bits(ty).max(8)),
         };
         pieces.extend((0..layout.bits(ty).div_ceil(64)).map(|limb| (start + 8 * u64::from(limb), container)));
     }
@@ -97,8 +97,10 @@ impl Translator<'_> {
         for (index, &attributes) in self.source.signature.params.iter().enumerate() {
             let (ty, known) = (self.source.locals[index], self.spaces[index].unwrap_or(space::GENERIC));
             let Some(parcel) = parcel(self.module, self.layout, ty, attributes, is_kernel)? else { continue };
-            if known == space::PARAMETER {
-                self.locals[index] = self.transfer(Transfer::ParameterAddress(index), &[], &[self.b.pointer], false);
+            let is_generic = attributes.by_value.is_some() && known == space::GENERIC;
+            if known == space::PARAMETER || is_generic {
+                self.locals[index] =
+                    self.transfer(Transfer::ParameterAddress { index, is_generic }, &[], &[self.b.pointer], false);
                 continue;
             }
             let read = |&(offset, ty): &(u64, Ty)| {

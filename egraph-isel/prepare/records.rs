@@ -18,8 +18,13 @@ impl Translator<'_> {
             return;
         }
         let mut insts = self.source.blocks.iter().flat_map(|block| &block.insts);
-        let is_asked = matches!(attributes.get("frame-pointer"), Some("all" | "non-leaf" | "non-leaf-no-reserve"));
-        let is_needed = is_asked && !record.is_implied && insts.any(|inst| self.is_real_call(inst));
+        let is_needed = match attributes.get("frame-pointer") {
+            _ if record.is_implied => false,
+            Some("all") => true,
+            // Reserving the register is a part of keeping the pointer in it.
+            Some("reserved" | "non-leaf" | "non-leaf-no-reserve") => insts.any(|inst| self.is_real_call(inst)),
+            _ => false,
+        };
         let surroundings = &mut self.b.function.surroundings;
         surroundings.has_frame_pointer |= is_needed;
         surroundings.unwinds = attributes.traits.contains(Traits::UNWIND_TABLE)

@@ -78,6 +78,11 @@ impl Translator<'_> {
                 Some(0) if attributes.by_value.is_some() && is_kernel && self.is_only_read(index, cfg) => {
                     space::PARAMETER
                 }
+                Some(0)
+                    if attributes.by_value.is_some() && self.cx.abi.is_grid_constant(self.module, self.id, index) =>
+                {
+                    space::GENERIC
+                }
                 Some(0) if attributes.by_value.is_some() => space::LOCAL,
                 Some(0 | 1) if is_kernel && attributes.is_unaliased && attributes.is_read_only => space::READ_ONLY,
                 Some(0) if is_kernel => space::GLOBAL,

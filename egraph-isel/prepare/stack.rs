@@ -52,6 +52,7 @@ impl Translator<'_> {
             return Err(Fault::nowhere("this target cannot allocate stack space at run time")
                 .help("allocate a constant upper bound, or keep the buffer in a per-CPU array map"));
         }
+        self.b.function.surroundings.has_dynamic_stack = true;
         // The new object lies above the outgoing arguments, which move down with the stack pointer.
         let pointer = self.b.pointer;
         let outgoing = *self.frame.outgoing_bytes.get_or_insert_with(|| self.b.opaque(pointer));
@@ -71,7 +72,8 @@ impl Translator<'_> {
 
     /// An object that needs more alignment than the stack has is found inside a larger slot.
     pub fn stack_object(&mut self, size: u64, align: u64) -> Result<Value> {
-        let slack = align.saturating_sub(self.habits.stack_align);
+        // A verifier lets no pointer be masked, and takes the top of the frame to be aligned.
+        let slack = if self.habits.verified { 0 } else { align.saturating_sub(self.habits.stack_align) };
         self.frame.bytes = self.frame.bytes.saturating_add(size).saturating_add(align);
         if self.frame.bytes > MAX_FRAME_BYTES {
             return Err(Fault::nowhere("the stack frame is larger than the limit of 1 GiB"));

@@ -132,6 +132,9 @@ impl Translator<'_> {
 
     /// How many of the first cases are dense enough for a table; 0 if too few.
     fn table_run(&self, cases: &[Case]) -> usize {
+        if self.source.signature.attributes.get("no-jump-tables") == Some("true") {
+            return 0;
+        }
         let goal = usize::from(self.for_size());
         let (mut filled, mut best) = (0.0, 0);
         for (index, case) in cases.iter().enumerate() {

@@ -3,7 +3,7 @@
 use super::assembly::mismatch;
 use super::memory::Address;
 use super::{Parts, Translator, one, unsupported};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Fault, Result};
 use crate::ir::metadata::{Attachment, Meta};
 use crate::ir::{self, Flags, FloatOp, InlineAssembly, Opcode, Ordering, Type, TypeId};
 use crate::ops::{Facts, Op, Ty};
@@ -113,8 +113,11 @@ impl<'m> Translator<'m> {
     }
 
     pub fn apply_entry(&mut self, name: &str, args: &[Value], results: &[Ty]) -> Result<Parts> {
-        let entry =
-            self.entry(name).ok_or_else(|| unsupported(format!("on this processor, the operation `{name}`")))?;
+        let entry = self.entry(name).ok_or_else(|| {
+            Fault::because("the processor has no instruction for it")
+                .note(format!("the table of intrinsics has no `{name}` for it"))
+                .help("name a newer processor, or use a type of 32 or 64 bits")
+        })?;
         self.fill_template(entry, args, results, true)
     }
 
@@ -152,7 +155,10 @@ impl<'m> Translator<'m> {
             if let Some(&Meta::Constant(id)) = allowed { self.module.integer(ir::Value::Const(id)) } else { None };
         let is_loose = error.is_some_and(|bits| f32::from_bits(bits as u32) >= LOOSE_ERROR);
         let stem = name.strip_prefix("llvm.").and_then(|name| name.split('.').next()).unwrap_or(name);
-        let ways = [("afn", inst.flags.contains(Flags::APPROXIMATE)), ("loose", is_loose), ("any", true)];
+        let ways = match self.cx.abi.demanded_precision(stem) {
+            Some(way) => vec![(way, true)],
+            None => vec![("afn", inst.flags.contains(Flags::APPROXIMATE)), ("loose", is_loose), ("any", true)],
+        };
         let lane = self.module.types.lane(inst.ty);
         let named = |way: &(&str, bool)| self.entry(&format!("{stem}.{}.{}", self.module.types.show(lane), way.0));
         let is_float = matches!(self.module.types[lane], Type::Float(_)) && name != stem || name == "fdiv";
@@ -164,7 +170,10 @@ impl<'m> Translator<'m> {
             {
                 return Ok(one(product));
             }
-            this.fill_template(entry, &args.iter().map(|arg| arg.parts[0]).collect::<Parts>(), &[ty], true)
+            let result =
+                this.fill_template(entry, &args.iter().map(|arg| arg.parts[0]).collect::<Parts>(), &[ty], true)?;
+            this.b.function.surroundings.assemblies.last_mut().expect("it has been added").is_float_operation = true;
+            Ok(result)
         };
         self.by_lane(inst, operands, apply).map(Some)
     }
@@ -183,6 +192,9 @@ impl<'m> Translator<'m> {
         let (mut args, ty) = (one(address), self.type_of(inst.operands[1]));
         for &operand in &inst.operands[1..] {
             args.extend(self.value(operand)?);
+        }
+        if self.layout.stored_bits(ty) < self.layout.bits(ty) {
+            return Err(unsupported("an atomic update of a short pointer"));
         }
         let kind =
             if matches!(self.module.types[ty], Type::Pointer(_)) { "i64".into() } else { self.module.types.show(ty) };

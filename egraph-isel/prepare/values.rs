@@ -178,6 +178,10 @@ impl Translator<'_> {
                     one(this.b.resize(Op::ZextNonneg, from.parts[0], Ty::holding(bits)))
                 }
                 CastOp::AddressSpace => one(this.change_space(from.parts[0], from.ty, to)?),
+                CastOp::IntToPointer if this.layout.stored_bits(to) < bits => {
+                    let short = this.resize(&from.int(), this.layout.stored_bits(to), Signedness::Unsigned);
+                    this.resize(&short, bits, Signedness::Unsigned).limbs
+                }
                 CastOp::SExt => this.resize(&from.int(), bits, Signedness::Signed).limbs,
                 CastOp::FloatExt | CastOp::FloatTrunc => this.float_resize(from, to)?,
                 CastOp::FloatToSigned => this.float_to_int(from, bits, Signedness::Signed)?.limbs,

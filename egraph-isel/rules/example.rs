@@ -4,7 +4,7 @@ use super::sexp::Sexp;
 use super::term::{Context, Sort, Terms, Variable};
 use super::{Expr, Features, Isa, Kind};
 use crate::diagnostic::Result;
-use crate::ops::Op;
+use crate::ops::{Op, Ty};
 
 pub struct Example {
     pub rule: String,
@@ -27,6 +27,9 @@ pub enum Expectation {
 /// An operation at some types that the rules need not lower.
 pub struct Unsupported {
     operation: Expr,
+    pub reason: String,
+    /// What a program can do instead.
+    pub help: Option<String>,
     /// With any of these, they must.
     excludes: Features,
 }
@@ -78,23 +81,29 @@ impl Example {
 }
 
 impl Unsupported {
-    /// `(unsupported "reason" operation ...)`, with an optional `(unless feature ...)`.
+    /// `(unsupported "reason" operation ...)`, with an optional `(unless feature ...)` and `(help "text")`.
     pub(super) fn read(isa: &Isa, form: &Sexp<'_>, items: &[Sexp<'_>]) -> Result<Vec<Self>> {
         let (reason, items) =
             items.split_first().ok_or_else(|| form.fault("expected `(unsupported \"reason\" operation ...)`"))?;
-        reason.text()?;
-        let (mut operations, mut excludes) = (Vec::new(), Features::default());
+        let reason = reason.text()?;
+        let (mut operations, mut excludes, mut help) = (Vec::new(), Features::default(), None);
         for item in items {
             match item.call()? {
+                ("help", [text]) => help = Some(text.text()?.to_owned()),
                 ("unless", names) => excludes = super::rule::features(isa, names)?,
                 _ => operations.push(Terms { isa, variables: Vec::new() }.term(item, None, Context::Pattern)?),
             }
         }
-        Ok(operations.into_iter().map(|operation| Self { operation, excludes }).collect())
+        Ok(operations
+            .into_iter()
+            .map(|operation| Self { operation, reason: reason.into(), help: help.clone(), excludes })
+            .collect())
     }
 
-    pub fn covers(&self, operation: &Expr, features: Features) -> bool {
-        let signature = |expr: &Expr| (expr.kind, expr.ty, expr.args.last().map(|last| last.ty));
-        signature(&self.operation) == signature(operation) && !features.intersects(self.excludes)
+    /// `last` is the type of the last operand.
+    pub fn covers(&self, op: Op, ty: Ty, last: Option<Ty>, features: Features) -> bool {
+        let own = &self.operation;
+        let last_agrees = own.is_leaf_op() || own.args.last().map(|last| last.ty) == last;
+        own.op() == Some(op) && own.ty == ty && last_agrees && !features.intersects(self.excludes)
     }
 }

@@ -43,6 +43,7 @@ pub struct RuleSet {
     pub rules: Vec<Rule>,
     pub examples: Vec<Example>,
     pub unsupported: Vec<Unsupported>,
+    pub warnings: Vec<Fault>,
     /// Each file with the offset at which it starts: offsets run on from one file to the next.
     files: Vec<(u32, File)>,
 }
@@ -63,7 +64,7 @@ impl RuleSet {
         Self::load(self.files.iter().map(|file| file.1.clone()).chain([added]).collect(), false).ok()
     }
 
-    /// Reads what it can, and returns every fault. Compiling needs neither examples nor lists of what is unsupported.
+    /// Reads what it can, and returns every fault. Compiling needs no examples.
     ///
     /// Later files see the definitions of earlier ones. Rules are read last, so they see every instruction.
     pub fn read(files: Vec<File>, for_workbench: bool) -> (Self, Vec<Fault>) {
@@ -112,7 +113,7 @@ impl RuleSet {
             faults.extend(added.and_then(|()| if for_workbench { set.add_examples(form) } else { Ok(()) }).err());
         }
         set.isa.prefers_added = false;
-        for form in forms.iter().filter(|form| for_workbench && is_unsupported(form)) {
+        for form in forms.iter().filter(|form| is_unsupported(form)) {
             faults.extend(set.add_unsupported(&templates, form).err());
         }
         faults.sort_by_key(Fault::offset);

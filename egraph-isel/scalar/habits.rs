@@ -12,6 +12,8 @@ pub struct Habits {
     pub unaligned_access: bool,
     /// What 32-bit arithmetic leaves in the upper half of a 64-bit register.
     pub upper_half: Option<Extension>,
+    /// How far other compilers extend a `signext` or `zeroext` value, if not to a word.
+    pub extended_arrivals: Option<Ty>,
     /// The narrowest type that is compared, divided and selected without being extended.
     pub narrowest_compared: Ty,
     pub has_signed_loads: bool,
@@ -25,6 +27,8 @@ pub struct Habits {
     pub verified: bool,
     /// An atomic update orders other accesses only in the form that yields the old value.
     pub ordered_updates_fetch: bool,
+    /// The fence that makes accesses sequentially consistent comes before each, not after each store.
+    pub fences_lead: bool,
     /// An atomic update is a loop around a reserving load and a conditional store.
     pub reserves_memory: bool,
     /// Outside position-independent code, any symbol's address is an immediate.
@@ -69,6 +73,7 @@ impl Default for Habits {
             stack_align: 16,
             unaligned_access: false,
             upper_half: None,
+            extended_arrivals: None,
             narrowest_compared: Ty::I64,
             has_signed_loads: true,
             selects_by_branch: false,
@@ -76,6 +81,7 @@ impl Default for Habits {
             saves_for_free: false,
             verified: false,
             ordered_updates_fetch: false,
+            fences_lead: false,
             reserves_memory: false,
             has_absolute_addresses: false,
             copies_objects_to_stack: false,

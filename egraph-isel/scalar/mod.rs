@@ -72,6 +72,13 @@ pub struct Surroundings {
     pub has_ordered_accesses: bool,
     /// It calls something like `setjmp`, so values that look dead may be read again.
     pub calls_returns_twice: bool,
+    /// Some call may be neither merged with another nor copied.
+    pub keeps_calls: bool,
+    /// It allocates stack space while it runs, besides its frame.
+    pub has_dynamic_stack: bool,
+    /// Known once the frame is built.
+    pub frame_bytes: u64,
+    pub warnings: Vec<crate::diagnostic::Fault>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -131,6 +138,8 @@ pub struct Assembly {
     pub is_removable: bool,
     /// A constant may stand where it has an input.
     pub takes_numbers: bool,
+    /// It stands for an operation of the IR, and so follows the function's mode for denormals.
+    pub is_float_operation: bool,
 }
 
 /// What `$n` stands for. A register comes with the letter of its constraint.

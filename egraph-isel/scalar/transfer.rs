@@ -35,7 +35,10 @@ pub enum Transfer {
         offset: u64,
         ty: Ty,
     },
-    ParameterAddress(usize),
+    ParameterAddress {
+        index: usize,
+        is_generic: bool,
+    },
     Result {
         offset: u64,
         ty: Ty,

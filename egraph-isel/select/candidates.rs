@@ -112,7 +112,13 @@ impl Candidates {
     }
 
     /// Explains why a root has no instructions, by the deepest operation beneath it that no rule lowers.
-    pub fn unlowered(&self, lowered: Vec<bool>, graph: &Graph, function: &Function) -> Fault {
+    pub fn unlowered(
+        &self,
+        lowered: Vec<bool>,
+        graph: &Graph,
+        function: &Function,
+        rules: &super::RuleIndex<'_>,
+    ) -> Fault {
         let failed: crate::collections::Set<Id> =
             self.classes.iter().zip(&lowered).filter(|(_, done)| !**done).map(|(class, _)| class.id).collect();
         let has_failed =
@@ -121,11 +127,8 @@ impl Candidates {
         let deepest =
             std::iter::successors(root, |&value| function.values[value].args.iter().copied().find(has_failed)).last();
         let definition = &function.values[deepest.expect("a root has failed")];
-        let operands: Vec<String> = definition.args.iter().map(|&arg| function.ty(arg).to_string()).collect();
-        Fault::at(
-            definition.source,
-            format!("no rule lowers `{}` of ({}) to `{}`", definition.op.name(), operands.join(", "), definition.ty),
-        )
+        let operands: Vec<Ty> = definition.args.iter().map(|&arg| function.ty(arg)).collect();
+        rules.why_unlowered(definition.op, definition.ty, &operands).or_at(definition.source)
     }
 }
 

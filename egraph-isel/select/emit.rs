@@ -92,11 +92,7 @@ pub fn emit(
 
 impl Emitter<'_> {
     fn new_register(&mut self, ty: Ty) -> Result<Virtual> {
-        let bank = self
-            .isa
-            .registers
-            .bank_of(ty)
-            .ok_or_else(|| Fault::nowhere(format!("no register of this target holds `{ty}`")))?;
+        let bank = self.isa.registers.bank_of(ty).ok_or_else(|| super::index::no_registers_for(ty))?;
         Ok(self.function.new_register(bank))
     }
 

@@ -1,11 +1,14 @@
 //! The rules that apply under one set of features, compiled for matching and indexed by operation and type.
 
+use crate::diagnostic::Fault;
 use crate::ops::{Op, Ty};
-use crate::rules::{Expr, Features, InstId, Isa, Kind, Purpose, Role, Rule, RuleSet, Sort};
+use crate::rules::{Expr, Features, InstId, Isa, Kind, Purpose, Role, Rule, RuleSet, Sort, Unsupported};
 
 pub struct RuleIndex<'r> {
     pub isa: &'r Isa,
     by_root: Vec<Vec<Program<'r>>>,
+    unsupported: &'r [Unsupported],
+    features: Features,
 }
 
 /// A pattern as steps over *cursors*, each of which holds a class. The root's operands are in the first ones.
@@ -50,6 +53,14 @@ pub enum Immediate<'r> {
     Equals(&'r Expr),
 }
 
+pub fn no_registers_for(ty: Ty) -> Fault {
+    if ty.is_float() {
+        Fault::because("it has no floating-point numbers").help("compute with integers, in fixed point")
+    } else {
+        Fault::because(format!("no register holds `{ty}`"))
+    }
+}
+
 fn slot(op: Op, ty: Ty) -> usize {
     op as usize * Ty::ALL.len() + ty as usize
 }
@@ -77,7 +88,24 @@ impl<'r> RuleIndex<'r> {
                 program.rule.purpose != Purpose::Legalise || !direct.contains(&program.rule.pattern.ty)
             });
         }
-        Self { isa: &set.isa, by_root }
+        Self { isa: &set.isa, by_root, unsupported: &set.unsupported, features }
+    }
+
+    /// Why no rule lowers an operation with these types of its result and its operands.
+    pub fn why_unlowered(&self, op: Op, ty: Ty, operands: &[Ty]) -> Fault {
+        let lacks_registers = |ty: Ty| ty != Ty::Effect && self.isa.registers.bank_of(ty).is_none();
+        if let Some(&ty) = operands.iter().chain([&ty]).find(|&&ty| lacks_registers(ty)) {
+            return no_registers_for(ty);
+        }
+        match self.unsupported.iter().find(|listed| listed.covers(op, ty, operands.last().copied(), self.features)) {
+            Some(listed) => listed.help.iter().fold(Fault::because(&listed.reason), Fault::help),
+            None => {
+                let operands = Vec::from_iter(operands.iter().map(Ty::to_string)).join(", ");
+                Fault::because("its rules have a gap")
+                    .note(format!("no rule lowers `{}` of ({operands}) to `{ty}`", op.name()))
+                    .help("`egraph-isel rules check` lists what the rules leave out")
+            }
+        }
     }
 
     /// `ty` is the type of the last operand, or that of a node without operands.

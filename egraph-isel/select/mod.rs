@@ -85,8 +85,8 @@ fn extracted(
 ) -> Result<(candidates::Candidates, extract::Choices)> {
     let mut candidates = candidates::Candidates::new(graph, function, positions, rules.isa);
     cost::price(&mut candidates, positions, &function.surroundings, rules.isa);
-    let choices =
-        extract::extract(&candidates, strategy).map_err(|lowered| candidates.unlowered(lowered, graph, function))?;
+    let choices = extract::extract(&candidates, strategy)
+        .map_err(|lowered| candidates.unlowered(lowered, graph, function, rules))?;
     Ok((candidates, choices))
 }
 

@@ -24,7 +24,8 @@ pub fn completeness(set: &RuleSet) -> Vec<Finding> {
         let variables = vec![Variable { name: "%x".into(), sort: Sort::Value(Ty::I64) }; 3];
         let level = format!("{level}{}", if goal == Goal::Size { ", for size" } else { "" });
         let check = |operation: &Expr| {
-            let is_listed = set.unsupported.iter().any(|listed| listed.covers(operation, features));
+            let (op, last) = (operation.op().expect("it is an operation"), operation.args.last().map(|last| last.ty));
+            let is_listed = set.unsupported.iter().any(|listed| listed.covers(op, operation.ty, last, features));
             let gap = (!is_listed)
                 .then(|| {
                     with_constants(operation)

@@ -18,7 +18,7 @@ impl Bpf<'_> {
 
 impl Abi for Bpf<'_> {
     fn data_model(&self) -> DataModel {
-        DataModel { pointer_bits: 64, big_endian: self.big_endian, max_int_align: 16 }
+        DataModel::new(64, self.big_endian, 16)
     }
 
     fn habits(&self, features: Features) -> Habits {
@@ -28,6 +28,8 @@ impl Abi for Bpf<'_> {
             unaligned_access: false,
             upper_half: self.isa.has(features, "alu32").then_some(Extension::Zero),
             narrowest_compared: if self.isa.has(features, "jmp32") { Ty::I32 } else { Ty::I64 },
+            // With 32-bit registers, llc extends no further than those.
+            extended_arrivals: Some(Ty::I32),
             has_signed_loads: self.isa.has(features, "v4"),
             fused_multiply_add: false,
             saves_for_free: true,
@@ -50,6 +52,11 @@ impl Abi for Bpf<'_> {
 
     fn locate_results(&self, parts: &[Part]) -> Option<Vec<Place>> {
         (parts.len() <= 1).then(|| self.places("r0").into_iter().take(parts.len()).collect())
+    }
+
+    fn lacks_fetching_updates(&self, features: Features) -> Option<&'static str> {
+        let help = "it needs `-mcpu=v3` and Linux 5.12; an update whose result is unused does not";
+        (!self.isa.has(features, "jmp32")).then_some(help)
     }
 
     fn builtin(&self, name: &str) -> Option<Builtin> {

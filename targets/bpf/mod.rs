@@ -3,12 +3,14 @@
 mod abi;
 mod btf;
 mod frame;
+mod probe;
 mod relocation;
 
 use crate::diagnostic::{Fault, Result};
 use crate::emit::{Format, Unit};
 use crate::ir::Global;
 use crate::machine::Conventions;
+use crate::options::Options;
 use crate::rules::{Features, Isa, built_in};
 use crate::target::{BackEnd, Description, Native, Processor, Target};
 
@@ -17,9 +19,12 @@ pub const DESCRIPTION: Description = Description {
     instructions: built_in!("targets/bpf": "registers.isa", "arithmetic.isa", "memory.isa", "control.isa"),
     rules: built_in!("rewrite-rules/bpf": "policy.rules", "arithmetic.rules", "control.rules", "memory.rules"),
     extension: (&[], &[]),
+    requests: include_str!("requests.txt"),
     build,
 };
 
+/// As far as an access reaches from r10.
+const LARGEST_FRAME: u64 = 1 << 15;
 const R_BPF_64_ABS64: u32 = 2;
 const R_BPF_64_ABS32: u32 = 3;
 const R_BPF_64_32: u32 = 10;
@@ -30,7 +35,7 @@ struct Bpf<'i> {
     big_endian: bool,
 }
 
-fn build<'i>(isa: &'i Isa, name: &str) -> Box<dyn Target + 'i> {
+fn build<'i>(isa: &'i Isa, triple: &str, options: &Options) -> Box<dyn Target + 'i> {
     let list = |names: &str| isa.registers.list(names);
     let conventions = Conventions {
         order: vec![list("r5 r4 r3 r2 r1 r0 r6 r7 r8 r9")],
@@ -50,10 +55,12 @@ fn build<'i>(isa: &'i Isa, name: &str) -> Box<dyn Target + 'i> {
         stack_pointer: list("r10")[0],
         frame_pointer: list("r10")[0],
         stack_align: 8,
-        fixed_frame: Some(512),
+        fixed_frame: Some(
+            options.target_settings.get("bpf-stack-size").map_or(512, |&bytes| u64::from(bytes).min(LARGEST_FRAME)),
+        ),
         jumps: vec![isa.built_in("ja"), isa.built_in("gotol")],
     };
-    Box::new(Bpf { isa, conventions, big_endian: name == "bpfeb" })
+    Box::new(Bpf { isa, conventions, big_endian: triple.starts_with("bpfeb") })
 }
 
 impl Target for Bpf<'_> {
@@ -63,8 +70,19 @@ impl Target for Bpf<'_> {
             "v2" => 2,
             "" | "v3" => 3,
             "v4" => 4,
-            other => return Err(Fault::nowhere(format!("`{other}` is not an eBPF level")).help("use `v1` to `v4`")),
+            "probe" => *probe::KERNEL_LEVEL,
+            other => {
+                return Err(
+                    Fault::nowhere(format!("`{other}` is not an eBPF level")).help("use `v1` to `v4`, or `probe`")
+                );
+            }
         };
+        processor.expect_no_abi()?;
+        if level >= 3 && processor.switch("alu32") == Some(false) {
+            return Err(
+                Fault::nowhere("the target feature `-alu32` is not supported from `v3` on").help("use `-mcpu=v2`")
+            );
+        }
         let alu32 = level >= 3 || processor.switch("alu32") == Some(true);
         let switches = [
             ("less", level >= 2),

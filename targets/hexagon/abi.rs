@@ -1,4 +1,4 @@
-//! The calling convention. Under musl, variadic arguments travel as named ones do.
+//! The calling convention. Variadic arguments go on the stack, except under musl, where they travel as named ones do.
 
 use super::Hexagon;
 use crate::diagnostic::Result;
@@ -19,10 +19,11 @@ impl Hexagon<'_> {
             let words = part.ty.bytes().div_ceil(4);
             let (size, align) =
                 part.by_value.map_or((4 * words, 4 * words), |(size, align)| (size.max(SMALLEST_OBJECT), align));
-            if part.by_value.is_none() {
+            let takes_register = part.by_value.is_none() && (self.is_musl || !part.variadic);
+            if takes_register {
                 next = next.next_multiple_of(words) + words;
             }
-            let location = if part.by_value.is_none() && next <= count {
+            let location = if takes_register && next <= count {
                 Location::Register(if words == 1 { self.word(next - 1) } else { self.pair(next - 2) })
             } else {
                 stack_bytes = stack_bytes.next_multiple_of(align) + size;
@@ -30,13 +31,14 @@ impl Hexagon<'_> {
             };
             places.push(Place { location, as_integer: false });
         }
-        Arguments { places, stack_bytes, spare_registers: (next..count).map(|number| self.word(number)).collect() }
+        let spare = if self.is_musl { next..count } else { 0..0 };
+        Arguments { places, stack_bytes, spare_registers: spare.map(|number| self.word(number)).collect() }
     }
 }
 
 impl Abi for Hexagon<'_> {
     fn data_model(&self) -> DataModel {
-        DataModel { pointer_bits: 32, big_endian: false, max_int_align: 8 }
+        DataModel::new(32, false, 8)
     }
 
     fn habits(&self, _: Features) -> Habits {
@@ -46,7 +48,7 @@ impl Abi for Hexagon<'_> {
             narrowest_compared: Ty::I32,
             copies_objects_to_stack: true,
             packs_vectors: true,
-            splits_variadic_list: true,
+            splits_variadic_list: self.is_musl,
             has_absolute_addresses: true,
             reserves_memory: true,
             frame_record: Some(FrameRecord {

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::Hexagon;
 use super::packet::{News, Words};
 use crate::machine::Operand::{Immediate, Register as Reg};
@@ -15,13 +17,12 @@ impl Hexagon<'_> {
         let stands_alone = |order: usize| !is_producer(order) && news[order].value.is_none();
         let jumps =
             members.iter().filter(|inst| inst.record(self.isa).is_some_and(|record| record.label().is_some())).count();
-        let (mut taken, mut fusions) = (0u32, [const { None }; 8]);
-        for (first, second) in
-            (0..members.len().min(8)).flat_map(|second| (0..second).map(move |first| (first, second)))
-        {
+        // Each fusion stands in the place of its first member, with the place of the second.
+        let mut fusions: SmallVec<[Option<(Inst, usize)>; 8]> = smallvec![None; members.len()];
+        let mut is_taken: SmallVec<[bool; 8]> = smallvec![false; members.len()];
+        for (first, second) in (0..members.len()).flat_map(|second| (0..second).map(move |first| (first, second))) {
             let (one, other) = (members[first], members[second]);
-            if taken & (1 << first | 1 << second) != 0 || !stands_alone(second) || one.marks.guard != other.marks.guard
-            {
+            if is_taken[first] || is_taken[second] || !stands_alone(second) || one.marks.guard != other.marks.guard {
                 continue;
             }
             let is_free = stands_alone(first) && one.marks.guard.is_none();
@@ -34,14 +35,21 @@ impl Hexagon<'_> {
                 .flatten()
                 .or_else(|| self.stepped(one, other).filter(|_| news[first].predicate == news[second].predicate))
             {
-                (taken, fusions[first]) = (taken | 1 << first | 1 << second, Some(fusion));
+                (is_taken[first], is_taken[second], fusions[first]) = (true, true, Some((fusion, second)));
             }
         }
-        (taken != 0).then_some(())?;
+        if !is_taken.contains(&true) {
+            return None;
+        }
         let mut words = Words::new();
-        for (order, (&inst, fusion)) in members.iter().zip(fusions).enumerate() {
-            if let Some(inst) = fusion.map(Cow::Owned).or((taken >> order & 1 == 0).then_some(Cow::Borrowed(inst))) {
-                self.add_words(inst, order, news[order], &mut words)?;
+        for (order, fusion) in fusions.into_iter().enumerate() {
+            match fusion {
+                Some((fusion, second)) => {
+                    self.add_words(Cow::Owned(fusion), order, news[order], &mut words)?;
+                    words.last_mut()?.absorbed = Some(second);
+                }
+                None if is_taken[order] => {}
+                None => self.add_words(Cow::Borrowed(members[order]), order, news[order], &mut words)?,
             }
         }
         Some(words)

@@ -14,6 +14,7 @@ mod verify;
 use crate::diagnostic::{Fault, Result};
 use crate::emit::Format;
 use crate::machine::Conventions;
+use crate::options::Options;
 use crate::rules::{Features, Isa, Register, built_in};
 use crate::target::{BackEnd, Description, Native, Processor, Target};
 
@@ -28,6 +29,7 @@ pub const DESCRIPTION: Description = Description {
         "control.rules", "floats.rules", "lanes.rules",
     ),
     extension: (&[], &[]),
+    requests: include_str!("requests.txt"),
     build,
 };
 
@@ -37,9 +39,10 @@ struct Hexagon<'i> {
     isa: &'i Isa,
     conventions: Conventions,
     names: names::Names,
+    is_musl: bool,
 }
 
-fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
+fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i> {
     let list = |names: &str| isa.registers.list(names);
     let preserved = list("r31:30 r17:16 r19:18 r21:20 r23:22 r25:24 r27:26");
     let untouched = preserved[1..].iter().copied().chain(list("r29 r30")).map(|register| isa.registers.units(register));
@@ -60,7 +63,7 @@ fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
         fixed_frame: None,
         jumps: vec![isa.built_in("jump")],
     };
-    Box::new(Hexagon { isa, conventions, names: names::Names::new(isa) })
+    Box::new(Hexagon { isa, conventions, names: names::Names::new(isa), is_musl: triple.ends_with("-musl") })
 }
 
 fn version(cpu: &str) -> Result<u32> {
@@ -91,20 +94,12 @@ impl Hexagon<'_> {
 
 impl Target for Hexagon<'_> {
     fn features(&self, processor: &Processor<'_>) -> Result<Features> {
-        let mut switches = processor.switches.iter().flat_map(|list| list.split(','));
-        if switches.any(|switch| switch.starts_with("+hvx")) {
-            return Err(Fault::nowhere("HVX is not supported").help("compile without `-mhvx`"));
-        }
-        if processor.switches.iter().any(|list| list.contains("+reserved-")) {
-            return Err(Fault::nowhere("reserving a register is not supported").help("compile without `-ffixed-`"));
-        }
-        if processor.switch("long-calls") == Some(true) {
-            return Err(Fault::nowhere("`long-calls` is not supported").help("let the linker add stubs to far calls"));
-        }
-        if processor.triple.ends_with("-elf") {
-            return Err(Fault::nowhere("only the ABI of Linux is supported").help("use `hexagon-unknown-linux-musl`"));
-        }
+        processor.expect_no_abi()?;
         Ok(self.isa.features_where(&[("v66", version(processor.cpu)? >= 66), ("pic", processor.position_independent)]))
+    }
+
+    fn llc_flags(&self) -> &'static [&'static str] {
+        &["-hexagon-small-data-threshold=0"]
     }
 
     fn back_end(&self) -> BackEnd<'_> {

@@ -22,6 +22,8 @@ pub struct Word<'a> {
     pub slots: u8,
     /// Its place in the order of the program.
     pub order: usize,
+    /// The place of a later member whose work it does too.
+    pub absorbed: Option<usize>,
     pub news: News,
 }
 
@@ -228,7 +230,7 @@ impl Hexagon<'_> {
             "direct" => 0b1000,
             _ => record.slots,
         };
-        Some(Word { inst, record, form, extended, slots, order, news })
+        Some(Word { inst, record, form, extended, slots, order, absorbed: None, news })
     }
 
     /// The first wanted form that holds an instruction's operands, with the one that needs an extender.

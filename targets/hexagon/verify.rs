@@ -19,7 +19,9 @@ impl Hexagon<'_> {
         };
         let lacks_slots = |slots: u8| count(&|word| word.slots & !slots == 0) > slots.count_ones() as usize;
         let accesses = words.iter().rev().take_while(|word| self.uses_memory_unit(word)).count();
+        let has_word = |order: usize| words.iter().any(|word| word.order == order || word.absorbed == Some(order));
         let rules = [
+            (!(0..members.len() - usize::from(packet.ends_loop)).all(has_word), "a member has no word"),
             (packet.size() as usize > 4 * WORDS, "it has more than four words"),
             (words.len() > 1 && (0..16).any(lacks_slots), "its instructions need the same slots"),
             (pairs().any(collide), "it writes a register twice"),

@@ -38,7 +38,7 @@ impl LoongArch<'_> {
 
 impl Abi for LoongArch<'_> {
     fn data_model(&self) -> DataModel {
-        DataModel { pointer_bits: 64, big_endian: false, max_int_align: 16 }
+        DataModel::new(64, false, 16)
     }
 
     fn habits(&self, features: Features) -> Habits {

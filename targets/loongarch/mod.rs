@@ -6,6 +6,7 @@ mod frame;
 use crate::diagnostic::{Fault, Result};
 use crate::emit::{Format, Relaxation};
 use crate::machine::Conventions;
+use crate::options::Options;
 use crate::rules::{Features, Isa, Register, built_in};
 use crate::target::{BackEnd, Description, Native, Processor, Target};
 
@@ -26,6 +27,7 @@ pub const DESCRIPTION: Description = Description {
             built_in!("rewrite-rules/loongarch": "vectors.rules", "lanes.rules"),
         ],
     ),
+    requests: include_str!("requests.txt"),
     build,
 };
 
@@ -45,7 +47,7 @@ struct LoongArch<'i> {
     float_arguments: Vec<Register>,
 }
 
-fn build<'i>(isa: &'i Isa, _name: &str) -> Box<dyn Target + 'i> {
+fn build<'i>(isa: &'i Isa, _triple: &str, _: &Options) -> Box<dyn Target + 'i> {
     let list = |names: &str| isa.registers.list(names);
     let preserved = list("ra fp s0 s1 s2 s3 s4 s5 s6 s7 s8 fs0 fs1 fs2 fs3 fs4 fs5 fs6 fs7");
     let untouched =
@@ -87,13 +89,9 @@ impl Target for LoongArch<'_> {
             return Err(Fault::nowhere(format!("`{}` is not an LA64 processor", processor.cpu))
                 .help("use `loongarch64`, `la464` or `la664`"));
         }
-        let soft_float = ["f", "d"].iter().any(|name| processor.switch(name) == Some(false));
-        if soft_float
-            || processor.triple.ends_with("sf")
-            || processor.triple.ends_with("f32")
-            || !matches!(processor.abi, "" | "lp64d")
-        {
-            return Err(Fault::nowhere("only the LP64D ABI, with the F and D extensions, is supported"));
+        if processor.soft_float_abi || !matches!(processor.abi, "" | "lp64d") {
+            let asked = if processor.soft_float_abi { "soft-float" } else { processor.abi };
+            return Err(Fault::nowhere(format!("the `{asked}` ABI is not supported")).help("only `lp64d` is"));
         }
         if !["", "small", "normal", "medium", "large", "extreme"].contains(&processor.code_model) {
             return Err(Fault::nowhere(format!("the `{}` code model is not supported", processor.code_model))
@@ -103,7 +101,7 @@ impl Target for LoongArch<'_> {
         let lsx = processor.switch("lsx").unwrap_or(is_on("lasx"));
         Ok(self.isa.features_where(&[
             ("ual", processor.switch("ual") != Some(false)),
-            ("medium", processor.code_model == "medium"),
+            ("medium", ["", "medium"].contains(&processor.code_model)),
             ("extreme", ["large", "extreme"].contains(&processor.code_model)),
             ("lsx", lsx),
             ("lasx", lsx && is_on("lasx")),

@@ -28,6 +28,7 @@ pub fn write(
     isa: &Isa,
     id: GlobalId,
     mut function: Function,
+    denormals: super::Denormals,
     places: &Map<u32, Place>,
     mentioned: &mut [bool],
 ) -> Result<String> {
@@ -39,7 +40,7 @@ pub fn write(
     function.surroundings.goal = crate::scalar::Goal::Size;
     let cfg = function.cfg();
     let function = &function;
-    let speller = Speller::new(module, isa, id, function, &constants);
+    let speller = Speller::new(module, isa, id, function, &constants, denormals);
     let mut writer =
         Writer { function, isa, speller, places, lines: Vec::new(), is_labelled: vec![false; function.blocks.len()] };
     let is_lone = |side: BlockId| cfg.predecessors[side].len() == 1;

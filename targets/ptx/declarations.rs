@@ -15,7 +15,7 @@ pub fn name(global: &Global) -> String {
         b'_' | b'$' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
         _ => format!("${byte:02x}"),
     };
-    let name: String = global.name.trim_start_matches('\u{1}').bytes().map(spell).collect();
+    let name: String = crate::text::encode(global.name.trim_start_matches('\u{1}')).into_iter().map(spell).collect();
     let starts_well =
         name.starts_with(|first: char| first.is_ascii_alphabetic() || name.len() > 1 && !first.is_ascii_digit());
     if starts_well && name != "WARP_SZ" { name } else { format!("$_{name}") }
@@ -56,7 +56,8 @@ pub fn prototype(module: &Module, layout: &Layout<'_>, id: GlobalId) -> Result<S
             Type::Pointer(number @ 1..=5) if is_kernel && parcel.is_scalar => {
                 let align = 1u64 << attributes.align_log2.unwrap_or(0);
                 format!(
-                    "\n\t.param .u64 .ptr {}.align {align} {}",
+                    "\n\t.param .u{} .ptr {}.align {align} {}",
+                    8 * parcel.size,
                     space[number as usize],
                     parameter_name(global, index)
                 )
@@ -72,7 +73,7 @@ pub fn prototype(module: &Module, layout: &Layout<'_>, id: GlobalId) -> Result<S
     Ok(format!("{}{kind} {}({})", linkage(global), name(global), declared.join(",")))
 }
 
-pub fn heading(module: &Module, layout: &Layout<'_>, id: GlobalId) -> Result<String> {
-    let bounds = if kernels::is_kernel(module, id) { kernels::bounds(module, id)? } else { String::new() };
+pub fn heading(module: &Module, layout: &Layout<'_>, id: GlobalId, processor: u32) -> Result<String> {
+    let bounds = if kernels::is_kernel(module, id) { kernels::bounds(module, id, processor)? } else { String::new() };
     Ok(prototype(module, layout, id)? + &bounds)
 }

@@ -4,18 +4,52 @@ use crate::diagnostic::{Fault, Result};
 use crate::ir::metadata::Meta;
 use crate::ir::{GlobalId, Module, Value};
 
-fn annotation(module: &Module, function: GlobalId, key: &str) -> Option<u64> {
-    let (_, list) = module.named_metadata.iter().find(|named| named.0 == "nvvm.annotations")?;
-    let entries = module.metadata[*list]
-        .items()
-        .filter_map(|item| if let Meta::Node(id) = item { Some(&module.metadata[*id]) } else { None });
-    let own = entries.filter(|entry| {
-        matches!(entry.items().next(), Some(&Meta::Constant(id)) if module.global(Value::Const(id)) == Some(function))
-    });
-    own.flat_map(|entry| entry.fields[1..].chunks(2)).find_map(|pair| match pair {
-        [(_, Meta::Text(name)), (_, Meta::Constant(id))] if **name == *key => module.integer(Value::Const(*id)),
-        _ => None,
+/// Each bound's name in the IR, its directive, and the first processor that has it.
+const BOUNDS: [(&str, &str, u32); 6] = [
+    ("reqntid", "reqntid", 0),
+    ("maxntid", "maxntid", 0),
+    ("minctasm", "minnctapersm", 0),
+    ("maxnreg", "maxnreg", 0),
+    ("cluster_dim", "reqnctapercluster", 90),
+    ("maxclusterrank", "maxclusterrank", 90),
+];
+
+/// Each name and value that the module gives a global, with the offset of its entry.
+fn annotations(module: &Module) -> impl Iterator<Item = (Option<GlobalId>, &str, &Meta, u32)> {
+    module.named("nvvm.annotations").map(|entry| &module.metadata[entry]).flat_map(|entry| {
+        let owner =
+            if let Some(&Meta::Constant(id)) = entry.items().next() { module.global(Value::Const(id)) } else { None };
+        entry.fields.get(1..).unwrap_or_default().chunks(2).filter_map(move |pair| match pair {
+            [(_, Meta::Text(name)), (_, value)] => Some((owner, &**name, value, entry.offset)),
+            _ => None,
+        })
     })
+}
+
+fn annotation(module: &Module, function: GlobalId, key: &str) -> Option<u64> {
+    annotations(module)
+        .find(|found| found.0 == Some(function) && found.1 == key)
+        .and_then(|found| module.number(found.2))
+}
+
+pub fn check_annotations(module: &Module) -> Result<()> {
+    let is_known = |name: &str| {
+        let stem = name.trim_end_matches(['x', 'y', 'z']).trim_end_matches('_');
+        ["kernel", "grid_constant"].contains(&name) || BOUNDS.iter().any(|bound| bound.0 == stem)
+    };
+    match annotations(module).find(|found| !is_known(found.1)) {
+        Some((_, name, _, offset)) => Err(Fault::at(offset, format!("the annotation `{name}` is not supported"))),
+        None => Ok(()),
+    }
+}
+
+pub fn is_grid_constant(module: &Module, kernel: GlobalId, parameter: usize) -> bool {
+    let lists_it = |list: &Meta| {
+        let Meta::Node(list) = *list else { return false };
+        module.metadata[list].items().any(|item| module.number(item) == Some(parameter as u64 + 1))
+    };
+    module.globals[kernel].function().is_some_and(|own| own.signature.params[parameter].is_grid_constant)
+        || annotations(module).any(|found| found.0 == Some(kernel) && found.1 == "grid_constant" && lists_it(found.2))
 }
 
 pub fn is_kernel(module: &Module, function: GlobalId) -> bool {
@@ -24,14 +58,13 @@ pub fn is_kernel(module: &Module, function: GlobalId) -> bool {
 }
 
 /// The directives that follow a kernel's parameters.
-pub fn bounds(module: &Module, kernel: GlobalId) -> Result<String> {
-    let mut text = String::new();
-    for (name, directive) in
-        [("reqntid", "reqntid"), ("maxntid", "maxntid"), ("minctasm", "minnctapersm"), ("maxnreg", "maxnreg")]
-    {
-        let stated =
-            module.globals[kernel].function().and_then(|own| own.signature.attributes.get(&format!("nvvm.{name}")));
-        let axes = ["x", "y", "z"].map(|axis| annotation(module, kernel, &format!("{name}{axis}")));
+pub fn bounds(module: &Module, kernel: GlobalId, processor: u32) -> Result<String> {
+    let (mut text, attributes) = (String::new(), module.globals[kernel].attributes());
+    let blocks_are_clusters = attributes.get("nvvm.blocksareclusters").is_some();
+    for (name, directive, first) in BOUNDS {
+        let stated = attributes.get(&format!("nvvm.{name}"));
+        let joint = if name == "cluster_dim" { "_" } else { "" };
+        let axes = ["x", "y", "z"].map(|axis| annotation(module, kernel, &format!("{name}{joint}{axis}")));
         let numbers: Vec<u64> = match stated {
             Some(list) => list
                 .split(',')
@@ -41,9 +74,17 @@ pub fn bounds(module: &Module, kernel: GlobalId) -> Result<String> {
             None if axes.iter().any(Option::is_some) => axes.map(|axis| axis.unwrap_or(1)).into(),
             None => annotation(module, kernel, name).into_iter().collect(),
         };
-        if !numbers.is_empty() {
+        if !numbers.is_empty() && processor < first {
+            return Err(Fault::nowhere(format!("`nvvm.{name}` needs clusters, which `sm_{processor}` lacks"))
+                .help(format!("compile for `sm_{first}`")));
+        }
+        if name == "cluster_dim" && !numbers.is_empty() && !blocks_are_clusters {
+            text += "\n.explicitcluster";
+        }
+        // Zeros leave the size of a cluster to the launch.
+        if numbers.iter().any(|&number| number != 0) {
             text += &format!("\n.{directive} {}", numbers.iter().map(u64::to_string).collect::<Vec<_>>().join(", "));
         }
     }
-    Ok(text)
+    Ok(text + if blocks_are_clusters { "\n.blocksareclusters" } else { "" })
 }

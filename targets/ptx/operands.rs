@@ -29,6 +29,7 @@ const SPACES: [&str; 12] = [
 const BANKS: [(&str, &str); 4] = [("pred", "%p"), ("b16", "%h"), ("b32", "%r"), ("b64", "%d")];
 
 pub struct Speller<'a> {
+    denormals: super::Denormals,
     module: &'a Module,
     isa: &'a Isa,
     id: GlobalId,
@@ -49,9 +50,10 @@ impl<'a> Speller<'a> {
         id: GlobalId,
         function: &'a Function,
         constants: &'a [Option<Operand>],
+        denormals: super::Denormals,
     ) -> Self {
         let (numbers, (counts, offsets, mentioned)) = (vec![None; constants.len()], Default::default());
-        Self { module, isa, id, function, constants, numbers, counts, offsets, frame_bytes: 0, mentioned }
+        Self { denormals, module, isa, id, function, constants, numbers, counts, offsets, frame_bytes: 0, mentioned }
     }
 
     /// The declarations that the statements so far need.
@@ -164,7 +166,8 @@ impl<'a> Speller<'a> {
                         (_, _, operand) => self.plain(operand, Ty::I64),
                     }
                 };
-                record.syntax.iter().map(piece).collect::<String>() + ";"
+                let text = record.syntax.iter().map(piece).collect::<String>() + ";";
+                self.denormals.apply(text)
             }
         };
         lines.push(format!("{guard}{text}"));
@@ -211,6 +214,7 @@ impl<'a> Speller<'a> {
                 assembly.source,
                 format!("this inline assembly names `{word}`, like the compiler's registers"),
             )),
+            None if assembly.is_float_operation => Ok(self.denormals.apply(text.trim().into())),
             None => Ok(text.trim().into()),
         }
     }
@@ -219,7 +223,11 @@ impl<'a> Speller<'a> {
         let own = &self.module.globals[self.id];
         match *transfer {
             Transfer::Parameter { index, offset, ty } => read(&outputs[0], &parameter_name(own, index), (offset, ty)),
-            Transfer::ParameterAddress(index) => format!("mov.b64 {}, {};", outputs[0], parameter_name(own, index)),
+            Transfer::ParameterAddress { index, is_generic } => {
+                let (to, name) = (&outputs[0], parameter_name(own, index));
+                let conversion = if is_generic { format!("\ncvta.param.u64 {to}, {to};") } else { String::new() };
+                format!("mov.b64 {to}, {name};{conversion}")
+            }
             Transfer::Result { offset, ty } => self.store(RESULT, (offset, ty), inst.operands[0], lines),
             Transfer::Lanes { space, offset, ty } => {
                 let address = self.address(inst.operands[0], Operand::Immediate(offset), lines);

@@ -56,7 +56,7 @@ fn read(module: &Module, layout: &Layout<'_>, global: &Global) -> Result<Option<
         _ => return Ok(None),
     };
     let space = match global.address_space {
-        _ if global.thread_local.is_some() => return refuse("a thread-local variable"),
+        _ if global.thread_local.is_some() || global.emulates_thread_local => return refuse("a thread-local variable"),
         0 | 1 => "global",
         3 => "shared",
         4 => "const",

@@ -201,6 +201,9 @@ fn math<F: Float>(name: &str, args: &[Datum]) -> Result<Datum, Stop> {
     from_float(match name {
         "fabs" => arg(0).abs(),
         "copysign" => arg(0).copy_sign(arg(1)),
+        "fminimum_num" | "fmaximum_num" if arg(0).is_nan() || arg(1).is_nan() => arg(usize::from(arg(0).is_nan())),
+        "fminimum_num" => arg(0).minimum(arg(1)),
+        "fmaximum_num" => arg(0).maximum(arg(1)),
         "fmin" => arg(0).min(arg(1)),
         "fmax" => arg(0).max(arg(1)),
         "fminimum" => arg(0).minimum(arg(1)),

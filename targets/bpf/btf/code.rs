@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::Relocation;
 use super::types::Types;
 use crate::collections::Map;
+use crate::diagnostic::SourceLine;
 use crate::emit::{Anchor, Unit};
+use crate::ir::GlobalId;
 use crate::ir::metadata::Attachment;
-use crate::ir::{GlobalId, SourceLine};
 use crate::machine::Operand;
 
 /// The words in a record of functions, of lines and of relocations.
@@ -25,9 +26,9 @@ impl Sources {
     /// Where the text of a line stands among the strings.
     fn text(&mut self, place: &SourceLine, types: &mut Types<'_>) -> u32 {
         let read = |path: &String| {
-            let bytes =
-                std::path::Path::new(path).is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-            String::from_utf8_lossy(&bytes).lines().map(String::from).collect()
+            let path = std::path::PathBuf::from(crate::text::to_os(path));
+            let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+            crate::text::decode(&bytes).lines().map(String::from).collect()
         };
         let lines = self.files.entry(place.file.clone()).or_insert_with_key(read);
         let text = lines.get((place.line as usize).wrapping_sub(1)).map_or("", String::as_str);

@@ -70,7 +70,7 @@ impl<'m> Types<'m> {
             return offset;
         }
         let offset = self.strings.len() as u32;
-        self.strings.extend(text.bytes().filter(|&byte| byte != 0).chain([0]));
+        self.strings.extend(crate::text::encode_name(text).into_iter().chain([0]));
         self.offsets.insert(text.into(), offset);
         offset
     }
