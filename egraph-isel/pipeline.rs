@@ -153,7 +153,7 @@ impl<'a> Compilation<'a> {
     /// All but the bytes, given what the passes have noted about each function.
     fn output<'c>(&self, log: String, noted: impl Fn(GlobalId) -> Option<&'c Surroundings>) -> Output {
         let (module, mut warnings, mut stack_usage) = (self.module, self.input.warnings.clone(), String::new());
-        warnings.extend(self.rules.warnings.iter().cloned());
+        warnings.extend(self.rules.unjudged.iter().cloned());
         for (global, noted) in self.functions.iter().filter_map(|job| Some((&module.globals[job.id], noted(job.id)?))) {
             let (name, bytes) = (&global.name, noted.frame_bytes);
             let limit = global.attributes().get("warn-stack-size").and_then(|limit| limit.parse::<u64>().ok());
@@ -409,6 +409,7 @@ impl<'a> Compilation<'a> {
         let mut habits = self.target.habits(job.features);
         habits.fused_multiply_add &= self.options.fp_contract != FpContract::Off;
         let mut function = prepare::prepare(&context, job.id, job.source, goal, habits)?;
+        self.target.transform(&mut function);
         if habits.has_virtual_registers {
             prepare::narrow_parameters(&mut function);
         } else {

@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use super::compile::TargetFlags;
 use super::findings::{Format, Tally};
 use super::{files, setup};
+use crate::collections::Set;
 use crate::diagnostic::{Error, Fault};
 use crate::options::{Options, RuleFile, Selector};
 use crate::rules::verify::Prover;
-use crate::rules::{Rule, RuleSet};
+use crate::rules::{Absent, Rule, RuleSet};
 use crate::target::Description;
 use crate::workbench::{self, Finding, Outcome, coverage};
 
@@ -87,7 +88,10 @@ pub fn run(command: Command) -> Result<ExitCode, Error> {
                 // One file's count stays its own, but a gap that it opens is reported.
                 let is_all = rules.len() == set.rules.len();
                 let operations = is_whole.then(|| workbench::completeness(set)).into_iter().flatten();
+                let failed = |fault: Fault| Finding { name: String::new(), outcome: Outcome::Failed(fault, None) };
+                let records = if is_all { set.check_records() } else { Vec::new() };
                 Ok(loaded
+                    .chain(records.into_iter().chain(set.unjudged.iter().cloned()).map(failed))
                     .chain(operations.filter(|finding| is_all || !matches!(finding.outcome, Outcome::Passed)))
                     .collect())
             })
@@ -95,8 +99,8 @@ pub fn run(command: Command) -> Result<ExitCode, Error> {
         Command::Test { selection, seed } => selection.work(|set, rules| Ok(workbench::test(set, rules, seed))),
         Command::Prove { selection, timeout, cache, no_cache } => {
             let cache = cache.or_else(|| Some(dirs::cache_dir()?.join("egraph-isel/proofs"))).filter(|_| !no_cache);
-            selection
-                .work(|set, rules| workbench::prove(set, rules, &Prover { seconds: timeout, cache: cache.clone() }))
+            let prover = Prover::new(timeout, cache).map_err(Fault::unplaced)?;
+            selection.work(|set, rules| workbench::prove(set, rules, &prover))
         }
         Command::Coverage(arguments) => arguments.run(),
         Command::Suggest(arguments) => super::suggest::run(arguments),
@@ -113,31 +117,64 @@ impl Selection {
         let (paths, names): (Vec<PathBuf>, Vec<PathBuf>) = self.wanted.into_iter().partition(|wanted| is_path(wanted));
         let (own, others) = (files::read_rules(&paths)?, files::read_rules(&self.rules)?);
         let added: Vec<RuleFile> = others.iter().filter(|other| !own.contains(other)).chain(&own).cloned().collect();
-        let read = |target: &Description| RuleSet::read(setup::files_with(target, &added), true);
-        let misfit = |target: &&Description| {
+        let read = |target: &Description| setup::read_rules(target, &added);
+        let misfit = |target: &Description| {
             (setup::files_with(target, &added).iter().filter(|file| file.is_added).count(), read(target).1.len())
         };
-        let targets: Vec<&Description> = match &self.target {
+        let mut targets: Vec<&Description> = match &self.target {
             Some(triple) => vec![setup::find_target(triple).map_err(Fault::unplaced)?.0],
-            None if added.is_empty() => crate::targets::ALL.iter().collect(),
-            None => crate::targets::ALL.iter().min_by_key(misfit).into_iter().collect(),
+            None => crate::targets::ALL.iter().collect(),
         };
-        let mut tally = Tally::default();
-        for target in targets {
+        let is_guessed = self.target.is_none() && !added.is_empty();
+        if is_guessed {
+            let misfits: Vec<_> = targets.iter().map(|target| misfit(target)).collect();
+            let mut suits = misfits.iter().map(|own| Some(own) == misfits.iter().min());
+            targets.retain(|_| suits.next() == Some(true));
+        }
+        let (mut tally, mut done, mut absent) = (Tally::default(), Set::default(), Vec::new());
+        for (place, target) in targets.into_iter().enumerate() {
             let (set, faults) = read(target);
-            let is_wanted = |rule: &&Rule| {
-                (paths.is_empty() || setup::is_in(&own, &set, rule))
-                    && (names.is_empty() || names.iter().any(|name| rule.name.contains(&*name.to_string_lossy())))
+            let has_name =
+                |name: &str| names.is_empty() || names.iter().any(|part| name.contains(&*part.to_string_lossy()));
+            let is_in_files = |offset: u32| paths.is_empty() || setup::is_in(&own, &set, offset);
+            let mut wanted: Vec<&Rule> = set.rules.iter().filter(|rule| is_in_files(rule.offset)).collect();
+            // A guess is followed by the other targets only for what it has no instance of.
+            if is_guessed && place > 0 {
+                wanted.retain(|rule| setup::is_in(&added, &set, rule.offset) && !done.contains(&rule.title()));
+            }
+            if !paths.is_empty() && faults.is_empty() {
+                wanted.extend(
+                    setup::dependants(target, &added, &set).into_iter().filter(|rule| !done.contains(&rule.title())),
+                );
+            }
+            wanted.retain(|rule| has_name(&rule.name));
+            let is_named = |rule: &&Absent| {
+                (!paths.is_empty() || !names.is_empty() || setup::is_in(&added, &set, rule.offset))
+                    && is_in_files(rule.offset)
+                    && has_name(&rule.name)
             };
-            let findings = if faults.is_empty() {
-                job(&set, &set.rules.iter().filter(is_wanted).collect::<Vec<_>>()).map_err(Fault::unplaced)?
-            } else {
-                faults
-                    .into_iter()
-                    .map(|fault| Finding { name: String::new(), outcome: Outcome::Failed(fault, None) })
-                    .collect()
+            absent.extend(
+                set.absent
+                    .iter()
+                    .filter(is_named)
+                    .map(|rule| (target.names[0], rule.title.clone(), rule.reason.clone())),
+            );
+            let has_faults = !faults.is_empty();
+            let failed = |fault| Finding { name: String::new(), outcome: Outcome::Failed(fault, None) };
+            let findings = match () {
+                _ if has_faults => faults.into_iter().map(failed).collect(),
+                _ if place > 0 && wanted.is_empty() => continue,
+                _ => job(&set, &wanted).map_err(Fault::unplaced)?,
             };
+            done.extend(wanted.iter().flat_map(|rule| [rule.title(), rule.name.clone()]));
             tally.add(target.names[0], &set, findings);
+            if has_faults && is_guessed {
+                break;
+            }
+        }
+        for (target, name, reason) in absent.into_iter().filter(|absent| done.insert(absent.1.clone())) {
+            let outcome = Outcome::Skipped(format!("it has no instance on {target}: {reason}"));
+            tally.add(target, &RuleSet::default(), vec![Finding { name, outcome }]);
         }
         if tally.is_empty() {
             return Err(Error::plain("no rule is in these files or has such a name"));

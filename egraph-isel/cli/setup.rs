@@ -2,10 +2,12 @@
 
 use std::sync::OnceLock;
 
+use crate::collections::Map;
 use crate::diagnostic::{Error, Fault, Result, guarded};
 use crate::options::{Options, RuleFile};
 use crate::pipeline::{Compilation, Input};
 use crate::requests::{Tables, judge_module};
+use crate::rules::verify::Claim;
 use crate::rules::{File, Rule, RuleSet};
 use crate::target::Description;
 use crate::workbench::{self, Outcome};
@@ -45,24 +47,65 @@ pub fn files_with(target: &Description, added: &[RuleFile]) -> Vec<File> {
     files
 }
 
-/// Whether one of `files` holds the rule.
-pub fn is_in(files: &[RuleFile], set: &RuleSet, rule: &Rule) -> bool {
-    files.iter().any(|file| file.name == set.file_at(rule.offset).0.name)
+/// Whether one of `files` holds the form at an offset.
+pub fn is_in(files: &[RuleFile], set: &RuleSet, offset: u32) -> bool {
+    files.iter().any(|file| file.name == set.file_at(offset).0.name)
 }
 
-/// A user's rules are tested first, so that a false one is refused and not compiled with.
-fn load_rules(target: &Description, added: &[RuleFile], is_extended: bool) -> Result<RuleSet, Error> {
-    let files = if is_extended || !added.is_empty() { files_with(target, added) } else { target.common_files() };
-    let set = RuleSet::load(files, !added.is_empty())?;
-    if added.is_empty() {
-        return Ok(set);
+/// Reads what it can of a target's files and a user's, and returns every fault.
+pub fn read_rules(target: &Description, added: &[RuleFile]) -> (RuleSet, Vec<Fault>) {
+    let (set, mut faults) = RuleSet::read(files_with(target, added), true);
+    if !set.unknown_names.is_empty() {
+        // One file may serve several targets.
+        let known: Vec<String> =
+            targets::ALL.iter().flat_map(Description::files).flat_map(|file| file.rule_names()).collect();
+        for (name, offset) in set.unknown_names.iter().filter(|unknown| !known.contains(&unknown.0)) {
+            let nearest = known.iter().min_by_key(|known| strsim::levenshtein(known, name)).map_or("", String::as_str);
+            faults.push(
+                Fault::at(*offset, format!("there is no rule `{name}`"))
+                    .help(format!("the nearest name is `{nearest}`")),
+            );
+        }
     }
-    let own: Vec<_> = set.rules.iter().filter(|rule| is_in(added, &set, rule)).collect();
-    let failure = |finding: workbench::Finding| {
-        if let Outcome::Failed(fault, _) = finding.outcome { Some(set.locate(fault)) } else { None }
-    };
-    let errors: Vec<Error> = workbench::test(&set, &own, 0).into_iter().filter_map(failure).collect();
-    if errors.is_empty() { Ok(set) } else { Err(Error::join(errors)) }
+    (set, faults)
+}
+
+/// The rules of other files that claim something else because of a user's copy of a built-in one.
+pub fn dependants<'s>(target: &Description, added: &[RuleFile], set: &'s RuleSet) -> Vec<&'s Rule> {
+    if files_with(target, added).iter().filter(|file| file.is_added).count() == added.len() {
+        return Vec::new();
+    }
+    let pristine = RuleSet::read(target.files(), false).0;
+    let mut claims: Map<String, Vec<Claim>> = Map::default();
+    pristine.rules.iter().for_each(|rule| claims.entry(rule.title()).or_default().push(Claim::of(rule, &pristine.isa)));
+    let is_known =
+        |rule: &Rule| claims.get(&rule.title()).is_some_and(|known| known.contains(&Claim::of(rule, &set.isa)));
+    set.rules.iter().filter(|rule| !is_in(added, set, rule.offset) && !is_known(rule)).collect()
+}
+
+/// A user's rules, and those that depend on a user's files, are tested first, so that a false one is refused.
+fn load_rules(target: &Description, added: &[RuleFile], is_extended: bool) -> Result<RuleSet, Error> {
+    if added.is_empty() {
+        return RuleSet::load(if is_extended { target.files() } else { target.common_files() }, false);
+    }
+    let (set, mut faults) = read_rules(target, added);
+    if faults.is_empty() {
+        let own: Vec<_> = set.rules.iter().filter(|rule| is_in(added, &set, rule.offset)).collect();
+        let mut findings = workbench::evaluate(&set, &dependants(target, added, &set), 0);
+        if findings.iter().all(|finding| matches!(finding.outcome, Outcome::Passed)) {
+            findings = workbench::test(&set, &own, 0);
+        }
+        faults.extend(
+            findings
+                .into_iter()
+                .filter_map(|finding| if let Outcome::Failed(fault, _) = finding.outcome { Some(fault) } else { None }),
+        );
+    }
+    if faults.is_empty() {
+        Ok(set)
+    } else {
+        Err(Error::join(faults.into_iter().map(|fault| set.locate(fault)).collect()))
+    }
 }
 
 /// The rules of each target, with and without its extension, once they are needed. It serves one list of added files.

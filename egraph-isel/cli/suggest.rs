@@ -28,7 +28,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
-    let (options, prover) = (arguments.target.options()?, Prover { seconds: PROOF_SECONDS, cache: None });
+    let (options, prover) =
+        (arguments.target.options()?, Prover::new(PROOF_SECONDS, None).map_err(|fault| fault.unplaced())?);
     let (mut census, mut first, mut found) = (Census::default(), None, Vec::new());
     for (number, input) in (1..).zip(&arguments.inputs) {
         let (name, source) = files::read_module(input)?;

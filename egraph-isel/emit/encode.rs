@@ -11,12 +11,7 @@ use crate::rules::Instruction;
 /// each label. `big_endian` is the target's way to turn an instruction word around.
 pub fn encode(record: &Instruction, operands: &[u64], big_endian: Option<fn(&mut [u8])>, out: &mut Vec<u8>) {
     for word in &record.words {
-        let field = |bits: u64, (width, value): &(u32, crate::rules::Expr)| {
-            let value = value.evaluate(&mut { operands }).unwrap_or(0);
-            bits.unbounded_shl(*width) | value & !u64::MAX.unbounded_shl(*width)
-        };
-        let mut bytes: SmallVec<[u8; 8]> =
-            word.fields.iter().fold(0, field).to_le_bytes()[..word.bytes as usize].into();
+        let mut bytes: SmallVec<[u8; 8]> = word.bits(operands).to_le_bytes()[..word.bytes as usize].into();
         match big_endian {
             Some(reorder) if word.fields.len() > 1 => reorder(&mut bytes),
             Some(_) => bytes.reverse(),

@@ -314,6 +314,12 @@ impl<'m> Unit<'m> {
         self.module.source_name.as_ref()?.rsplit('/').next()
     }
 
+    /// The section that a variable's address space implies.
+    pub fn space_section(&self, global: &crate::ir::Global) -> Option<String> {
+        let stem = self.format.space_section?;
+        (global.address_space != 0).then(|| format!("{stem}{}", global.address_space))
+    }
+
     pub fn is_function(&self, id: GlobalId) -> bool {
         matches!(self.module.types[self.module.globals[id].value_type], crate::ir::Type::Function { .. })
     }

@@ -255,8 +255,7 @@ impl Arranger<'_> {
         let is_terminated = |text: &[u8]| std::ffi::CStr::from_bytes_with_nul(text).is_ok();
         let is_string =
             matches!(&self.unit.module.constants[contents].kind, ConstKind::Bytes(text) if is_terminated(text));
-        let space = self.unit.format.space_section.filter(|_| global.address_space != 0);
-        let space = space.map(|stem| format!("{stem}{}", global.address_space));
+        let space = self.unit.space_section(global);
         let named = global.section.as_deref().or(space.as_deref());
         let is_bss = is_zero && !self.how.no_zeros_in_bss;
         // With the attribute by which `#pragma clang section` renames it.

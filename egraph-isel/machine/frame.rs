@@ -10,7 +10,7 @@ use crate::diagnostic::{Fault, Result};
 use crate::graph::{BlockId, ENTRY};
 use crate::ops::Op;
 use crate::rules::{BitSet, Register, Role};
-use crate::scalar::{INCOMING, OUTGOING, SlotId};
+use crate::scalar::{INCOMING, OUTGOING, Slot, SlotId};
 
 pub struct Frame {
     /// A multiple of the stack's alignment.
@@ -32,7 +32,7 @@ pub fn build_frame(function: &mut Function, machine: &dyn Machine) -> Result<()>
             "the stack frame takes {} bytes, but the target allows {limit}",
             frame.size
         ))
-        .help("keep large objects in a per-CPU array map, or move a part of the work into another function"));
+        .help("keep large objects in a per-CPU array map, or move a part of the work into another function; where the runtime allows more, pass `-bpf-stack-size`"));
     }
     function.surroundings.frame_bytes = frame.size;
     let framed_units: BitSet = frame
@@ -143,11 +143,21 @@ impl Frame {
         let mut order: Vec<SlotId> = (2..slots.len()).map(SlotId::new).filter(|&slot| used[slot]).collect();
         order.sort_by_key(|&slot| (Some(slot) == function.surroundings.guard, slots[slot].size));
         let (mut offsets, mut bottom) = (vec![0; slots.len()], slots[OUTGOING].size);
-        for slot in order {
-            offsets[slot] = bottom.next_multiple_of(slots[slot].align);
-            bottom = offsets[slot] + slots[slot].size;
+        let is_fixed = conventions.fixed_frame.is_some();
+        if is_fixed {
+            // Slots are aligned from the top, where the pointer is. The strictest come first, which leaves the fewest gaps.
+            order.reverse();
+            order.sort_by_key(|&slot| std::cmp::Reverse(slots[slot].align));
+        }
+        for &slot in &order {
+            let Slot { size, align } = slots[slot];
+            offsets[slot] = (bottom + if is_fixed { size } else { 0 }).next_multiple_of(align);
+            bottom = offsets[slot] + if is_fixed { 0 } else { size };
         }
         let size = (bottom + top).next_multiple_of(conventions.stack_align);
+        if is_fixed {
+            order.into_iter().for_each(|slot| offsets[slot] = size - offsets[slot]);
+        }
         offsets[INCOMING] = size;
         Self { size, saved, has_frame_pointer, pointer_depth, offsets }
     }

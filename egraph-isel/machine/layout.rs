@@ -2,7 +2,7 @@
 
 use super::{Block, Function, Machine};
 use crate::collections::UnionFind;
-use crate::graph::{BlockId, Cfg, ENTRY};
+use crate::graph::{BlockId, Cfg, Dominators, ENTRY};
 use crate::ops::Op;
 use crate::rules::Isa;
 
@@ -62,6 +62,7 @@ fn ranked_edges(function: &Function, cfg: &Cfg, isa: &Isa) -> Vec<(f32, BlockId,
             // The branch that this edge leaves to the other may itself be a jump over a jump.
             let is_long = !is_jump && long_way(block, isa) == Some(1 - index);
             let worth = match (function.for_size(), is_jump) {
+                _ if is_back && is_jump && function.surroundings.habits.verified => continue,
                 _ if is_long => 0.0,
                 (true, false) if long_way(block, isa).is_some() => 2.0 + 4.0 * f32::from(is_only_way),
                 // An edge that competes with no other comes first; a branch has a second chance, and a jump none.
@@ -106,4 +107,19 @@ pub fn chain(function: &Function, isa: &Isa) -> Vec<BlockId> {
         !function.for_size() && head != ENTRY && members(head).all(|block| function.blocks[block].frequency < COLD)
     });
     heads.into_iter().flat_map(members).collect()
+}
+
+/// For each block, whether a verifier may find that its plain edge closes a loop. Only a jump may do that.
+pub fn may_close_loop(function: &Function) -> Vec<bool> {
+    let cfg = function.cfg();
+    let dominators = Dominators::new(&cfg);
+    let edges =
+        || cfg.order.iter().flat_map(|&from| function.blocks[from].edges.iter().map(move |edge| (from, edge.target)));
+    // In an irreducible graph, which edges close loops depends on the order of the search.
+    let is_irreducible = edges().any(|(from, to)| cfg.is_retreating(from, to) && !dominators.dominates(to, from));
+    let mut closes = vec![false; function.blocks.len()];
+    for (from, to) in edges().filter(|edge| function.blocks[edge.0].jump_target().is_some()) {
+        closes[from] = cfg.is_retreating(from, to) || is_irreducible && cfg.predecessors[to].len() > 1;
+    }
+    closes
 }

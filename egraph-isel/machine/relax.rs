@@ -8,6 +8,9 @@ use crate::ops::Op;
 use crate::rules::{Features, InstId, Isa};
 use crate::scalar::{Surroundings, Symbol};
 
+/// A verifier patches instructions in, and refuses the program if a jump across them then falls short.
+const VERIFIED_SHARE: i64 = 2;
+
 /// A finished function: only the target's instructions, with every label in range.
 pub struct Code {
     pub insts: Vec<Inst>,
@@ -95,6 +98,8 @@ struct Jumps<'a> {
     features: Features,
     /// The unconditional jumps that may be used, the shortest first.
     kinds: Vec<InstId>,
+    /// The compiler's own branches use one part in so many of their range.
+    share: i64,
 }
 
 pub fn relax(
@@ -108,14 +113,18 @@ pub fn relax(
     let kinds =
         machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
     let entries = function.surroundings.unwinds.then(|| super::unwind::entry_rows(&function, machine));
-    let (jumps, Function { mut blocks, surroundings, .. }) = (Jumps { isa, features, kinds }, function);
+    let is_verified = function.surroundings.habits.verified;
+    let needs_jump = is_verified.then(|| super::layout::may_close_loop(&function));
+    let share = if is_verified { VERIFIED_SHARE } else { 1 };
+    let (jumps, Function { mut blocks, surroundings, .. }) = (Jumps { isa, features, kinds, share }, function);
     let (insts, shared, encoded, rows) = Default::default();
     let mut code = Code { insts, labels: vec![None; blocks.len()], surroundings, shared, encoded, rows };
     let mut assembler = Assembler::new(isa);
     for (place, &id) in order.iter().enumerate() {
         code.labels[id] = Some(code.insts.len());
         let block = &mut blocks[id];
-        jumps.finish_block(block, order.get(place + 1).copied());
+        let may_fall_through = needs_jump.as_ref().is_none_or(|needs_jump| !needs_jump[id]);
+        jumps.finish_block(block, order.get(place + 1).copied().filter(|_| may_fall_through));
         for mut inst in std::mem::take(&mut block.insts) {
             if let Some(super::Unwind::Landing { pad, .. }) = inst.unwind.as_deref_mut() {
                 *pad = Some(block.edges[1].target);
@@ -199,7 +208,8 @@ impl Jumps<'_> {
             let Some((operand, range)) = inst.record(self.isa).and_then(|record| record.label()) else { continue };
             let Operand::Label(target) = inst.operands[operand] else { continue };
             let distance = offsets[code.label_index(target)] as i64 - offsets[index] as i64;
-            if range.admits(distance) {
+            let share = if inst.marks.is_written { 1 } else { self.share };
+            if range.admits(distance) && range.admits(distance * share) {
                 continue;
             }
             changed = true;
@@ -212,7 +222,7 @@ impl Jumps<'_> {
                 insertions.push((index + 1, vec![self.jump(target)], None));
             } else if distance % range.step == 0 {
                 // A stepping stone, half the range away, that straight-line code jumps over.
-                let halfway = offsets[index].saturating_add_signed(distance.signum() * range.max / 2);
+                let halfway = offsets[index].saturating_add_signed(distance.signum() * range.max / self.share / 2);
                 let place = offsets.partition_point(|&offset| offset < halfway);
                 let (after, stone) = (code.new_label(place), code.new_label(place));
                 code.insts[index].operands[operand] = Operand::Label(stone);

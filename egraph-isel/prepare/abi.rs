@@ -11,6 +11,9 @@ pub trait Abi: Sync {
 
     fn habits(&self, features: Features) -> Habits;
 
+    /// Runs the target's own passes over a function that has been translated.
+    fn transform(&self, _function: &mut crate::scalar::Function) {}
+
     /// A target that passes arguments by name has no places for them.
     fn locate_arguments(&self, _parts: &[Part]) -> Result<Arguments> {
         Err(crate::diagnostic::Fault::nowhere("this target has no library to call"))

@@ -27,7 +27,11 @@ impl Translator<'_> {
             return self.composed_update(inst, operation);
         }
         if self.habits.has_virtual_registers {
-            return self.listed_update(inst, operation, ordering).map(one);
+            if let Some(old) = self.listed_update(inst, operation, ordering)? {
+                return Ok(one(old));
+            }
+            self.lead_with_fence(ordering)?;
+            return self.composed_update(inst, operation);
         }
         let has_instruction = ["add", "sub", "and", "or", "xor", "xchg"].contains(&operation);
         if self.needs_loop(inst.operands[1]) || self.habits.exchanges_in_loop && !has_instruction {
@@ -67,7 +71,19 @@ impl Translator<'_> {
                 Ok(this.b.select(is_expected, new, old))
             })?
         } else if self.habits.has_virtual_registers {
-            self.listed_update(inst, "cmpxchg", ordering)?
+            match self.listed_update(inst, "cmpxchg", ordering)? {
+                Some(old) => old,
+                None => {
+                    self.lead_with_fence(ordering)?;
+                    let address = self.generic_address(inst.operands[0])?;
+                    let old = self.reserving_loop(address, self.b.ty(new), Some(expected), |_, _| Ok(new))?;
+                    // One that fails has only loaded.
+                    self.lead_with_fence(
+                        ordering.filter(|&ordering| ordering != Ordering::Relaxed).and(Some(Ordering::Release)),
+                    )?;
+                    old
+                }
+            }
         } else if self.needs_loop(inst.operands[1]) {
             let old = self.reserving_loop(address, self.b.ty(new), Some(expected), |_, _| Ok(new))?;
             // One that fails has only loaded.
@@ -116,7 +132,7 @@ impl Translator<'_> {
     }
 
     fn composed_update(&mut self, inst: &ir::Inst, operation: &str) -> Result<Parts> {
-        let (address, value) = (self.accessible(inst.operands[0])?, self.scalar(inst.operands[1])?);
+        let (address, value) = (self.generic_address(inst.operands[0])?, self.scalar(inst.operands[1])?);
         let is_float = matches!(self.module.types[value.ty], ir::Type::Float(_));
         let is_scalar = self.module.types.lanes(value.ty).is_none();
         let fits = operation == "xchg" || operation.starts_with('f') == is_float;
@@ -208,9 +224,12 @@ impl Translator<'_> {
         self.b.jump(Edge::to(again, 1.0));
 
         self.b.block = again;
-        let whole =
-            self.b.compute(if self.habits.reserves_memory { Op::LoadReserved } else { Op::Load }, word, &[aligned]);
-        let whole = self.b.pin(whole);
+        let whole = if self.habits.reserves_memory {
+            let whole = self.b.compute(Op::LoadReserved, word, &[aligned]);
+            self.b.pin(whole)
+        } else {
+            self.load_piece(word, Address { volatile: true, ..Address::new(aligned, word.bytes().into()) })
+        };
         let lowered = self.b.binary(Op::LShr, whole, shift);
         let old = self.b.resize(Op::Zext, lowered, ty);
         let goes_on = match expected {
@@ -230,6 +249,10 @@ impl Translator<'_> {
         let is_stored = if self.habits.reserves_memory {
             let is_stored = self.b.compute(Op::StoreConditional, Ty::I1, &[aligned, new]);
             self.b.pin(is_stored)
+        } else if self.habits.has_virtual_registers {
+            let found =
+                self.apply_entry(&format!("cmpxchg.{word}.generic.acquire"), &[aligned, whole, new], &[word])?[0];
+            self.b.binary(Op::Eq, found, whole)
         } else {
             let found = self.b.compute(Op::CompareExchange, word, &[aligned, whole, new]);
             let found = self.b.pin(found);

@@ -256,7 +256,13 @@ impl<'m> Translator<'m> {
     }
 
     fn call_results(&self, inst: &ir::Inst) -> Result<Vec<Passed>> {
-        self.describe(inst.ty, self.attributes(inst, None), false)
+        let mut attributes = self.attributes(inst, None);
+        // The kernel's functions do not extend their results, and a verifier follows only local ones.
+        let is_local = self.module.global(inst.operands[0]).is_some_and(|id| self.module.globals[id].is_local());
+        if self.habits.verified && !is_local {
+            attributes.extension = None;
+        }
+        self.describe(inst.ty, attributes, false)
     }
 
     /// The attributes of an argument or of the result. The callee's declaration adds to those of the call.

@@ -294,7 +294,11 @@ impl Translator<'_> {
 
     /// `is.fpclass`. Each class is a range of magnitudes, and all but the NaNs come in two signs.
     pub fn float_class(&mut self, value: &Scalar, classes: u64) -> Result<Value> {
-        let fraction_bits = self.format(value.ty)?.fraction_bits;
+        let fraction_bits = match self.module.types[value.ty] {
+            Type::Float(FloatKind::Half) => 10,
+            Type::Float(FloatKind::BFloat) => 7,
+            _ => self.format(value.ty)?.fraction_bits,
+        };
         let pattern = self.as_int(value);
         let negative = self.is_negative(&pattern);
         let positive = self.b.not(negative);

@@ -27,7 +27,7 @@ impl Translator<'_> {
     }
 
     fn is_brain(&self, ty: TypeId) -> bool {
-        self.module.types.show(ty) == "bfloat"
+        self.module.types[ty] == Type::Float(ir::FloatKind::BFloat)
     }
 
     pub fn widened(&mut self, value: &Scalar) -> Result<Scalar> {
@@ -74,7 +74,7 @@ impl Translator<'_> {
     }
 
     /// By the table's own entry for the operation, or else in `float`.
-    fn rounded(
+    pub fn rounded(
         &mut self,
         name: &str,
         args: &[Scalar],
@@ -93,6 +93,11 @@ impl Translator<'_> {
         }
         let result = compute(self, &wide)?;
         self.shortened(wide[0].ty, &result, args[0].ty)
+    }
+
+    pub fn half_operation(&mut self, op: FloatOp, args: &[Scalar]) -> Result<Parts> {
+        let name = format!("f{op:?}").to_lowercase();
+        self.rounded(&name, args, |this, wide| this.float_arithmetic(op, &wide[0], &wide[1]))
     }
 
     fn convert_half(&mut self, cast: CastOp, from: &Scalar, to: TypeId) -> Result<Parts> {
@@ -131,6 +136,14 @@ impl Translator<'_> {
         }
     }
 
+    /// An intrinsic other than arithmetic whose first operand is a half, which a `float` stands in for.
+    pub fn half_intrinsic(&mut self, intrinsic: Intrinsic, args: &[Scalar], bits: u32) -> Result<Parts> {
+        let wide = [&[self.widened(&args[0])?], &args[1..]].concat();
+        let result = self.float_intrinsic(intrinsic, &wide, bits)?;
+        let yields_integer = matches!(intrinsic, Intrinsic::MathToInt(_) | Intrinsic::SaturatingToInt(_));
+        if yields_integer { Ok(result) } else { self.shortened(Types::FLOAT, &result, args[0].ty) }
+    }
+
     pub fn half_arithmetic(&mut self, inst: &ir::Inst) -> Result<Option<Parts>> {
         let takes_half = || inst.operands.last().is_some_and(|&operand| self.is_half(self.type_of(operand)));
         if !self.is_half(inst.ty) && !takes_half() {
@@ -139,10 +152,7 @@ impl Translator<'_> {
         let to = self.module.types.lane(inst.ty);
         match (&inst.opcode, self.called_intrinsic(inst)) {
             (Opcode::Float(FloatOp::Rem), _) if self.habits.has_virtual_registers => Err(unsupported("`frem`")),
-            (&Opcode::Float(op), _) => self.by_lane(inst, &inst.operands, |this, args| {
-                let name = format!("f{op:?}").to_lowercase();
-                this.rounded(&name, args, |this, wide| this.float_arithmetic(op, &wide[0], &wide[1]))
-            }),
+            (&Opcode::Float(op), _) => self.by_lane(inst, &inst.operands, |this, args| this.half_operation(op, args)),
             (&Opcode::FloatCompare(predicate), _) => self.by_lane(inst, &inst.operands, |this, args| {
                 let (left, right) = (this.widened(&args[0])?, this.widened(&args[1])?);
                 this.float_compare(predicate, &left, &right).map(one)

@@ -112,8 +112,12 @@ impl Translator<'_> {
         }
     }
 
-    fn float_intrinsic(&mut self, intrinsic: Intrinsic, args: &[Scalar], bits: u32) -> Result<Parts> {
+    pub fn float_intrinsic(&mut self, intrinsic: Intrinsic, args: &[Scalar], bits: u32) -> Result<Parts> {
         match intrinsic {
+            // Widening would make a denormal normal.
+            _ if self.is_half(args[0].ty) && intrinsic != Intrinsic::FloatClass => {
+                self.half_intrinsic(intrinsic, args, bits)
+            }
             Intrinsic::Math(name, count) => self.math(name, &args[..count]),
             Intrinsic::MultiplyAdd => self.multiply_add(&args[..3]),
             Intrinsic::Canonicalise => {
@@ -158,6 +162,12 @@ impl Translator<'_> {
             total.parts = match reduction {
                 Reduction::Binary(op) => self.apply(op, &total.int(), &lane.int())?.limbs,
                 Reduction::Integer(kind) => self.integer_intrinsic(kind, &[total.int(), lane.int()], lane.bits)?.limbs,
+                Reduction::Float(op) if self.is_half(lane.ty) => {
+                    self.half_operation(op, &[total.clone(), lane.clone()])?
+                }
+                Reduction::Math(name) if self.is_half(lane.ty) => {
+                    self.rounded(name, &[total.clone(), lane.clone()], |this, wide| this.math(name, wide))?
+                }
                 Reduction::Float(op) => self.float_arithmetic(op, &total, lane)?,
                 Reduction::Math(name) => self.math(name, &[total.clone(), lane.clone()])?,
             };

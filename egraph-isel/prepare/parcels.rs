@@ -21,7 +21,7 @@ pub fn parcel(
     if module.types[whole] == Type::Void {
         return Ok(None);
     }
-    let (size, mut align, mut pieces) = (layout.size(whole), layout.align(whole), Vec::new());
+    let (mut size, mut align, mut pieces) = (layout.size(whole), layout.align(whole), Vec::new());
     if size == 0 || size > LARGEST_PARCEL {
         return Err(unsupported("passing an empty object, or one of more than 64 KiB,"));
     }
@@ -34,8 +34,15 @@ pub fn parcel(
     let mut pending = vec![(0, ty)];
     while let Some((start, ty)) = pending.pop() {
         let container = match module.types[ty] {
-            Type::Vector(_, lane) if !layout.bits(lane).is_power_of_two() || layout.bits(lane) < 8 => {
-                return Err(unsupported(format!("passing `{}`", module.types.show(ty))));
+            // As with llc, an odd lane is passed in the next wider type, though memory has it packed.
+            Type::Vector(count, lane) if !layout.bits(lane).is_power_of_two() || layout.bits(lane) < 8 => {
+                let (stride, room) = (layout.size(lane), layout.size(ty));
+                if ty != whole && (u64::from(count) * stride > room) {
+                    return Err(unsupported(format!("passing `{}` within an aggregate", module.types.show(ty))));
+                }
+                (size, align) = (size.max(start + u64::from(count) * stride), align.max(stride.min(8)));
+                pending.extend((0..count).rev().map(|index| (start + u64::from(index) * stride, lane)));
+                continue;
             }
             _ if module.types.member_count(ty).is_some() => {
                 let members: Vec<_> = layout.members(ty).map(|(offset, member)| (start + offset, member)).collect();

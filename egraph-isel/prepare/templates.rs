@@ -178,33 +178,49 @@ impl<'m> Translator<'m> {
         self.by_lane(inst, operands, apply).map(Some)
     }
 
-    /// An atomic update by the table, between the fences that its ordering needs. It yields the old value.
-    pub fn listed_update(&mut self, inst: &ir::Inst, operation: &str, ordering: Option<Ordering>) -> Result<Value> {
-        let known = super::spaces::plain(self.space_of(inst.operands[0]));
-        let (address, place) = match known {
-            space::GLOBAL => (self.kept(inst.operands[0])?[0], "global"),
-            space::SHARED => (self.kept(inst.operands[0])?[0], "shared"),
-            _ => (
-                self.address_of(inst.operands[0], 1, 1, true).map(|to| self.moved(Op::InSpace, to.base, known))?,
-                "generic",
-            ),
+    /// An atomic update by the table, if that has it. It yields the old value.
+    pub fn listed_update(
+        &mut self,
+        inst: &ir::Inst,
+        operation: &str,
+        ordering: Option<Ordering>,
+    ) -> Result<Option<Value>> {
+        let (pointer, ty) = (inst.operands[0], self.type_of(inst.operands[1]));
+        let place = match super::spaces::plain(self.space_of(pointer)) {
+            space::GLOBAL => "global",
+            space::SHARED => "shared",
+            _ => "generic",
         };
-        let (mut args, ty) = (one(address), self.type_of(inst.operands[1]));
+        let kind = match self.module.types[ty] {
+            Type::Pointer(_) => format!("i{}", self.layout.stored_bits(ty)),
+            _ => self.module.types.show(ty),
+        };
+        let order = if matches!(ordering, Some(Ordering::Relaxed | Ordering::Release)) { "relaxed" } else { "acquire" };
+        let name = format!("{operation}.{kind}.{place}.{order}");
+        if self.entry(&name).is_none() {
+            return Ok(None);
+        }
+        let mut args = one(if place == "generic" { self.generic_address(pointer)? } else { self.kept(pointer)?[0] });
         for &operand in &inst.operands[1..] {
             args.extend(self.value(operand)?);
         }
-        if self.layout.stored_bits(ty) < self.layout.bits(ty) {
-            return Err(unsupported("an atomic update of a short pointer"));
-        }
-        let kind =
-            if matches!(self.module.types[ty], Type::Pointer(_)) { "i64".into() } else { self.module.types.show(ty) };
+        self.lead_with_fence(ordering)?;
+        Ok(Some(self.apply_entry(&name, &args, &[self.container(ty).0])?[0]))
+    }
+
+    pub fn generic_address(&mut self, pointer: ir::Value) -> Result<Value> {
+        let place = self.address_of(pointer, 1, 1, true)?;
+        Ok(self.moved(Op::InSpace, place.base, super::spaces::plain(place.space)))
+    }
+
+    /// The table's updates only acquire, so any stronger ordering needs a fence before them.
+    pub fn lead_with_fence(&mut self, ordering: Option<Ordering>) -> Result<()> {
         match ordering {
             Some(Ordering::Sequential) => self.b.effect(Op::Fence, &[]),
             Some(Ordering::Release | Ordering::AcquireRelease) => drop(self.apply_entry("fence.light", &[], &[])?),
             _ => {}
         }
-        let order = if matches!(ordering, Some(Ordering::Relaxed | Ordering::Release)) { "relaxed" } else { "acquire" };
-        Ok(self.apply_entry(&format!("{operation}.{kind}.{place}.{order}"), &args, &[self.container(ty).0])?[0])
+        Ok(())
     }
 
     /// How many lanes of a vector one access takes, if that is several.

@@ -63,7 +63,10 @@ impl Form {
             match clause.call()? {
                 ("asm", parts) => form.syntax = record.read_syntax(parts)?,
                 ("relocate", [kind, operand]) => {
-                    form.relocation = Some((kind.number()? as u32, record.operand_named(operand.atom()?, operand)?))
+                    form.relocation = Some((
+                        super::instruction::number_in(kind, 0..=u32::MAX)?,
+                        record.operand_named(operand.atom()?, operand)?,
+                    ))
                 }
                 (name, [other]) => {
                     let same = record.operand_named(other.atom()?, other).map(Limit::Same);
@@ -92,4 +95,9 @@ impl Form {
     pub fn is_special(&self) -> bool {
         self.width < 32 || !self.syntax.is_empty()
     }
+}
+
+/// Spreads the low bits of `value` over the ones of `mask`.
+pub fn deposit(value: u32, mask: u32) -> u32 {
+    (0..32).filter(|bit| mask >> bit & 1 != 0).zip(0..).map(|(bit, from)| (value >> from & 1) << bit).sum()
 }

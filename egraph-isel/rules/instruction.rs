@@ -46,6 +46,10 @@ pub struct Instruction {
     pub library: Option<String>,
     /// Branches with the same operands and the opposite condition. The first that the processor has is used.
     pub inverses: Vec<String>,
+    /// The target's own code expands it, or forms it.
+    pub is_pseudo: bool,
+    /// Where its form stands in the files.
+    pub offset: u32,
 }
 
 pub struct OperandInfo {
@@ -109,6 +113,16 @@ pub struct Word {
     pub bytes: u32,
     /// The ELF relocation that fills in a symbol operand.
     pub relocation: Option<(u32, usize)>,
+}
+
+impl Word {
+    /// `operands` holds each register's number, each immediate, and the distance to each label.
+    pub fn bits(&self, operands: &[u64]) -> u64 {
+        self.fields.iter().fold(0, |bits: u64, (width, value)| {
+            let value = value.evaluate(&mut { operands }).unwrap_or(0);
+            bits.unbounded_shl(*width) | value & !u64::MAX.unbounded_shl(*width)
+        })
+    }
 }
 
 impl Range {
@@ -253,6 +267,8 @@ impl Instruction {
             register: None,
             library: None,
             inverses: Vec::new(),
+            is_pseudo: false,
+            offset: form.offset,
         };
         for (&clause, sexp) in clauses.iter().zip(&items[1..]) {
             instruction.read_clause(isa, sexp, clause)?;
@@ -304,9 +320,9 @@ impl Instruction {
                 self.forms.insert(0, Form::read(isa, self, "plain", pattern, clauses)?);
                 self.size = self.forms[0].width / 8;
             }
-            ("size", [bytes]) => self.size = bytes.number()?.clamp(0, 1000) as u32,
+            ("size", [bytes]) => self.size = number_in(bytes, 0..=1000)?,
             ("slots", slots) => {
-                self.slots = slots.iter().map(|slot| Ok(1 << (slot.number()? & 7))).sum::<Result<u32>>()? as u8
+                self.slots = slots.iter().try_fold(0, |all, slot| number_in(slot, 0..=7).map(|slot| all | 1 << slot))?
             }
             ("reads" | "writes", names) => {
                 let units = names
@@ -320,7 +336,7 @@ impl Instruction {
                 self.size += word.bytes;
                 self.words.push(word);
             }
-            ("latency", [cycles]) => self.latency = cycles.number()?.clamp(0, 1000) as u32,
+            ("latency", [cycles]) => self.latency = number_in(cycles, 0..=1000)?,
             ("requires", features) => self.requires = self.requires.with(super::rule::features(isa, features)?),
             ("register", [register]) => self.register = Some(isa.registers.named(register)?),
             ("library", [routine]) => self.library = Some(routine.atom()?.into()),
@@ -373,7 +389,8 @@ impl Instruction {
         for item in items {
             let (width, value) = match (item.as_call(), item.as_atom()) {
                 (Some(("relocate", [kind, operand])), _) => {
-                    word.relocation = Some((kind.number()? as u32, self.operand_named(operand.atom()?, operand)?));
+                    word.relocation =
+                        Some((number_in(kind, 0..=u32::MAX)?, self.operand_named(operand.atom()?, operand)?));
                     continue;
                 }
                 (Some(("bits", [width, value])), _) => match terms.typed(width, Ty::I64, Context::Static)?.kind {
@@ -388,7 +405,12 @@ impl Instruction {
                     _ => return Err(item.fault("an immediate needs a width").help("write `(bits WIDTH value)`")),
                 },
             };
-            word.fields.push((width, terms.typed(value, Ty::I64, Context::Meaning)?));
+            let field = terms.typed(value, Ty::I64, Context::Meaning)?;
+            if matches!(field.kind, super::Kind::Literal(bits) if !matches!((bits as i64).unbounded_shr(width - 1), -1..=1))
+            {
+                return Err(value.fault(format!("this number does not fit a field of {width} bits")));
+            }
+            word.fields.push((width, field));
         }
         let bits: u32 = word.fields.iter().map(|field| field.0).sum();
         if !matches!(bits, 8 | 16 | 32 | 64) {
@@ -396,6 +418,11 @@ impl Instruction {
         }
         Ok(Word { bytes: bits / 8, ..word })
     }
+}
+
+pub(super) fn number_in(sexp: &Sexp<'_>, range: std::ops::RangeInclusive<u32>) -> Result<u32> {
+    let number = u32::try_from(sexp.number()?).ok().filter(|number| range.contains(number));
+    number.ok_or_else(|| sexp.fault(format!("expected a number from {} to {}", range.start(), range.end())))
 }
 
 /// The operands as variables: registers stand for their `contents`, or else for their numbers.
@@ -438,7 +465,14 @@ fn read_operand(isa: &Isa, sexp: &Sexp<'_>) -> Result<OperandInfo> {
 fn check_operands(form: &Sexp<'_>, operands: &[OperandInfo]) -> Result<()> {
     let count = |test: fn(Role) -> bool| operands.iter().filter(|operand| test(operand.role)).count();
     let registers = count(|role| matches!(role, Role::Use { .. }));
-    if operands.iter().skip(1).any(|operand| matches!(operand.role, Role::Def { .. })) {
+    let is_repeated =
+        |(index, own): (usize, &OperandInfo)| operands[..index].iter().any(|other| other.name == own.name);
+    let tied = count(|role| matches!(role, Role::Use { tied: true, .. }));
+    if operands.iter().enumerate().any(is_repeated) {
+        Err(form.fault("two operands have one name"))
+    } else if tied > count(|role| matches!(role, Role::Def { .. })) {
+        Err(form.fault("only one input can be tied, and only to a result"))
+    } else if operands.iter().skip(1).any(|operand| matches!(operand.role, Role::Def { .. })) {
         Err(form.fault("only the first operand can be a result"))
     } else if registers > MAX_REGISTER_INPUTS || count(Role::is_input) - registers > MAX_IMMEDIATES {
         Err(form.fault(format!(

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use super::policy::{Origin, Policy, Ruling, is_policy};
 use super::sexp::{Sexp, parse};
 use super::template::Templates;
-use super::{Example, InstId, Instruction, Isa, Purpose, Rule, Unsupported};
+use super::{Example, InstId, Instruction, Isa, Purpose, Rule, Unsupported, encoding};
 use crate::collections::Set;
 use crate::diagnostic::{Error, Fault, Result};
 
@@ -37,13 +38,42 @@ pub const GENERIC_RULES: &[File] = built_in!("rewrite-rules/generic":
     "floats.rules", "select.rules", "unsupported.rules",
 );
 
+pub struct Absent {
+    pub name: String,
+    /// With the instance's label, unless the whole rule is absent.
+    pub title: String,
+    pub reason: String,
+    pub offset: u32,
+}
+
+impl File {
+    fn is_users(&self) -> bool {
+        matches!(self.text, Cow::Owned(_))
+    }
+
+    /// The names that a `forbid` may use on account of this file.
+    pub fn rule_names(&self) -> Vec<String> {
+        let forms = parse(&self.text, 0).unwrap_or_default();
+        let calls = forms.iter().filter_map(Sexp::as_call);
+        let names = calls.flat_map(|(word, items)| {
+            if word == "retire" { items } else { &items[..items.len().min(Purpose::named(word).is_some().into())] }
+        });
+        names.filter_map(Sexp::as_atom).map(String::from).collect()
+    }
+}
+
 #[derive(Default)]
 pub struct RuleSet {
     pub isa: Isa,
     pub rules: Vec<Rule>,
     pub examples: Vec<Example>,
     pub unsupported: Vec<Unsupported>,
-    pub warnings: Vec<Fault>,
+    /// The rules and instances that the files have, and this target does not.
+    pub absent: Vec<Absent>,
+    /// What a user's `forbid` or `allow` names though no rule here has that name, with its offset.
+    pub unknown_names: Vec<(String, u32)>,
+    /// The generic rules that wait for an `allow` or a `forbid`.
+    pub unjudged: Vec<Fault>,
     /// Each file with the offset at which it starts: offsets run on from one file to the next.
     files: Vec<(u32, File)>,
 }
@@ -86,41 +116,76 @@ impl RuleSet {
         let arena = bumpalo::Bump::new();
         let first_added = files.iter().zip(&starts).find(|file| file.0.is_added).map_or(u32::MAX, |file| *file.1);
         let mut templates = Templates::new(&arena, first_added);
-        let is_users = |form: &Sexp<'_>| {
-            matches!(files[starts.partition_point(|&start| start <= form.offset) - 1].text, Cow::Owned(_))
+        let number = |offset: u32| starts.partition_point(|&start| start <= offset) - 1;
+        let is_users = |form: &Sexp<'_>| files[number(form.offset)].is_users();
+        let origin = |form: &Sexp<'_>| match number(form.offset) {
+            index if files[index].is_added => Origin::Added,
+            index if index < GENERIC_RULES.len() => Origin::Generic,
+            _ => Origin::Target,
         };
-        let purpose = |form: &Sexp<'_>| Purpose::named(form.as_call()?.0);
-        let is_unsupported = |form: &Sexp<'_>| matches!(form.as_call(), Some(("unsupported", _)));
-        for form in forms.iter().filter(|form| purpose(form).is_none() && !is_unsupported(form)) {
-            faults.extend(set.declare(&mut templates, form, is_users(form)).err());
+        let (mut rules, mut verdicts, mut gaps, mut pseudos) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for form in &forms {
+            match form.as_call() {
+                Some((word, items)) if let Some(purpose) = Purpose::named(word) => {
+                    rules.push((form, purpose, items.first().and_then(Sexp::as_atom).unwrap_or_default()))
+                }
+                Some((word, _)) if is_policy(word) => verdicts.push(form),
+                Some(("unsupported", _)) => gaps.push(form),
+                Some(("pseudo", names)) if origin(form) == Origin::Target => {
+                    pseudos.extend(names.iter().filter_map(Sexp::as_atom))
+                }
+                _ => faults.extend(set.declare(&mut templates, form, is_users(form)).err()),
+            }
         }
+        for record in set.isa.instructions.iter_mut().filter(|record| !files[number(record.offset)].is_added) {
+            let names_it =
+                |name: &&str| name.strip_suffix('*').map_or(*name == record.name, |stem| record.name.starts_with(stem));
+            record.is_pseudo = pseudos.iter().any(names_it);
+        }
+        faults.extend(encoding::check(&set.isa, |record| files[number(record.offset)].is_users()));
+        let (mut policy, known) =
+            (Policy::default(), rules.iter().map(|rule| (rule.2, origin(rule.0) == Origin::Added)).collect());
+        faults.extend(verdicts.into_iter().filter_map(|form| policy.add(form, origin(form), &known).err()));
         let mut names = Set::default();
-        let forbidden: Set<&str> = forms
-            .iter()
-            .filter_map(Sexp::as_call)
-            .filter(|form| form.0 == "forbid")
-            .flat_map(|form| form.1)
-            .filter_map(Sexp::as_atom)
-            .collect();
-        let is_forbidden = |form: &Sexp<'_>| {
-            form.as_call().and_then(|(_, items)| items.first()?.as_atom()).is_some_and(|name| forbidden.contains(name))
-        };
-        for (form, purpose) in
-            forms.iter().filter(|form| !is_forbidden(form)).filter_map(|form| Some((form, purpose(form)?)))
-        {
-            set.isa.prefers_added = is_users(form);
-            let added = set.add_rule(&templates, form, purpose, &mut names);
-            faults.extend(added.and_then(|()| if for_workbench { set.add_examples(form) } else { Ok(()) }).err());
+        for (form, purpose, name) in rules {
+            let reason = match policy.ruling(name, origin(form)) {
+                Ruling::Forbidden(reason) => format!("it is forbidden, since {reason}"),
+                Ruling::Unjudged => {
+                    let fault = Fault::nowhere(format!(
+                        "the generic rule `{name}` is left out, since nobody has judged it for this target"
+                    ));
+                    set.unjudged
+                        .push(fault.help(format!("once you have, add `(allow \"REASON\" {name})` to a rule file")));
+                    "no `allow` names it".into()
+                }
+                Ruling::Applies => {
+                    set.isa.prefers_added = is_users(form);
+                    let added = set.add_rule(&templates, form, purpose, &mut names);
+                    faults
+                        .extend(added.and_then(|()| if for_workbench { set.add_examples(form) } else { Ok(()) }).err());
+                    continue;
+                }
+            };
+            set.absent.push(Absent { name: name.into(), title: name.into(), reason, offset: form.offset });
         }
+        // A user's copy may lack a rule that a built-in file names.
+        let is_pristine = !files.iter().any(File::is_users);
+        set.unknown_names =
+            policy.unknown.drain(..).filter(|unknown| is_pristine || files[number(unknown.1)].is_users()).collect();
         set.isa.prefers_added = false;
-        for form in forms.iter().filter(|form| is_unsupported(form)) {
+        for form in gaps {
             faults.extend(set.add_unsupported(&templates, form).err());
         }
         faults.sort_by_key(Fault::offset);
-        drop((templates, names, forbidden));
+        drop((templates, names, policy, known));
         drop(forms);
         set.files = starts.into_iter().zip(files).collect();
         (set, faults)
+    }
+
+    /// The faults of the built-in instructions. Loading checks only a user's.
+    pub fn check_records(&self) -> Vec<Fault> {
+        encoding::check(&self.isa, |record| !self.file_at(record.offset).0.is_users())
     }
 
     /// The file that holds `offset`, and the offset within it.
@@ -181,7 +246,7 @@ impl RuleSet {
                     isa.features.push(name.atom()?.into());
                 }
             }
-            ("forbid", [reason, ..]) => drop(reason.text()?),
+
             ("level", [name, features @ ..]) => {
                 isa.levels.push((name.atom()?.into(), super::rule::features(isa, features)?))
             }
@@ -190,7 +255,8 @@ impl RuleSet {
                     let instruction = Instruction::read(isa, form, &instance.items)?;
                     // A user's name may be one that a later release builds in. It then hides that one from the user's rules.
                     let table = if is_users { &mut isa.added_by_name } else { &mut isa.by_name };
-                    if table.insert(instruction.name.clone(), InstId::new(isa.instructions.len())).is_some() {
+                    let id = InstId::new(isa.instructions.len());
+                    if *table.entry(instruction.name.clone()).or_insert(id) != id {
                         return Err(form.fault(format!("the instruction `{}` is defined twice", instruction.name)));
                     }
                     isa.instructions.push(instruction);
@@ -218,12 +284,28 @@ impl RuleSet {
         {
             return Err(name.fault(format!("there is already a rule named `{name}`")));
         }
+        let (count, absent) = (self.rules.len(), self.absent.len());
+        let name = items.first().and_then(Sexp::as_atom).unwrap_or_default();
+        let absence = |title: String, reason: &str| Absent {
+            name: name.into(),
+            title,
+            reason: reason.into(),
+            offset: form.offset,
+        };
         for instance in templates.instances(items, Some("example"))? {
             let label = instance.label.clone();
             let in_instance =
                 |fault: Fault| if label.is_empty() { fault } else { fault.note(format!("for `{label}`")) };
-            let rule = Rule::read(&self.isa, form, purpose, instance).map_err(in_instance)?;
-            self.rules.extend(rule.map(|rule| Rule { index: self.rules.len(), ..rule }));
+            match Rule::read(&self.isa, form, purpose, instance).map_err(in_instance)? {
+                Some(rule) if rule.has_registers(&self.isa) => {
+                    self.rules.push(Rule { index: self.rules.len(), ..rule })
+                }
+                Some(rule) => self.absent.push(absence(rule.title(), "no register holds one of its types")),
+                None => {}
+            }
+        }
+        if (count, absent) == (self.rules.len(), self.absent.len()) {
+            self.absent.push(absence(name.into(), "its `where` leaves no instance"));
         }
         Ok(())
     }

@@ -1,11 +1,13 @@
 //! The language of rule and instruction files: reading them, checking their types, and evaluating their expressions.
 
+mod encoding;
 mod example;
 mod expr;
 mod form;
 mod instruction;
 mod intrinsic;
 mod load;
+mod policy;
 mod registers;
 mod rule;
 mod sexp;
@@ -15,10 +17,10 @@ pub mod verify;
 
 pub use example::{Example, Expectation, Unsupported};
 pub use expr::{Environment, Expr, Kind, Query};
-pub use form::{Field, Form, Limit};
+pub use form::{Field, Form, Limit, deposit};
 pub use instruction::*;
 pub(crate) use load::built_in;
-pub use load::{File, GENERIC_RULES, RuleSet};
+pub use load::{Absent, File, GENERIC_RULES, RuleSet};
 pub use registers::*;
 pub use rule::*;
 pub use term::{MAX_VARIABLES, Sort, Variable};

@@ -94,7 +94,16 @@ impl Rule {
         immediate.any(&mut |expr| matches!(expr.kind, Kind::Variable(index) if self.variables[index].sort == Sort::Anchor(Op::Slot)))
     }
 
-    /// Returns `None` for an instance that its `where` clause, or a type that the target lacks, rules out.
+    pub(super) fn has_registers(&self, isa: &Isa) -> bool {
+        let mut lacks = |expr: &Expr| {
+            matches!(expr.kind, Kind::Op(_) | Kind::Variable(_))
+                && expr.ty != Ty::Effect
+                && isa.registers.bank_of(expr.ty).is_none()
+        };
+        !self.pattern.any(&mut lacks) && !self.result.any(&mut lacks)
+    }
+
+    /// Returns `None` for an instance that its `where` clause rules out.
     pub(super) fn read(isa: &Isa, form: &Sexp<'_>, purpose: Purpose, instance: Instance<'_>) -> Result<Option<Self>> {
         let items = &instance.items;
         let arrow_at = items.iter().position(|item| matches!(item.as_atom(), Some("=>" | "~>")));
@@ -133,16 +142,14 @@ impl Rule {
             terms.anchor_of(&guard, condition)?;
             guards.push(guard);
         }
-        let mut held = true;
         for side in [&pattern, &result] {
-            side.visit(&mut |expr| match expr.kind {
-                Kind::Inst(id) => requires = requires.with(isa[id].requires),
-                Kind::Op(_) => held &= expr.ty == Ty::Effect || isa.registers.bank_of(expr.ty).is_some(),
-                Kind::Variable(_) => held &= isa.registers.bank_of(expr.ty).is_some(),
-                _ => {}
+            side.visit(&mut |expr| {
+                if let Kind::Inst(id) = expr.kind {
+                    requires = requires.with(isa[id].requires)
+                }
             });
         }
-        Ok(held.then_some(Self {
+        Ok(Some(Self {
             index: 0,
             name: items[0].atom()?.into(),
             purpose,

@@ -13,8 +13,8 @@ use super::node::{Head, Node};
 use super::positions::{Position, Positions};
 use super::seed::Graph;
 use crate::diagnostic::Fault;
-use crate::ops::{Op, Ty};
-use crate::rules::Isa;
+use crate::ops::{Op, Shape, Ty};
+use crate::rules::{Isa, Role};
 use crate::scalar::{Function, Statement, Value};
 
 const UNSEEN: u32 = u32::MAX;
@@ -35,8 +35,8 @@ pub struct Class {
     /// How many uses it has in the source.
     pub uses: u32,
     pub last_use: Position,
-    /// It is another value plus a number.
-    pub is_displaced: bool,
+    /// It is an offset from another value, a comparison or an extension, which a selector repeats in each user.
+    pub is_foldable: bool,
     /// How many operations of the source compute it and nothing else.
     pub exclusive_ops: u32,
     /// What one unit of cost weighs in this class.
@@ -65,7 +65,7 @@ impl Candidates {
         let egraph = &graph.egraph;
         let class_of = |value: Value| graph.classes[value].map(|id| usize::from(egraph.find(id)));
         let mut roots = roots(function, positions);
-        let mut walk = Walk::new(egraph, isa);
+        let mut walk = Walk::new(egraph, isa, function.surroundings.habits.verified);
         for root in &mut roots {
             root.class = walk.number(class_of(root.value).expect("the skeleton's values are in the graph"));
         }
@@ -162,10 +162,23 @@ fn roots(function: &Function, positions: &Positions) -> Vec<Root> {
     roots
 }
 
+/// Whether a class is another value plus a number.
+fn is_displaced(graph: &EGraph, id: Id) -> bool {
+    let is_number = |child: Id| graph[child].data.ops & (Op::Const.bit() | Op::PatchedShort.bit()) != 0;
+    let is_other = |child: Id| graph.find(child) != graph.find(id);
+    graph[id].iter().any(|node| node.op() == Some(Op::Add) && node.any(is_number) && node.all(is_other))
+}
+
+fn is_foldable(graph: &EGraph, id: Id) -> bool {
+    let is_cheap = |op: Op| op.shape() == Shape::IntCompare || matches!(op, Op::Zext | Op::Sext | Op::ZextNonneg);
+    is_displaced(graph, id) || graph[id].iter().filter_map(Node::op).any(is_cheap)
+}
+
 /// Tarjan's search for strongly connected components, on an explicit stack.
 struct Walk<'a> {
     graph: &'a EGraph,
     isa: &'a Isa,
+    is_verified: bool,
     classes: Vec<Class>,
     candidates: Vec<Candidate>,
     /// By e-class id: the final number, and the lowest place on `open` that the class reaches.
@@ -175,11 +188,12 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(graph: &'a EGraph, isa: &'a Isa) -> Self {
+    fn new(graph: &'a EGraph, isa: &'a Isa, is_verified: bool) -> Self {
         let unseen = vec![UNSEEN; graph.nodes().len()];
         Self {
             graph,
             isa,
+            is_verified,
             classes: Vec::new(),
             candidates: Vec::new(),
             numbers: unseen.clone(),
@@ -232,10 +246,24 @@ impl<'a> Walk<'a> {
                 && node.site <= class.data.available
                 && node.all(|child| child != class.id && graph[child].data.available <= class.data.available)
         };
-        self.candidates.extend(class.nodes.iter().filter(is_usable).map(|&node| Candidate { node, cost: 0 }));
+        // A verifier refuses an access to the context through a pointer that has been moved. So wherever an access can
+        // hold the offset itself, no other is legal.
+        let has_moved_base = |node: &Node| self.base_of(node).map(|base| is_displaced(graph, base));
+        let can_hold_offset =
+            self.is_verified && class.nodes.iter().filter(is_usable).any(|node| has_moved_base(node) == Some(false));
+        let is_legal = |node: &&Node| !can_hold_offset || has_moved_base(node) != Some(true);
+        let legal: SmallVec<[Node; 8]> = class.nodes.iter().filter(is_usable).filter(is_legal).copied().collect();
+        self.candidates.extend(legal.into_iter().map(|node| Candidate { node, cost: 0 }));
         self.lowest[id] = self.open.len() as u32;
         self.open.push((id, first..self.candidates.len()));
         (self.open.len() - 1, first, 0)
+    }
+
+    /// The register that an access takes its address from.
+    fn base_of(&self, node: &Node) -> Option<Id> {
+        let Head::Inst(id) = node.head else { return None };
+        let before = &self.isa[id].operands[..self.isa[id].address_operand()?];
+        node.children().get(before.iter().filter(|operand| matches!(operand.role, Role::Use { .. })).count()).copied()
     }
 
     fn leave(&mut self, place: usize) {
@@ -247,15 +275,13 @@ impl<'a> Walk<'a> {
             self.numbers[id] = self.classes.len() as u32;
             let (id, origins) = (Id::from(id), SmallVec::new());
             let available = self.graph[id].data.available;
-            let is_number = |child: Id| self.graph[child].data.ops & (Op::Const.bit() | Op::PatchedShort.bit()) != 0;
-            let is_displaced = self.graph[id].iter().any(|node| node.op() == Some(Op::Add) && node.any(is_number));
             self.classes.push(Class {
                 candidates,
                 cycle: cycle.clone(),
                 available,
                 origins,
                 uses: 0,
-                is_displaced,
+                is_foldable: is_foldable(self.graph, id),
                 last_use: Position::ANYWHERE,
                 exclusive_ops: 0,
                 weight: 0.0,

@@ -18,8 +18,6 @@ const ACROSS_CALL: f32 = 0.1;
 const TIED_COPY: f32 = 0.8;
 /// A library call also moves its arguments and disturbs the registers around it.
 const LIBRARY_CALL: f32 = 4.0;
-/// A verifier refuses an access to the context through a pointer that has been moved.
-const DISPLACED_BASE: f32 = 4.0;
 const SHORT_FORM_SHARE: f32 = 0.7;
 /// An extender takes a slot, but adds no latency.
 const EXTENDER_TIME: f32 = 0.5;
@@ -53,19 +51,6 @@ pub fn price(candidates: &mut Candidates, positions: &Positions, surroundings: &
             // Layout can mostly turn a long branch into its short opposite.
             if instruction.words.len() > 1 && !instruction.inverses.is_empty() {
                 extra -= INVERTED_BRANCH;
-            }
-            if let Some(base) =
-                instruction.effect.filter(|_| surroundings.habits.verified).and_then(|_| instruction.address_operand())
-            {
-                let before = instruction.operands[..base]
-                    .iter()
-                    .filter(|operand| matches!(operand.role, Role::Use { .. }))
-                    .count();
-                extra += if node.operands().nth(before).is_some_and(|base| classes[base].is_displaced) {
-                    DISPLACED_BASE
-                } else {
-                    0.0
-                };
             }
             let registers = instruction
                 .operands

@@ -36,7 +36,11 @@ pub fn extract(candidates: &Candidates, strategy: Strategy) -> Result<Choices, V
 fn munch_price(class: &Class, cost: f64, users: u32) -> f64 {
     match class.origins.first() {
         Some(_) if class.available == Position::ANYWHERE => cost,
-        Some(_) if users > 1 => 0.0,
+        Some(_) if users > 1 => {
+            let v = |n: &str| std::env::var(n).ok().and_then(|v| v.parse::<f64>().ok()).unwrap_or(0.0);
+            static P: std::sync::OnceLock<[f64; 2]> = std::sync::OnceLock::new();
+            P.get_or_init(|| [v("P0"), v("P1")])[usize::from(class.is_foldable)] * f64::from(UNIT * class.weight)
+        }
         Some(_) => f64::from(class.exclusive_ops) * f64::from(UNIT * class.weight),
         None => cost,
     }

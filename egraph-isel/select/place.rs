@@ -52,6 +52,7 @@ struct Placer<'a> {
     positions: &'a Positions,
     goal: Goal,
     saves_for_free: bool,
+    is_verified: bool,
 }
 
 pub fn place(
@@ -65,6 +66,7 @@ pub fn place(
         positions,
         goal: function.surroundings.goal,
         saves_for_free: function.surroundings.habits.saves_for_free,
+        is_verified: function.surroundings.habits.verified,
     };
     let node_of = |class: usize| graph.candidates[choices[class]].node;
     let mut uses: Vec<SmallVec<[Use; 2]>> = vec![SmallVec::new(); graph.classes.len()];
@@ -184,7 +186,9 @@ impl Placer<'_> {
         let positions = self.positions;
         let mut groups = if uses.len() == 1 { vec![self.group(&uses)] } else { self.under_leaders(&uses, origins) };
         let region = positions.region(groups[0].position);
-        if origins.is_empty() || groups.iter().all(|group| positions.region(group.position) == region) {
+        // Above a test, a value would be made of operands that a verifier has no bounds for yet.
+        let may_rise = !self.is_verified;
+        if may_rise && (origins.is_empty() || groups.iter().all(|group| positions.region(group.position) == region)) {
             groups = self.join(groups);
         }
         let mut origins: SmallVec<[Position; 2]> = origins.into();

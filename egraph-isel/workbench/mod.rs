@@ -47,8 +47,8 @@ fn refuted(rule: &Rule, counterexample: Counterexample) -> Outcome {
     Outcome::Failed(fault, Some(counterexample))
 }
 
-/// Evaluates both sides of each rule, and runs the examples of those that hold.
-pub fn test(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
+/// Evaluates both sides of each rule.
+pub fn evaluate(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
     let evaluate = |&rule: &&Rule| {
         let outcome = match verify::test(&Claim::of(rule, &set.isa), seed) {
             Tested::Holds(_) => Outcome::Passed,
@@ -61,7 +61,12 @@ pub fn test(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
         };
         Finding::of(rule, outcome)
     };
-    let mut findings: Vec<Finding> = rules.par_iter().map(evaluate).collect();
+    rules.par_iter().map(evaluate).collect()
+}
+
+/// The same, and then the examples.
+pub fn test(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
+    let mut findings = evaluate(set, rules, seed);
     // A false rule would make the e-graph, and so the examples, meaningless.
     if findings.iter().all(|finding| matches!(finding.outcome, Outcome::Passed)) {
         findings.extend(examples::run(set, rules));
@@ -70,7 +75,6 @@ pub fn test(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
 }
 
 pub fn prove(set: &RuleSet, rules: &[&Rule], prover: &Prover) -> Result<Vec<Finding>> {
-    Prover::check_installed()?;
     let outcome = |rule: &Rule| {
         let claim = Claim::of(rule, &set.isa);
         let applies = match verify::test(&claim, 0) {

@@ -40,6 +40,11 @@ impl Abi for Bpf<'_> {
         }
     }
 
+    fn transform(&self, function: &mut Function) {
+        super::bounds::hide_untracked(function);
+        super::bounds::use_tested_copies(function);
+    }
+
     fn locate_arguments(&self, parts: &[Part]) -> Result<Arguments> {
         let mut places = self.places("r1 r2 r3 r4 r5");
         if parts.len() > places.len() {

@@ -1,6 +1,7 @@
 //! eBPF in both byte orders, from `-mcpu=v1` to `v4`.
 
 mod abi;
+mod bounds;
 mod btf;
 mod frame;
 mod probe;
@@ -17,7 +18,7 @@ use crate::target::{BackEnd, Description, Native, Processor, Target};
 pub const DESCRIPTION: Description = Description {
     names: &["bpfel", "bpfeb", "bpf"],
     instructions: built_in!("targets/bpf": "registers.isa", "arithmetic.isa", "memory.isa", "control.isa"),
-    rules: built_in!("rewrite-rules/bpf": "policy.rules", "arithmetic.rules", "control.rules", "memory.rules"),
+    rules: built_in!("rewrite-rules/bpf": "policy.rules", "allowed.rules", "arithmetic.rules", "control.rules", "memory.rules"),
     extension: (&[], &[]),
     requests: include_str!("requests.txt"),
     build,

@@ -7,7 +7,7 @@ use crate::graph::BlockId;
 use crate::machine::Operand::{Immediate, Register as Reg};
 use crate::machine::{Bundler, Encoded, Fixup, Guard, HardwareLoop, Inst, Opcode, Operand};
 use crate::ops::Op;
-use crate::rules::{Field, Limit, Role};
+use crate::rules::{Field, Limit, Role, deposit};
 use crate::scalar::{Surroundings, Symbol};
 
 const EXTENDER_FIELD: u32 = 0x0fff_3fff;
@@ -27,11 +27,6 @@ const THREAD_RELOCATIONS: [(u32, u32); 3] = [(76, 75), (82, 80), (84, 83)];
 
 /// Misaligned, so that a load from it faults.
 const CRASH_ADDRESS: i64 = -2;
-
-/// Spreads the low bits of `value` over the ones of `mask`.
-pub fn deposit(value: u32, mask: u32) -> u32 {
-    (0..32).filter(|bit| mask >> bit & 1 != 0).zip(0..).map(|(bit, from)| (value >> from & 1) << bit).sum()
-}
 
 impl Hexagon<'_> {
     fn formed<'a>(&'a self, members: &[&'a Inst]) -> Packet<'a> {

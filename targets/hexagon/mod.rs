@@ -22,7 +22,7 @@ pub const DESCRIPTION: Description = Description {
     names: &["hexagon"],
     instructions: built_in!("targets/hexagon":
         "registers.isa", "arithmetic.isa", "bits.isa", "pairs.isa", "predicates.isa", "float.isa", "memory.isa",
-        "control.isa", "guarded.isa", "halves.isa", "lanes.isa", "circular.isa", "threads.isa",
+        "control.isa", "guarded.isa", "halves.isa", "lanes.isa", "circular.isa", "threads.isa", "pseudos.isa",
     ),
     rules: built_in!("rewrite-rules/hexagon":
         "arithmetic.rules", "bits.rules", "extension.rules", "pairs.rules", "compare.rules", "memory.rules",

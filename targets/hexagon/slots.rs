@@ -89,7 +89,7 @@ impl Hexagon<'_> {
         let first =
             half.inst.operands.iter().enumerate().find_map(|(index, operand)| Some((index, operand.as_immediate()?)));
         first.map_or(0, |(index, value)| {
-            super::encode::deposit(value as u32, half.form.mask(crate::rules::Field::Operand(index)))
+            crate::rules::deposit(value as u32, half.form.mask(crate::rules::Field::Operand(index)))
         })
     }
 

@@ -36,8 +36,10 @@ struct Generator {
     names: usize,
     steps_left: usize,
     attributes: &'static str,
-    /// The target has floats, and a library.
+        /// The target has floats, integers of any width and any number of arguments.
     is_rich: bool,
+    /// The target has a library, for what its instructions do not do.
+    has_library: bool,
 }
 
 /// A module whose `@test` computes from `@in` and leaves its results in `@out`.
@@ -59,6 +61,7 @@ pub fn program(triple: &str, seed: u64, size: usize) -> String {
         names: 0,
         steps_left: size,
         is_rich: triple != "bpfel",
+has_library: !["bpfel", "nvptx64"].contains(&triple),
         attributes,
     };
     generator.statements(size, 0);
@@ -234,6 +237,7 @@ impl Generator {
         ]);
         match op {
             _ if bits == 1 => op = self.pick(&["add", "sub", "mul", "and", "or", "xor"]),
+                        "udiv" | "sdiv" | "urem" | "srem" | "sdiv exact" if bits > 64 && !self.has_library => op = "mul",
             "shl" | "lshr" | "ashr" if self.random.random() => right = self.random.random_range(0..bits).to_string(),
             "shl" | "lshr" | "ashr" => right = self.temporary(format!("and {ty} {right}, {}", (1 << bits.ilog2()) - 1)),
             "udiv" | "sdiv" | "urem" | "srem" if right.starts_with('%') || right == "0" || right == "-1" => {
@@ -366,7 +370,7 @@ impl Generator {
 
     /// Calls a new function that stores its parameters and returns one of them.
     fn call(&mut self) {
-        let (name, count) = (self.name(), self.pick(&[1, 2, 3, 5, 12]));
+        let (name, count) = (self.name(), self.pick(&[1, 2, 3, 5, if self.is_rich { 12 } else { 4 }]));
         let (mut params, mut args, mut stores) = (Vec::new(), Vec::new(), String::new());
         for index in 0..count {
             let ty = self.any_type();

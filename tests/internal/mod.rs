@@ -12,6 +12,7 @@ mod packets;
 mod prover;
 mod ptx;
 mod random;
+mod requests;
 mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
@@ -24,4 +25,14 @@ fn built_in(target: &str) -> crate::rules::RuleSet {
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+#[test]
+fn built_in_files_are_whole_and_judged() {
+    for target in crate::targets::ALL {
+        let set = built_in(target.names[0]);
+        let faults = set.check_records().into_iter().chain(set.unjudged.clone());
+        support::assert_all(faults.map(|fault| Err(set.locate(fault).to_string())));
+        assert_eq!(set.unknown_names, []);
+    }
 }

@@ -126,7 +126,7 @@ fn normalised(statement: &str) -> Option<String> {
 #[ignore = "needs llvm-mc; `tests/run` runs it"]
 fn hexagon() {
     let isa = &super::built_in("hexagon").isa;
-    let target = (crate::cli::find_target("hexagon").unwrap().0.build)(isa, "hexagon");
+    let target = (crate::cli::find_target("hexagon").unwrap().0.build)(isa, "hexagon", &Default::default());
     let (bundler, mut texts, mut words) =
         (target.back_end().native().unwrap().bundler().unwrap(), Vec::new(), Vec::new());
     for (index, members) in packets(isa, bundler).iter().enumerate() {

@@ -44,7 +44,7 @@ fn z3_agrees_with_the_evaluator() {
             }
         }
         assert!(
-            matches!(Prover { seconds: 60, cache: None }.prove(&claim, true).unwrap(), Verdict::Proven),
+            matches!(Prover::new(60, None).unwrap().prove(&claim, true).unwrap(), Verdict::Proven),
             "{}",
             op.name()
         );
@@ -101,9 +101,10 @@ fn catches_mutants() {
     let set = super::built_in("loongarch64");
     let first_instances = set.rules.chunk_by(|one, other| one.name == other.name).map(|instances| &instances[0]);
     let all: Vec<(&str, Rule)> = first_instances.flat_map(mutants).collect();
+    let prover = Prover::new(1, None).unwrap();
     let judge = |(kind, rule): &(&'static str, Rule)| {
         let claim = Claim::of(rule, &set.isa);
-        let verdict = match (Prover { seconds: 1, cache: None }).prove(&claim, claim.assumptions.is_empty()).unwrap() {
+        let verdict = match prover.prove(&claim, claim.assumptions.is_empty()).unwrap() {
             Verdict::Refuted(_) | Verdict::Vacuous => "caught",
             Verdict::Undecided(_) => "undecided",
             Verdict::Proven => {

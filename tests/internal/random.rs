@@ -10,14 +10,6 @@ use crate::ir::interpret::Stop;
 /// `quickcheck` shrinks `size`, which gives a shorter program with the same beginning.
 fn agrees_with_the_interpreter(triple: &str, seed: u64, size: u8) -> TestResult {
     let source = program(triple, seed, size.into());
-    let is_beyond_target = |options: &crate::Options| {
-        let limits = ["at most 5 arguments", "allows 512", "no library", "mulh`", "`frem`"];
-        let compiled = crate::compile("test.ll", source.as_bytes(), options);
-        compiled.is_err_and(|error| limits.iter().any(|limit| error.message().contains(limit)))
-    };
-    if ["bpfel", "nvptx64"].contains(&triple) && variants(triple, seed).iter().any(is_beyond_target) {
-        return TestResult::discard();
-    }
     let expected = match interpreted(&source) {
         Ok(bytes) => bytes,
         Err(Stop::Undefined(_)) => return TestResult::discard(),

@@ -117,7 +117,7 @@ impl<'m> Thread<'m> {
     fn transfer(&mut self, own: &Activation<'_>, transfer: &Transfer, inputs: &[u64], outputs: usize) -> Vec<u64> {
         match *transfer {
             Transfer::Parameter { index, offset, ty } => vec![self.read(own.params[index] + offset, ty.bytes())],
-            Transfer::ParameterAddress(index) => vec![own.params[index]],
+            Transfer::ParameterAddress { index, .. } => vec![own.params[index]],
             Transfer::Result { offset, ty } => {
                 self.write(own.result + offset, ty.bytes(), inputs[0]);
                 Vec::new()

@@ -75,10 +75,15 @@ pub fn crate_sources(name: &str, version: &str) -> PathBuf {
 
 /// Links an object against musl, and returns the program.
 pub fn link(architecture: &str, object: &Path) -> PathBuf {
+    link_with(architecture, object, &[])
+}
+
+pub fn link_with(architecture: &str, object: &Path, flags: &[&str]) -> PathBuf {
     let (program, runtime) = (object.with_extension("elf"), unpacked(&format!("{architecture}-runtime")));
     let libraries = std::fs::read_dir(&runtime).unwrap().map(|entry| entry.unwrap().path());
     run(Command::new("ld.lld-22")
         .args(["-static", "--eh-frame-hdr", "-S"])
+        .args(flags)
         .arg(object)
         .args(libraries)
         .arg("-o")

@@ -105,9 +105,9 @@ fn follow_plan(clang: &Step, words: &[String], own: &[String], folder: &Path) ->
     let flags: &[&str] =
         if std::io::stderr().is_terminal() && !is_plain { &["-###", "-fcolor-diagnostics"] } else { &["-###"] };
     let plan = Plan::ask(with_flags(clang, flags), folder).map_err(|error| cannot_run(clang, error))?;
-    let is_lto = |step: &Step| step.0.iter().any(|word| word.starts_with("-flto=") || word.starts_with("-plugin-opt="));
-    if plan.steps.iter().any(is_lto) {
-        return Err(Error::plain("`-flto` needs clang's own code generator, and is not supported"));
+    // Such a plan has no step of clang's that generates code: the linker would.
+    if let Some(flag) = plan.steps.iter().flat_map(|step| &step.0).find(|word| word.starts_with("-flto=")) {
+        return Err(Error::plain(format!("`{flag}` needs clang's own code generator, and is not supported")));
     }
     if plan.is_valid && (has(DRIVER_ONLY) || plan.steps.iter().all(|step| step.action().is_none())) {
         return Ok(None);

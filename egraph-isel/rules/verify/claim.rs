@@ -9,11 +9,17 @@
 use crate::ops::{Op, Shape, Ty};
 use crate::rules::{Arrow, Expr, Isa, Kind, Query, Role, Rule, Sort};
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Unknown {
     pub name: String,
     pub ty: Ty,
     pub role: UnknownRole,
+}
+
+impl Unknown {
+    pub fn is_input(&self) -> bool {
+        matches!(self.role, UnknownRole::Input | UnknownRole::Constant)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,13 +35,14 @@ pub enum UnknownRole {
 }
 
 /// Two things that must be equal.
+#[derive(PartialEq)]
 pub struct Obligation {
     pub what: &'static str,
     pub left: Expr,
     pub right: Expr,
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Claim {
     pub unknowns: Vec<Unknown>,
     /// When the rule applies.

@@ -1,4 +1,4 @@
-//! Asks Z3, and remembers its answers by the content of the question.
+//! Asks Z3, and remembers its proofs by the solver and the content of the question.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -17,11 +17,14 @@ use crate::diagnostic::{Fault, Result};
 const FIRST_ATTEMPT: Duration = Duration::from_millis(250);
 /// Into how many questions the cases of one claim are divided.
 const CASE_GROUPS: usize = 64;
+const PROVEN: &[u8] = b"proven";
 
 pub struct Prover {
     /// The limit on each attempt.
-    pub seconds: u32,
-    pub cache: Option<PathBuf>,
+    seconds: u32,
+    cache: Option<PathBuf>,
+    /// What tells this solver from any other.
+    solver: String,
 }
 
 pub enum Verdict {
@@ -42,8 +45,12 @@ enum Answer {
 
 impl Prover {
     /// Fails, with a hint, if Z3 cannot be run.
-    pub fn check_installed() -> Result<()> {
-        Command::new("z3").arg("--version").output().map(drop).map_err(cannot_run)
+    pub fn new(seconds: u32, cache: Option<PathBuf>) -> Result<Self> {
+        let version = Command::new("z3").arg("--version").output().map_err(cannot_run)?.stdout;
+        let path = which::which("z3").map_err(|error| cannot_run(std::io::Error::other(error)))?;
+        let file = path.metadata().map_err(cannot_run)?;
+        let solver = format!("{version:?} {path:?} {} {:?}", file.len(), file.modified().ok());
+        Ok(Self { seconds, cache, solver })
     }
 
     /// `applies` says that an input which satisfies the guards is already known.
@@ -77,26 +84,21 @@ impl Prover {
     fn remembered(&self, claim: &Claim) -> Result<Answer> {
         let digest = Sha256::new()
             .chain_update(env!("CARGO_PKG_VERSION"))
+            .chain_update(&self.solver)
             .chain_update(script(claim, Question::Fails))
             .finalize();
         let entry = self
             .cache
             .as_ref()
             .map(|folder| folder.join(digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>()));
-        let remembered = entry.as_ref().and_then(|entry| std::fs::read_to_string(entry).ok()).unwrap_or_default();
-        // A time-out is remembered with its limit, so that a longer one tries again.
-        match remembered.parse::<u32>() {
-            _ if remembered == "proven" => return Ok(Answer::Unsatisfiable),
-            Ok(seconds) if seconds >= self.seconds => return Ok(Answer::Unknown),
-            _ => {}
+        if entry.as_ref().is_some_and(|entry| std::fs::read(entry).is_ok_and(|memo| memo == PROVEN)) {
+            return Ok(Answer::Unsatisfiable);
         }
         let answer = self.search(claim)?;
-        if let (Some((folder, entry)), Answer::Unsatisfiable | Answer::Unknown) =
-            (self.cache.as_ref().zip(entry), &answer)
-        {
-            let memo = if answer == Answer::Unknown { self.seconds.to_string() } else { "proven".into() };
+        // Only a proof is kept: a time-out may be due to a busy machine, and would hide a later refutation.
+        if let (Some((folder, entry)), Answer::Unsatisfiable) = (self.cache.as_ref().zip(entry), &answer) {
             // The cache only saves time, so one that cannot be written is no error.
-            let _ = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(entry, memo));
+            let _ = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(entry, PROVEN));
         }
         Ok(answer)
     }
@@ -143,25 +145,40 @@ impl Prover {
 }
 
 fn ask(claim: &Claim, question: Question, limit: Duration) -> Result<Answer> {
+    let asked = format!("{}(check-sat)\n", script(claim, question));
+    // Asking for values where there are none is an error, and no answer is taken from a run that has one.
+    match run(&asked, limit)?.trim_end() {
+        "unsat" => return Ok(Answer::Unsatisfiable),
+        "unknown" | "timeout" => return Ok(Answer::Unknown),
+        "sat" => {}
+        other => return Err(unexpected(other)),
+    }
     let values: String = (0..claim.unknowns.len()).map(|index| format!("(get-value (u{index}))\n")).collect();
-    let output = run(&format!("{}(check-sat)\n{values}", script(claim, question)), limit).map_err(cannot_run)?;
-    let mut lines = output.lines();
-    let model = match lines.next() {
-        Some("unsat") => return Ok(Answer::Unsatisfiable),
-        Some("unknown" | "timeout") => return Ok(Answer::Unknown),
-        Some("sat") => lines.map(value).collect::<Option<Vec<u64>>>(),
-        _ => None,
-    };
+    // It has been found once, so it may take longer.
+    let output = run(&(asked + &values), 4 * limit + Duration::from_secs(10))?;
+    let model = output.strip_prefix("sat\n").and_then(|lines| lines.lines().map(value).collect::<Option<Vec<u64>>>());
     model.filter(|values| values.len() == claim.unknowns.len()).map(Answer::Model).ok_or_else(|| unexpected(&output))
 }
 
 /// Z3 does not always notice its soft limit, so a hard one follows.
-fn run(script: &str, limit: Duration) -> std::io::Result<String> {
+fn run(script: &str, limit: Duration) -> Result<String> {
     let limits = [format!("-t:{}", limit.as_millis()), format!("-T:{}", limit.as_secs() + 1)];
-    let mut z3 = Command::new("z3").arg("-in").args(limits).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let mut z3 = Command::new("z3")
+        .arg("-in")
+        .args(limits)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .map_err(cannot_run)?;
     // If it stops reading, its output says why.
     let _ = z3.stdin.take().map(|mut input| input.write_all(script.as_bytes()));
-    Ok(String::from_utf8_lossy(&z3.wait_with_output()?.stdout).into_owned())
+    let done = z3.wait_with_output().map_err(cannot_run)?;
+    let output = String::from_utf8_lossy(&done.stdout).into_owned();
+    if done.status.success() || output == "timeout\n" {
+        Ok(output)
+    } else {
+        Err(Fault::nowhere(format!("Z3 failed ({}): {output}", done.status)))
+    }
 }
 
 /// Reads `((u0 #x1f))`.

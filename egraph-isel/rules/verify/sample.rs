@@ -1,13 +1,21 @@
 //! Tests a claim by evaluating it: on edge values, then on seeded inputs that are steered to satisfy its guards.
 
+use std::collections::BTreeSet;
+
 use quickcheck::{Arbitrary, Gen};
 
 use super::claim::{Claim, Counterexample, Unknown, UnknownRole};
-use crate::ops::Ty;
-use crate::rules::Kind;
+use crate::collections::index_of;
+use crate::ops::{Op, Shape, Ty};
+use crate::rules::{Expr, Kind};
 
 const EDGE_CASES: usize = 400;
 const RANDOM_CASES: usize = 300;
+/// How many of those are also moved to where a comparison changes, and how many to each number that the rule names.
+const VARIED_CASES: usize = 12;
+const SWEPT_CASES: usize = 2;
+/// The most literals that are combined in pairs.
+const PAIRED_LITERALS: usize = 8;
 /// How many inputs are drawn in all, and for one case, while looking for those that satisfy the guards.
 const MOST_DRAWS: usize = 400_000;
 const DRAWS_FOR_A_CASE: usize = 4000;
@@ -91,7 +99,7 @@ pub fn test(claim: &Claim, seed: u64) -> Tested {
         Tested::NeverApplies => 0,
         failure => return failure,
     };
-    let mentioned = |assumption: &crate::rules::Expr| {
+    let mentioned = |assumption: &Expr| {
         (0..claim.unknowns.len())
             .filter(|&index| assumption.any(&mut |expr| expr.kind == Kind::Variable(index)))
             .collect()
@@ -99,14 +107,7 @@ pub fn test(claim: &Claim, seed: u64) -> Tested {
     let mentioned: Vec<Vec<usize>> = claim.assumptions.iter().map(mentioned).collect();
     let (mut source, mut draws) = (Gen::from_size_and_seed(256, seed), 0);
     // A guard may want one number that no shape would hit.
-    let mut named = Vec::new();
-    for assumption in &claim.assumptions {
-        assumption.visit(&mut |expr| {
-            if let Kind::Literal(bits) = expr.kind {
-                named.extend([bits, bits.wrapping_add(1), bits.wrapping_sub(1), bits.wrapping_neg(), !bits]);
-            }
-        });
-    }
+    let named = Vec::from_iter(literals(&claim.assumptions).into_iter().flat_map(neighbours));
     let draw = |source: &mut Gen, unknown: &Unknown| match (
         unknown.role,
         source.choose(&BYTES).copied(),
@@ -116,6 +117,7 @@ pub fn test(claim: &Claim, seed: u64) -> Tested {
         (UnknownRole::Input | UnknownRole::Constant, Some(0..32), Some(&bits)) => bits & unknown.ty.mask(),
         _ => interesting(source, unknown.ty),
     };
+    let mut varied = 0;
     for _ in 0..RANDOM_CASES {
         let mut values: Vec<u64> = claim.unknowns.iter().map(|unknown| draw(&mut source, unknown)).collect();
         // Draws again only for what a failing guard looks at.
@@ -127,6 +129,12 @@ pub fn test(claim: &Claim, seed: u64) -> Tested {
                 if claim.refute(&values).is_some() {
                     return shrink(claim, values);
                 }
+                if varied < VARIED_CASES
+                    && let Some(failing) = vary(claim, &values, varied < SWEPT_CASES)
+                {
+                    return shrink(claim, failing);
+                }
+                varied += 1;
                 passed += 1;
                 break;
             };
@@ -137,14 +145,69 @@ pub fn test(claim: &Claim, seed: u64) -> Tested {
     if passed == 0 { Tested::NeverApplies } else { Tested::Holds(passed) }
 }
 
+fn literals<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<u64> {
+    let mut found = Vec::new();
+    for expr in exprs {
+        expr.visit(&mut |expr| {
+            if let Kind::Literal(bits) = expr.kind {
+                index_of(&mut found, expr.ty.signed(bits) as u64);
+            }
+        });
+    }
+    found
+}
+
+fn neighbours(bits: u64) -> [u64; 5] {
+    [bits, bits.wrapping_add(1), bits.wrapping_sub(1), bits.wrapping_neg(), !bits]
+}
+
+/// Changes one input of a case at a time to where the sides may part: to each number that they name, and by as much as
+/// makes the operands of one of their comparisons meet. Returns the first case that fails.
+fn vary(claim: &Claim, values: &[u64], sweeps: bool) -> Option<Vec<u64>> {
+    let sides = || claim.obligations.iter().flat_map(|obligation| [&obligation.left, &obligation.right]);
+    let mut numbers = if sweeps { literals(sides()) } else { Vec::new() };
+    let paired = Vec::from_iter(numbers.iter().copied().filter(|&bits| bits != 0).take(PAIRED_LITERALS));
+    for (one, other) in paired.iter().flat_map(|&one| paired.iter().map(move |&other| (one, other))) {
+        numbers.extend([one.wrapping_mul(other), one / other, one | other]);
+        numbers.extend((other < 64).then(|| [one << other, one >> other]).into_iter().flatten());
+    }
+    let mut gaps = Vec::new();
+    for side in sides() {
+        side.visit(&mut |expr| {
+            let compares = |op: Op| {
+                matches!(op.shape(), Shape::IntCompare | Shape::FloatCompare)
+                    || matches!(op, Op::UMin | Op::UMax | Op::SMin | Op::SMax)
+            };
+            if let (true, [left, right]) = (expr.op().is_some_and(compares), &expr.args[..]) {
+                let [left, right] = [left, right].map(|operand| operand.evaluate(&mut { values }).unwrap_or(0));
+                index_of(&mut gaps, (left.wrapping_sub(right), left ^ right));
+            }
+        });
+    }
+    let mut trial = values.to_vec();
+    for (index, unknown) in claim.unknowns.iter().enumerate().filter(|(_, unknown)| unknown.is_input()) {
+        let old = values[index];
+        let meeting = gaps.iter().flat_map(|&(gap, flips)| [old.wrapping_add(gap), old.wrapping_sub(gap), old ^ flips]);
+        let tried: BTreeSet<u64> =
+            numbers.iter().copied().chain(meeting).flat_map(neighbours).map(|bits| bits & unknown.ty.mask()).collect();
+        for value in tried {
+            trial[index] = value;
+            if claim.applies(&trial) && claim.refute(&trial).is_some() {
+                return Some(trial);
+            }
+        }
+        trial[index] = old;
+    }
+    None
+}
+
 /// Tries every input whose values fit a few bits, sign-extended. Returns that width too.
 pub fn exhaust(claim: &Claim) -> (u32, Tested) {
-    let is_input = |unknown: &Unknown| matches!(unknown.role, UnknownRole::Input | UnknownRole::Constant);
-    let inputs = claim.unknowns.iter().filter(|unknown| is_input(unknown)).count() as u32;
+    let inputs = claim.unknowns.iter().filter(|unknown| unknown.is_input()).count() as u32;
     let width = (EXHAUSTIVE_BITS / inputs.max(1)).clamp(1, 16);
     let choices = |unknown: &Unknown| {
         let half = 1i64 << (width.min(unknown.ty.bits()) - 1);
-        if is_input(unknown) {
+        if unknown.is_input() {
             (-half..half).map(|value| value as u64 & unknown.ty.mask()).collect()
         } else {
             edges(unknown)

@@ -51,7 +51,6 @@ impl Census {
 
     /// Looks at the `most` frequent fragments. The suggestions that save the most come first.
     pub fn suggest(&self, set: &RuleSet, most: usize, prover: &Prover) -> Result<Vec<Suggestion>> {
-        Prover::check_installed()?;
         let mut ranked: Vec<_> = self.counts.iter().collect();
         ranked.sort_by_key(|&(text, &(_, count))| (std::cmp::Reverse(count), text));
         let index = RuleIndex::new(set, self.features);

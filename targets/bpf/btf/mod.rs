@@ -41,7 +41,7 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
     let mut types =
         Types::new(module, reach::whole_structs(module, roots.iter().map(|&(id, node)| (node, is_map(id)))));
     let places = unit.places();
-    let (mut ids, mut members) = (Map::default(), BTreeMap::<&str, Vec<[u32; 3]>>::new());
+    let (mut ids, mut members) = (Map::default(), BTreeMap::<String, Vec<[u32; 3]>>::new());
     for &(id, node) in &roots {
         let global = &module.globals[id];
         let linkage = match global.linkage {
@@ -49,28 +49,28 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
             Linkage::Internal | Linkage::Private => STATIC,
             _ => GLOBAL,
         };
-        let place = places.get(&Anchor::Global(id));
+        let (place, arena) = (places.get(&Anchor::Global(id)), unit.space_section(global));
         let (entry, section) = match global.function() {
             _ if Relocation::of(global).is_some() => (types.of(Some(node)), None),
             Some(_) => (types.function(node, linkage), global.section.as_deref().filter(|_| linkage == EXTERN)),
             None if global.linkage == Linkage::Private => (types.of(module.metadata[node].node("type")), None),
             None => (
                 types.variable(&unit.symbol_name(id), node, linkage),
-                place.map(|place| place.0).or(global.section.as_deref()),
+                place.map(|place| place.0).or(global.section.as_deref()).or(arena.as_deref()),
             ),
         };
         ids.insert(id, entry);
         let size = if global.function().is_some() { 0 } else { unit.layout.size(global.value_type) as u32 };
         section.inspect(|section| {
-            members.entry(section).or_default().push([entry, place.map_or(0, |place| place.1 as u32), size])
+            members.entry(section.to_string()).or_default().push([entry, place.map_or(0, |place| place.1 as u32), size])
         });
     }
     // Loaders look for a description of the constants even if none of them has a name.
     if unit.sections.iter().any(|section| section.name == ".rodata") {
-        members.entry(".rodata").or_default();
+        members.entry(".rodata".into()).or_default();
     }
     for (section, members) in members {
-        types.add(Kind::DataSection, section, members.len(), 0, members.concat());
+        types.add(Kind::DataSection, &section, members.len(), 0, members.concat());
     }
     let extension = code::extension(unit, &mut types, &ids, &places);
     let (words, strings) = types.finish()?;

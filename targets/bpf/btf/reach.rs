@@ -45,11 +45,7 @@ pub fn whole_structs(module: &Module, roots: impl Iterator<Item = (MetaId, bool)
             ),
             "DW_TAG_array_type" => follow(node.node("baseType"), if path == Path::Map { path } else { Path::Direct }),
             _ => {
-                // A qualifier or a typedef ends the exception, as it does for llc, whose BTF tools rely on.
-                follow(
-                    node.node("baseType").or(node.node("type")),
-                    if path == Path::MemberPointer { Path::Direct } else { path },
-                );
+                follow(node.node("baseType").or(node.node("type")), path);
                 module.list(node, "types").for_each(|ty| follow(ty, Path::Direct));
             }
         }

@@ -70,7 +70,7 @@ fn has_result(record: &Instruction) -> bool {
 #[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
 fn under_qemu() {
     let isa = &super::super::built_in("hexagon").isa;
-    let target = (crate::cli::find_target("hexagon").unwrap().0.build)(isa, "hexagon");
+    let target = (crate::cli::find_target("hexagon").unwrap().0.build)(isa, "hexagon", &Default::default());
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
     for (id, record) in isa.instructions.iter().enumerate().filter(|(_, record)| has_result(record)) {

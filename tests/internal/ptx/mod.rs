@@ -10,6 +10,7 @@ use super::execute::interpreted;
 use super::generate::program;
 use super::support::{fixtures, run, unpacked};
 use crate::Options;
+use crate::ir::interpret::Stop;
 use driver::Gpu;
 
 fn assemble(text: &str, cpu: &str) {
@@ -27,9 +28,14 @@ fn compiled(source: &str, cpu: &str) -> Result<String, crate::Error> {
 /// Random programs as kernels, with what they must leave in `@out`.
 fn kernels(count: usize) -> impl Iterator<Item = (String, Vec<u8>)> {
     let sources =
-        (0..).map(|seed| program("nvptx64", seed, 100).replace("define void @test", "define ptx_kernel void @test"));
-    let sources = sources.filter(|source| compiled(source, "sm_70").is_ok());
-    sources.filter_map(|source| Some((interpreted(&source).ok()?, source))).map(|pair| (pair.1, pair.0)).take(count)
+                (0..).map(|seed| program("nvptx64", seed, 100).replace("define void @test", "define ptx_kernel void @test"));
+    let with_result = |source: String| match interpreted(&source) {
+        Ok(bytes) => Some((source, bytes)),
+        // A rare program makes a NaN, whose bits are the machine's choice.
+        Err(Stop::Undefined(_)) => None,
+        Err(Stop::Unsupported(what)) => panic!("the interpreter lacks {what}"),
+    };
+    sources.filter_map(with_result).take(count)
 }
 
 #[test]

@@ -1,0 +1,64 @@
+; What IR and llc's flags ask of PTX.
+
+; case: clusters
+; flags: -mtriple=nvptx64 -mcpu=sm_90
+; has: ^\.explicitcluster\n\.reqnctapercluster 4, 2, 1
+; has: ^\.maxclusterrank 8
+define ptx_kernel void @fixed() "nvvm.cluster_dim"="4,2,1" {
+  ret void
+}
+define ptx_kernel void @bounded() "nvvm.maxclusterrank"="8" {
+  ret void
+}
+
+; case: no-clusters
+; flags: -mtriple=nvptx64 -mcpu=sm_80
+; expect: fails
+; has: `nvvm.cluster_dim` needs clusters
+define ptx_kernel void @fixed() "nvvm.cluster_dim"="4,2,1" {
+  ret void
+}
+
+; case: managed-memory
+; flags: -mtriple=nvptx64
+; expect: fails
+; has: the annotation `managed` is not supported
+@both = addrspace(1) global i32 0
+!nvvm.annotations = !{!0}
+!0 = !{ptr addrspace(1) @both, !"managed", i32 1}
+
+; case: rough-division
+; flags: -mtriple=nvptx64 -nvptx-prec-divf32=0 -denormal-fp-math-f32=preserve-sign
+; has: div\.approx\.ftz\.f32
+define float @f(float %a, float %b) {
+  %quotient = fdiv float %a, %b
+  ret float %quotient
+}
+
+; case: exact-division
+; flags: -mtriple=nvptx64 -nvptx-prec-divf32=2
+; flags: -mtriple=nvptx64 -nvptx-prec-divf32=3 -denormal-fp-math-f32=preserve-sign
+; has: div\.rn\.f32
+define float @f(float %a, float %b) {
+  %quotient = fdiv afn float %a, %b
+  ret float %quotient
+}
+
+; case: short-pointers-in-memory
+; flags: -mtriple=nvptx64 -nvptx-short-ptr
+; has: \.param \.b32 f_param_1
+; has: st\.\w*32 \[\S+\+4\]
+define void @f(ptr %table, ptr addrspace(3) %tile) {
+  %second = getelementptr ptr addrspace(3), ptr %table, i64 1
+  store ptr addrspace(3) %tile, ptr %second
+  ret void
+}
+
+; case: odd-lanes-as-arguments
+; flags: -mtriple=nvptx64
+; has: \.b8 f_param_0\[16\]
+; has: \[f_param_0\+12\]
+define i31 @f(<4 x i31> %lanes) {
+  %last = extractelement <4 x i31> %lanes, i32 3
+  ret i31 %last
+}

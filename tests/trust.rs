@@ -1,0 +1,196 @@
+//! No false rule and no broken instruction is trusted, and what users wrote for a release still loads.
+
+mod support;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use support::{BINARY, assert_all, run};
+
+const TIMES_TEN: &str = "define i64 @f(i64 %x) {\n  %y = mul i64 %x, 10\n  ret i64 %y\n}\n";
+
+/// A folder with a module, `f.ll`, and these files.
+fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in [("f.ll", TIMES_TEN)].iter().chain(files) {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    folder
+}
+
+/// The exit status, and both output streams together.
+fn outcome(command: &mut Command, folder: impl AsRef<Path>, words: &str) -> (i32, String) {
+    let output = command.args(words.split(' ')).current_dir(folder).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+fn expect(folder: impl AsRef<Path>, words: &str, status: i32, message: &str) -> Result<(), String> {
+    let found = outcome(&mut Command::new(BINARY), folder, words);
+    if found.0 == status && found.1.contains(message) {
+        Ok(())
+    } else {
+        Err(format!("`{words}`, for `{message}`: {found:?}"))
+    }
+}
+
+fn with_forms(forms: &str, words: &str, status: i32, message: &str) -> Result<(), String> {
+    expect(folder_with(&[("own.rules", &format!("(version 1)\n{forms}"))]), words, status, message)
+        .map_err(|error| format!("{forms}: {error}"))
+}
+
+#[test]
+fn a_rule_that_is_false_for_one_input_is_refused() {
+    let rules = [
+        "(eq i32 ?x (const 100)) => (const 0)",
+        "(ult i32 ?x (const 1000)) => (ule i32 ?x (const 1000))",
+        "(eq i64 (add i64 ?x (const 77777)) (const 123456789)) => (const 0)",
+        "(ne i64 (xor i64 ?x ?y) (const 987654321)) => (const 1)",
+        "(eq i64 (lshr i64 ?x (const 9)) (const 54321)) => (const 0)",
+        "(slt i64 ?x (const ?c)) => (sle i64 ?x (const ?c)) (when (= (& ?c 0xff0) 0x530))",
+    ];
+    assert_all(rules.map(|rule| {
+        with_forms(&format!("(rule own {rule})"), "f.ll -march=loongarch64 --rules own.rules", 1, "`own` is false")
+    }));
+}
+
+#[test]
+fn the_rules_that_depend_on_a_copy_are_tested() {
+    let edited = |path: &str, old: &str, new: &str| {
+        let text = std::fs::read_to_string(path).unwrap();
+        assert!(text.contains(old));
+        folder_with(&[(path, &text.replace(old, new))])
+    };
+    let prelude = "rewrite-rules/generic/prelude.rules";
+    let folder = edited(prelude, "(= (popcount i64 ?n) 1)", "(<= (popcount i64 ?n) 2)");
+    let meanings = edited("targets/bpf/arithmetic.isa", "(?from (?as s))", "(?from (add ?t (?as s) 1))");
+    assert_all([
+        expect(&folder, &format!("f.ll -march=loongarch64 --rules {prelude}"), 1, "`mul-pow2 [i64]` is false"),
+        expect(&folder, &format!("rules test {prelude}"), 1, "`mul-pow2 [i64]` is false"),
+        expect(&meanings, "f.ll -march=bpf --rules targets/bpf/arithmetic.isa", 1, "`zero-extend-32` is false"),
+    ]);
+}
+
+#[test]
+fn each_record_is_checked_whole() {
+    let record = |range: &str, text: &str, encoding: &str, meaning: &str| {
+        format!(
+            "(inst own (operands (def rd gpr) (use rj gpr) (imm n {range})) {text} {encoding} (semantics {meaning}))"
+        )
+    };
+    let (text, bits) = ("(asm \"addi.d ${rd}, ${rj}, {n}\")", "(encoding (bits 10 0x00b) (bits 12 n) rj rd)");
+    let good = record("0 100", text, bits, "(+ rj n)");
+    let broken = [
+        (record("0 100", text, "", "(+ rj n)"), "has no `encoding`"),
+        (record("0 100", "", bits, "(+ rj n)"), "has no `asm`"),
+        (record("0 100", "(asm \"addi.d ${rd}, ${rj}, 1\")", bits, "(+ rj n)"), "leaves `n` out of its `asm`"),
+        (record("0 5000", text, bits, "(+ rj n)"), "too few bits for `n`: 12 cannot hold 0 to 5000"),
+        (
+            record("0 100", text, "(encoding (bits 10 0x00b) (bits 12 n) (bits 5 0) rd)", "(+ rj n)"),
+            "never encodes `rj`",
+        ),
+        (
+            record("0 100", text, "(encoding (bits 10 0x80b) (bits 12 n) rj rd)", "(+ rj n)"),
+            "does not fit a field of 10 bits",
+        ),
+        (record("0 100", text, bits, "(- rj n)"), "has the encoding of `addi.d`"),
+        (record("0 4095", text, bits, "(+ rj n)"), "has the encoding of `addi.d`"),
+        (record("0 100", text, &format!("{bits} (latency 70000)"), "(+ rj n)"), "from 0 to 1000"),
+        (format!("{good}\n{good}\n(select own (add i64 ?x (const ?c)) => (own ?x ?c))"), "`own` is defined twice"),
+    ];
+    let words = "f.ll -march=loongarch64 --rules own.rules -o -";
+    assert_all(
+        broken
+            .iter()
+            .map(|(forms, message)| with_forms(forms, words, 1, message))
+            .chain([with_forms(&good, words, 0, "f:")]),
+    );
+}
+
+#[test]
+fn no_rule_is_passed_over_in_silence() {
+    let float = "(rule own (fneg f64 ?x) => (fabs f64 ?x))";
+    assert_all([
+        with_forms(float, "rules test own.rules", 1, "`own` is false"),
+        with_forms(float, "rules test own.rules --target bpf", 0, "skipped own: it has no instance on bpfel"),
+        with_forms(
+            "(rule or-as-add (or i64 ?x ?y) => (add i64 ?x ?y))",
+            "rules test own.rules",
+            1,
+            "`or-as-add` is false",
+        ),
+        with_forms(
+            "(forbid \"why\" mul-pwo2)",
+            "f.ll -march=bpf --rules own.rules",
+            1,
+            "the nearest name is `mul-pow2`",
+        ),
+        with_forms("(forbid \"why\" call-near count-in-place)", "f.ll -march=hexagon --rules own.rules -o -", 0, "f:"),
+    ]);
+}
+
+#[test]
+fn a_generic_rule_reaches_bpf_only_when_allowed() {
+    let path = "rewrite-rules/generic/select.rules";
+    let text = std::fs::read_to_string(path).unwrap()
+        + "(rule unjudged (mul i64 ?x (const 10)) => (mul i64 (add i64 ?x ?x) (const 5)))";
+    let folder = folder_with(&[(path, &text), ("own.rules", "(version 1)\n(allow \"it keeps bounds\" unjudged)")]);
+    let coverage = format!("rules coverage f.ll --march=bpf --filter unjudged --rules {path}");
+    assert_all([
+        expect(
+            &folder,
+            &format!("f.ll -march=bpf --rules {path}"),
+            0,
+            "warning: the generic rule `unjudged` is left out",
+        ),
+        expect(&folder, &coverage, 0, "0 rules, 0 matched"),
+        expect(&folder, &format!("{coverage} --rules own.rules"), 0, "1 rules, 1 matched"),
+    ]);
+}
+
+#[test]
+#[ignore = "needs Z3; `tests/run` runs it"]
+fn the_cache_keeps_only_this_solvers_proofs() {
+    // Only one input in 2^64 tells the sides apart, and nothing in the rule names it.
+    let rule =
+        "(version 1)\n(rule own (eq i64 (bswap i64 (mul i64 ?x (const 3))) (const 0x123456789abcdef)) => (const 0))";
+    let folder = folder_with(&[("own.rules", rule), ("bin/z3", "")]);
+    let words = "rules prove own.rules --cache cache";
+    for (script, status, message) in
+        [("echo unsat; exit 3", 1, "Z3 failed"), ("echo unknown", 0, "1 skipped"), ("echo unsat", 0, "1 passed")]
+    {
+        let solver = folder.path().join("bin/z3");
+        std::fs::write(&solver, format!("#!/bin/sh\n{script}\n")).unwrap();
+        std::fs::set_permissions(&solver, PermissionsExt::from_mode(0o755)).unwrap();
+        let found = outcome(Command::new(BINARY).env("PATH", folder.path().join("bin")), &folder, words);
+        assert!(found.0 == status && found.1.contains(message), "{script}: {found:?}");
+        assert_all([expect(&folder, words, 1, "`own` is false")]);
+    }
+}
+
+/// The archive holds the rule and instruction files of the release. A user's copy of each takes the built-in one's place.
+#[test]
+fn each_file_of_version_1_loads_as_a_copy() {
+    let folder = folder_with(&[]);
+    run(Command::new("tar").args(["-xzf", "tests/rules/version-1.tar.gz", "-C"]).arg(folder.path()));
+    let mut results = Vec::new();
+    for (own, architecture) in
+        [("bpf", "bpf"), ("loongarch", "loongarch64"), ("hexagon", "hexagon"), ("ptx", "nvptx64")]
+    {
+        let folders = ["rewrite-rules/generic".into(), format!("targets/{own}"), format!("rewrite-rules/{own}")];
+        let load = |paths: &[String]| {
+            expect(&folder, &format!("f.ll -march={architecture} --rules {}", paths.join(" --rules ")), 0, "")
+        };
+        results.push(load(&folders));
+        for entry in folders.iter().flat_map(|path| std::fs::read_dir(folder.path().join(path)).unwrap()) {
+            let path = entry.unwrap().path().strip_prefix(&folder).unwrap().display().to_string();
+            // One that has not changed since is today's, among today's.
+            if std::fs::read(&path).unwrap() != std::fs::read(folder.path().join(&path)).unwrap() {
+                results.push(load(&[path]));
+            }
+        }
+    }
+    assert_all(results);
+}
