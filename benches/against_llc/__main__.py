@@ -7,13 +7,14 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from . import bpf, cpus, ptx, report
-from .measure import COMPILERS, Build, Unit, build, size
+from .measure import COMPILERS, Build, Unit, build, forbid_exploring_rules, size
 from .packages import parallel
 
 Builds = list[dict[str, Build]]
 
 
 def build_all(units: list[Unit], compilers: list[str], work: Path) -> Builds:
+        work.mkdir(exist_ok=True)
     return parallel(lambda unit: {compiler: build(unit, compiler, work) for compiler in compilers}, units)
 
 
@@ -54,7 +55,11 @@ def measure_ptx(_: str, work: Path) -> dict[str, float]:
 
     builds = build_all(ptx.units(), list(COMPILERS), work)
     result = figures(builds, lambda files, _: sum(map(ptx.instructions, files)))
-    return result | {"assembled": geometric_mean(parallel(assembled, builds))}
+        rounded_alike = build_all(ptx.units(*ptx.ROUNDED), ["llc", "default"], work / "rounded")
+    return result | {
+        "assembled": geometric_mean(parallel(assembled, rounded_alike)),
+        "assembled by default": geometric_mean(parallel(assembled, builds)),
+    }
 
 
 TARGETS = {
@@ -70,7 +75,9 @@ def main() -> None:
     parser.add_argument("--target", action="append", choices=TARGETS, help="only this one; may be repeated")
     parser.add_argument("--chart", type=Path, default=Path("target/benchmark/sizes.svg"), help="where to draw it")
     arguments = parser.parse_args()
-    results: report.Results = {}
+        results: report.Results = {}
+    forbid_exploring_rules()
+
     for target in arguments.target or TARGETS:
         title, measure = TARGETS[target]
         with tempfile.TemporaryDirectory() as work:

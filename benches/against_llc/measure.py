@@ -1,6 +1,8 @@
 """Runs the compilers on a unit of IR files, and sizes what they write."""
 
 import os
+import re
+
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -12,9 +14,11 @@ from elftools.elf.elffile import ELFFile
 from .packages import ROOT
 
 OURS = str(ROOT / "target/release/egraph-isel")
+NO_EXPLORING = ROOT / "target/benchmark/no-exploring.rules"
 COMPILERS = {
     "llc": ["llc-22"],
     "greedy": [OURS, "--no-outline", "--selector=greedy"],
+        "costs": [OURS, "--no-outline", "--selector=tree", "--rules", str(NO_EXPLORING)],
     "tree": [OURS, "--no-outline", "--selector=tree"],
     "dag": [OURS, "--no-outline"],
     "default": [OURS],
@@ -35,6 +39,14 @@ class Build:
     outputs: list[Path]
     seconds: float = 0
     peak_kib: int = 0
+
+
+def forbid_exploring_rules() -> None:
+    """Leaves `tree` with the rules that greedy selection has."""
+    texts = (path.read_text() for path in (ROOT / "rewrite-rules").rglob("*.rules"))
+    names = {name for text in texts for name in re.findall(r"^\s*\(rule\s+([^\s()]+)", text, re.MULTILINE)}
+    NO_EXPLORING.parent.mkdir(parents=True, exist_ok=True)
+    NO_EXPLORING.write_text(f'(version 1)\n(forbid "to measure what they gain" {" ".join(sorted(names))})\n')
 
 
 def build(unit: Unit, compiler: str, work: Path) -> Build:

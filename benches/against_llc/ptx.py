@@ -8,6 +8,8 @@ from .measure import Unit
 from .packages import PROGRAMS, TOOLS, crate, debian, must, once, parallel, wheel
 
 FLAGS = ["-O3", "-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_80", "-mattr=+ptx87"]
+# Division and square root are correctly rounded, whatever error the IR allows.
+ROUNDED = ["-nvptx-prec-divf32=2", "-nvptx-prec-sqrtf32=1"]
 CLANG = ["clang-22", "-O3", "-S", "-emit-llvm", "-w", "-Xclang", "-target-feature", "-Xclang", "+ptx87"]
 NVCC = TOOLS / "cuda/nvidia/cuda_nvcc"
 CANDLE = "affine conv reduce sort ternary"
@@ -46,8 +48,8 @@ def fill(folder: Path) -> None:
     parallel(translate, jobs)
 
 
-def units() -> list[Unit]:
-    return [Unit(ir.stem, [ir], FLAGS) for ir in sorted(once("ptx", fill).glob("*.ll"))]
+def units(*flags: str) -> list[Unit]:
+    return [Unit(ir.stem, [ir], [*FLAGS, *flags]) for ir in sorted(once("ptx", fill).glob("*.ll"))]
 
 
 def instructions(ptx: Path) -> int:

@@ -31,14 +31,18 @@ def tables(results: Results) -> str:
     }
     steps = {
         "Greedy against `llc`": column("greedy"),
-        "Saturation": column("tree", "greedy"),
-        "DAG extraction": column("dag", "tree"),
+        "Tree costs": column("costs", "greedy"),
+        "Exploring rules": column("tree", "costs"),
+        "DAG costs": column("dag", "tree"),
         "Outlining": column("default", "dag"),
+            }
+    others = {
         "Size at `-O2`": column("fast"),
         "Vectorised": column("vectorised"),
         "Size after `ptxas`": column("assembled"),
+        "With `!fpmath` honoured": column("assembled by default"),
     }
-    return "\n".join(table(columns, list(results)) for columns in (headline, steps))
+    return "\n".join(table(columns, list(results)) for columns in (headline, steps, others))
 
 
 def chart(results: Results, path: Path) -> None:

@@ -32,18 +32,18 @@ pub fn extract(candidates: &Candidates, strategy: Strategy) -> Result<Choices, V
 }
 
 /// Largest pattern first: an operand costs one instruction for each operation that a larger pattern could still take
-/// in, whatever its best code is. A value with several uses is computed anyway, so covering it gains nothing.
+/// in, whatever its best code is.
 fn munch_price(class: &Class, cost: f64, users: u32) -> f64 {
-    match class.origins.first() {
-        Some(_) if class.available == Position::ANYWHERE => cost,
-        Some(_) if users > 1 => {
-            let v = |n: &str| std::env::var(n).ok().and_then(|v| v.parse::<f64>().ok()).unwrap_or(0.0);
-            static P: std::sync::OnceLock<[f64; 2]> = std::sync::OnceLock::new();
-            P.get_or_init(|| [v("P0"), v("P1")])[usize::from(class.is_foldable)] * f64::from(UNIT * class.weight)
-        }
-        Some(_) => f64::from(class.exclusive_ops) * f64::from(UNIT * class.weight),
-        None => cost,
-    }
+    let instructions = match class.origins.first() {
+        None => return cost,
+        Some(_) if class.available == Position::ANYWHERE => return cost,
+        Some(_) if users <= 1 => f64::from(class.exclusive_ops),
+        // Each user takes in an offset, a comparison or an extension, unless that needs a further instruction.
+        Some(_) if class.is_foldable => 0.5,
+        // Any other shared value is computed anyway, so covering it only breaks a tie.
+        Some(_) => 0.01,
+    };
+    instructions * f64::from(UNIT * class.weight)
 }
 
 /// Works from the operands up. `price` says what a class costs one of its users, given its own cost.

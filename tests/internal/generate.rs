@@ -36,7 +36,7 @@ struct Generator {
     names: usize,
     steps_left: usize,
     attributes: &'static str,
-        /// The target has floats, integers of any width and any number of arguments.
+    /// The target has floats, integers of any width and any number of arguments.
     is_rich: bool,
     /// The target has a library, for what its instructions do not do.
     has_library: bool,
@@ -61,7 +61,7 @@ pub fn program(triple: &str, seed: u64, size: usize) -> String {
         names: 0,
         steps_left: size,
         is_rich: triple != "bpfel",
-has_library: !["bpfel", "nvptx64"].contains(&triple),
+        has_library: !["bpfel", "nvptx64"].contains(&triple),
         attributes,
     };
     generator.statements(size, 0);
@@ -237,7 +237,7 @@ impl Generator {
         ]);
         match op {
             _ if bits == 1 => op = self.pick(&["add", "sub", "mul", "and", "or", "xor"]),
-                        "udiv" | "sdiv" | "urem" | "srem" | "sdiv exact" if bits > 64 && !self.has_library => op = "mul",
+            "udiv" | "sdiv" | "urem" | "srem" | "sdiv exact" if bits > 64 && !self.has_library => op = "mul",
             "shl" | "lshr" | "ashr" if self.random.random() => right = self.random.random_range(0..bits).to_string(),
             "shl" | "lshr" | "ashr" => right = self.temporary(format!("and {ty} {right}, {}", (1 << bits.ilog2()) - 1)),
             "udiv" | "sdiv" | "urem" | "srem" if right.starts_with('%') || right == "0" || right == "-1" => {

@@ -28,7 +28,7 @@ fn compiled(source: &str, cpu: &str) -> Result<String, crate::Error> {
 /// Random programs as kernels, with what they must leave in `@out`.
 fn kernels(count: usize) -> impl Iterator<Item = (String, Vec<u8>)> {
     let sources =
-                (0..).map(|seed| program("nvptx64", seed, 100).replace("define void @test", "define ptx_kernel void @test"));
+        (0..).map(|seed| program("nvptx64", seed, 100).replace("define void @test", "define ptx_kernel void @test"));
     let with_result = |source: String| match interpreted(&source) {
         Ok(bytes) => Some((source, bytes)),
         // A rare program makes a NaN, whose bits are the machine's choice.
