@@ -141,6 +141,11 @@ impl<'a> Compilation<'a> {
             }
         };
         let (code, log) = self.native_code(native)?;
+        for job in &self.functions {
+            code[job.id]
+                .iter()
+                .try_for_each(|code| needs_no_probes(&self.module.globals[job.id], &code.surroundings))?;
+        }
         let unit = self.arrange(native, &code)?;
         let bytes = match self.options.file_type {
             FileType::Object => emit::write_object(&unit)?,
@@ -479,4 +484,16 @@ fn code_model(module: &Module) -> &'static str {
         .and_then(|number| module.number(number))
         .and_then(|number| ["tiny", "small", "kernel", "medium", "large"].get(number as usize).copied())
         .unwrap_or_default()
+}
+
+/// A frame smaller than the guard page cannot step over it, so it honours `probe-stack` without any probe.
+fn needs_no_probes(global: &ir::Global, noted: &Surroundings) -> Result<()> {
+    let attributes = global.attributes();
+    let page = attributes.get("stack-probe-size").and_then(|bytes| bytes.parse().ok()).unwrap_or(4096);
+    if attributes.get("probe-stack").is_none() || noted.frame_bytes < page && !noted.has_dynamic_stack {
+        return Ok(());
+    }
+    let message = format!("`{}` needs stack probes (`probe-stack`), which are not supported", global.name);
+    Err(Fault::at(global.offset, message)
+        .help(format!("keep its frame fixed and below {page} bytes, or compile without `-fstack-clash-protection`")))
 }

@@ -52,12 +52,12 @@ fn takes_llcs_spellings() {
 fn the_module_decides_what_the_flags_leave_open() {
     let source = "@g = global i32 0\ndeclare void @h(ptr)\ndefine void @f() {\n call void @h(ptr @g)\n ret void\n}\n";
     let flagged = format!(
-        "{source}!llvm.module.flags = !{{!0, !1}}\n!0 = !{{i32 8, !\"PIC Level\", i32 2}}\n!1 = !{{i32 1, !\"Code Model\", i32 3}}"
+        "{source}!llvm.module.flags = !{{!0, !1}}\n!0 = !{{i32 8, !\"PIC Level\", i32 2}}\n!1 = !{{i32 1, !\"Code Model\", i32 1}}"
     );
     let uses = |text: String| (text.contains("%got_pc_hi20(g)"), text.contains("%call36(h)"));
-    assert_eq!(uses(assembly(&[], source)), (false, false));
-    assert_eq!(uses(assembly(&[], &flagged)), (true, true));
-    assert_eq!(uses(assembly(&["-relocation-model=static", "-code-model=small"], &flagged)), (false, false));
+    assert_eq!(uses(assembly(&[], source)), (false, true));
+    assert_eq!(uses(assembly(&[], &flagged)), (true, false));
+    assert_eq!(uses(assembly(&["-relocation-model=static", "-code-model=medium"], &flagged)), (false, true));
 }
 
 #[test]
@@ -189,8 +189,7 @@ fn compiles_what_rustc_prints() {
         "tests/programs/rust.rs",
     ];
     let ir = String::from_utf8(run(Command::new(rustc).args(flags))).unwrap();
-    // The host's processor means nothing to the target.
-    let text = assembly(&["--verify"], &ir.replace("\"target-cpu\"", "\"host-cpu\""));
+    let text = assembly(&["--verify"], &ir);
     assert!(text.contains("checksum:") && text.contains("mulh.du") && text.contains("fmax.d"), "{text}");
 }
 

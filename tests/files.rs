@@ -103,10 +103,12 @@ fn a_link_and_a_mode_survive_a_write_and_the_old_file_a_failed_one() {
 #[test]
 fn a_batch_follows_links_to_folders() {
     let folder = Folder::new();
-    std::fs::create_dir(folder.path("ir")).unwrap();
-    symlink("..", folder.path("ir/up")).unwrap();
+    ["ir", "beside"].iter().for_each(|name| std::fs::create_dir(folder.path(name)).unwrap());
+    folder.write("beside/one.ll", MODULE);
+    symlink("../beside", folder.path("ir/linked")).unwrap();
+    symlink(".", folder.path("ir/itself")).unwrap();
     assert!(folder.run("ir --out-dir out", 0).contains("1 compiled"));
-    assert!(folder.read("out/up/one.s").contains("one:"));
+    assert!(folder.read("out/linked/one.s").contains("one:"));
 }
 
 #[test]

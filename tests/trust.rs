@@ -23,7 +23,7 @@ fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
 
 /// The exit status, and both output streams together.
 fn outcome(command: &mut Command, folder: impl AsRef<Path>, words: &str) -> (i32, String) {
-    let output = command.args(words.split(' ')).current_dir(folder).output().unwrap();
+    let output = command.args(words.split(' ')).current_dir(&folder).output().unwrap();
     (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 

@@ -87,8 +87,10 @@ fn modules(path: &Path) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
             Ok(entry) => entry.path().to_owned(),
             // What a link back to a folder leads to has been seen. A dangling one fails as a file, if it is a module.
             Err(error) if error.loop_ancestor().is_some() => continue,
-            Err(error) if let Some(link) = error.path().filter(|link| link.is_symlink()) => link.into(),
-            Err(error) => return Err(Error::plain(format!("cannot read `{}`: {error}", path.display()))),
+            Err(error) => match error.path().filter(|link| link.is_symlink()) {
+                Some(link) => link.into(),
+                None => return Err(Error::plain(format!("cannot read `{}`: {error}", path.display()))),
+            },
         };
         if files::is_module(&member) && !member.is_dir() {
             found.push((member.clone(), member.strip_prefix(path).unwrap_or(&member).into()));

@@ -41,7 +41,9 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
     for (file, number) in unit.files.iter().zip(1..) {
         line!(printer, "\t.file\t{number} {}", quoted(&encode(file)));
     }
-    unit.sections.iter().for_each(|section| printer.section(section));
+    // An assembler must have seen the symbol that a section is linked to.
+    let (linked, plain): (Vec<_>, Vec<_>) = unit.sections.iter().partition(|section| section.linked_to.is_some());
+    plain.into_iter().chain(linked).for_each(|section| printer.section(section));
     for &(id, size, align) in &unit.commons {
         printer.visibility(id);
         line!(printer, "\t.comm\t{},{size},{align}", printer.name(Anchor::Global(id)));

@@ -337,14 +337,14 @@ impl<'m> Writer<'m> {
         let is_local = !matches!(fixup.target, Anchor::Global(id) if !self.unit.module.globals[id].is_local());
         let place = self.place(fixup.target).filter(|_| is_local && format.write_addend.is_some());
         let is_resolved = Some(r_type) == format.local_call && place.is_some_and(|place| place.0 == fixup.section);
-        let symbol = match fixup.target {
+        let symbol = match (place, fixup.target) {
             _ if matches!(fixup.kind, FixupKind::Mark(_)) => self.object.section_symbol(fixup.section),
-            _ if let Some((section, offset)) = place => {
+            (Some((section, offset)), _) => {
                 addend = addend.wrapping_add(offset.wrapping_sub(if is_resolved { fixup.at } else { 0 }) as i64);
                 self.object.section_symbol(section)
             }
-            Anchor::Global(id) => self.global(id),
-            Anchor::Library(name) => {
+            (None, Anchor::Global(id)) => self.global(id),
+            (None, Anchor::Library(name)) => {
                 let st_info = elf::SymbolInfo::new(elf::STB_GLOBAL, elf::STT_NOTYPE);
                 self.symbol(
                     name.into(),
@@ -352,7 +352,7 @@ impl<'m> Writer<'m> {
                     SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() },
                 )
             }
-            local => match self.place(local).ok_or_else(unrepresentable)? {
+            (None, local) => match self.place(local).ok_or_else(unrepresentable)? {
                 (section, offset) if self.may_shrink(section) => {
                     let number = self.code_sections[&section];
                     self.local_symbol(format!(".L{number}.{offset}"), section, offset)

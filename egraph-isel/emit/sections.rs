@@ -234,7 +234,7 @@ impl Arranger<'_> {
             initialiser.constant(id, self.layout.size(module.constants[id].ty))?;
         }
         let size: u64 = initialiser.chunks.iter().map(Chunk::size).sum();
-        let padding = (size % align != 0).then(|| Chunk::Zeros(align - size % align));
+        let padding = (!size.is_multiple_of(align)).then(|| Chunk::Zeros(align - size % align));
         Ok(Some(padding.into_iter().chain(initialiser.chunks).collect()))
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Block, Function, Machine};
 use crate::collections::UnionFind;
-use crate::graph::{BlockId, Cfg, Dominators, ENTRY};
+use crate::graph::{BlockId, Cfg, Dominators, ENTRY, Loops};
 use crate::ops::Op;
 use crate::rules::Isa;
 
@@ -48,6 +48,7 @@ pub fn lay_out(function: &mut Function, machine: &dyn Machine) -> Vec<BlockId> {
 /// What it is worth to let each edge fall through, the most first.
 fn ranked_edges(function: &Function, cfg: &Cfg, isa: &Isa) -> Vec<(f32, BlockId, BlockId)> {
     let mut edges = Vec::new();
+    let short_ways = if function.surroundings.habits.verified { short_ways(cfg) } else { Vec::new() };
     for &from in &cfg.order {
         let block = &function.blocks[from];
         let is_jump = matches!(block.terminator().opcode, super::Opcode::Jump | super::Opcode::Assembly(_));
@@ -64,6 +65,7 @@ fn ranked_edges(function: &Function, cfg: &Cfg, isa: &Isa) -> Vec<(f32, BlockId,
             let worth = match (function.for_size(), is_jump) {
                 _ if is_back && is_jump && function.surroundings.habits.verified => continue,
                 _ if is_long => 0.0,
+                _ if is_only_way && short_ways.get(from.index()) == Some(&Some(edge.target)) => 5.0,
                 (true, false) if long_way(block, isa).is_some() => 2.0 + 4.0 * f32::from(is_only_way),
                 // An edge that competes with no other comes first; a branch has a second chance, and a jump none.
                 (true, _) => {
@@ -78,6 +80,22 @@ fn ranked_edges(function: &Function, cfg: &Cfg, isa: &Isa) -> Vec<(f32, BlockId,
     }
     edges.sort_by(|one, other| other.0.total_cmp(&one.0));
     edges
+}
+
+/// For each branch within a loop, the side that passes fewer branches on its way to the next round. A verifier falls
+/// through first, and has room for only 8,192 sides that it has put off.
+fn short_ways(cfg: &Cfg) -> Vec<Option<BlockId>> {
+    let loops = Loops::new(cfg, &Dominators::new(cfg));
+    let (mut branches_ahead, mut ways) = (vec![u32::MAX; cfg.block_count()], vec![None; cfg.block_count()]);
+    for &from in cfg.order.iter().rev() {
+        let Some(header) = loops.innermost(from) else { continue };
+        let ahead = |to: BlockId| if cfg.is_retreating(from, to) { 0 } else { branches_ahead[to] };
+        let sides = Vec::from_iter(cfg.successors[from].iter().copied().filter(|&to| loops.contains(header, to)));
+        let Some(&shortest) = sides.iter().min_by_key(|&&to| ahead(to)) else { continue };
+        ways[from] = sides.iter().any(|&to| ahead(to) > ahead(shortest)).then_some(shortest);
+        branches_ahead[from] = ahead(shortest).saturating_add(u32::from(cfg.successors[from].len() > 1));
+    }
+    ways
 }
 
 /// The edge that no short branch can take, if there is one.

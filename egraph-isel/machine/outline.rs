@@ -22,6 +22,8 @@ pub struct Outlining {
     pub call: InstId,
     pub tail_call: InstId,
     pub ret: InstId,
+    /// Each call that may end a sequence, with the jump that takes its place there.
+    pub tail_forms: Vec<(InstId, InstId)>,
 }
 
 /// One instruction of one function.
@@ -33,7 +35,8 @@ struct Item {
     bytes: i64,
     is_labelled: bool,
     is_exit: bool,
-    is_call: bool,
+    /// For a call: the jump of the same reach.
+    as_tail_call: Option<InstId>,
     touches_link: bool,
     /// Whether the link register is needed before it runs.
     needs_link: bool,
@@ -66,8 +69,8 @@ pub fn outline(functions: &mut [(GlobalId, &mut Code)], machine: &dyn Machine) {
             }
         }
         let end = &outliner.items[starts[0] + length - 1];
-        if end.is_call {
-            body[length - 1].opcode = Opcode::Target(how.tail_call);
+        if let Some(jump) = end.as_tail_call {
+            body[length - 1].opcode = Opcode::Target(jump);
         } else if !end.is_exit {
             body.push(Inst::new(how.ret, []));
         }
@@ -145,7 +148,12 @@ impl Outliner<'_> {
                 bytes: inst.record(isa).map_or(0, |record| record.size.into()),
                 is_labelled: index == 0 || is_labelled[index],
                 is_exit: matches!(effect, Some(Op::Return | Op::TailCall)),
-                is_call: inst.opcode == Opcode::Target(self.how.call),
+                as_tail_call: self
+                    .how
+                    .tail_forms
+                    .iter()
+                    .find(|pair| inst.opcode == Opcode::Target(pair.0))
+                    .map(|pair| pair.1),
                 touches_link: (self.machine.reads(inst) | self.machine.writes(inst)).intersects(link),
                 needs_link: needs_link[index],
                 row: code.rows.get(index).cloned().flatten(),
@@ -211,7 +219,9 @@ impl Outliner<'_> {
     fn saving(&self, length: usize, starts: &mut Vec<usize>) -> i64 {
         let (model, size) = (&self.items[starts[0]..][..length], |id| i64::from(self.machine.isa()[id].size));
         let end = &model[length - 1];
-        if !end.is_exit && model[..length - usize::from(end.is_call)].iter().any(|item| item.touches_link) {
+        if !end.is_exit
+            && model[..length - usize::from(end.as_tail_call.is_some())].iter().any(|item| item.touches_link)
+        {
             return 0;
         }
         let mut free_from = 0;
@@ -231,7 +241,7 @@ impl Outliner<'_> {
         let bytes: i64 = model.iter().map(|item| item.bytes).sum();
         starts.len() as i64 * (bytes - size(self.how.call))
             - bytes
-            - if end.is_exit || end.is_call { 0 } else { size(self.how.ret) }
+            - if end.is_exit || end.as_tail_call.is_some() { 0 } else { size(self.how.ret) }
     }
 
     /// Takes the sequence that saves the most, again and again.

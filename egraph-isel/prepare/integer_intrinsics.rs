@@ -168,12 +168,14 @@ impl Translator<'_> {
 
     fn funnel_shift(&mut self, kind: Kind, args: &[Int]) -> Result<Int> {
         let bits = args[0].bits;
-        let [high, low, count] = [0, 1, 2].map(|index| self.resize(&args[index], 2 * args[0].full_bits(), Unsigned));
+
         let count = if bits.is_power_of_two() {
-            self.apply_with(BinaryOp::And, &count, i64::from(bits) - 1)?
+            self.apply_with(BinaryOp::And, &args[2], i64::from(bits) - 1)?
         } else {
-            self.apply_with(BinaryOp::URem, &count, bits.into())?
+            self.apply_with(BinaryOp::URem, &args[2], bits.into())?
         };
+        let [high, low, count] =
+            [&args[0], &args[1], &count].map(|int| self.resize(int, 2 * args[0].full_bits(), Unsigned));
         let raised = self.shift_by(BinaryOp::Shl, &high, bits);
         let joined = self.apply(BinaryOp::Or, &raised, &low)?;
         let shifted = if kind == Kind::FunnelLeft {

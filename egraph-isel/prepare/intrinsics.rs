@@ -66,14 +66,16 @@ impl Translator<'_> {
                 return Ok(self.int_constant(bits, number as i64).limbs);
             }
             Intrinsic::MathPair(name, stored) => return self.math_pair(name, stored, inst),
-            Intrinsic::Trap | Intrinsic::DebugTrap if let Some(name) = call_attribute(inst, "trap-func-name") => {
-                // `ubsantrap` passes on the kind of check.
-                let code = args.first().map(|&code| self.single(code)).transpose()?;
-                let code = code.map(|code| [self.b.resize(Op::Zext, code, Ty::I32)]);
-                self.library_call(name, &Vec::from_iter(code.iter().map(|code| &code[..])), &[])?;
-            }
-            Intrinsic::Trap => self.b.effect(Op::Trap, &[]),
-            Intrinsic::DebugTrap => self.b.effect(Op::DebugTrap, &[]),
+            Intrinsic::Trap | Intrinsic::DebugTrap => match call_attribute(inst, "trap-func-name") {
+                Some(name) => {
+                    // `ubsantrap` passes on the kind of check.
+                    let code = args.first().map(|&code| self.single(code)).transpose()?;
+                    let code = code.map(|code| [self.b.resize(Op::Zext, code, Ty::I32)]);
+                    self.library_call(name, &Vec::from_iter(code.iter().map(|code| &code[..])), &[])?;
+                }
+                None if matches!(intrinsic, Intrinsic::Trap) => self.b.effect(Op::Trap, &[]),
+                None => self.b.effect(Op::DebugTrap, &[]),
+            },
             _ => return self.by_lane(inst, args, |this, args| this.float_intrinsic(intrinsic, args, bits)),
         }
         Ok(Parts::new())

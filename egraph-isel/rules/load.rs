@@ -125,10 +125,13 @@ impl RuleSet {
         };
         let (mut rules, mut verdicts, mut gaps, mut pseudos) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for form in &forms {
+            if let Some((purpose, items)) =
+                form.as_call().and_then(|(word, items)| Some((Purpose::named(word)?, items)))
+            {
+                rules.push((form, purpose, items.first().and_then(Sexp::as_atom).unwrap_or_default()));
+                continue;
+            }
             match form.as_call() {
-                Some((word, items)) if let Some(purpose) = Purpose::named(word) => {
-                    rules.push((form, purpose, items.first().and_then(Sexp::as_atom).unwrap_or_default()))
-                }
                 Some((word, _)) if is_policy(word) => verdicts.push(form),
                 Some(("unsupported", _)) => gaps.push(form),
                 Some(("pseudo", names)) if origin(form) == Origin::Target => {

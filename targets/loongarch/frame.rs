@@ -83,8 +83,10 @@ impl Machine for LoongArch<'_> {
     }
 
     fn outlining(&self) -> Option<crate::machine::Outlining> {
-        let [call, tail_call, ret] = ["bl", "tail", "ret"].map(|name| self.isa.built_in(name));
-        Some(crate::machine::Outlining { link: self.conventions.preserved[0], call, tail_call, ret })
+        let [call, tail_call, far_call, far_tail_call, ret] =
+            ["bl", "tail", "call36", "tail36", "ret"].map(|name| self.isa.built_in(name));
+        let tail_forms = vec![(call, tail_call), (far_call, far_tail_call)];
+        Some(crate::machine::Outlining { link: self.conventions.preserved[0], call, tail_call, ret, tail_forms })
     }
 
     fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>) {

@@ -23,7 +23,11 @@ pub fn variants(triple: &str, seed: u64) -> Vec<Options> {
         "nvptx64" => &["sm_80", "sm_90"],
         _ => &[""],
     };
-    let on = |(options, &cpu): (Options, &&str)| Options { cpu: Some(cpu.into()), ..options };
+    let on = |(mut options, &cpu): (Options, &&str)| {
+        // Random extraction may spill more than a kernel has room for.
+        options.target_settings.extend((triple == "bpfel").then(|| ("bpf-stack-size".into(), 4096)));
+        Options { cpu: Some(cpu.into()), ..options }
+    };
     variants.into_iter().zip(processors.iter().cycle()).map(on).collect()
 }
 

@@ -71,6 +71,10 @@ impl Step {
             match words.next_if(|next| word == "-mllvm" && (is_value || is_llc_flag(&command, next))) {
                 Some(flag) => {
                     is_value = !is_value && find_flag(&command, &flag).is_some_and(|known| takes_next(known, &flag));
+                    // It also chooses clang's data layout.
+                    if flag.contains("nvptx-short-ptr") {
+                        self.0.extend([word, flag.clone()]);
+                    }
                     taken.push(flag);
                 }
                 None => self.0.push(word),

@@ -149,7 +149,7 @@ fn ask(claim: &Claim, question: Question, limit: Duration) -> Result<Answer> {
     // Asking for values where there are none is an error, and no answer is taken from a run that has one.
     match run(&asked, limit)?.trim_end() {
         "unsat" => return Ok(Answer::Unsatisfiable),
-        "unknown" | "timeout" => return Ok(Answer::Unknown),
+        "unknown" => return Ok(Answer::Unknown),
         "sat" => {}
         other => return Err(unexpected(other)),
     }
@@ -174,10 +174,12 @@ fn run(script: &str, limit: Duration) -> Result<String> {
     let _ = z3.stdin.take().map(|mut input| input.write_all(script.as_bytes()));
     let done = z3.wait_with_output().map_err(cannot_run)?;
     let output = String::from_utf8_lossy(&done.stdout).into_owned();
-    if done.status.success() || output == "timeout\n" {
-        Ok(output)
-    } else {
-        Err(Fault::nowhere(format!("Z3 failed ({}): {output}", done.status)))
+    match output.strip_suffix("timeout\n") {
+        // The hard limit may also strike after the answer, while Z3 frees its memory.
+        Some("") => Ok("unknown\n".into()),
+        Some(answer) => Ok(answer.into()),
+        None if done.status.success() => Ok(output),
+        None => Err(Fault::nowhere(format!("Z3 failed ({}): {output}", done.status))),
     }
 }
 

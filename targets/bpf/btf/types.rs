@@ -45,6 +45,8 @@ pub struct Types<'m> {
     strings: Vec<u8>,
     offsets: Map<String, u32>,
     too_many_members: bool,
+    /// The first number that its field could not hold.
+    overflow: Option<Fault>,
 }
 
 impl<'m> Types<'m> {
@@ -60,6 +62,7 @@ impl<'m> Types<'m> {
             strings: Vec::new(),
             offsets,
             too_many_members: false,
+            overflow: None,
         };
         types.string("");
         types
@@ -85,7 +88,7 @@ impl<'m> Types<'m> {
                 "BTF cannot describe a type or a section with over {MAX_MEMBERS} members"
             )));
         }
-        Ok((self.entries.concat(), self.strings))
+        self.overflow.map_or(Ok((self.entries.concat(), self.strings)), Err)
     }
 
     /// The id of a debug type. No type is `void`.
@@ -135,6 +138,16 @@ impl<'m> Types<'m> {
         [vec![self.string(name), (kind as u32) << 24 | count as u32, value], rest].concat()
     }
 
+    /// A number of `node` for a field of so many bits.
+    fn fit(&mut self, node: &MetaNode, what: &str, number: u64, bits: u32) -> u32 {
+        if number >> bits != 0 && self.overflow.is_none() {
+            let message = format!("BTF has {bits} bits for {what}, which cannot hold {number}");
+            self.overflow =
+                Some(Fault::at(node.offset, message).help("make the type smaller, or compile without `-g`"));
+        }
+        number as u32
+    }
+
     /// The values of a node's annotations of one kind.
     fn annotations(&self, node: &'m MetaNode, kind: &str) -> Vec<&'m str> {
         let pairs = self.module.list(node, "annotations").flatten().map(|pair| self.module.metadata[pair].texts());
@@ -157,7 +170,8 @@ impl<'m> Types<'m> {
             }
             ("DIBasicType", _) => {
                 let encoding = if node.word("encoding") == "DW_ATE_boolean" { 4 } else { u32::from(is_signed(node)) };
-                return self.words(Kind::Int, name, 0, bytes, vec![encoding << 24 | node.number("size") as u32]);
+                let bits = self.fit(node, "the width of an integer", node.number("size") as u64, 8);
+                return self.words(Kind::Int, name, 0, bytes, vec![encoding << 24 | bits]);
             }
             (_, "DW_TAG_structure_type") => return self.record(Kind::Struct, id, meta),
             (_, "DW_TAG_union_type") => return self.record(Kind::Union, id, meta),
@@ -197,17 +211,22 @@ impl<'m> Types<'m> {
         let is_bit_field = |member: &MetaNode| member.word("flags").contains("DIFlagBitField");
         self.tag(node, id, WHOLE);
         let mut rest = Vec::new();
+        let has_bit_fields = members.iter().copied().any(is_bit_field);
         for (member, index) in members.iter().zip(0..) {
-            let width = if is_bit_field(member) { member.number("size") as u32 } else { 0 };
-            rest.extend([
-                self.string(member.text("name")),
-                self.of(member.node("baseType")),
-                width << 24 | member.number("offset") as u32,
-            ]);
+            let width = if is_bit_field(member) { member.number("size") as u64 } else { 0 };
+            let width = self.fit(member, "the width of a bit-field", width, 8);
+            let offset = self.fit(
+                member,
+                "a member's offset in bits",
+                member.number("offset") as u64,
+                if has_bit_fields { 24 } else { 32 },
+            );
+            rest.extend([self.string(member.text("name")), self.of(member.node("baseType")), width << 24 | offset]);
             self.tag(member, id, index);
         }
-        let mut words = self.words(kind, node.text("name"), members.len(), (node.number("size") / 8) as u32, rest);
-        words[1] |= if members.into_iter().any(is_bit_field) { KIND_FLAG } else { 0 };
+        let bytes = self.fit(node, "the size of a type", node.number("size") as u64 / 8, 32);
+        let mut words = self.words(kind, node.text("name"), members.len(), bytes, rest);
+        words[1] |= if has_bit_fields { KIND_FLAG } else { 0 };
         words
     }
 
@@ -235,11 +254,13 @@ impl<'m> Types<'m> {
     fn array(&mut self, node: &'m MetaNode) -> Vec<u32> {
         let index = self.index_type.unwrap_or_else(|| self.add(Kind::Int, "__ARRAY_SIZE_TYPE__", 0, 4, vec![32]));
         self.index_type = Some(index);
-        let counts: Vec<u32> = self
-            .module
+        let module = self.module;
+        let counts: Vec<u32> = module
             .list(node, "elements")
             .flatten()
-            .map(|range| self.module.metadata[range].number("count").max(0) as u32)
+            .map(|range| {
+                self.fit(node, "the length of an array", module.metadata[range].number("count").max(0) as u64, 32)
+            })
             .collect();
         let mut element = self.of(node.node("baseType"));
         for &count in counts.iter().skip(1).rev() {

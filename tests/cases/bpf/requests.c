@@ -15,6 +15,18 @@ struct operations { int (*read)(struct buffer *); };
 typedef const struct operations *handle;
 struct file { handle operations; } file;
 
+// case: btf-defines-what-llc-does
+// flags: --target=bpfel -O2 -g
+// has: STRUCT 'operations'
+struct operations { int flags; };
+struct file { const struct operations *own, *inherited; } file;
+
+// case: an-offset-that-btf-cannot-hold
+// flags: --target=bpfel -O2 -g
+// expect: fails
+// has: BTF has 24 bits for a member's offset
+struct table { char slots[1 << 21]; int is_full : 1; } *table;
+
 // case: btf-of-an-extern-in-an-arena
 // flags: --target=bpfel -O2 -g
 // has: DATASEC '\.addr_space\.1'
@@ -60,5 +72,5 @@ int overflows(unsigned long a, unsigned long b) { return __builtin_mul_overflow(
 // case: errors-name-floats
 // flags: --target=bpfel -O2 -g
 // expect: fails
-// has: on `float` is not supported on this target: it has no floating-point numbers
+// has: `float` is not supported on this target: it has no floating-point numbers
 void scale(float *x) { *x *= 3; }

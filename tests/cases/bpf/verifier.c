@@ -140,3 +140,37 @@ PROGRAM {
   }
   return 0;
 }
+
+// case: a-small-difference-is-not-zero
+// flags: --target=bpfel -O2 -g -mcpu=v2
+// flags: --target=bpfel -O2 -g -mcpu=v3
+// expect: loads
+#define PROGRAM __attribute__((section("tc"))) int program(void *context)
+static long (*load_bytes)(void *, unsigned, void *, unsigned) = (void *)26;
+volatile unsigned char used;
+volatile unsigned char last_room;
+PROGRAM {
+  char padding[8];
+  unsigned char room = 8 - (used & 7);
+  last_room = room;
+  return load_bytes(context, 0, padding, room);
+}
+
+// case: many-branches-in-a-long-loop
+// flags: --target=bpfel -O2 -g -mcpu=v3
+// expect: loads
+#define PROGRAM __attribute__((section("tc"))) int program(void *context)
+static unsigned (*draw)(void) = (void *)7;
+volatile int seen;
+#define MAYBE if (draw()) seen = 1;
+PROGRAM {
+#pragma nounroll
+  for (int round = 0; round < 1500; round++) {
+    if (!draw()) {
+      (void)seen;
+      continue;
+    }
+    MAYBE MAYBE MAYBE MAYBE MAYBE MAYBE
+  }
+  return 0;
+}

@@ -122,3 +122,24 @@ define i32 @main() {
 ; expect: fails
 ; has: `\.byte 300` is not supported
 module asm ".data\0A.byte 300"
+
+; case: a-small-frame-needs-no-probe
+; flags: -mtriple=loongarch64
+; flags: -mtriple=hexagon-unknown-linux-musl
+declare void @use(ptr)
+define void @f() "probe-stack"="inline-asm" {
+  %bytes = alloca [4000 x i8]
+  call void @use(ptr %bytes)
+  ret void
+}
+
+; case: a-large-frame-does
+; flags: -mtriple=loongarch64
+; expect: fails
+; has: `f` needs stack probes
+declare void @use(ptr)
+define void @f() "probe-stack"="inline-asm" {
+  %bytes = alloca [5000 x i8]
+  call void @use(ptr %bytes)
+  ret void
+}

@@ -18,11 +18,11 @@ define i64 @records_between(i64 %from, i64 %to) {
 ;   w5 ^= w2
 ;   w5 s>>= 31
 ;   r4 = r2
-;   r4 = -r4
+;   r4 *= -1
 ;   if w2 s< 0 goto +1
 ;   r4 = r2
 ;   r0 = r1
-;   r0 = -r0
+;   r0 *= -1
 ;   if w1 s< 0 goto +1
 ;   r0 = r1
 ;   w0 /= w4

@@ -32,7 +32,8 @@ define i64 @unchanged() {
 ;   st.d $ra, $sp, 24
 ;   move $a1, $a0
 ;   addi.d $a0, $sp, 0
-;   bl triple
+;   pcaddu18i $ra, %call36(triple)
+;   jirl $ra, $ra, 0
 ;   ld.d $a0, $sp, 16
 ;   ld.d $ra, $sp, 24
 ;   addi.d $sp, $sp, 32
@@ -49,7 +50,8 @@ define i64 @unchanged() {
 ;   ld.d $t0, $sp, 0
 ;   st.d $t0, $sp, 8
 ;   addi.d $a0, $sp, 8
-;   bl overwrite
+;   pcaddu18i $ra, %call36(overwrite)
+;   jirl $ra, $ra, 0
 ;   ld.d $a0, $sp, 0
 ;   ld.d $ra, $sp, 24
 ;   addi.d $sp, $sp, 32

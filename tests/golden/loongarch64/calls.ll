@@ -30,7 +30,8 @@ define i64 @swapped(i64 %a, i64 %b) {
 ;   st.d $ra, $sp, 8
 ;   st.d $a0, $sp, 0
 ;   ori $a1, $zero, 1
-;   bl difference
+;   pcaddu18i $ra, %call36(difference)
+;   jirl $ra, $ra, 0
 ;   ld.d $t0, $sp, 0
 ;   add.d $a0, $t0, $a0
 ;   ld.d $ra, $sp, 8
@@ -42,4 +43,5 @@ define i64 @swapped(i64 %a, i64 %b) {
 ;   move $t8, $a1
 ;   move $a1, $a0
 ;   move $a0, $t8
-;   b difference
+;   pcaddu18i $t8, %call36(difference)
+;   jirl $zero, $t8, 0

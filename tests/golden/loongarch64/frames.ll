@@ -51,7 +51,8 @@ define i64 @dynamic(i64 %n) {
 ;   move $sp, $s0
 ;   st.d $a0, $s0, 0
 ;   ori $a0, $zero, 1
-;   bl far
+;   pcaddu18i $ra, %call36(far)
+;   jirl $ra, $ra, 0
 ;   ld.d $a0, $s0, 0
 ;   addi.d $sp, $fp, -32
 ;   ld.d $ra, $sp, 24

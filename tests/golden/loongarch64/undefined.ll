@@ -25,7 +25,8 @@ define i1 @fits() {
 ; fits:
 ;   addi.d $sp, $sp, -16
 ;   st.d $ra, $sp, 8
-;   bl byte
+;   pcaddu18i $ra, %call36(byte)
+;   jirl $ra, $ra, 0
 ;   pcalau12i $t0, %pc_hi20(cell)
 ;   st.d $a0, $t0, %pc_lo12(cell)
 ;   ld.d $t0, $t0, %pc_lo12(cell)

@@ -83,7 +83,8 @@ define i64 @first() {
 ;   pcalau12i $t0, %pc_hi20(list)
 ;   addi.d $t1, $sp, 8
 ;   st.d $t1, $t0, %pc_lo12(list)
-;   bl first
+;   pcaddu18i $ra, %call36(first)
+;   jirl $ra, $ra, 0
 ;   ld.d $ra, $sp, 0
 ;   addi.d $sp, $sp, 64
 ;   ret
