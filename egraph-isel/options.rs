@@ -32,6 +32,8 @@ pub struct Options {
     pub data_sections: bool,
     /// Puts variables that start as zeros into `.data`, for start-up code that does not clear `.bss`.
     pub no_zeros_in_bss: bool,
+    /// Lists constructors in `.ctors` and `.dtors`, for start-up code that predates `.init_array`.
+    pub use_ctors: bool,
     /// The ABI, such as `lp64d`, in place of the module's.
     pub abi: Option<String>,
     /// Asks for floats to be passed in integer registers.

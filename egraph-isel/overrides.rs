@@ -4,6 +4,7 @@ use clap::ValueEnum;
 
 use crate::ir::{
     ConstKind, DataModel, Flags, Function, Global, GlobalId, GlobalKind, Layout, Linkage, Module, Opcode, Type, Types,
+    Value,
 };
 use crate::options::{FpContract, Options};
 
@@ -62,7 +63,9 @@ fn emulate_thread_locals(module: &mut Module, model: DataModel) {
         let kind = match old.kind {
             GlobalKind::Variable { initialiser: Some(contents), .. } => {
                 let mut template = ConstKind::Zero;
-                if !matches!(module.constants[contents].kind, ConstKind::Zero | ConstKind::Undefined) {
+                if !matches!(module.constants[contents].kind, ConstKind::Zero | ConstKind::Undefined)
+                    && module.integer(Value::Const(contents)) != Some(0)
+                {
                     template = ConstKind::Global(GlobalId::new(module.globals.len()));
                     let kind = GlobalKind::Variable { initialiser: Some(contents), constant: true };
                     module.globals.push(Global { kind, value_type: old.value_type, align: Some(align), ..named("t") });

@@ -185,13 +185,14 @@ impl<'a> Compilation<'a> {
     }
 
     fn arrangement(&self) -> emit::Arrangement {
-        let Options { function_sections, data_sections, no_zeros_in_bss, unoptimised, .. } = *self.options;
+        let Options { function_sections, data_sections, no_zeros_in_bss, use_ctors, unoptimised, .. } = *self.options;
         let position_independent = is_position_independent(self.module, self.options);
         emit::Arrangement {
             position_independent,
             function_sections,
             data_sections,
             no_zeros_in_bss,
+            use_ctors,
             section_prefixes: !unoptimised,
         }
     }

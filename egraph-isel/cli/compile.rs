@@ -131,6 +131,9 @@ pub struct CodeFlags {
     /// Find thread-local variables by __emutls_get_address
     #[arg(long)]
     emulated_tls: bool,
+    /// List constructors in .ctors and .dtors
+    #[arg(long)]
+    use_ctors: bool,
     /// List the size of each frame in .stack_sizes
     #[arg(long)]
     stack_size_section: bool,
@@ -182,6 +185,7 @@ impl CodeFlags {
             denormal_mode_f32: self.denormal_fp_math_f32,
             trap_unreachable: self.trap_unreachable,
             emulated_tls: self.emulated_tls,
+            use_ctors: self.use_ctors,
             stack_size_section: self.stack_size_section,
             dwarf_version: self.dwarf_version,
             print_after: self.print_after,

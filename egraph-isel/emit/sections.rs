@@ -22,6 +22,7 @@ pub struct Arrangement {
     pub function_sections: bool,
     pub data_sections: bool,
     pub no_zeros_in_bss: bool,
+    pub use_ctors: bool,
     /// Hot and cold functions get sections of their own.
     pub section_prefixes: bool,
 }
@@ -323,6 +324,8 @@ impl Arranger<'_> {
     fn special(&mut self, global: &Global, list: ConstId) -> Result<()> {
         let module = self.unit.module;
         let (section, kind) = match global.name.as_str() {
+            "llvm.global_ctors" if self.how.use_ctors => (".ctors", SectionKind::Data),
+            "llvm.global_dtors" if self.how.use_ctors => (".dtors", SectionKind::Data),
             "llvm.global_ctors" => (".init_array", SectionKind::Constructors),
             "llvm.global_dtors" => (".fini_array", SectionKind::Destructors),
             "llvm.used" | "llvm.compiler.used" | "llvm.global.annotations" => return Ok(()),
@@ -331,14 +334,20 @@ impl Arranger<'_> {
         let members = |id: ConstId| {
             if let ConstKind::Aggregate(members) = &module.constants[id].kind { &members[..] } else { &[] }
         };
-        for &entry in members(list) {
+        let mut entries = members(list).to_vec();
+        // Those sections run the other way round, and count their priorities down.
+        if self.how.use_ctors {
+            entries.reverse();
+        }
+        for entry in entries {
             let &[priority, function, ref key @ ..] = members(entry) else { continue };
             let owner = key.first().and_then(|&key| module.global(Value::Const(key)));
             if !matches!(module.types[module.constants[function].ty], Type::Pointer(_)) {
                 return Err(unrepresentable());
             }
             let priority = module.integer(Value::Const(priority)).unwrap_or(DEFAULT_PRIORITY);
-            let name = if priority == DEFAULT_PRIORITY { section.into() } else { format!("{section}.{priority:05}") };
+            let rank = if self.how.use_ctors { DEFAULT_PRIORITY.saturating_sub(priority) } else { priority };
+            let name = if priority == DEFAULT_PRIORITY { section.into() } else { format!("{section}.{rank:05}") };
             let (mut initialiser, size) = (self.initialiser(), self.layout.size(module.constants[function].ty));
             initialiser.constant(function, size)?;
             let item = Item { name: None, align: size, data: Some(initialiser.chunks), offset: global.offset };

@@ -3,7 +3,7 @@ define void @f() "target-features"="+hvxv68" {
   ret void
 }
 ; error:
-; error: HVX is not supported
+; error: the target feature `+hvxv68` is not supported
 ;  --> hvx.ll:2:13
 ;   |
 ; 2 | define void @f() "target-features"="+hvxv68" {

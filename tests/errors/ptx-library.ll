@@ -5,7 +5,7 @@ define float @f(float %x) {
 }
 declare float @llvm.log.f32(float)
 ; error:
-; error: this needs a call of `logf`, but the target has no library
+; error: `log` of `float` is not supported on this target: it needs `logf`, and there is no library
 ;  --> ptx-library.ll:3:8
 ;   |
 ; 3 |   %y = call float @llvm.log.f32(float %x)

@@ -3,7 +3,7 @@ define void @f() "target-features"="+reserved-r19" {
   ret void
 }
 ; error:
-; error: reserving a register is not supported
+; error: the target feature `+reserved-r19` is not supported
 ;  --> reserved-register.ll:2:13
 ;   |
 ; 2 | define void @f() "target-features"="+reserved-r19" {

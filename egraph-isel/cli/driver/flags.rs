@@ -9,7 +9,8 @@ use crate::diagnostic::{Fault, Result, Warning};
 use crate::requests::{CC1, Kind, Request};
 
 /// Each switch of clang's that the IR does not show, with ours.
-const SWITCHES: [(&str, &str); 6] = [
+const SWITCHES: [(&str, &str); 7] = [
+    ("-fno-use-init-array", "--use-ctors"),
     ("-ffunction-sections", "--function-sections"),
     ("-fdata-sections", "--data-sections"),
     ("-enable-tlsdesc", "--enable-tlsdesc"),

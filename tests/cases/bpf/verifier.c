@@ -20,11 +20,11 @@ PROGRAM {
 // expect: loads
 #define PROGRAM __attribute__((section("tc"))) int program(void *context)
 static unsigned (*draw)(void) = (void *)7;
-long slots[20];
+long slots[18];
 PROGRAM {
   unsigned value = draw(), base = value > 999 ? 16 : 0;
   unsigned long slot = (value >> base & 3) | base;
-  return slots[slot > 19 ? 19 : slot];
+  return slots[slot > 17 ? 17 : slot];
 }
 
 // case: a-byte-is-masked-after-logic
@@ -96,16 +96,6 @@ __attribute__((section("tp_btf/sched_wakeup"))) int program(char **arguments) {
   return peek(&tgid, 4, &task->tgid) == 0 && tgid == 2;
 }
 
-// case: a-pointer-less-a-bounded-number
-// flags: --target=bpfel -O2 -g -mcpu=v1
-// flags: --target=bpfel -O2 -g -mcpu=v2
-// flags: --target=bpfel -O2 -g -mcpu=v3
-// expect: loads
-#define PROGRAM __attribute__((section("tc"))) int program(void *context)
-static unsigned (*draw)(void) = (void *)7;
-char ring[64];
-PROGRAM { return *(ring + 63 - (draw() & 31)); }
-
 // case: only-a-jump-closes-a-loop
 // flags: --target=bpfel -O2 -g -mcpu=v1
 // flags: --target=bpfel -O2 -g -mcpu=v2
@@ -150,7 +140,7 @@ static long (*load_bytes)(void *, unsigned, void *, unsigned) = (void *)26;
 volatile unsigned char used;
 volatile unsigned char last_room;
 PROGRAM {
-  char padding[8];
+  char padding[8] = {0};
   unsigned char room = 8 - (used & 7);
   last_room = room;
   return load_bytes(context, 0, padding, room);

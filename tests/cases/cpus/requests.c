@@ -97,8 +97,8 @@ int pick(int x) { return x ? 3 : 4; }
 // flags: --target=loongarch64-linux-musl -O1 -fstack-size-section -fstack-usage
 // flags: --target=hexagon-linux-musl -O1 -fstack-size-section -fstack-usage
 // has: \.stack_sizes +PROGBITS.* L +[1-9]
-// has: ^input\.c:main\t3\d\d\d\tstatic$
-// has: ^input\.c:grows\t\d+\tdynamic$
+// has: ^input\.c:\d+:main\t3\d\d\d\tstatic$
+// has: ^input\.c:\d+:grows\t\d+\tdynamic$
 // expect: runs
 __attribute__((weak)) void use(char *bytes) {}
 void grows(int n) { char bytes[n]; use(bytes); }
@@ -150,12 +150,13 @@ void use(char *);
 void deep(void) { char bytes[400]; use(bytes); }
 
 // case: other-abis
-// flags: --target=loongarch64-linux-musl -O2 -mabi=lp64s -w
+// flags: --target=loongarch64-linux -O2 -mabi=lp64s
 // flags: --target=loongarch64-linux-musl -O2 -msoft-float
 // flags: --target=loongarch64-linux-musl -O2 -mllvm -target-abi -mllvm lp64f
 // flags: --target=loongarch64-linux-muslsf -O2
 // expect: fails
 // has: `(lp64[sf]|-[fd]|muslsf|use-soft-float=true)`.* is not supported
+
 double twice(double x) { return x + x; }
 
 // case: refused-by-name
@@ -206,10 +207,20 @@ int main(void) { seven++; return seven != 8 || zero != 0; }
 int one(void) { return 1; }
 
 // case: no-plt
-// flags: --target=loongarch64-linux-musl -O2 -fPIC -fno-plt
+// flags: --target=loongarch64-linux-musl -O2 -fPIC -Xclang -fno-plt
 // has: %got_pc_hi20\(outside\)
 void outside(void);
 void caller(void) { outside(); }
+
+// case: constructors-without-init-array
+// flags: --target=hexagon-linux-gnu -O2
+// has: \.ctors\.65335,"aw",@progbits
+// has: \.ctors,"aw",@progbits\s+(\.p2align.*\s+)?\.4byte\ssecond\s+(\.p2align.*\s+)?\.4byte\sfirst
+// lacks: init_array
+volatile int step;
+__attribute__((constructor(200))) void early(void) { step = 1; }
+__attribute__((constructor)) void first(void) { step = 2; }
+__attribute__((constructor)) void second(void) { step = 3; }
 
 // case: trap-function
 // flags: --target=loongarch64-linux-musl -O2 -ftrap-function=on_trap

@@ -2,7 +2,7 @@
 
 ; case: unknown-names-warn
 ; flags: -mtriple=loongarch64-linux-future -mattr=+warp
-; has: ^input\.ll:7:31: warning: the attribute `shiny` is unknown, and is ignored
+; has: ^input\.ll:8:31: warning: the attribute `shiny` is unknown, and is ignored
 ; has: warning: the metadata kind `mine` is unknown
 ; has: warning: the module flag `own flag=1` is unknown
 ; has: warning: the target feature `\+warp` is unknown
