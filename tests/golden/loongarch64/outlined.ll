@@ -49,24 +49,18 @@ define i64 @leaf(i64 %a, i64 %b) minsize {
 ;   addi.d $sp, $sp, -16
 ;   st.d $ra, $sp, 8
 ;   bl .LBB4_1
-;   pcaddu18i $ra, %call36(twice)
-;   jirl $ra, $ra, 0
 ;   addi.d $a0, $a0, 1
 ;   b .LBB4_2
 ; second:
 ;   addi.d $sp, $sp, -16
 ;   st.d $ra, $sp, 8
 ;   bl .LBB4_1
-;   pcaddu18i $ra, %call36(twice)
-;   jirl $ra, $ra, 0
 ;   addi.d $a0, $a0, 2
 ;   b .LBB4_2
 ; third:
 ;   addi.d $sp, $sp, -16
 ;   st.d $ra, $sp, 8
 ;   bl .LBB4_1
-;   pcaddu18i $ra, %call36(twice)
-;   jirl $ra, $ra, 0
 ;   addi.d $a0, $a0, 3
 ;   b .LBB4_2
 ; leaf:
@@ -80,7 +74,8 @@ define i64 @leaf(i64 %a, i64 %b) minsize {
 ;   xori $t0, $t0, 5
 ;   slli.d $t0, $t0, 2
 ;   addi.d $a0, $t0, 6
-;   ret
+;   pcaddu18i $t8, %call36(twice)
+;   jirl $zero, $t8, 0
 ; .LBB4_2:
 ;   ld.d $ra, $sp, 8
 ;   addi.d $sp, $sp, 16
