@@ -289,7 +289,10 @@ impl Generator {
                 vec![first.clone(), if self.random.random() { first } else { second }, third],
             ),
             3 => {
-                let name = format!("{}.with.overflow", self.pick(&["sadd", "uadd", "ssub", "usub", "smul", "umul"]));
+                // eBPF has no upper half of a 64-bit product.
+                let operations =
+                    &["sadd", "uadd", "ssub", "usub", "smul", "umul"][..if self.is_rich || bits <= 32 { 6 } else { 4 }];
+                let name = format!("{}.with.overflow", self.pick(operations));
                 let call = self.intrinsic(&name, format!("{{ {ty}, i1 }}"), &[first, second]);
                 let pair = self.temporary(call);
                 self.define(ty, format!("extractvalue {{ {ty}, i1 }} {pair}, 0"));
@@ -349,7 +352,8 @@ impl Generator {
     }
 
     fn vector_operation(&mut self) {
-        let (bits, lanes) = self.pick(&[(64, 4), (64, 8), (128, 4), (32, 2), (16, 16), (24, 8)]);
+        let shapes = [(64, 4), (64, 8), (32, 2), (16, 16), (24, 8), (128, 4)];
+        let (bits, lanes) = self.pick(&shapes[..if self.is_rich { 6 } else { 5 }]);
         let (ty, vector) = (Ty::Int(bits), format!("<{lanes} x i{}>", bits / lanes));
         let [left, right] = [(); 2].map(|()| {
             let value = self.variable(ty);
