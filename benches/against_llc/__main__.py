@@ -14,7 +14,7 @@ Builds = list[dict[str, Build]]
 
 
 def build_all(units: list[Unit], compilers: list[str], work: Path) -> Builds:
-        work.mkdir(exist_ok=True)
+    work.mkdir(exist_ok=True)
     return parallel(lambda unit: {compiler: build(unit, compiler, work) for compiler in compilers}, units)
 
 
@@ -55,7 +55,7 @@ def measure_ptx(_: str, work: Path) -> dict[str, float]:
 
     builds = build_all(ptx.units(), list(COMPILERS), work)
     result = figures(builds, lambda files, _: sum(map(ptx.instructions, files)))
-        rounded_alike = build_all(ptx.units(*ptx.ROUNDED), ["llc", "default"], work / "rounded")
+    rounded_alike = build_all(ptx.units(*ptx.ROUNDED), ["llc", "default"], work / "rounded")
     return result | {
         "assembled": geometric_mean(parallel(assembled, rounded_alike)),
         "assembled by default": geometric_mean(parallel(assembled, builds)),
@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--target", action="append", choices=TARGETS, help="only this one; may be repeated")
     parser.add_argument("--chart", type=Path, default=Path("target/benchmark/sizes.svg"), help="where to draw it")
     arguments = parser.parse_args()
-        results: report.Results = {}
+    results: report.Results = {}
     forbid_exploring_rules()
 
     for target in arguments.target or TARGETS:

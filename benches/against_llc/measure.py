@@ -2,7 +2,6 @@
 
 import os
 import re
-
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ NO_EXPLORING = ROOT / "target/benchmark/no-exploring.rules"
 COMPILERS = {
     "llc": ["llc-22"],
     "greedy": [OURS, "--no-outline", "--selector=greedy"],
-        "costs": [OURS, "--no-outline", "--selector=tree", "--rules", str(NO_EXPLORING)],
+    "costs": [OURS, "--no-outline", "--selector=tree", "--rules", str(NO_EXPLORING)],
     "tree": [OURS, "--no-outline", "--selector=tree"],
     "dag": [OURS, "--no-outline"],
     "default": [OURS],

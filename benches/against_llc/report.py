@@ -35,7 +35,7 @@ def tables(results: Results) -> str:
         "Exploring rules": column("tree", "costs"),
         "DAG costs": column("dag", "tree"),
         "Outlining": column("default", "dag"),
-            }
+    }
     others = {
         "Size at `-O2`": column("fast"),
         "Vectorised": column("vectorised"),
