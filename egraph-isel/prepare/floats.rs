@@ -235,8 +235,11 @@ impl Translator<'_> {
     }
 
     /// `minimum` and `maximum`, which order the zeros. A NaN wins, unless `prefers_number`: then even a signalling one
-    /// loses, which no instruction or library routine promises.
+    /// loses, which no library routine promises.
     fn ordered_extreme(&mut self, least: bool, prefers_number: bool, args: &[Scalar]) -> Result<Parts> {
+        if prefers_number && self.habits.has_minimum_number {
+            return self.math(if least { "fmin" } else { "fmax" }, args);
+        }
         let mut args = [args[0].clone(), args[1].clone()];
         for side in 0..2 * usize::from(prefers_number) {
             let is_nan = self.float_compare(FloatPredicate(FloatPredicate::UNORDERED), &args[side], &args[side])?;

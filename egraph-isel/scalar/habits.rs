@@ -21,6 +21,8 @@ pub struct Habits {
     pub selects_by_branch: bool,
     /// Whether a product and a sum may become one `fma` at no loss.
     pub fused_multiply_add: bool,
+    /// Whether `fmin` and `fmax` order the zeros, and pass over even a signalling NaN.
+    pub has_minimum_number: bool,
     /// The registers that survive a call need no saving.
     pub saves_for_free: bool,
     /// A verifier must follow the code. `rewrite-rules/bpf/policy.rules` states what that rules out.
@@ -78,6 +80,7 @@ impl Default for Habits {
             has_signed_loads: true,
             selects_by_branch: false,
             fused_multiply_add: false,
+            has_minimum_number: false,
             saves_for_free: false,
             verified: false,
             ordered_updates_fetch: false,

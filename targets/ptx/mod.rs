@@ -92,6 +92,7 @@ impl Abi for Ptx<'_> {
             stack_align: STACK_ALIGN,
             narrowest_compared: Ty::I16,
             fused_multiply_add: true,
+            has_minimum_number: true,
             has_absolute_addresses: true,
             has_virtual_registers: true,
             has_slow_long_division: true,
