@@ -5,9 +5,10 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::Command;
 
-use super::candidates::Candidates;
-use super::extract::Choices;
-use super::{Strategy, choose, positions::Positions};
+use super::extract::{Candidates, Choices};
+use super::{Strategy, saturate};
+use crate::driver::{Compilation, Targets, prepare, with_compilation};
+use crate::targets::ALL;
 
 /// Every so many functions are solved, each for at most so many seconds.
 const STRIDE: usize = 5;
@@ -74,11 +75,11 @@ fn gap_to_the_optimum() {
     paths.sort();
     let (mut seen, mut unsolved, mut solved) = (0, 0, Vec::new());
     for path in paths {
-        let measure = |compilation: &crate::pipeline::Compilation<'_>| {
+        let measure = |compilation: &Compilation<'_>| {
             for job in compilation.functions.iter().filter(|_| (seen += 1, seen % STRIDE == 0).1) {
-                let function = compilation.prepare(job)?;
-                let (_, graph, choices) =
-                    choose(&function, &Positions::new(&function), compilation.index(job), Strategy::Dag, None)?;
+                let function = prepare(compilation, job)?;
+                let (graph, choices) =
+                    saturate(&function, compilation.selection(job), Strategy::Dag, None)?.extract()?;
                 match optimum(&graph) {
                     Some(least) => solved.push((cost(&graph, &choices), least)),
                     None => unsolved += 1,
@@ -86,7 +87,8 @@ fn gap_to_the_optimum() {
             }
             Ok(())
         };
-        crate::cli::with_compilation("in.ll", &std::fs::read(path).unwrap(), &Default::default(), measure).unwrap();
+        with_compilation(&Targets::new(ALL), "in.ll", &std::fs::read(path).unwrap(), &Default::default(), measure)
+            .unwrap();
     }
     assert!(!solved.is_empty() && solved.iter().all(|(ours, least)| ours >= least));
     let (ours, least) = solved.iter().fold((0, 0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));

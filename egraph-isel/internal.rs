@@ -1,11 +1,15 @@
 //! What this package's own binaries, benchmarks and fuzzers call. It is no part of the public interface.
 
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-pub use crate::cli::driver_main;
-use crate::cli::{find_target, with_compilation};
+use crate::cli;
+use crate::driver::{Options, Targets, compile_module, prepare, read_verified, with_compilation};
+use crate::machine;
 use crate::rules::{File, RuleSet};
-use crate::{Error, Options, ir, llvm, machine, select};
+use crate::select;
+use crate::support::Error;
+use crate::targets::ALL;
 
 /// The parts of a compilation that are timed apart.
 #[derive(Clone, Copy, Debug)]
@@ -25,19 +29,18 @@ fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
 
 /// How long one stage takes for all functions of a module, `rounds` times over.
 pub fn time_stage(stage: Stage, source: &[u8], rounds: u64) -> Result<Duration, Error> {
-    with_compilation("benchmark", source, &Options::default(), |compilation| {
+    with_compilation(&Targets::new(ALL), "benchmark", source, &Options::default(), |compilation| {
         let mut totals = [Duration::ZERO; 4];
         let [reading, saturation, extraction, allocation] = &mut totals;
         for _ in 0..rounds {
-            timed(reading, || llvm::read(source).and_then(|module| ir::verify(&module)))?;
-            for job in compilation.functions.iter().filter(|_| !matches!(stage, Stage::Reading)) {
-                let (prepared, target) = (compilation.prepare(job)?, compilation.selection(job));
-                let saturated = timed(saturation, || select::saturate(&prepared, target.rules, select::Strategy::Dag))?;
-                let mut function = timed(extraction, || saturated.select(target))?;
+            timed(reading, || read_verified(source))?;
+            for job in if matches!(stage, Stage::Reading) { &[] } else { &compilation.functions[..] } {
+                let (prepared, target) = (prepare(compilation, job)?, compilation.selection(job));
+                let saturated = timed(saturation, || select::saturate(&prepared, target, select::Strategy::Dag, None))?;
+                let mut function = timed(extraction, || saturated.select(compilation.target))?;
                 if let Some(native) = compilation.target.back_end().native() {
-                    timed(allocation, || {
-                        machine::allocate(&mut function, native, &native.conventions().order[0], false)
-                    })?;
+                    let order = &native.conventions().order[0];
+                    timed(allocation, || machine::allocate(&mut function, native, order, false))?;
                 }
             }
         }
@@ -47,20 +50,28 @@ pub fn time_stage(stage: Stage, source: &[u8], rounds: u64) -> Result<Duration, 
 
 /// Reads and checks IR, with no guard against a panic.
 pub fn read_module(source: &[u8]) -> Result<(), Error> {
-    llvm::read(source).and_then(|module| ir::verify(&module)).map_err(|fault| fault.locate("fuzz", source))
+    read_verified(source).map(drop).map_err(|fault| fault.locate("fuzz", source))
 }
 
 /// Reads a rule file after the definitions and the registers of a target.
 pub fn read_rules(architecture: &str, text: &str) -> Result<(), Error> {
-    let (target, _) = find_target(architecture).map_err(|fault| fault.unplaced())?;
+    let target = Targets::new(ALL).find(architecture).map_err(|fault| fault.unplaced())?;
     let added = File { name: "fuzz".into(), text: text.to_owned().into(), is_added: true };
     RuleSet::load(vec![target.files().swap_remove(0), target.instructions[0].clone(), added], true).map(drop)
 }
 
 /// Returns what compiles modules with the built-in rules, which it loads only once.
 pub fn compiler() -> impl Fn(&[u8], &Options) -> Result<Vec<u8>, Error> + Send + Sync {
-    let loaded = crate::cli::Loaded::default();
-    move |source, options| {
-        crate::cli::with_rules(&loaded, "fuzz", source, options, |compilation| Ok(compilation.run()?.bytes))
-    }
+    let targets = Targets::new(ALL);
+    move |source, options| Ok(compile_module(&targets, "fuzz", source, options)?.bytes)
+}
+
+/// The `egraph-isel` command.
+pub fn command_main() -> ExitCode {
+    cli::main(&Targets::new(ALL))
+}
+
+/// The `egraph-isel-cc` command.
+pub fn driver_main() -> ExitCode {
+    cli::driver_main(&Targets::new(ALL))
 }

@@ -14,53 +14,34 @@
 
 #![warn(missing_docs)]
 
+mod assembler;
 mod cli;
-mod collections;
-mod compare;
-mod diagnostic;
+mod code;
+mod driver;
 mod emit;
-mod graph;
 #[doc(hidden)]
 pub mod internal;
 mod ir;
 mod llvm;
 mod machine;
 mod ops;
-mod options;
-mod overrides;
-mod pipeline;
-mod prepare;
-mod requests;
+mod prove;
 mod rules;
 mod scalar;
 mod select;
+mod support;
 mod target;
 #[path = "../targets/mod.rs"]
 mod targets;
 #[cfg(test)]
 #[path = "../tests/internal/mod.rs"]
 mod tests;
-mod text;
+mod transform;
+mod translate;
 mod workbench;
 
-#[doc(hidden)]
-pub use cli::main as command_main;
-pub use diagnostic::{Error, Warning};
-pub use options::{FileType, FpContract, FramePointer, Options, Pass, RelocationModel, RuleFile, Selector};
-
-/// The result of a compilation.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Output {
-    /// The assembly text or the object file.
-    pub bytes: Vec<u8>,
-    /// What [`Options::print_after`] asked for. Its form may change from one release to the next.
-    pub log: String,
-    /// What the module asked for in vain, or asked to be warned of, in the order of the source.
-    pub warnings: Vec<Warning>,
-    /// Each function's place, name and bytes of stack, a line each, as `-fstack-usage` writes them.
-    pub stack_usage: String,
-}
+pub use driver::{FileType, FpContract, FramePointer, Options, Output, Pass, RelocationModel, RuleFile, Selector};
+pub use support::{Error, Warning};
 
 /// Compiles one module of LLVM IR in its text form. Errors call the source `name`.
 ///
@@ -68,5 +49,5 @@ pub struct Output {
 ///
 /// If the source is not valid IR, or uses something that the target does not support.
 pub fn compile(name: &str, source: &[u8], options: &Options) -> Result<Output, Error> {
-    cli::with_compilation(name, source, options, |compilation| compilation.run())
+    driver::compile_module(&driver::Targets::new(targets::ALL), name, source, options)
 }

@@ -1,5 +1,5 @@
 //! The `egraph-isel` command.
 
 fn main() -> std::process::ExitCode {
-    egraph_isel::command_main()
+    egraph_isel::internal::command_main()
 }

@@ -3,8 +3,8 @@
 mod bpf;
 mod hexagon;
 mod loongarch;
-mod ptx;
+pub mod ptx;
 
-use crate::target::Description;
+use crate::driver::Description;
 
 pub const ALL: &[Description] = &[loongarch::DESCRIPTION, bpf::DESCRIPTION, hexagon::DESCRIPTION, ptx::DESCRIPTION];

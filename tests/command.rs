@@ -156,6 +156,17 @@ fn prints_after_a_pass() {
 }
 
 #[test]
+fn prints_after_every_pass() {
+    let (code, log) = error(&["-march=bpf", "--print-after=all", "--verify"], SOURCE.as_bytes());
+    let passes = Vec::from_iter(log.lines().filter_map(|line| line.strip_prefix("; @f after ")));
+    assert_eq!((code, passes.first(), passes.last()), (Some(0), Some(&"translate"), Some(&"relax")), "{log}");
+    assert!(
+        ["hide-untracked", "select", "mark-accesses", "merge-tails"].iter().all(|pass| passes.contains(pass)),
+        "{passes:?}"
+    );
+}
+
+#[test]
 fn threads_do_not_change_the_output() {
     let source: String = (0..200)
         .map(|index| SOURCE.replace("@f", &format!("@f{index}")).replace(", 1", &format!(", {}", index * 977)))

@@ -194,3 +194,30 @@ fn each_file_of_version_1_loads_as_a_copy() {
     }
     assert_all(results);
 }
+
+#[test]
+fn a_node_holds_many_operands_and_a_target_many_registers() {
+    let numbered = |stem: &str, count| (0..count).map(|number| format!(" {stem}{number}")).collect::<String>();
+    let forms = format!(
+        "(features{}) (bank wide (holds v128i8 v2i16) (field 8) (registers{}))
+         (inst mix (operands (def d b64) (use a b64) (use b b64) (use c b64) (use e b64) (use f b64) (use g b64)
+             (imm k 0 99) (imm m 0 99) (imm n 0 99))
+           (asm \"mix {{d}}, {{a}}, {{b}}, {{c}}, {{e}}, {{f}}, {{g}}, {{k}}, {{m}}, {{n}};\") (size 1) (latency 0)
+           (semantics (xor i64 (udiv i64 (+ (* a b) k) (| c 1)) (udiv i64 (+ (* e f) m) (| g (| n 1))))))
+         (select mix (xor i64 (udiv i64 (add i64 (mul i64 ?a ?b) (const ?k)) (or i64 ?c (const 1)))
+             (udiv i64 (add i64 (mul i64 ?e ?f) (const ?m)) (or i64 ?g (const 9)))) => (mix ?a ?b ?c ?e ?f ?g ?k ?m 8)
+           (example (xor i64 (udiv i64 (add i64 (mul i64 %a %b) (const 3)) (or i64 %c (const 1)))
+             (udiv i64 (add i64 (mul i64 %e %f) (const 5)) (or i64 %g (const 9))))))",
+        numbered("feature", 100),
+        numbered("w", 200)
+    );
+    with_forms(&forms, "rules test own.rules --target nvptx64", 0, "2 passed").unwrap();
+    let too_many = [
+        format!("(features{})", numbered("feature", 256)),
+        format!("(bank wide (holds v2i16) (field 9) (registers{}))", numbered("w", 257)),
+    ];
+    assert_all(
+        too_many
+            .map(|forms| with_forms(&forms, "rules check own.rules --target nvptx64", 1, "a target is limited to 25")),
+    );
+}

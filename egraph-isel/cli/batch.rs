@@ -10,14 +10,10 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::compile::{compile_file, output_name, remarks};
-use super::files;
+use super::files::{self, Status, output_name};
 use super::findings::Format;
-use super::setup::Loaded;
-use crate::collections::Map;
-use crate::diagnostic::Error;
-use crate::options::{FileType, Options};
-use crate::pipeline::thread_pool;
+use crate::driver::{FileType, Options, Output, Targets, compile_module, thread_pool};
+use crate::support::{Error, Map, decode, from_os, to_os};
 
 struct Task {
     input: PathBuf,
@@ -50,25 +46,20 @@ struct Summary {
 fn listed(arguments: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     let mut paths = Vec::new();
     for argument in arguments {
-        match crate::text::from_os(argument).strip_prefix('@').filter(|_| !argument.exists()) {
-            Some(list) => {
-                let (name, bytes) = files::read(crate::text::to_os(list).as_ref())?;
+        match from_os(argument).strip_prefix('@') {
+            Some(list) if !argument.exists() => {
+                let (name, bytes) = files::read(to_os(list).as_ref())?;
                 if bytes.contains(&0) {
                     return Err(Error::plain(format!("the list `{name}` is not UTF-8")));
                 }
-                let text = crate::text::decode(&bytes);
-                paths.extend(
-                    text.trim_start_matches('\u{feff}')
-                        .lines()
-                        .map(str::trim)
-                        .filter(|line| !line.is_empty())
-                        .map(|line| PathBuf::from(crate::text::to_os(line))),
-                );
+                let text = decode(&bytes);
+                let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+                paths.extend(lines.filter(|line| !line.is_empty()).map(|line| PathBuf::from(to_os(line))));
             }
-            None if files::is_standard_stream(argument) => {
+            _ if files::is_standard_stream(argument) => {
                 return Err(Error::plain("`--out-dir` needs files or folders to compile"));
             }
-            None => paths.push(argument.clone()),
+            _ => paths.push(argument.clone()),
         }
     }
     Ok(paths)
@@ -124,18 +115,18 @@ fn tasks(arguments: &[PathBuf], folder: &Path, options: &Options) -> Result<Vec<
 }
 
 /// Returns what there is to say of it, and the size of the output. A folder is made only for a file that compiles.
-fn compile_task(task: &Task, loaded: &Loaded, options: &Options) -> Result<(String, usize), Error> {
-    let compiled = compile_file(loaded, &task.input, None, options)?;
-    if let Some(parent) = task.output.parent().filter(|_| options.file_type != FileType::Null) {
-        std::fs::create_dir_all(parent)
-            .map_err(|error| Error::plain(format!("cannot make `{}`: {error}", parent.display())))?;
+fn compile_task(task: &Task, targets: &Targets, options: &Options) -> Result<(String, usize), Error> {
+    let compiled = compile_file(targets, &task.input, None, options)?;
+    if let (Some(parent), false) = (task.output.parent(), options.file_type == FileType::Null) {
+        let unmade = |error| Error::plain(format!("cannot make `{}`: {error}", parent.display()));
+        std::fs::create_dir_all(parent).map_err(unmade)?;
         files::write(&task.output, &compiled.bytes)?;
     }
     Ok((remarks(&compiled), compiled.bytes.len()))
 }
 
-pub fn run(arguments: &[PathBuf], folder: &Path, format: Format, options: Options) -> Result<ExitCode, Error> {
-    let (tasks, loaded) = (tasks(arguments, folder, &options)?, Loaded::default());
+pub fn run(targets: &Targets, arguments: &[PathBuf], folder: &Path, format: Format, options: Options) -> Status {
+    let tasks = tasks(arguments, folder, &options)?;
     let read = files::Inputs::new(tasks.iter().map(|task| &task.input), &options.rules);
     tasks.iter().try_for_each(|task| read.protect_from(&task.output))?;
     let pool = thread_pool(options.threads.map_or(0, usize::from)).map_err(|fault| fault.unplaced())?;
@@ -144,7 +135,7 @@ pub fn run(arguments: &[PathBuf], folder: &Path, format: Format, options: Option
         Options { threads: if tasks.len() > 1 { Some(NonZeroUsize::MIN) } else { options.threads }, ..options };
     let progress = ProgressBar::new(tasks.len() as u64);
     let compile = |task: &Task| {
-        let result = compile_task(task, &loaded, &options);
+        let result = compile_task(task, targets, &options);
         progress.inc(1);
         result
     };
@@ -161,10 +152,8 @@ pub fn run(arguments: &[PathBuf], folder: &Path, format: Format, options: Option
             }
             Err(error) => {
                 eprintln!("{error}\n");
-                (
-                    "failed",
-                    Details::Failed { message: error.message().into(), line: error.line(), column: error.column() },
-                )
+                let (line, column) = (error.line(), error.column());
+                ("failed", Details::Failed { message: error.message().into(), line, column })
             }
         };
         summary.results.push(Outcome { input, status, details });
@@ -181,4 +170,17 @@ pub fn run(arguments: &[PathBuf], folder: &Path, format: Format, options: Option
     }
     files::write("-".as_ref(), &text)?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Without an output, it only compiles.
+pub fn compile_file(targets: &Targets, input: &Path, to: Option<&Path>, options: &Options) -> Result<Output, Error> {
+    let (name, source) = files::read_module(input)?;
+    let compiled = compile_module(targets, &name, &source, options)?;
+    to.into_iter().try_for_each(|to| files::write(to, &compiled.bytes))?;
+    Ok(compiled)
+}
+
+/// What the passes printed, and the warnings.
+pub fn remarks(compiled: &Output) -> String {
+    compiled.log.clone() + &compiled.warnings.iter().map(|warning| format!("{warning}\n")).collect::<String>()
 }

@@ -6,14 +6,11 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use super::compile::TargetFlags;
-use super::{files, setup};
-use crate::collections::Map;
-use crate::compare::{self, Comparison, Figures, Function};
-use crate::diagnostic::Error;
+use super::files::{self, Status};
+use crate::driver::{self, BackEnd, FileType, Job, Options, RelocationModel, Selector, Targets};
 use crate::ir::Linkage;
-use crate::options::{FileType, Options, RelocationModel, Selector};
-use crate::pipeline::Job;
-use crate::target::BackEnd;
+use crate::support::{Error, Map, decode};
+use crate::workbench::{Comparison, Figures, FunctionFigures, compare};
 
 const SELECTORS: [(&str, Selector); 3] =
     [("greedy", Selector::Greedy), ("tree", Selector::Tree), ("dag", Selector::Dag)];
@@ -64,7 +61,7 @@ struct Input {
     is_position_independent: bool,
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
+pub fn run(targets: &Targets, arguments: Arguments) -> Status {
     let base = Options { no_outlining: true, threads: NonZeroUsize::new(1), ..arguments.target.options()? };
     files::Inputs::new(&arguments.inputs, &base.rules).protect_from(&arguments.output)?;
     let mut compilers: Vec<String> = SELECTORS.iter().map(|selector| selector.0.into()).collect();
@@ -72,8 +69,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
     let (mut functions, mut seconds) = (Vec::new(), vec![0.0; compilers.len()]);
     for path in &arguments.inputs {
         let (file, source) = files::read_module(path)?;
-        let own =
-            SELECTORS.iter().map(|&(_, selector)| run_selector(&file, &source, &Options { selector, ..base.clone() }));
+        let options = SELECTORS.iter().map(|&(_, selector)| Options { selector, ..base.clone() });
+        let own = options.map(|options| run_selector(targets, &file, &source, &options));
         let (mut runs, inputs): (Vec<Run>, Vec<Input>) = own.collect::<Result<_, _>>()?;
         if let Some(llc) = &arguments.llc {
             runs.push(run_llc(llc, &file, &source, &base, &inputs[0])?);
@@ -82,12 +79,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
         for (name, _) in &inputs[0].functions {
             let missing =
                 |compiler| Error::plain(format!("cannot find `{name}` in what `{compiler}` made of `{file}`"));
-            let found = runs
-                .iter_mut()
-                .zip(&compilers)
-                .map(|(run, compiler)| run.functions.remove(name).ok_or_else(|| missing(compiler)));
+            let by_compiler = runs.iter_mut().zip(&compilers);
+            let found = by_compiler.map(|(run, compiler)| run.functions.remove(name).ok_or_else(|| missing(compiler)));
             let figures = found.collect::<Result<_, _>>()?;
-            functions.push(Function { file: file.clone(), name: name.clone(), figures });
+            functions.push(FunctionFigures { file: file.clone(), name: name.clone(), figures });
         }
     }
     let comparison = Comparison::new(compilers, functions, &seconds);
@@ -101,15 +96,16 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
 }
 
 fn measure(file: &str, input: &Input, assembly: &[u8], object: Option<&[u8]>) -> Result<Map<String, Figures>, Error> {
-    compare::measure(&input.functions, &crate::text::decode(assembly), object)
+    compare::measure(&input.functions, &decode(assembly), object)
         .map_err(|error| Error::plain(format!("cannot read the object file of `{file}`: {error}")))
 }
 
-fn run_selector(file: &str, source: &[u8], options: &Options) -> Result<(Run, Input), Error> {
-    let start = Instant::now();
-    let (assembly, input, times) = setup::with_compilation(file, source, options, |compilation| {
-        let assembly = compilation.run()?.bytes;
-        let names = |job: &Job<'_>| {
+fn run_selector(targets: &Targets, file: &str, source: &[u8], options: &Options) -> Result<(Run, Input), Error> {
+    // Each selector pays for loading the rules, as a run of the command does.
+    let (start, targets) = (Instant::now(), &Targets::new(targets.all));
+    let (assembly, input, times) = driver::with_compilation(targets, file, source, options, |compilation| {
+        let assembly = driver::compile(compilation)?.bytes;
+        let names = |job: &Job| {
             let global = &compilation.module.globals[job.id];
             let plain = global.name.trim_start_matches('\u{1}');
             let spellings = match compilation.target.back_end() {
@@ -125,13 +121,13 @@ fn run_selector(file: &str, source: &[u8], options: &Options) -> Result<(Run, In
             llc_flags: compilation.target.llc_flags(),
             triple: compilation.triple.into(),
             has_objects: compilation.target.back_end().native().is_some(),
-            is_position_independent: crate::pipeline::is_position_independent(compilation.module, options),
+            is_position_independent: driver::is_position_independent(compilation.module, options),
         };
         Ok((assembly, input, times))
     })?;
     let (seconds, as_object) =
         (start.elapsed().as_secs_f64(), Options { file_type: FileType::Object, ..options.clone() });
-    let object = input.has_objects.then(|| crate::compile(file, source, &as_object)).transpose()?;
+    let object = input.has_objects.then(|| driver::compile_module(targets, file, source, &as_object)).transpose()?;
     let mut functions = measure(file, &input, &assembly, object.as_ref().map(|object| &*object.bytes))?;
     for ((name, _), time) in input.functions.iter().zip(times) {
         functions.get_mut(name).into_iter().for_each(|figures| figures.seconds = time);
@@ -143,18 +139,14 @@ fn run_llc(llc: &Path, file: &str, source: &[u8], options: &Options, input: &Inp
     let cannot =
         |why: &dyn std::fmt::Display| Error::plain(format!("`{}` cannot compile `{file}`: {why}", llc.display()));
     let is_static = options.relocation_model == Some(RelocationModel::Static);
+    let model = options.code_model.as_ref().map(|model| model.replace("normal", "small").replace("extreme", "large"));
+    let relocation = input.is_position_independent.then_some("pic").or(is_static.then_some("static"));
     let flags = [
         Some(format!("-mtriple={}", input.triple)),
         options.cpu.as_ref().map(|cpu| format!("-mcpu={cpu}")),
         (!options.features.is_empty()).then(|| format!("-mattr={}", options.features)),
-        options
-            .code_model
-            .as_ref()
-            .map(|model| format!("-code-model={}", model.replace("normal", "small").replace("extreme", "large"))),
-        input
-            .is_position_independent
-            .then(|| "-relocation-model=pic".into())
-            .or(is_static.then(|| "-relocation-model=static".into())),
+        model.map(|model| format!("-code-model={model}")),
+        relocation.map(|model| format!("-relocation-model={model}")),
         options.abi.as_ref().map(|abi| format!("-target-abi={abi}")),
     ];
     let compile = |file_type: &str| {

@@ -1,15 +1,14 @@
 //! `egraph-isel compile`
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::files;
+use super::batch::{self, compile_file, remarks};
+use super::files::{self, Status, output_name};
 use super::findings::Format;
-use super::setup::{Loaded, with_rules};
-use crate::Output;
-use crate::diagnostic::Error;
-use crate::options::{FileType, FpContract, FramePointer, Options, Pass, RelocationModel, Selector};
+use crate::driver::{FileType, FpContract, FramePointer, Options, Pass, RelocationModel, Selector, Targets};
+use crate::support::{Error, encode};
 
 /// The flags that choose a target and its rules. As with llc, each long flag also works with one dash.
 #[derive(clap::Args)]
@@ -63,11 +62,7 @@ pub struct TargetFlags {
 
 impl TargetFlags {
     pub fn options(self) -> Result<Options, Error> {
-        let rest = self
-            .mtriple
-            .as_deref()
-            .and_then(|triple| triple.find('-').map(|start| &triple[start..]))
-            .unwrap_or_default();
+        let rest = self.mtriple.as_deref().and_then(|triple| Some(&triple[triple.find('-')?..])).unwrap_or_default();
         let settings = [
             ("bpf-stack-size", self.bpf_stack_size),
             ("nvptx-prec-divf32", self.nvptx_prec_divf32),
@@ -225,30 +220,10 @@ Examples:
   egraph-isel -filetype=obj file.ll -o file.o
   egraph-isel compile ir/ @more.txt -filetype=obj --out-dir objects";
 
-/// The name of an input's output.
-pub fn output_name(input: &Path, file_type: FileType) -> PathBuf {
-    let ending = if file_type == FileType::Object { "o" } else { "s" };
-    if files::is_module(input) { input.with_extension(ending) } else { input.with_added_extension(ending) }
-}
-
-/// Without an output, it only compiles.
-pub fn compile_file(loaded: &Loaded, input: &Path, output: Option<&Path>, options: &Options) -> Result<Output, Error> {
-    let (name, source) = files::read_module(input)?;
-    let compiled = with_rules(loaded, &name, &source, options, |compilation| compilation.run())?;
-    output.into_iter().try_for_each(|output| files::write(output, &compiled.bytes))?;
-    Ok(compiled)
-}
-
-/// What the passes printed, and the warnings.
-pub fn remarks(compiled: &Output) -> String {
-    compiled.log.clone() + &compiled.warnings.iter().map(|warning| format!("{warning}\n")).collect::<String>()
-}
-
-pub fn run(
-    Arguments { inputs, output, out_dir, stack_usage_file, format, code }: Arguments,
-) -> Result<ExitCode, Error> {
+pub fn run(targets: &Targets, arguments: Arguments) -> Status {
+    let Arguments { inputs, output, out_dir, stack_usage_file, format, code } = arguments;
     if let Some(folder) = out_dir {
-        return super::batch::run(&inputs, &folder, format, code.options()?);
+        return batch::run(targets, &inputs, &folder, format, code.options()?);
     }
     let [input] = &inputs[..] else {
         clap::Error::raw(clap::error::ErrorKind::TooManyValues, "several inputs need `--out-dir`\n").exit()
@@ -258,8 +233,8 @@ pub fn run(
     let output = output.or((options.file_type != FileType::Null).then_some(beside));
     let read = files::Inputs::new([input], &options.rules);
     output.iter().chain(&stack_usage_file).try_for_each(|path| read.protect_from(path))?;
-    let compiled = compile_file(&Loaded::default(), input, output.as_deref(), &options)?;
+    let compiled = compile_file(targets, input, output.as_deref(), &options)?;
     eprint!("{}", remarks(&compiled));
-    stack_usage_file.iter().try_for_each(|path| files::write(path, &crate::text::encode(&compiled.stack_usage)))?;
+    stack_usage_file.iter().try_for_each(|path| files::write(path, &encode(&compiled.stack_usage)))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::compile::TargetFlags;
+use super::files::{self, Status};
 use super::findings::Format;
-use super::{files, setup};
-use crate::diagnostic::Error;
-use crate::options::Selector;
-use crate::workbench::explain::{dot, explain, page};
+use crate::driver::{self, Selector, Targets};
+use crate::workbench::{dot, explain, explanation_page};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,16 +34,16 @@ pub struct Arguments {
     target: TargetFlags,
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
+pub fn run(targets: &Targets, arguments: Arguments) -> Status {
     let Arguments { input, function, output, html, dot: graphviz, format, selector, target } = arguments;
     let (name, source) = files::read_module(&input)?;
     let options = target.options()?;
     files::Inputs::new([&input], &options.rules).protect_from(&output)?;
-    let text = setup::with_compilation(&name, &source, &options, |compilation| {
+    let text = driver::with_compilation(targets, &name, &source, &options, |compilation| {
         let explanation = explain(compilation, &source, &function, selector)?;
         Ok(match format {
-            _ if html && selector == Selector::Greedy => page(&[explanation]),
-            _ if html => page(&[explanation, explain(compilation, &source, &function, Selector::Greedy)?]),
+            _ if html && selector == Selector::Greedy => explanation_page(&[explanation]),
+            _ if html => explanation_page(&[explanation, explain(compilation, &source, &function, Selector::Greedy)?]),
             _ if graphviz => dot(&explanation),
             Format::Json => format!("{:#}\n", serde_json::json!(explanation)),
             Format::Text => explanation.text(),

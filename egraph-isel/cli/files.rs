@@ -4,14 +4,12 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use super::interrupts;
-use crate::collections::Map;
-use crate::diagnostic::Error;
-use crate::llvm::MAX_FILE_BYTES;
-use crate::options::RuleFile;
-use crate::text;
+use crate::driver::{FileType, RuleFile};
+use crate::llvm::is_bitcode;
+use crate::support::{Error, MAX_FILE_BYTES, Map, text};
 
 const LLVM_VERSIONS: std::ops::RangeInclusive<u32> = 16..=22;
 const MAX_RULE_FILE_BYTES: usize = 16 << 20;
@@ -42,7 +40,7 @@ pub fn read(path: &Path) -> Result<(String, Vec<u8>), Error> {
 /// The same for a module, where `llvm-dis` turns bitcode into text. Without that, the reader says what the file is.
 pub fn read_module(path: &Path) -> Result<(String, Vec<u8>), Error> {
     let (name, bytes) = read(path)?;
-    let Some(tool) = crate::llvm::is_bitcode(&bytes).then(|| llvm_tool("llvm-dis")).flatten() else {
+    let Some(tool) = is_bitcode(&bytes).then(|| llvm_tool("llvm-dis")).flatten() else {
         return Ok((name, bytes));
     };
     let disassemble = || Command::new(&tool).args(["-o", "-"]).stdin(anonymous(&bytes)?).output();
@@ -77,9 +75,8 @@ pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<RuleFile>, Error> {
         for member in members {
             let (name, bytes) = read(&member)?;
             if bytes.len() > MAX_RULE_FILE_BYTES || bytes.contains(&0) {
-                return Err(Error::plain(format!(
-                    "`{name}` is no rule file: one is UTF-8, not UTF-16, and has at most 16 MiB"
-                )));
+                let message = format!("`{name}` is no rule file: one is UTF-8, not UTF-16, and has at most 16 MiB");
+                return Err(Error::plain(message));
             }
             let file = RuleFile::new(name, text::decode(&bytes));
             files.extend((!files.contains(&file)).then_some(file));
@@ -101,6 +98,9 @@ pub fn anonymous(bytes: &[u8]) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file)
 }
+
+/// How a command ends.
+pub type Status = Result<ExitCode, Error>;
 
 /// The files that a command reads, by device and inode, so that no spelling or link lets it write over one.
 #[derive(Default)]
@@ -171,4 +171,10 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
         }
     };
     write().map_err(|error| Error::plain(format!("cannot write `{}`: {error}", path.display())))
+}
+
+/// The name of an input's output.
+pub fn output_name(input: &Path, file_type: FileType) -> PathBuf {
+    let ending = if file_type == FileType::Object { "o" } else { "s" };
+    if is_module(input) { input.with_extension(ending) } else { input.with_added_extension(ending) }
 }

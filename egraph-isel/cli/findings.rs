@@ -5,10 +5,9 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::files;
-use crate::diagnostic::Error;
+use super::files::{self, Status};
+use crate::prove::{Finding, Outcome};
 use crate::rules::RuleSet;
-use crate::workbench::{Finding, Outcome};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -43,11 +42,8 @@ impl Tally {
                     (result["message"], result["line"], result["column"]) =
                         (error.message().into(), error.line().into(), error.column().into());
                     if let Some(counterexample) = counterexample {
-                        let inputs: Vec<Value> = counterexample
-                            .inputs
-                            .iter()
-                            .map(|(name, value)| json!({"name": name, "value": value}))
-                            .collect();
+                        let input = |(name, value): &(String, String)| json!({"name": name, "value": value});
+                        let inputs: Vec<Value> = counterexample.inputs.iter().map(input).collect();
                         let [left, right] = counterexample.results.map_or([None, None], |results| results.map(Some));
                         result["counterexample"] = json!({"inputs": inputs, "left": left, "right": right});
                     }
@@ -67,7 +63,7 @@ impl Tally {
         }
     }
 
-    pub fn print(self, format: Format) -> Result<ExitCode, Error> {
+    pub fn print(self, format: Format) -> Status {
         let [passed, failed, skipped, assumed] = self.counts;
         let text = if format == Format::Json {
             format!(

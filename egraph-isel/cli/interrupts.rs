@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ};
@@ -28,9 +29,8 @@ fn is_ignored(signal: i32) -> bool {
 }
 
 fn watch() -> io::Result<Arc<AtomicBool>> {
-    let fatal = Vec::from_iter(
-        [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ].into_iter().filter(|&own| !is_ignored(own)),
-    );
+    let mut fatal = vec![SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGXFSZ];
+    fatal.retain(|&own| !is_ignored(own));
     let (mut signals, is_ending) = (Signals::new(&fatal)?, Arc::new(AtomicBool::new(false)));
     for signal in fatal {
         signal_hook::flag::register(signal, is_ending.clone())?;

@@ -1,15 +1,14 @@
-//! The command line, and the choice of a target.
+//! The command line.
 
 mod batch;
+mod cc;
 mod compare;
 mod compile;
-mod driver;
 mod explain;
 mod files;
 mod findings;
 mod interrupts;
 mod rules;
-mod setup;
 mod suggest;
 mod words;
 
@@ -19,8 +18,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::diagnostic::Error;
-pub use setup::{Loaded, find_target, with_compilation, with_rules};
+use crate::driver::Targets;
+use crate::support::{Error, guarded};
+use files::Status;
 
 /// Compiles LLVM IR by equality saturation, in place of llc.
 ///
@@ -44,7 +44,7 @@ enum Command {
     /// Compile LLVM IR to assembly or to object files
     Compile(compile::Arguments),
     /// Work as clang does, with clang's arguments, but generate the code here
-    Cc(driver::Arguments),
+    Cc(cc::Arguments),
     /// Compare the size and compile time of functions under each selector, and under llc
     Compare(compare::Arguments),
     /// Check, test, prove and measure rewrite rules
@@ -59,21 +59,21 @@ enum Command {
 }
 
 /// Runs the command, and returns its exit status: 1 for an error in the input, and 2 for one in the arguments.
-pub fn main() -> ExitCode {
+pub fn main(targets: &Targets) -> ExitCode {
     let words = Vec::from_iter(std::env::args_os());
     // Nothing of clang's may be taken for a flag of ours, not even `--`.
     if words.get(1).is_some_and(|first| first == "cc") {
-        return report(|| driver::run(words[2..].into()));
+        return report(|| cc::run(targets, words[2..].into()));
     }
     let command = Arguments::command();
     let words = words::respell(&command, with_command(&command, words));
     let arguments = Arguments::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit());
     report(|| match arguments.command {
-        Command::Compile(arguments) => compile::run(arguments),
-        Command::Cc(arguments) => driver::run(arguments.words),
-        Command::Compare(arguments) => compare::run(arguments),
-        Command::Rules(command) => rules::run(command),
-        Command::Explain(arguments) => explain::run(arguments),
+        Command::Compile(arguments) => compile::run(targets, arguments),
+        Command::Cc(arguments) => cc::run(targets, arguments.words),
+        Command::Compare(arguments) => compare::run(targets, arguments),
+        Command::Rules(command) => rules::run(targets, command),
+        Command::Explain(arguments) => explain::run(targets, arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "egraph-isel", &mut script);
@@ -87,16 +87,16 @@ pub fn main() -> ExitCode {
 }
 
 /// The same for `egraph-isel-cc`.
-pub fn driver_main() -> ExitCode {
-    report(|| driver::run(std::env::args_os().skip(1).collect()))
+pub fn driver_main(targets: &Targets) -> ExitCode {
+    report(|| cc::run(targets, std::env::args_os().skip(1).collect()))
 }
 
-fn report(work: impl FnOnce() -> Result<ExitCode, Error>) -> ExitCode {
+fn report(work: impl FnOnce() -> Status) -> ExitCode {
     // A panic is reported as an internal error, with the function that caused it.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
-    crate::diagnostic::guarded(|| Ok(work())).unwrap_or_else(|fault| Err(fault.unplaced())).unwrap_or_else(|error| {
+    guarded(|| Ok(work())).unwrap_or_else(|fault| Err(fault.unplaced())).unwrap_or_else(|error| {
         eprintln!("{error}");
         ExitCode::FAILURE
     })

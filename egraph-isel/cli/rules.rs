@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::compile::TargetFlags;
+use super::files::{self, Status};
 use super::findings::{Format, Tally};
-use super::{files, setup};
-use crate::collections::Set;
-use crate::diagnostic::{Error, Fault};
-use crate::options::{Options, RuleFile, Selector};
-use crate::rules::verify::Prover;
+use super::suggest::{self, Arguments};
+use crate::driver::{self, Description, Options, RuleFile, Selector, Targets};
+use crate::prove::{self, Finding, Outcome, Prover};
 use crate::rules::{Absent, Rule, RuleSet};
-use crate::target::Description;
-use crate::workbench::{self, Finding, Outcome, coverage};
+use crate::support::{Error, Fault, Set};
+use crate::workbench::{self, coverage};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -44,7 +43,7 @@ pub enum Command {
     /// Count how often each rule matches and is extracted on some modules, and what it costs
     Coverage(Coverage),
     /// Find and prove rules that would make the code of some modules smaller
-    Suggest(super::suggest::Arguments),
+    Suggest(Arguments),
 }
 
 #[derive(clap::Args)]
@@ -79,31 +78,33 @@ pub struct Coverage {
     format: Format,
 }
 
-pub fn run(command: Command) -> Result<ExitCode, Error> {
+pub fn run(targets: &Targets, command: Command) -> Status {
     match command {
         Command::Check(selection) => {
             let is_whole = selection.wanted.iter().all(|wanted| is_path(wanted));
-            selection.work(|set, rules| {
+            selection.work(targets, |set, rules| {
                 let loaded = rules.iter().map(|rule| Finding { name: rule.title(), outcome: Outcome::Passed });
                 // One file's count stays its own, but a gap that it opens is reported.
                 let is_all = rules.len() == set.rules.len();
                 let operations = is_whole.then(|| workbench::completeness(set)).into_iter().flatten();
                 let failed = |fault: Fault| Finding { name: String::new(), outcome: Outcome::Failed(fault, None) };
                 let records = if is_all { set.check_records() } else { Vec::new() };
-                Ok(loaded
-                    .chain(records.into_iter().chain(set.unjudged.iter().cloned()).map(failed))
-                    .chain(operations.filter(|finding| is_all || !matches!(finding.outcome, Outcome::Passed)))
-                    .collect())
+                let faults = records.into_iter().chain(set.unjudged.iter().cloned()).map(failed);
+                let gaps = operations.filter(|finding| is_all || !matches!(finding.outcome, Outcome::Passed));
+                Ok(loaded.chain(faults).chain(gaps).collect())
             })
         }
-        Command::Test { selection, seed } => selection.work(|set, rules| Ok(workbench::test(set, rules, seed))),
-        Command::Prove { selection, timeout, cache, no_cache } => {
-            let cache = cache.or_else(|| Some(dirs::cache_dir()?.join("egraph-isel/proofs"))).filter(|_| !no_cache);
-            let prover = Prover::new(timeout, cache).map_err(Fault::unplaced)?;
-            selection.work(|set, rules| workbench::prove(set, rules, &prover))
+        Command::Test { selection, seed } => {
+            selection.work(targets, |set, rules| Ok(prove::test_rules(set, rules, seed)))
         }
-        Command::Coverage(arguments) => arguments.run(),
-        Command::Suggest(arguments) => super::suggest::run(arguments),
+        Command::Prove { selection, timeout, cache, no_cache } => {
+            let usual = || Some(dirs::cache_dir()?.join("egraph-isel/proofs"));
+            let cache = if no_cache { None } else { cache.or_else(usual) };
+            let prover = Prover::new(timeout, cache).map_err(Fault::unplaced)?;
+            selection.work(targets, |set, rules| prove::prove_rules(set, rules, &prover))
+        }
+        Command::Coverage(arguments) => arguments.run(targets),
+        Command::Suggest(arguments) => suggest::run(targets, arguments),
     }
 }
 
@@ -113,17 +114,17 @@ fn is_path(word: &Path) -> bool {
 }
 
 impl Selection {
-    fn work(self, job: impl Fn(&RuleSet, &[&Rule]) -> Result<Vec<Finding>, Fault>) -> Result<ExitCode, Error> {
+    fn work(self, known: &Targets, job: impl Fn(&RuleSet, &[&Rule]) -> Result<Vec<Finding>, Fault>) -> Status {
         let (paths, names): (Vec<PathBuf>, Vec<PathBuf>) = self.wanted.into_iter().partition(|wanted| is_path(wanted));
         let (own, others) = (files::read_rules(&paths)?, files::read_rules(&self.rules)?);
         let added: Vec<RuleFile> = others.iter().filter(|other| !own.contains(other)).chain(&own).cloned().collect();
-        let read = |target: &Description| setup::read_rules(target, &added);
+        let read = |target: &Description| known.read_rules(target, &added);
         let misfit = |target: &Description| {
-            (setup::files_with(target, &added).iter().filter(|file| file.is_added).count(), read(target).1.len())
+            (driver::files_with(target, &added).iter().filter(|file| file.is_added).count(), read(target).1.len())
         };
         let mut targets: Vec<&Description> = match &self.target {
-            Some(triple) => vec![setup::find_target(triple).map_err(Fault::unplaced)?.0],
-            None => crate::targets::ALL.iter().collect(),
+            Some(triple) => vec![known.find(triple).map_err(Fault::unplaced)?],
+            None => known.all.iter().collect(),
         };
         let is_guessed = self.target.is_none() && !added.is_empty();
         if is_guessed {
@@ -136,29 +137,23 @@ impl Selection {
             let (set, faults) = read(target);
             let has_name =
                 |name: &str| names.is_empty() || names.iter().any(|part| name.contains(&*part.to_string_lossy()));
-            let is_in_files = |offset: u32| paths.is_empty() || setup::is_in(&own, &set, offset);
+            let is_in_files = |offset: u32| paths.is_empty() || driver::is_in(&own, &set, offset);
             let mut wanted: Vec<&Rule> = set.rules.iter().filter(|rule| is_in_files(rule.offset)).collect();
             // A guess is followed by the other targets only for what it has no instance of.
             if is_guessed && place > 0 {
-                wanted.retain(|rule| setup::is_in(&added, &set, rule.offset) && !done.contains(&rule.title()));
+                wanted.retain(|rule| driver::is_in(&added, &set, rule.offset) && !done.contains(&rule.title()));
             }
             if !paths.is_empty() && faults.is_empty() {
-                wanted.extend(
-                    setup::dependants(target, &added, &set).into_iter().filter(|rule| !done.contains(&rule.title())),
-                );
+                let dependants = driver::dependants(target, &added, &set);
+                wanted.extend(dependants.into_iter().filter(|rule| !done.contains(&rule.title())));
             }
             wanted.retain(|rule| has_name(&rule.name));
             let is_named = |rule: &&Absent| {
-                (!paths.is_empty() || !names.is_empty() || setup::is_in(&added, &set, rule.offset))
-                    && is_in_files(rule.offset)
-                    && has_name(&rule.name)
+                let is_asked_for = !paths.is_empty() || !names.is_empty() || driver::is_in(&added, &set, rule.offset);
+                is_asked_for && is_in_files(rule.offset) && has_name(&rule.name)
             };
-            absent.extend(
-                set.absent
-                    .iter()
-                    .filter(is_named)
-                    .map(|rule| (target.names[0], rule.title.clone(), rule.reason.clone())),
-            );
+            let named = set.absent.iter().filter(is_named);
+            absent.extend(named.map(|rule| (target.names[0], rule.title.clone(), rule.reason.clone())));
             let has_faults = !faults.is_empty();
             let failed = |fault| Finding { name: String::new(), outcome: Outcome::Failed(fault, None) };
             let findings = match () {
@@ -184,11 +179,11 @@ impl Selection {
 }
 
 impl Coverage {
-    fn run(self) -> Result<ExitCode, Error> {
+    fn run(self, targets: &Targets) -> Status {
         let (options, mut usage) = (Options { selector: self.selector, ..self.target.options()? }, BTreeMap::new());
         for input in &self.inputs {
             let (name, source) = files::read_module(input)?;
-            setup::with_compilation(&name, &source, &options, |compilation| {
+            driver::with_compilation(targets, &name, &source, &options, |compilation| {
                 coverage::measure(compilation, &mut usage)
             })?;
         }
@@ -200,23 +195,14 @@ impl Coverage {
             format!("{:#}\n", serde_json::json!({"rules": rows.iter().map(row).collect::<Vec<_>>()}))
         } else {
             let row = |(name, usage): &(String, coverage::Usage)| {
-                format!(
-                    "{name:<32} {:>9} {:>9} {:>9} {:>9.2}\n",
-                    usage.matched,
-                    usage.extracted,
-                    usage.nodes,
-                    usage.microseconds / 1000.0
-                )
+                let (matched, extracted, time) = (usage.matched, usage.extracted, usage.microseconds / 1000.0);
+                format!("{name:<32} {matched:>9} {extracted:>9} {:>9} {time:>9.2}\n", usage.nodes)
             };
-            let [matched, extracted] =
-                [|usage: &coverage::Usage| usage.matched, |usage: &coverage::Usage| usage.extracted]
-                    .map(|count| rows.iter().filter(|row| count(&row.1) > 0).count());
+            let matched = rows.iter().filter(|row| row.1.matched > 0).count();
+            let extracted = rows.iter().filter(|row| row.1.extracted > 0).count();
             let table: String = rows.iter().map(row).collect();
-            format!(
-                "{:<32}   matched extracted     nodes   time/ms\n{table}{} rules, {matched} matched, {extracted} extracted\n",
-                "rule",
-                rows.len()
-            )
+            let total = format!("{} rules, {matched} matched, {extracted} extracted", rows.len());
+            format!("{:<32}   matched extracted     nodes   time/ms\n{table}{total}\n", "rule")
         };
         files::write(Path::new("-"), text.as_bytes()).map(|()| ExitCode::SUCCESS)
     }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::compile::TargetFlags;
+use super::files::{self, Status};
 use super::findings::Format;
-use super::{files, setup};
-use crate::diagnostic::{Error, Fault};
-use crate::rules::verify::Prover;
-use crate::workbench::suggest::{Census, Suggestion};
+use crate::driver::{self, Targets};
+use crate::prove::Prover;
+use crate::support::Fault;
+use crate::workbench::{Census, Suggestion};
 
 /// A rule that takes Z3 longer is passed over.
 const PROOF_SECONDS: u32 = 2;
@@ -27,14 +28,14 @@ pub struct Arguments {
     format: Format,
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode, Error> {
+pub fn run(targets: &Targets, arguments: Arguments) -> Status {
     let (options, prover) =
         (arguments.target.options()?, Prover::new(PROOF_SECONDS, None).map_err(|fault| fault.unplaced())?);
     let (mut census, mut first, mut found) = (Census::default(), None, Vec::new());
     for (number, input) in (1..).zip(&arguments.inputs) {
         let (name, source) = files::read_module(input)?;
-        setup::with_compilation(&name, &source, &options, |compilation| {
-            let own = setup::find_target(compilation.triple)?.0.names[0];
+        driver::with_compilation(targets, &name, &source, &options, |compilation| {
+            let own = targets.find(compilation.triple)?.names[0];
             if *first.get_or_insert(own) != own {
                 return Err(Fault::nowhere(format!("`{name}` is for another target than the files before it")));
             }

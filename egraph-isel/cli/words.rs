@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use clap::error::ErrorKind;
 use clap::{Arg, Command};
 
+use crate::support::{from_os, to_os};
+
 /// The flag that a word such as `-name=value` or `--name` spells.
 pub fn find_flag<'c>(command: &'c Command, word: &str) -> Option<&'c Arg> {
     let name = word.strip_prefix('-')?.trim_start_matches('-').split('=').next()?;
@@ -26,7 +28,7 @@ pub fn respell(mut command: &Command, words: Vec<OsString>) -> Vec<OsString> {
     let mut words = words.into_iter();
     let mut spelled = Vec::from_iter(words.next());
     while let Some(word) = words.next() {
-        let text = crate::text::from_os(&word);
+        let text = from_os(&word);
         let bare = text.trim_start_matches('-');
         if bare.is_empty() || bare == text || ["help", "version", "h", "V"].contains(&bare) {
             command = command.find_subcommand(&word).unwrap_or(command);
@@ -35,14 +37,14 @@ pub fn respell(mut command: &Command, words: Vec<OsString>) -> Vec<OsString> {
                 spelled.extend(words.by_ref());
             }
         } else if let Some(flag) = find_flag(command, &text) {
-            match bare.split_once('=').filter(|_| !flag.get_action().takes_values()) {
-                Some((name, "true" | "1")) => spelled.push(format!("--{name}").into()),
-                Some((name, "false" | "0")) => spelled.retain(|earlier| *earlier != *format!("--{name}")),
-                _ => spelled.push(crate::text::to_os(&format!("--{bare}"))),
+            match (bare.split_once('='), flag.get_action().takes_values()) {
+                (Some((name, "true" | "1")), false) => spelled.push(format!("--{name}").into()),
+                (Some((name, "false" | "0")), false) => spelled.retain(|earlier| *earlier != *format!("--{name}")),
+                _ => spelled.push(to_os(&format!("--{bare}"))),
             }
             spelled.extend(words.by_ref().take(takes_next(flag, &text).into()));
         } else if is_short_flag(command, bare) {
-            spelled.push(crate::text::to_os(&format!("-{bare}")));
+            spelled.push(to_os(&format!("-{bare}")));
         } else {
             unknown(command, &text).exit();
         }
@@ -66,9 +68,7 @@ fn unknown(command: &Command, word: &str) -> clap::Error {
     let nearest =
         known.max_by(|one, other| strsim::jaro_winkler(name, one).total_cmp(&strsim::jaro_winkler(name, other)));
     let (dashes, word) = (&flag[..flag.len() - name.len()], word.escape_debug());
-    let message = format!(
-        "unknown flag '{word}'\n\n  tip: the nearest known flag is '{dashes}{}'\n",
-        nearest.unwrap_or_default()
-    );
+    let nearest = nearest.unwrap_or_default();
+    let message = format!("unknown flag '{word}'\n\n  tip: the nearest known flag is '{dashes}{nearest}'\n");
     clap::Error::raw(ErrorKind::UnknownArgument, message)
 }

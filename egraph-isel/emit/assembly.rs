@@ -2,14 +2,10 @@
 
 use std::fmt::Write;
 
-use super::{Address, Anchor, Chunk, Item, Section, Unit};
-use crate::collections::Set;
-use crate::diagnostic::{Fault, Result};
-use crate::graph::BlockId;
-use crate::ir::{GlobalId, Linkage, Visibility};
-use crate::machine::{Code, Operand};
-use crate::rules::{Instruction, Isa, Piece, Role, Spelling};
-use crate::text::encode;
+use super::prelude::*;
+use crate::code::{Operand, syntax_text};
+use crate::ir::{Linkage, Visibility};
+use crate::support::{BlockId, encode};
 
 /// Writing to a string cannot fail.
 macro_rules! line {
@@ -50,12 +46,8 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
     }
     for &(id, object, offset) in &unit.aliases {
         printer.declare(id);
-        line!(
-            printer,
-            "\t.set\t{}, {}",
-            printer.name(Anchor::Global(id)),
-            printer.displaced(Anchor::Global(object), offset)
-        );
+        let value = printer.displaced(Anchor::Global(object), offset);
+        line!(printer, "\t.set\t{}, {value}", printer.name(Anchor::Global(id)));
     }
     for &(id, value) in &unit.numbers {
         printer.bind(id);
@@ -75,51 +67,6 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
     Ok(encode(&printer.text))
 }
 
-/// A symbol or a label by its name, or a symbol that stands for a number.
-pub type Spelled = Result<String, i64>;
-
-/// The lines of one instruction. An `extended` immediate has its sign doubled, as in `##1`.
-pub fn syntax_text(
-    syntax: &[Piece],
-    record: &Instruction,
-    operands: &[Operand],
-    isa: &Isa,
-    extended: Option<usize>,
-    name: &mut dyn FnMut(Operand) -> Spelled,
-) -> String {
-    let mut piece = |piece: &Piece| {
-        let (index, spelling) = match *piece {
-            Piece::Text(ref text) => return text.clone(),
-            Piece::Operand(index, spelling) => (index, spelling),
-        };
-        let number = match operands[index] {
-            Operand::Register(register) if spelling == Spelling::Number => isa.registers.all[register].number.into(),
-            Operand::Register(register) => return isa.registers.all[register].name.clone(),
-            Operand::Immediate(value) => value,
-            other => match name(other) {
-                Ok(name) => return name,
-                Err(number) => number,
-            },
-        };
-        match record.operands[index].role {
-            Role::Label(range) if spelling == Spelling::Steps => {
-                format!("{:+}", (number - i64::from(record.size)) / range.step)
-            }
-            _ if spelling == Spelling::Signed => {
-                format!("{} {}", if number < 0 { '-' } else { '+' }, number.unsigned_abs())
-            }
-            _ => number.to_string(),
-        }
-    };
-    let marked = |own: &Piece| match (own, extended) {
-        (&Piece::Operand(index, _), Some(extended)) if index == extended => {
-            (if operands[index].as_label().is_some() { "##" } else { "#" }).to_owned() + &piece(own)
-        }
-        _ => piece(own),
-    };
-    syntax.iter().map(marked).collect()
-}
-
 fn quoted(bytes: &[u8]) -> String {
     let escape = |&byte: &u8| match byte {
         b'"' | b'\\' => format!("\\{}", char::from(byte)),
@@ -131,9 +78,8 @@ fn quoted(bytes: &[u8]) -> String {
 
 /// Quotes a name unless it is a plain word. Assemblers decode no numeric escapes in a name.
 fn identifier(name: &str) -> String {
-    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
-        && name != "."
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
+    let has_plain_signs = name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
+    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit()) && name != "." && has_plain_signs;
     if is_plain {
         name.into()
     } else {
@@ -164,10 +110,8 @@ impl<'m> Printer<'m> {
     fn section(&mut self, section: &'m Section) {
         let (flags, kind) = (section.flags(), section.kind.header().1);
         let link = section.linked_to.map(|id| format!(",{}", self.name(Anchor::Global(id)))).unwrap_or_default();
-        let group = section
-            .group
-            .as_ref()
-            .map(|group| format!(",{}{}", identifier(&group.name), if group.is_comdat { ",comdat" } else { "" }));
+        let comdat = |is_comdat| if is_comdat { ",comdat" } else { "" };
+        let group = section.group.as_ref().map(|own| format!(",{}{}", identifier(&own.name), comdat(own.is_comdat)));
         line!(self, "\t.section\t{},\"{flags}\",@{kind}{link}{}", identifier(&section.name), group.unwrap_or_default());
         section.items.iter().for_each(|item| self.item(item));
     }
@@ -245,22 +189,19 @@ impl<'m> Printer<'m> {
             };
             let mut name = |operand| match operand {
                 Operand::Symbol(symbol, offset) => {
-                    let symbol = &code.surroundings.symbols[symbol];
-                    unit.patched_bits(id, symbol).map_or_else(
-                        || Ok(self.displaced(unit.anchor(id, symbol), offset.into())),
-                        |bits| Err(bits as i64),
-                    )
+                    let symbol = &code.info.symbols[symbol];
+                    let named = || Ok(self.displaced(unit.anchor(id, symbol), offset.into()));
+                    unit.patched_bits(id, symbol).map_or_else(named, |bits| Err(bits as i64))
                 }
                 Operand::Label(block) => Ok(self.name(Anchor::Block(id, block))),
                 _ => unreachable!("finished code has registers and offsets"),
             };
-            let members = (index..code.insts.len())
-                .take_while(|&member| offsets[member] == offsets[index])
-                .map(|member| &code.insts[member]);
+            let members = (index..code.insts.len()).take_while(|&member| offsets[member] == offsets[index]);
+            let members = members.map(|member| &code.insts[member]);
             let text = match unit.bundler {
                 Some(_) if index > 0 && offsets[index - 1] == offsets[index] => continue,
                 Some(bundler) => bundler.text(&members.collect::<Vec<_>>(), &mut name),
-                None => syntax_text(&record.syntax, record, &inst.operands, unit.isa, None, &mut name),
+                None => syntax_text(&record.syntax, inst, unit.isa, None, &mut name),
             };
             text.lines().for_each(|line| line!(self, "\t{line}"));
         }

@@ -2,12 +2,11 @@
 
 use num_bigint::BigUint;
 
-use super::{Address, Anchor, Chunk, Unit};
-use crate::diagnostic::{Fault, Result};
+use super::prelude::*;
 use crate::ir::{BinaryOp, CastOp, ConstId, ConstKind, Inst, Layout, Opcode, Type, TypeId, Value};
 
 pub struct Initialiser<'a> {
-    pub module: &'a crate::ir::Module,
+    pub module: &'a ir::Module,
     /// Where the blocks are, if code has addresses.
     pub unit: Option<&'a Unit<'a>>,
     pub layout: &'a Layout<'a>,
@@ -134,22 +133,15 @@ impl Initialiser<'_> {
             Opcode::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)) => {
                 let mut second = self.address(inst.operands[1])?;
                 if op == BinaryOp::Sub {
-                    second = Address {
-                        plus: second.minus,
-                        minus: second.plus,
-                        offset: second.offset.wrapping_neg(),
-                        ..second
-                    };
+                    (second.plus, second.minus) = (second.minus, second.plus);
+                    second.offset = second.offset.wrapping_neg();
                 }
                 let either = |one: Option<Anchor<'static>>, other| {
                     if one.and(other).is_some() { Err(unrepresentable()) } else { Ok(one.or(other)) }
                 };
-                Ok(Address {
-                    plus: either(first.plus, second.plus)?,
-                    minus: either(first.minus, second.minus)?,
-                    offset: first.offset.wrapping_add(second.offset),
-                    is_cast: first.is_cast || second.is_cast,
-                })
+                let (plus, minus) = (either(first.plus, second.plus)?, either(first.minus, second.minus)?);
+                let offset = first.offset.wrapping_add(second.offset);
+                Ok(Address { plus, minus, offset, is_cast: first.is_cast || second.is_cast })
             }
             Opcode::ElementPointer(element) => Ok(Address {
                 offset: first.offset.wrapping_add(self.element_offset(element, &inst.operands[1..])?),

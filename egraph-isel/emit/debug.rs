@@ -1,18 +1,15 @@
 //! DWARF for functions and lines. In assembly text, directives take the place of the line table.
 
+use gimli::SectionId;
+use gimli::constants::*;
 use gimli::write::{
     Address, AttributeValue as Value, DwarfUnit, FileId, LineProgram, LineString, Range, RangeList, Sections,
 };
-use gimli::{SectionId, constants::*};
 
 use super::dwarf_bytes::{Anchors, Bytes, encoding, unwritable};
-use super::{Anchor, Item, Section, SectionKind, Unit};
-use crate::collections::Map;
-use crate::diagnostic::{Fault, Result};
-use crate::ir::metadata::{Attachment, MetaId};
-use crate::ir::{GlobalId, Module};
-use crate::machine::Code;
-use crate::text::encode_name as text;
+use super::prelude::*;
+use crate::ir::{Attachment, MetaId, Module};
+use crate::support::encode_name as text;
 
 /// A file's number from 1, a line and a column.
 pub type Place = (usize, u32, u32);
@@ -46,9 +43,9 @@ impl Lines {
     pub fn of_function(&mut self, module: &Module, id: GlobalId) -> Map<u32, Place> {
         let insts =
             module.globals[id].function().into_iter().flat_map(|own| &own.blocks).flat_map(|block| &block.insts);
-        insts
-            .filter_map(|inst| Some((inst.offset, self.place(module, inst.attachments.get(Attachment::Debug)?)?)))
-            .collect()
+        let placed =
+            |inst: &ir::Inst| Some((inst.offset, self.place(module, inst.attachments.get(Attachment::Debug)?)?));
+        insts.filter_map(placed).collect()
     }
 }
 
@@ -58,14 +55,13 @@ fn rows(code: &Code, offsets: &[u64], start: Place, places: &Map<u32, Place>) ->
     for bundle in indices.chunk_by(|&one, &next| offsets[one] == offsets[next]) {
         // A bundle's last instruction is its call, if it has one.
         let place = bundle.iter().rev().find_map(|&index| places.get(&code.insts[index].source.0));
-        rows.extend(
-            place.filter(|&&place| rows.len() == 1 || place != rows[rows.len() - 1].1).map(|&place| (bundle[0], place)),
-        );
+        let is_new = |&&place: &&Place| rows.len() == 1 || place != rows[rows.len() - 1].1;
+        rows.extend(place.filter(is_new).map(|&place| (bundle[0], place)));
     }
     rows
 }
 
-pub fn describe_source(unit: &mut Unit<'_>, version: Option<u16>, as_text: bool) -> Result<()> {
+pub fn describe_source(unit: &mut Unit, version: Option<u16>, as_text: bool) -> Result<()> {
     let module = unit.module;
     let Some(source) = Lines::compile_unit(module).map(|id| &module.metadata[id]) else { return Ok(()) };
     let stated = module.flag("Dwarf Version").and_then(|version| module.number(version));
@@ -140,7 +136,7 @@ pub fn describe_source(unit: &mut Unit<'_>, version: Option<u16>, as_text: bool)
     add_sections(unit, dwarf, &anchors, as_text)
 }
 
-fn add_sections(unit: &mut Unit<'_>, mut dwarf: DwarfUnit, anchors: &Anchors, as_text: bool) -> Result<()> {
+fn add_sections(unit: &mut Unit, mut dwarf: DwarfUnit, anchors: &Anchors, as_text: bool) -> Result<()> {
     let mut sections = Sections::new(Bytes::new(unit));
     let ranges = if dwarf.unit.version() < 5 { SectionId::DebugRanges } else { SectionId::DebugRngLists };
     dwarf.write(&mut sections).map_err(unwritable)?;
@@ -148,7 +144,7 @@ fn add_sections(unit: &mut Unit<'_>, mut dwarf: DwarfUnit, anchors: &Anchors, as
     let starts = ids.map(|id| (id, unit.new_anchor()));
     let start_of = |id| starts.iter().find(|start| start.0 == id).map(|start| start.1);
     for (id, start) in starts {
-        let bytes = sections.get(id).filter(|_| !(as_text && id == SectionId::DebugLine));
+        let bytes = if as_text && id == SectionId::DebugLine { None } else { sections.get(id) };
         let chunks = bytes.map(|bytes| bytes.chunks(start, anchors, start_of)).unwrap_or_default();
         unit.sections.push(Section::new(id.name(), SectionKind::Description, vec![Item::of(start, 1, chunks)]));
     }

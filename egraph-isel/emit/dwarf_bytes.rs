@@ -3,8 +3,7 @@
 use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget};
 use gimli::{RunTimeEndian, SectionId};
 
-use super::{Address, Anchor, Chunk, Unit};
-use crate::diagnostic::Fault;
+use super::prelude::*;
 
 #[derive(Clone)]
 pub struct Bytes {
@@ -40,7 +39,7 @@ impl RelocateWriter for Bytes {
 }
 
 impl Bytes {
-    pub fn new(unit: &Unit<'_>) -> Self {
+    pub fn new(unit: &Unit) -> Self {
         let order = if unit.layout.model.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
         Self { writer: EndianVec::new(order), relocations: Vec::new() }
     }
@@ -70,7 +69,7 @@ impl Bytes {
     }
 }
 
-pub fn encoding(unit: &Unit<'_>, version: u16) -> gimli::Encoding {
+pub fn encoding(unit: &Unit, version: u16) -> gimli::Encoding {
     gimli::Encoding { address_size: unit.layout.model.pointer_bits as u8 / 8, format: gimli::Format::Dwarf32, version }
 }
 

@@ -6,12 +6,12 @@ use object::{
 };
 
 use super::data::unrepresentable;
-use super::{Address, Anchor, Chunk, Group, Item, Section, SectionKind, Unit};
-use crate::collections::Map;
-use crate::diagnostic::{Fault, Result};
-use crate::ir::{GlobalId, Linkage, Visibility};
-use crate::machine::Code;
-use crate::text::encode_name;
+use super::elf_links::complete;
+use super::encode::encode_function;
+use super::prelude::*;
+use super::unit::Group;
+use crate::ir::{Linkage, Visibility};
+use crate::support::encode_name;
 
 const FLAGS: [(char, elf::SectionFlags); 10] = [
     ('a', elf::SHF_ALLOC),
@@ -72,17 +72,8 @@ pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
     }
     let by_global = vec![None; unit.module.globals.len()];
     let (places, symbols, fixups, offsets, code_sections) = Default::default();
-    let mut writer = Writer {
-        unit,
-        object,
-        places,
-        symbols,
-        by_global,
-        fixups,
-        offsets,
-        code_sections,
-        relaxes: unit.relaxed.contains(&true),
-    };
+    let relaxes = unit.relaxed.contains(&true);
+    let mut writer = Writer { unit, object, places, symbols, by_global, fixups, offsets, code_sections, relaxes };
     let mut groups = std::collections::BTreeMap::<&Group, Vec<SectionId>>::new();
     for section in &unit.sections {
         let id = writer.section(section);
@@ -113,7 +104,7 @@ pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
         writer.object.add_section(Vec::new(), b".note.GNU-stack".into(), object::SectionKind::Other);
     }
     let mut bytes = writer.object.write().map_err(internal)?;
-    super::elf_links::complete(&mut bytes, unit, &are_comdats).map_err(Fault::internal)?;
+    complete(&mut bytes, unit, &are_comdats).map_err(Fault::internal)?;
     Ok(bytes)
 }
 
@@ -143,7 +134,8 @@ impl<'m> Writer<'m> {
             } else {
                 let end = self.object.section(id).data().len();
                 let start = self.object.append_section_data(id, &[], item.align);
-                let gap = self.object.section_mut(id).data_mut()[end..].iter_mut().rev().filter(|_| kind == Kind::Text);
+                let data = self.object.section_mut(id).data_mut();
+                let gap = if kind == Kind::Text { &mut data[end..] } else { &mut [] }.iter_mut().rev();
                 gap.zip(self.unit.format.padding.iter().rev().cycle()).for_each(|(byte, &filler)| *byte = filler);
                 let bytes = self.contents(item, id, start);
                 (self.object.append_section_data(id, &bytes, 1), bytes.len() as u64)
@@ -165,11 +157,8 @@ impl<'m> Writer<'m> {
 
     fn local_symbol(&mut self, name: String, section: SectionId, value: u64) -> SymbolId {
         let st_info = elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_NOTYPE);
-        let id = self.symbol(
-            name,
-            SymbolScope::Compilation,
-            SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() },
-        );
+        let flags = SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() };
+        let id = self.symbol(name, SymbolScope::Compilation, flags);
         let symbol = self.object.symbol_mut(id);
         (symbol.section, symbol.value) = (SymbolSection::Section(section), value);
         id
@@ -207,14 +196,14 @@ impl<'m> Writer<'m> {
         for block in code.addressed_labels() {
             self.places.insert(Anchor::Block(id, block), (section, start + offsets[code.label_index(block)]));
         }
-        let plain = code.encoded.is_none().then(|| super::encode::encode_function(unit, id, code, &offsets));
+        let plain = code.encoded.is_none().then(|| encode_function(unit, id, code, &offsets));
         let Some(encoded) = code.encoded.as_ref().or(plain.as_ref()) else { return Vec::new() };
         let first = self.fixups.len();
         self.fixups.extend(encoded.fixups.iter().map(|fixup| Fixup {
             section,
             at: start + fixup.at,
             kind: FixupKind::Relocation(fixup.kind),
-            target: unit.anchor(id, &code.surroundings.symbols[fixup.symbol]),
+            target: unit.anchor(id, &code.info.symbols[fixup.symbol]),
             addend: fixup.addend.into(),
             source: unit.module.globals[id].offset,
         }));
@@ -281,7 +270,7 @@ impl<'m> Writer<'m> {
     fn fixed_place(&self, anchor: Anchor<'m>) -> Option<(SectionId, u64)> {
         let may_be_replaced =
             matches!(anchor, Anchor::Global(id) if self.unit.module.globals[id].linkage == Linkage::Weak);
-        self.place(anchor).filter(|_| !may_be_replaced)
+        if may_be_replaced { None } else { self.place(anchor) }
     }
 
     fn may_shrink(&self, section: SectionId) -> bool {
@@ -302,29 +291,11 @@ impl<'m> Writer<'m> {
                         let mut kinds = format.relaxation.iter().flat_map(|how| how.differences);
                         let &(_, [add, subtract]) = kinds.find(|kind| kind.0 == bytes).ok_or_else(unrepresentable)?;
                         self.resolve(&Fixup { kind: FixupKind::Relocation(add), ..*fixup })?;
-                        return self.resolve(&Fixup {
-                            kind: FixupKind::Relocation(subtract),
-                            target: minus,
-                            addend: 0,
-                            ..*fixup
-                        });
+                        let kind = FixupKind::Relocation(subtract);
+                        return self.resolve(&Fixup { kind, target: minus, addend: 0, ..*fixup });
                     }
                     (Some((section, to)), Some((same, from))) if section == same => {
-                        let distance = to.wrapping_sub(from).wrapping_add_signed(addend);
-                        if bytes < 8 && !matches!(distance as i64 >> (8 * bytes - 1), -1..=1) {
-                            return Err(Fault::nowhere(format!(
-                                "a distance of {} does not fit {bytes} bytes",
-                                distance as i64
-                            )));
-                        }
-                        let distance = distance.to_le_bytes();
-                        let datum =
-                            &mut self.object.section_mut(fixup.section).data_mut()[fixup.at as usize..][..bytes.into()];
-                        datum.copy_from_slice(&distance[..bytes.into()]);
-                        if self.unit.layout.model.big_endian {
-                            datum.reverse();
-                        }
-                        return Ok(());
+                        return self.write_distance(fixup, bytes, to.wrapping_sub(from).wrapping_add_signed(addend));
                     }
                     (_, Some((section, from))) if section == fixup.section => {
                         addend = addend.wrapping_add(fixup.at.wrapping_sub(from) as i64);
@@ -335,7 +306,7 @@ impl<'m> Writer<'m> {
             }
         };
         let is_local = !matches!(fixup.target, Anchor::Global(id) if !self.unit.module.globals[id].is_local());
-        let place = self.place(fixup.target).filter(|_| is_local && format.write_addend.is_some());
+        let place = if is_local && format.write_addend.is_some() { self.place(fixup.target) } else { None };
         let is_resolved = Some(r_type) == format.local_call && place.is_some_and(|place| place.0 == fixup.section);
         let symbol = match (place, fixup.target) {
             _ if matches!(fixup.kind, FixupKind::Mark(_)) => self.object.section_symbol(fixup.section),
@@ -346,11 +317,8 @@ impl<'m> Writer<'m> {
             (None, Anchor::Global(id)) => self.global(id),
             (None, Anchor::Library(name)) => {
                 let st_info = elf::SymbolInfo::new(elf::STB_GLOBAL, elf::STT_NOTYPE);
-                self.symbol(
-                    name.into(),
-                    SymbolScope::Dynamic,
-                    SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() },
-                )
+                let flags = SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() };
+                self.symbol(name.into(), SymbolScope::Dynamic, flags)
             }
             (None, local) => match self.place(local).ok_or_else(unrepresentable)? {
                 (section, offset) if self.may_shrink(section) => {
@@ -371,8 +339,16 @@ impl<'m> Writer<'m> {
             return Ok(());
         }
         let flags = RelocationFlags::Elf { r_type: elf::RelocationType(r_type) };
-        self.object
-            .add_relocation(fixup.section, Relocation { offset: fixup.at, symbol, addend, flags })
-            .map_err(internal)
+        let relocation = Relocation { offset: fixup.at, symbol, addend, flags };
+        self.object.add_relocation(fixup.section, relocation).map_err(internal)
+    }
+
+    fn write_distance(&mut self, fixup: &Fixup<'m>, bytes: u8, distance: u64) -> Result<()> {
+        if bytes < 8 && !matches!(distance as i64 >> (8 * bytes - 1), -1..=1) {
+            return Err(Fault::nowhere(format!("a distance of {} does not fit {bytes} bytes", distance as i64)));
+        }
+        let datum = self.unit.layout.model.bytes_of(&distance.into(), bytes.into());
+        self.object.section_mut(fixup.section).data_mut()[fixup.at as usize..][..datum.len()].copy_from_slice(&datum);
+        Ok(())
     }
 }

@@ -3,28 +3,19 @@
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{Endianness, elf};
 
-use super::{Anchor, Unit};
-use crate::collections::Map;
+use super::prelude::*;
 
 /// `are_comdats` has an entry for each group, in their order.
-pub fn complete(bytes: &mut [u8], unit: &Unit<'_>, are_comdats: &[bool]) -> object::Result<()> {
+pub fn complete(bytes: &mut [u8], unit: &Unit, are_comdats: &[bool]) -> object::Result<()> {
     if !are_comdats.contains(&false) && unit.sections.iter().all(|section| section.linked_to.is_none()) {
         return Ok(());
     }
     let words = if unit.layout.model.pointer_bits == 64 {
-        patches::<elf::FileHeader64<Endianness>>(
-            bytes,
-            unit,
-            are_comdats,
-            std::mem::offset_of!(elf::SectionHeader64<Endianness>, sh_link),
-        )?
+        let link = std::mem::offset_of!(elf::SectionHeader64<Endianness>, sh_link);
+        patches::<elf::FileHeader64<Endianness>>(bytes, unit, are_comdats, link)?
     } else {
-        patches::<elf::FileHeader32<Endianness>>(
-            bytes,
-            unit,
-            are_comdats,
-            std::mem::offset_of!(elf::SectionHeader32<Endianness>, sh_link),
-        )?
+        let link = std::mem::offset_of!(elf::SectionHeader32<Endianness>, sh_link);
+        patches::<elf::FileHeader32<Endianness>>(bytes, unit, are_comdats, link)?
     };
     for (offset, word) in words {
         bytes[offset as usize..][..4].copy_from_slice(&unit.layout.model.bytes_of(&word.into(), 4));
@@ -32,13 +23,10 @@ pub fn complete(bytes: &mut [u8], unit: &Unit<'_>, are_comdats: &[bool]) -> obje
     Ok(())
 }
 
+type Patches = object::Result<Vec<(u64, usize)>>;
+
 /// The words to write, each with its offset in the file.
-fn patches<Header: FileHeader>(
-    bytes: &[u8],
-    unit: &Unit<'_>,
-    are_comdats: &[bool],
-    link_field: usize,
-) -> object::Result<Vec<(u64, usize)>> {
+fn patches<Header: FileHeader>(bytes: &[u8], unit: &Unit, are_comdats: &[bool], link: usize) -> Patches {
     let file = Header::parse(bytes)?;
     let order = file.endian()?;
     let headers = file.section_headers(order, bytes)?;
@@ -50,12 +38,11 @@ fn patches<Header: FileHeader>(
         ![elf::SHT_NULL, elf::SHT_GROUP, elf::SHT_REL, elf::SHT_RELA].contains(&headers[index].sh_type(order))
     };
     let numbered = Vec::from_iter((0..headers.len()).filter(is_own).zip(&unit.sections));
-    let named = numbered
-        .iter()
-        .flat_map(|&(index, section)| section.items.iter().filter_map(move |item| Some((item.name?, index))));
+    let items = numbered.iter().flat_map(|&(index, section)| section.items.iter().map(move |item| (item, index)));
+    let named = items.filter_map(|(item, index)| Some((item.name?, index)));
     let homes: Map<Anchor<'_>, usize> = named.collect();
     for (index, section) in numbered {
-        let at = file.e_shoff(order).into() + (index * size_of::<Header::SectionHeader>() + link_field) as u64;
+        let at = file.e_shoff(order).into() + (index * size_of::<Header::SectionHeader>() + link) as u64;
         words.extend(section.linked_to.and_then(|id| homes.get(&Anchor::Global(id))).map(|&home| (at, home)));
     }
     Ok(words)

@@ -2,14 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::Unit;
-use crate::ir::GlobalId;
-use crate::machine::{Code, Encoded, Fixup, Operand};
+use super::prelude::*;
+use crate::code::{Encoded, Fixup, Operand};
 use crate::rules::Instruction;
 
 /// Appends the words of an instruction. `operands` holds each register's number, each immediate, and the distance to
 /// each label. `big_endian` is the target's way to turn an instruction word around.
-pub fn encode(record: &Instruction, operands: &[u64], big_endian: Option<fn(&mut [u8])>, out: &mut Vec<u8>) {
+pub fn encode_inst(record: &Instruction, operands: &[u64], big_endian: Option<fn(&mut [u8])>, out: &mut Vec<u8>) {
     for word in &record.words {
         let mut bytes: SmallVec<[u8; 8]> = word.bits(operands).to_le_bytes()[..word.bytes as usize].into();
         match big_endian {
@@ -30,10 +29,10 @@ pub fn encode_function<'m>(unit: &Unit<'m>, id: GlobalId, code: &'m Code, offset
             Operand::Register(register) => unit.isa.registers.all[register].number.into(),
             Operand::Immediate(value) => value as u64,
             Operand::Label(block) => offsets[code.label_index(block)].wrapping_sub(here),
-            Operand::Symbol(symbol, _) => unit.patched_bits(id, &code.surroundings.symbols[symbol]).unwrap_or(0),
+            Operand::Symbol(symbol, _) => unit.patched_bits(id, &code.info.symbols[symbol]).unwrap_or(0),
             _ => 0,
         };
-        encode(record, &inst.operands.iter().map(number).collect::<SmallVec<[u64; 6]>>(), reorder, &mut out.bytes);
+        encode_inst(record, &inst.operands.iter().map(number).collect::<SmallVec<[u64; 6]>>(), reorder, &mut out.bytes);
         let mut at = here;
         for word in &record.words {
             if let Some((kind, Operand::Symbol(symbol, addend))) =

@@ -5,20 +5,14 @@
 use std::ops::Range;
 
 use gimli::write::{CallFrameInstruction as Step, CommonInformationEntry, EhFrame, FrameDescriptionEntry, FrameTable};
-use gimli::{DW_EH_PE_indirect, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe};
 
 use super::dwarf_bytes::{Anchors, Bytes, encoding, unwritable};
-use super::handlers::Tables;
-use super::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit};
-use crate::collections::Map;
-use crate::diagnostic::Result;
-use crate::ir::GlobalId;
-use crate::machine::{Code, Conventions, Row};
+use super::handlers::{DISTANCE, DISTANCE_TO_POINTER, Tables};
+use super::prelude::*;
+use crate::code::Row;
 use crate::ops::Op;
 use crate::rules::{Isa, Register};
-
-pub const DISTANCE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
-pub const DISTANCE_TO_POINTER: DwEhPe = DwEhPe(DW_EH_PE_indirect.0 | DISTANCE.0);
+use crate::target::Conventions;
 
 /// Where the linker may shorten code, `gimli` is told that steps lie this far apart, and so leaves a word for each.
 const LONG_ADVANCE: u32 = 1 << 16;
@@ -37,7 +31,7 @@ fn number(register: Register) -> gimli::Register {
     gimli::Register(register.0 as u16)
 }
 
-pub fn describe_frames(unit: &mut Unit<'_>, conventions: &Conventions, as_text: bool) -> Result<()> {
+pub fn describe_frames(unit: &mut Unit, conventions: &Conventions, as_text: bool) -> Result<()> {
     let (mut procedures, mut tables) = (Vec::new(), Tables::default());
     for (function, code) in unit.functions().filter(|(_, code)| !code.rows.is_empty()) {
         let (offsets, own) = (code.offsets(unit.isa), code.own_length());
@@ -90,7 +84,7 @@ fn steps(code: &Code, run: &[usize], offsets: &[u64], isa: &Isa, stack_pointer: 
     steps
 }
 
-fn add_directives(unit: &mut Unit<'_>, procedure: &Procedure) {
+fn add_directives(unit: &mut Unit, procedure: &Procedure) {
     let mut add = |index, text: String| unit.directives.entry((procedure.function, index)).or_default().push(text);
     add(procedure.insts.start, ".cfi_startproc".into());
     if let Some([Anchor::Numbered(personality), Anchor::Numbered(table)]) = procedure.handlers {
@@ -98,21 +92,19 @@ fn add_directives(unit: &mut Unit<'_>, procedure: &Procedure) {
         add(procedure.insts.start, format!(".cfi_lsda {}, .Ldata{table}", DISTANCE.0));
     }
     for (index, step) in &procedure.steps {
-        add(
-            *index,
-            match step {
-                Step::Cfa(register, distance) => format!(".cfi_def_cfa {}, {distance}", register.0),
-                Step::CfaOffset(distance) => format!(".cfi_def_cfa_offset {distance}"),
-                Step::Offset(register, offset) => format!(".cfi_offset {}, {offset}", register.0),
-                Step::Restore(register) => format!(".cfi_restore {}", register.0),
-                _ => unreachable!("no other steps are made"),
-            },
-        );
+        let directive = match step {
+            Step::Cfa(register, distance) => format!(".cfi_def_cfa {}, {distance}", register.0),
+            Step::CfaOffset(distance) => format!(".cfi_def_cfa_offset {distance}"),
+            Step::Offset(register, offset) => format!(".cfi_offset {}, {offset}", register.0),
+            Step::Restore(register) => format!(".cfi_restore {}", register.0),
+            _ => unreachable!("no other steps are made"),
+        };
+        add(*index, directive);
     }
     add(procedure.insts.end, ".cfi_endproc".into());
 }
 
-fn add_section(unit: &mut Unit<'_>, conventions: &Conventions, procedures: Vec<Procedure>) -> Result<()> {
+fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Procedure>) -> Result<()> {
     if procedures.is_empty() {
         return Ok(());
     }
@@ -141,11 +133,9 @@ fn add_section(unit: &mut Unit<'_>, conventions: &Conventions, procedures: Vec<P
             entry.add_instruction(if unit.is_relaxed(function) { far } else { offset(index) }, step);
         }
         if unit.is_relaxed(function) {
-            let spans = [&[insts.start, insts.end][..]]
-                .into_iter()
-                .chain(stops.windows(2))
-                .map(|span| Chunk::distance(4, Anchor::Inst(function, span[1]), Anchor::Inst(function, span[0]), 0))
-                .collect();
+            let (whole, at) = ([insts.start, insts.end], |index| Anchor::Inst(function, index));
+            let spans = [&whole[..]].into_iter().chain(stops.windows(2));
+            let spans = spans.map(|span| Chunk::distance(4, at(span[1]), at(span[0]), 0)).collect();
             relaxed.insert(Anchor::Inst(function, insts.start), spans);
         }
         let common = table.add_cie(common);
@@ -153,11 +143,8 @@ fn add_section(unit: &mut Unit<'_>, conventions: &Conventions, procedures: Vec<P
     }
     let (mut bytes, start) = (EhFrame(Bytes::new(unit)), unit.new_anchor());
     table.write_eh_frame(&mut bytes).map_err(unwritable)?;
-    let item = Item::of(
-        start,
-        (unit.layout.model.pointer_bits / 8).into(),
-        with_distances(bytes.0.chunks(start, &anchors, |_| None), relaxed),
-    );
+    let chunks = with_distances(bytes.0.chunks(start, &anchors, |_| None), relaxed);
+    let item = Item::of(start, (unit.layout.model.pointer_bits / 8).into(), chunks);
     unit.sections.push(Section::new(".eh_frame", SectionKind::ReadOnly, vec![item]));
     Ok(())
 }

@@ -1,16 +1,13 @@
 //! The tables that tell a personality routine where each call's exceptions land, and what that pad takes.
 
 use gimli::leb128::write::{signed, unsigned};
-use gimli::{DW_EH_PE_omit, DW_EH_PE_udata4};
+use gimli::{DW_EH_PE_indirect, DW_EH_PE_omit, DW_EH_PE_pcrel, DW_EH_PE_sdata4, DW_EH_PE_udata4, DwEhPe};
 
-use super::frames::DISTANCE_TO_POINTER;
-use super::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit};
-use crate::collections::Map;
-use crate::graph::BlockId;
-use crate::ir::GlobalId;
-use crate::machine::Code;
+use super::prelude::*;
+use super::unit::Group;
 use crate::ops::Op;
 use crate::scalar::{Clause, Handlers};
+use crate::support::BlockId;
 
 #[derive(Default)]
 pub struct Tables {
@@ -52,7 +49,7 @@ fn actions(handlers: &Handlers) -> (Vec<u8>, Vec<usize>, Vec<u8>) {
     (chains, starts, filters)
 }
 
-fn sites(unit: &Unit<'_>, code: &Code, offsets: &[u64]) -> Vec<Site> {
+fn sites(unit: &Unit, code: &Code, offsets: &[u64]) -> Vec<Site> {
     let mut sites: Vec<Site> = Vec::new();
     for (index, call) in code.insts.iter().enumerate().filter(|(_, inst)| inst.effect(unit.isa) == Some(Op::Call)) {
         let (start, end) =
@@ -66,7 +63,7 @@ fn sites(unit: &Unit<'_>, code: &Code, offsets: &[u64]) -> Vec<Site> {
 }
 
 impl Tables {
-    fn pointer(&mut self, unit: &mut Unit<'_>, id: GlobalId) -> Anchor<'static> {
+    fn pointer(&mut self, unit: &mut Unit, id: GlobalId) -> Anchor<'static> {
         *self.pointer_to.entry(id).or_insert_with(|| {
             let (anchor, bytes) = (unit.new_anchor(), unit.layout.model.pointer_bits as u8 / 8);
             let value = Address { plus: Some(Anchor::Global(id)), ..Address::default() };
@@ -76,26 +73,18 @@ impl Tables {
     }
 
     /// Returns the pointer to the function's personality and its table, if it has landing pads.
-    pub fn add(
-        &mut self,
-        unit: &mut Unit<'_>,
-        id: GlobalId,
-        code: &Code,
-        offsets: &[u64],
-    ) -> Option<[Anchor<'static>; 2]> {
-        let (handlers, entry) = (&code.surroundings.handlers, Anchor::Inst(id, 0));
+    pub fn add(&mut self, unit: &mut Unit, id: GlobalId, code: &Code, offsets: &[u64]) -> Option<[Anchor<'static>; 2]> {
+        let (handlers, entry) = (&code.info.handlers, Anchor::Inst(id, 0));
         let (personality, table) = (self.pointer(unit, handlers.personality?), unit.new_anchor());
         let (chains, starts, filters) = actions(handlers);
         let size = |chunks: &[Chunk]| chunks.iter().map(Chunk::size).sum::<u64>() as usize;
         let mut body = Vec::new();
         for (start, end, landing) in sites(unit, code, offsets) {
             let [start, end] = [start, end].map(|index| Anchor::Inst(id, index));
-            body.extend([
-                Chunk::distance(4, start, entry, 0),
-                Chunk::distance(4, end, start, 0),
-                landing.map_or(Chunk::Zeros(4), |(_, pad)| Chunk::distance(4, Anchor::Block(id, pad), entry, 0)),
-                Chunk::Bytes(with_unsigned(Vec::new(), landing.map_or(0, |(handler, _)| starts[handler as usize]))),
-            ]);
+            let pad = landing.map_or(Chunk::Zeros(4), |(_, pad)| Chunk::distance(4, Anchor::Block(id, pad), entry, 0));
+            let action = with_unsigned(Vec::new(), landing.map_or(0, |(handler, _)| starts[handler as usize]));
+            body.extend([Chunk::distance(4, start, entry, 0), Chunk::distance(4, end, start, 0)]);
+            body.extend([pad, Chunk::Bytes(action)]);
         }
         body.insert(0, Chunk::Bytes(with_unsigned(vec![DW_EH_PE_udata4.0], size(&body))));
         body.push(Chunk::Bytes(chains));
@@ -120,18 +109,20 @@ impl Tables {
         let (item, global) = (Item::of(table, 4, body), &unit.module.globals[id]);
         if global.comdat.is_some() {
             let section = Section::new(".gcc_except_table", SectionKind::ReadOnly, vec![item]);
-            unit.sections.push(Section { group: super::Group::of(global), ..section });
+            unit.sections.push(Section { group: Group::of(global), ..section });
         } else {
             self.plain.push(item);
         }
         Some([personality, table])
     }
 
-    pub fn finish(self, unit: &mut Unit<'_>) {
-        let sections = [
-            Section::new(".gcc_except_table", SectionKind::ReadOnly, self.plain),
-            Section::new(".data.rel.ro.handlers", SectionKind::Data, self.pointers),
-        ];
+    pub fn finish(self, unit: &mut Unit) {
+        let tables = Section::new(".gcc_except_table", SectionKind::ReadOnly, self.plain);
+        let sections = [tables, Section::new(".data.rel.ro.handlers", SectionKind::Data, self.pointers)];
         unit.sections.extend(sections.into_iter().filter(|section| !section.items.is_empty()));
     }
 }
+
+pub const DISTANCE_TO_POINTER: DwEhPe = DwEhPe(DW_EH_PE_indirect.0 | DISTANCE.0);
+
+pub const DISTANCE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);

@@ -1,6 +1,7 @@
 //! Sections that are not loaded, and tell a linker or a tool about the module.
 
-use super::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit};
+use super::unit::{Address, Anchor, Chunk, Item, Section, SectionKind, Unit};
+use crate::support::encode_name;
 
 /// Each list of strings in the IR, with the section that holds them.
 const LISTS: [(&str, &str, SectionKind); 3] = [
@@ -9,11 +10,11 @@ const LISTS: [(&str, &str, SectionKind); 3] = [
     ("llvm.commandline", ".GCC.command.line", SectionKind::Remarks),
 ];
 
-pub fn add_linker_notes(unit: &mut Unit<'_>) {
+pub fn add_linker_notes(unit: &mut Unit) {
     let module = unit.module;
     for (list, name, kind) in LISTS {
         let texts = module.named(list).flat_map(|node| module.metadata[node].texts());
-        let bytes: Vec<u8> = texts.flat_map(|text| [crate::text::encode_name(text), vec![0]].concat()).collect();
+        let bytes: Vec<u8> = texts.flat_map(|text| [encode_name(text), vec![0]].concat()).collect();
         if !bytes.is_empty() {
             unit.sections.push(Section::new(name, kind, vec![unnamed(vec![Chunk::Bytes(bytes)])]));
         }
@@ -21,17 +22,17 @@ pub fn add_linker_notes(unit: &mut Unit<'_>) {
 }
 
 /// For each function with a fixed frame: its address, and the frame's size as a ULEB128.
-pub fn add_stack_sizes(unit: &mut Unit<'_>) {
+pub fn add_stack_sizes(unit: &mut Unit) {
     let (mut added, bytes) = (Vec::new(), unit.layout.model.pointer_bits as u8 / 8);
     for section in &unit.sections {
         let (mut items, mut first) = (Vec::new(), None);
         for item in &section.items {
             let Some(Anchor::Global(id)) = item.name else { continue };
-            let Some(code) = unit.code[id].as_ref().filter(|code| !code.surroundings.has_dynamic_stack) else {
+            let Some(code) = unit.code[id].as_ref().filter(|code| !code.info.has_dynamic_stack) else {
                 continue;
             };
             let value = Address { plus: Some(Anchor::Inst(id, 0)), ..Address::default() };
-            let size = gimli::leb128::write::Leb128::unsigned(code.surroundings.frame_bytes).bytes().into();
+            let size = gimli::leb128::write::Leb128::unsigned(code.info.frame_bytes).bytes().into();
             items.push(unnamed(vec![Chunk::Address { bytes, value }, Chunk::Bytes(size)]));
             first = first.or(Some(id));
         }

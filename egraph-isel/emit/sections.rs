@@ -1,14 +1,12 @@
 //! Decides what goes into which section.
 
 use super::data::{Initialiser, unrepresentable};
-use super::{Address, Anchor, Chunk, Format, Group, Item, Section, SectionKind, Unit};
-use crate::collections::{Map, Set};
-use crate::diagnostic::{Fault, Result};
-use crate::ir::metadata::{Attachment, Meta};
-use crate::ir::{
-    ConstId, ConstKind, Global, GlobalId, GlobalKind, Layout, Linkage, MAX_OBJECT_BYTES, Module, Type, Value,
-};
-use crate::machine::Code;
+use super::prelude::*;
+use super::unit::Group;
+use crate::ir::{Attachment, ConstId, ConstKind, Global, GlobalKind, Layout, Linkage, Meta, Module, Type, Value};
+use crate::rules::Isa;
+use crate::support::{MAX_NESTING, MAX_OBJECT_BYTES};
+use crate::target::Format;
 
 /// What a file may hold besides zeros that take no room in it.
 const MAX_STORED_BYTES: u64 = 1 << 31;
@@ -41,7 +39,7 @@ struct Arranger<'m> {
 pub fn arrange<'m>(
     module: &'m Module,
     layout: &'m Layout<'m>,
-    isa: &'m crate::rules::Isa,
+    isa: &'m Isa,
     format: Format,
     code: &'m [Option<Code>],
     how: Arrangement,
@@ -176,42 +174,29 @@ impl Arranger<'_> {
         let (align, offset) = (global.align.unwrap_or(1).max(self.unit.format.code_align), global.offset);
         let is_prefixed = self.how.section_prefixes && self.unit.format.has_system_linker;
         // The last dot keeps it apart from the section of a function that is called `hot`.
-        let stem =
-            self.unit.module.section_prefix(global).filter(|_| is_prefixed).map(|prefix| format!(".text.{prefix}."));
+        let prefix = if is_prefixed { self.unit.module.section_prefix(global) } else { None };
+        let stem = prefix.map(|prefix| format!(".text.{prefix}."));
         let section =
             global.section.clone().unwrap_or_else(|| self.section_name(stem.as_deref().unwrap_or(".text"), id));
         if let Some(chunks) = self.prefix(global, align)? {
             self.place(&section, SectionKind::Code, Some(id), Item { name: None, align, data: Some(chunks), offset })?;
         }
-        self.place(
-            &section,
-            SectionKind::Code,
-            Some(id),
-            Item { name: Some(Anchor::Global(id)), align, data: None, offset },
-        )?;
+        let item = Item { name: Some(Anchor::Global(id)), align, data: None, offset };
+        self.place(&section, SectionKind::Code, Some(id), item)?;
         let constants = self.section_name(".rodata", id);
         for (index, bytes) in self.unit.code[id].iter().flat_map(Code::loaded_constants) {
             let item = Item::of(Anchor::Pool(id, index), bytes.len() as u64, vec![Chunk::Bytes(bytes.clone())]);
             self.place(&constants, SectionKind::ReadOnly, Some(id), item)?;
         }
-        for (index, table) in self.unit.code[id].iter().flat_map(|code| &code.surroundings.tables).enumerate() {
+        for (index, table) in self.unit.code[id].iter().flat_map(|code| &code.info.tables).enumerate() {
             let name = Some(Anchor::Table(id, index));
             let bytes = if table.relative { 4 } else { self.layout.model.pointer_bits as u8 / 8 };
-            let entry = |&block| Chunk::Address {
-                bytes,
-                value: Address {
-                    is_cast: false,
-                    plus: Some(Anchor::Block(id, block)),
-                    minus: name.filter(|_| table.relative),
-                    offset: 0,
-                },
-            };
-            self.place(
-                &constants,
-                SectionKind::ReadOnly,
-                Some(id),
-                Item { name, align: bytes.into(), data: Some(table.targets.iter().map(entry).collect()), offset },
-            )?;
+            let minus = if table.relative { name } else { None };
+            let address = |block| Address { is_cast: false, plus: Some(Anchor::Block(id, block)), minus, offset: 0 };
+            let entry = |&block| Chunk::Address { bytes, value: address(block) };
+            let item =
+                Item { name, align: bytes.into(), data: Some(table.targets.iter().map(entry).collect()), offset };
+            self.place(&constants, SectionKind::ReadOnly, Some(id), item)?;
         }
         Ok(())
     }
@@ -284,17 +269,13 @@ impl Arranger<'_> {
         let is_shared = named.or(renamed).is_some()
             || kind == SectionKind::Strings && !self.retained.contains(&id) && global.comdat.is_none();
         let name = renamed.unwrap_or(name);
-        self.place(
-            &if is_shared { name.into() } else { self.section_name(name, id) },
-            kind,
-            Some(id),
-            Item { name: Some(Anchor::Global(id)), align, data: Some(chunks), offset: global.offset },
-        )
+        let item = Item { name: Some(Anchor::Global(id)), align, data: Some(chunks), offset: global.offset };
+        self.place(&if is_shared { name.into() } else { self.section_name(name, id) }, kind, Some(id), item)
     }
 
     fn alias(&mut self, id: GlobalId) -> Result<()> {
         let (globals, mut offset, mut named) = (&self.unit.module.globals, 0i64, id);
-        for _ in 0..crate::llvm::MAX_NESTING {
+        for _ in 0..MAX_NESTING {
             let GlobalKind::Alias(target) = globals[named].kind else { break };
             let Address { plus, minus, offset: step, .. } = self.initialiser().address(Value::Const(target))?;
             offset = offset.wrapping_add(step);
@@ -308,12 +289,9 @@ impl Arranger<'_> {
             }
         }
         let object = &globals[named];
-        if !object.is_defined()
-            || object.linkage == Linkage::Common
-            || object.name.starts_with("llvm.")
-            || object.section.as_deref() == Some("llvm.metadata")
-            || matches!(object.kind, GlobalKind::Alias(_))
-        {
+        let is_special = object.name.starts_with("llvm.") || object.section.as_deref() == Some("llvm.metadata");
+        let has_place = object.linkage != Linkage::Common && !matches!(object.kind, GlobalKind::Alias(_));
+        if !object.is_defined() || is_special || !has_place {
             return Err(Fault::nowhere("an alias must lead to a function or a variable that this module defines"));
         }
         self.unit.aliases.push((id, named, offset));

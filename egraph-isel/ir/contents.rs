@@ -1,10 +1,12 @@
 //! The bytes of constant data that holds no address.
 
-use super::{ConstId, ConstKind, GlobalId, GlobalKind, Layout, Module};
+use super::layout::Layout;
+use super::module::{ConstKind, GlobalId, GlobalKind, Module};
+use super::types::ConstId;
 
 impl Module {
     /// Up to `limit` of the first bytes of a constant variable that no other module can replace or patch.
-    pub fn fixed_bytes(&self, layout: &Layout<'_>, id: GlobalId, limit: u64) -> Option<Vec<u8>> {
+    pub fn fixed_bytes(&self, layout: &Layout, id: GlobalId, limit: u64) -> Option<Vec<u8>> {
         let global = &self.globals[id];
         let GlobalKind::Variable { initialiser: Some(contents), constant: true } = global.kind else { return None };
         if !global.is_local() || global.is_externally_initialised {
@@ -15,7 +17,7 @@ impl Module {
     }
 
     /// Writes as much of a constant as `out` has room for.
-    fn write_bytes(&self, layout: &Layout<'_>, id: ConstId, out: &mut [u8]) -> Option<()> {
+    fn write_bytes(&self, layout: &Layout, id: ConstId, out: &mut [u8]) -> Option<()> {
         let (ty, room) = (self.constants[id].ty, out.len() as u64);
         let mut fill = |bytes: &[u8]| out.iter_mut().zip(bytes).for_each(|(place, &byte)| *place = byte);
         match &self.constants[id].kind {

@@ -1,6 +1,9 @@
 //! Names an instruction as the author of the source would, for messages.
 
-use super::{BinaryOp, CastOp, Function, Inst, Intrinsic, Module, Opcode, Type};
+use super::function::{BinaryOp, CastOp, Function, Inst, Opcode};
+use super::intrinsic::Intrinsic;
+use super::module::Module;
+use super::types::Type;
 
 impl Module {
     pub fn describe(&self, function: &Function, inst: &Inst) -> String {

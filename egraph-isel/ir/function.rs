@@ -3,9 +3,8 @@
 use smallvec::SmallVec;
 
 use super::metadata::Attachments;
-use super::{ConstId, Module, TypeId};
-use crate::collections::index_type;
-use crate::graph::{Blocks, Cfg};
+use super::types::{self, ConstId, TypeId};
+use crate::support::{Blocks, Cfg, index_type};
 
 index_type!(LocalId);
 
@@ -29,11 +28,8 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn type_of(&self, value: Value, module: &Module) -> TypeId {
-        match value {
-            Value::Local(id) => self.locals[id],
-            Value::Const(id) => module.constants[id].ty,
-        }
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> + Clone {
+        self.blocks.iter().flat_map(|block| &block.insts)
     }
 
     /// The instruction at an offset of the source.
@@ -233,7 +229,7 @@ pub enum Opcode {
 impl Inst {
     pub fn new(opcode: Opcode, offset: u32) -> Self {
         let (flags, result, operands, blocks, attachments) = Default::default();
-        Self { opcode, flags, ty: super::Types::VOID, result, operands, blocks, attachments, offset }
+        Self { opcode, flags, ty: types::Types::VOID, result, operands, blocks, attachments, offset }
     }
 
     pub fn is_terminator(&self) -> bool {
@@ -328,4 +324,40 @@ pub enum CastOp {
     IntToPointer,
     Bitcast,
     AddressSpace,
+}
+
+impl Value {
+    pub fn as_local(self) -> Option<LocalId> {
+        if let Self::Local(local) = self { Some(local) } else { None }
+    }
+}
+
+pub struct DefUse<'f> {
+    definitions: Vec<Option<&'f Inst>>,
+    counts: Vec<u32>,
+}
+
+impl<'f> DefUse<'f> {
+    pub fn new(function: &'f Function) -> Self {
+        let (mut definitions, mut counts) = (vec![None; function.locals.len()], vec![0; function.locals.len()]);
+        for inst in function.insts() {
+            inst.result.into_iter().for_each(|local| definitions[local] = Some(inst));
+            inst.operands.iter().filter_map(|operand| operand.as_local()).for_each(|local| counts[local] += 1);
+        }
+        Self { definitions, counts }
+    }
+
+    pub fn definition(&self, value: Value) -> Option<&'f Inst> {
+        self.definitions[value.as_local()?.index()]
+    }
+
+    /// The definition of a value that has one use.
+    pub fn sole_definition(&self, value: Value) -> Option<&'f Inst> {
+        self.definition(value).filter(|inst| self.count(inst) == 1)
+    }
+
+    /// How often an instruction's result is used.
+    pub fn count(&self, inst: &Inst) -> u32 {
+        inst.result.map_or(0, |local| self.counts[local])
+    }
 }

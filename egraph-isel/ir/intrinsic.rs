@@ -1,6 +1,6 @@
 //! The intrinsics that every target knows, by name and shape.
 
-use super::BinaryOp;
+use super::function::{self, BinaryOp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
@@ -84,7 +84,7 @@ pub enum Reduction {
     Binary(BinaryOp),
     Integer(IntegerIntrinsic),
     /// With a starting value, in the order of the lanes.
-    Float(super::FloatOp),
+    Float(function::FloatOp),
     Math(&'static str),
 }
 
@@ -98,7 +98,9 @@ impl Intrinsic {
             }
             let (shorter, suffix) = stem.rsplit_once('.')?;
             // Only a type, which always holds a digit, may be dropped: `llvm.smax.fix` is not `llvm.smax`.
-            suffix.contains(|c: char| c.is_ascii_digit()).then_some(())?;
+            if !suffix.contains(|c: char| c.is_ascii_digit()) {
+                return None;
+            }
             stem = shorter;
         }
     }
@@ -112,6 +114,61 @@ impl Intrinsic {
     fn exactly(stem: &str) -> Option<Self> {
         use IntegerIntrinsic as Int;
         use Signedness::{Signed, Unsigned};
+
+        let sign = if stem.starts_with('u') { Unsigned } else { Signed };
+        Some(match stem {
+            "lifetime.start" | "lifetime.end" | "invariant.start" | "invariant.end" | "va_end" => Self::Ignored,
+            "dbg.declare" | "dbg.value" | "dbg.label" | "dbg.assign" | "var.annotation" | "fake.use" => Self::Ignored,
+            "assume" | "experimental.noalias.scope.decl" | "donothing" | "sideeffect" => Self::Ignored,
+            "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => Self::Identity,
+            "launder.invariant.group" | "strip.invariant.group" | "threadlocal.address" => Self::Identity,
+            "is.constant" => Self::IsConstant,
+            "objectsize" => Self::ObjectSize,
+            "abs" => Self::Integer(Int::Abs),
+            "smin" | "umin" => Self::Integer(Int::Min(sign)),
+            "smax" | "umax" => Self::Integer(Int::Max(sign)),
+            "sadd.sat" | "uadd.sat" => Self::Integer(Int::SaturatingAdd(sign)),
+            "ssub.sat" | "usub.sat" => Self::Integer(Int::SaturatingSub(sign)),
+            "sshl.sat" | "ushl.sat" => Self::Integer(Int::SaturatingShift(sign)),
+            "scmp" | "ucmp" => Self::Integer(Int::ThreeWay(sign)),
+            "ctpop" => Self::Integer(Int::CountOnes),
+            "ctlz" => Self::Integer(Int::LeadingZeros),
+            "cttz" => Self::Integer(Int::TrailingZeros),
+            "bswap" => Self::Integer(Int::ByteSwap),
+            "bitreverse" => Self::Integer(Int::BitReverse),
+            "fshl" => Self::Integer(Int::FunnelLeft),
+            "fshr" => Self::Integer(Int::FunnelRight),
+            "sadd.with.overflow" | "uadd.with.overflow" => Self::WithOverflow(BinaryOp::Add, sign),
+            "ssub.with.overflow" | "usub.with.overflow" => Self::WithOverflow(BinaryOp::Sub, sign),
+            "smul.with.overflow" | "umul.with.overflow" => Self::WithOverflow(BinaryOp::Mul, sign),
+            "experimental.cttz.elts" => Self::TrailingZeroLanes,
+            "memcpy" | "memcpy.inline" | "memmove" => {
+                Self::MemoryCopy { overlapping: stem == "memmove", inline: stem == "memcpy.inline" }
+            }
+            "memset" | "memset.inline" => Self::MemorySet { inline: stem != "memset" },
+            "load.relative" => Self::LoadRelative,
+            "ptrmask" => Self::PointerMask,
+            "va_start" => Self::VaStart,
+            "va_copy" => Self::VaCopy,
+            "stacksave" => Self::StackSave,
+            "stackrestore" => Self::StackRestore,
+            "trap" | "ubsantrap" => Self::Trap,
+            "debugtrap" => Self::DebugTrap,
+            "prefetch" => Self::Prefetch,
+            "clear_cache" => Self::ClearCache,
+            "frameaddress" => Self::FrameAddress,
+            "returnaddress" => Self::ReturnAddress,
+            "read_register" | "read_volatile_register" => Self::ReadRegister,
+            "write_register" => Self::WriteRegister,
+            "eh.typeid.for" => Self::TypeNumber,
+            _ => match stem.strip_prefix("vector.reduce.") {
+                Some(operation) => Self::Reduce(Reduction::named(operation)?),
+                None => Self::on_floats(stem)?,
+            },
+        })
+    }
+
+    fn on_floats(stem: &str) -> Option<Self> {
         const UNARY_MATH: [&str; 24] = [
             "sqrt",
             "fabs",
@@ -138,50 +195,7 @@ impl Intrinsic {
             "log2",
             "log10",
         ];
-        let sign = if stem.starts_with('u') { Unsigned } else { Signed };
         Some(match stem {
-            "lifetime.start"
-            | "lifetime.end"
-            | "assume"
-            | "dbg.declare"
-            | "dbg.value"
-            | "dbg.label"
-            | "dbg.assign"
-            | "experimental.noalias.scope.decl"
-            | "donothing"
-            | "sideeffect"
-            | "va_end"
-            | "invariant.start"
-            | "invariant.end"
-            | "var.annotation"
-            | "fake.use" => Self::Ignored,
-            "expect"
-            | "expect.with.probability"
-            | "launder.invariant.group"
-            | "strip.invariant.group"
-            | "annotation"
-            | "ptr.annotation"
-            | "ssa.copy"
-            | "threadlocal.address" => Self::Identity,
-            "is.constant" => Self::IsConstant,
-            "objectsize" => Self::ObjectSize,
-            "abs" => Self::Integer(Int::Abs),
-            "smin" | "umin" => Self::Integer(Int::Min(sign)),
-            "smax" | "umax" => Self::Integer(Int::Max(sign)),
-            "sadd.sat" | "uadd.sat" => Self::Integer(Int::SaturatingAdd(sign)),
-            "ssub.sat" | "usub.sat" => Self::Integer(Int::SaturatingSub(sign)),
-            "sshl.sat" | "ushl.sat" => Self::Integer(Int::SaturatingShift(sign)),
-            "scmp" | "ucmp" => Self::Integer(Int::ThreeWay(sign)),
-            "ctpop" => Self::Integer(Int::CountOnes),
-            "ctlz" => Self::Integer(Int::LeadingZeros),
-            "cttz" => Self::Integer(Int::TrailingZeros),
-            "bswap" => Self::Integer(Int::ByteSwap),
-            "bitreverse" => Self::Integer(Int::BitReverse),
-            "fshl" => Self::Integer(Int::FunnelLeft),
-            "fshr" => Self::Integer(Int::FunnelRight),
-            "sadd.with.overflow" | "uadd.with.overflow" => Self::WithOverflow(BinaryOp::Add, sign),
-            "ssub.with.overflow" | "usub.with.overflow" => Self::WithOverflow(BinaryOp::Sub, sign),
-            "smul.with.overflow" | "umul.with.overflow" => Self::WithOverflow(BinaryOp::Mul, sign),
             "minnum" => Self::Math("fmin", 2),
             "maxnum" => Self::Math("fmax", 2),
             "minimumnum" => Self::Math("fminimum_num", 2),
@@ -197,37 +211,14 @@ impl Intrinsic {
             "ldexp" => Self::LoadExponent,
             "lround" | "llround" => Self::MathToInt("llround"),
             "lrint" | "llrint" => Self::MathToInt("llrint"),
-            "fptosi.sat" => Self::SaturatingToInt(Signed),
-            "fptoui.sat" => Self::SaturatingToInt(Unsigned),
-            "experimental.cttz.elts" => Self::TrailingZeroLanes,
+            "fptosi.sat" => Self::SaturatingToInt(Signedness::Signed),
+            "fptoui.sat" => Self::SaturatingToInt(Signedness::Unsigned),
             "is.fpclass" => Self::FloatClass,
-            "memcpy" | "memcpy.inline" | "memmove" => {
-                Self::MemoryCopy { overlapping: stem == "memmove", inline: stem == "memcpy.inline" }
-            }
-            "memset" | "memset.inline" => Self::MemorySet { inline: stem != "memset" },
-            "load.relative" => Self::LoadRelative,
-            "ptrmask" => Self::PointerMask,
-            "va_start" => Self::VaStart,
-            "va_copy" => Self::VaCopy,
-            "stacksave" => Self::StackSave,
-            "stackrestore" => Self::StackRestore,
-            "trap" | "ubsantrap" => Self::Trap,
-            "debugtrap" => Self::DebugTrap,
-            "prefetch" => Self::Prefetch,
-            "clear_cache" => Self::ClearCache,
-            "frameaddress" => Self::FrameAddress,
-            "returnaddress" => Self::ReturnAddress,
-            "read_register" | "read_volatile_register" => Self::ReadRegister,
-            "write_register" => Self::WriteRegister,
-            "eh.typeid.for" => Self::TypeNumber,
             "frexp" => Self::MathPair("frexp", 1),
             "modf" => Self::MathPair("modf", 1),
             "sincos" => Self::MathPair("sincos", 2),
             "canonicalize" => Self::Canonicalise,
-            _ => match stem.strip_prefix("vector.reduce.") {
-                Some(operation) => Self::Reduce(Reduction::named(operation)?),
-                None => Self::Math(UNARY_MATH.iter().find(|&&name| name == stem)?, 1),
-            },
+            _ => Self::Math(UNARY_MATH.iter().find(|&&name| name == stem)?, 1),
         })
     }
 }
@@ -236,12 +227,8 @@ impl IntegerIntrinsic {
     /// How many operands hold values; a flag about poison may follow them.
     pub fn arity(self) -> usize {
         match self {
-            Self::Abs
-            | Self::CountOnes
-            | Self::LeadingZeros
-            | Self::TrailingZeros
-            | Self::ByteSwap
-            | Self::BitReverse => 1,
+            Self::Abs | Self::ByteSwap | Self::BitReverse => 1,
+            Self::CountOnes | Self::LeadingZeros | Self::TrailingZeros => 1,
             Self::FunnelLeft | Self::FunnelRight => 3,
             _ => 2,
         }
@@ -256,8 +243,8 @@ impl Reduction {
             "and" => Self::Binary(BinaryOp::And),
             "or" => Self::Binary(BinaryOp::Or),
             "xor" => Self::Binary(BinaryOp::Xor),
-            "fadd" => Self::Float(super::FloatOp::Add),
-            "fmul" => Self::Float(super::FloatOp::Mul),
+            "fadd" => Self::Float(function::FloatOp::Add),
+            "fmul" => Self::Float(function::FloatOp::Mul),
             "fmin" => Self::Math("fmin"),
             "fmax" => Self::Math("fmax"),
             "fminimum" => Self::Math("fminimum"),

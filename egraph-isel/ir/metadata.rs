@@ -1,7 +1,7 @@
 //! Metadata, kept as a graph of untyped records for the passes that know a kind's fields.
 
-use super::ConstId;
-use crate::collections::index_type;
+use super::types::ConstId;
+use crate::support::index_type;
 
 index_type!(MetaId);
 

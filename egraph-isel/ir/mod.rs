@@ -1,21 +1,27 @@
 //! A module in SSA form, with LLVM's types and operations.
 
 mod contents;
-mod data_layout;
 mod describe;
 mod function;
-#[cfg(test)]
-pub mod interpret;
 mod intrinsic;
 mod layout;
-pub mod metadata;
+mod metadata;
 mod module;
+mod request;
 mod types;
 mod verify;
 
-pub use function::*;
-pub use intrinsic::*;
-pub use layout::*;
-pub use module::*;
-pub use types::*;
+pub use function::{
+    Access, Attributes, BinaryOp, Block, CastOp, DefUse, Extension, Flags, FloatOp, FloatPredicate, Function, Inst,
+    IntPredicate, LocalId, Opcode, Ordering, ParamAttributes, Signature, Traits, Value,
+};
+pub use intrinsic::{IntegerIntrinsic, Intrinsic, Reduction, Signedness};
+pub use layout::{DataModel, Layout};
+pub use metadata::{Attachment, Attachments, Meta, MetaId, MetaNode};
+pub use module::{ConstKind, Global, GlobalId, GlobalKind, InlineAssembly, Linkage, Module, ThreadModel, Visibility};
+pub use request::{Request, RequestKind};
+pub use types::{ConstId, FloatKind, Type, TypeId, Types};
 pub use verify::verify;
+
+#[cfg(test)]
+pub mod interpret;

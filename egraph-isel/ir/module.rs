@@ -2,16 +2,14 @@
 
 use num_bigint::BigUint;
 
+use super::function::{Attributes, Function, Inst, Opcode, Signature, Traits, Value};
+use super::intrinsic::Intrinsic;
 use super::metadata::{Attachment, Attachments, Meta, MetaId, MetaNode};
-use super::{Attributes, Function, Inst, Intrinsic, Opcode, Signature, Traits, TypeId, Types, Value};
-use crate::collections::index_type;
-use crate::diagnostic::SourceLine;
-use crate::graph::BlockId;
-use crate::requests::Request;
+use super::request::Request;
+use super::types::{ConstId, TypeId, Types};
+use crate::support::{BlockId, MAX_NESTING, SourceLine, index_type};
 
 index_type!(GlobalId);
-index_type!(ConstId);
-
 #[derive(Default)]
 pub struct Module {
     pub source_name: Option<String>,
@@ -242,8 +240,7 @@ impl Module {
     pub fn source_line(&self, location: MetaId) -> Option<SourceLine> {
         let node = &self.metadata[location];
         let scopes = std::iter::successors(Some(node), |scope| Some(&self.metadata[scope.node("scope")?]));
-        let file =
-            &self.metadata[scopes.take(crate::llvm::MAX_NESTING as usize).find_map(|scope| scope.node("file"))?];
+        let file = &self.metadata[scopes.take(MAX_NESTING as usize).find_map(|scope| scope.node("file"))?];
         let file = std::path::Path::new(file.text("directory")).join(file.text("filename")).display().to_string();
         Some(SourceLine { file, line: node.number("line") as u32, column: node.number("column") as u32 })
             .filter(|place| place.line > 0)
@@ -294,6 +291,15 @@ impl Module {
             traits if traits.contains(Traits::HOT) => Some("hot"),
             traits if traits.contains(Traits::COLD) => Some("unlikely"),
             _ => stated.and_then(|node| self.metadata[node].texts().get(1).copied()),
+        }
+    }
+}
+
+impl Function {
+    pub fn type_of(&self, value: Value, module: &Module) -> TypeId {
+        match value {
+            Value::Local(id) => self.locals[id],
+            Value::Const(id) => module.constants[id].ty,
         }
     }
 }

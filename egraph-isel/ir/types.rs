@@ -1,6 +1,6 @@
 //! Types, interned so that equal types have equal ids.
 
-use crate::collections::{Map, index_type};
+use crate::support::{Map, index_type};
 
 index_type!(TypeId);
 
@@ -169,3 +169,5 @@ impl std::ops::Index<TypeId> for Types {
         &self.types[id]
     }
 }
+
+index_type!(ConstId);

@@ -3,10 +3,11 @@
 //!
 //! Invariant: later passes index operands and trust types without checking them again.
 
-use super::*;
-use crate::collections::{Map, Set};
-use crate::diagnostic::{Fault, Result};
-use crate::graph::{BlockId, Dominators, ENTRY};
+use super::function::{CastOp, Flags, Function, Inst, Opcode, Value};
+use super::intrinsic::{IntegerIntrinsic, Intrinsic, Reduction};
+use super::module::{ConstKind, Module};
+use super::types::{Type, TypeId, Types};
+use crate::support::{BlockId, Dominators, ENTRY, Fault, Map, Result, Set};
 
 pub fn verify(module: &Module) -> Result<()> {
     let no_function = Function::default();
@@ -100,9 +101,9 @@ impl Checker<'_> {
             Opcode::FloatCompare(_) => self.holds_floats(first) && first == operands[1],
             Opcode::Cast(cast) => self.can_cast(*cast, first, inst.ty),
             Opcode::Select => {
-                types.lane(first) == Types::BOOL
-                    && (first == Types::BOOL || same_lanes(first, inst.ty))
-                    && operands[1] == operands[2]
+                let is_condition =
+                    first == Types::BOOL || types.lane(first) == Types::BOOL && same_lanes(first, inst.ty);
+                is_condition && operands[1] == operands[2]
             }
             Opcode::Freeze | Opcode::Phi => all_are_result(),
             Opcode::ElementPointer(element) => {
@@ -120,10 +121,9 @@ impl Checker<'_> {
                 types.lanes(first).is_some() && types.lane(first) == operands[1] && self.is_int(operands[2])
             }
             Opcode::Shuffle => {
-                types.lanes(first).is_some()
-                    && first == operands[1]
-                    && types[types.lane(operands[2])] == Type::Int(32)
-                    && matches!(inst.operands[2], Value::Const(_))
+                let has_mask =
+                    types[types.lane(operands[2])] == Type::Int(32) && matches!(inst.operands[2], Value::Const(_));
+                types.lanes(first).is_some() && first == operands[1] && has_mask
             }
             Opcode::Alloca { element, .. } => self.is_sized(*element) && operands.iter().all(|&ty| self.is_int(ty)),
             Opcode::Load(_) | Opcode::VaArg => self.is_pointer(first) && self.is_sized(inst.ty),
@@ -155,11 +155,8 @@ impl Checker<'_> {
             return Ok(());
         }
         let shown: Vec<String> = operands.iter().take(8).map(|&ty| types.show(ty)).collect();
-        Err(Fault::at(inst.offset, "the types of this instruction do not fit it").note(format!(
-            "it takes ({}) and gives {}",
-            shown.join(", "),
-            types.show(inst.ty)
-        )))
+        let note = format!("it takes ({}) and gives {}", shown.join(", "), types.show(inst.ty));
+        Err(Fault::at(inst.offset, "the types of this instruction do not fit it").note(note))
     }
 
     fn can_cast(&self, cast: CastOp, from: TypeId, to: TypeId) -> bool {
@@ -236,10 +233,9 @@ impl Checker<'_> {
                 one == other && self.holds_ints(one) && self.holds_ints(result) && same_lanes(one)
             }
             (Intrinsic::Integer(operation), _) => {
-                self.holds_ints(result)
-                    && !matches!(operation, Int::ThreeWay(_))
-                    && (operation != Int::ByteSwap || self.lane_bits(result).is_multiple_of(16))
-                    && like_result(operation.arity())
+                let has_bytes = || operation != Int::ByteSwap || self.lane_bits(result).is_multiple_of(16);
+                let is_alike = !matches!(operation, Int::ThreeWay(_)) && like_result(operation.arity());
+                self.holds_ints(result) && is_alike && has_bytes()
             }
             (Intrinsic::WithOverflow(..), &[one, other]) => {
                 let flag = types.member(result, 1).filter(|&flag| types.lanes(flag) == types.lanes(one));
@@ -251,9 +247,8 @@ impl Checker<'_> {
             (Intrinsic::Math(_, count), _) => self.holds_floats(result) && like_result(count),
             (Intrinsic::MultiplyAdd, _) => self.holds_floats(result) && like_result(3),
             (Intrinsic::PowerInt | Intrinsic::LoadExponent, &[_, exponent]) => {
-                self.holds_floats(result)
-                    && like_result(1)
-                    && (self.is_int(exponent) || self.holds_ints(exponent) && same_lanes(exponent))
+                let is_exponent = self.is_int(exponent) || self.holds_ints(exponent) && same_lanes(exponent);
+                self.holds_floats(result) && like_result(1) && is_exponent
             }
             (Intrinsic::MathToInt(_) | Intrinsic::SaturatingToInt(_), &[value]) => {
                 self.holds_floats(value) && self.holds_ints(result) && same_lanes(value)
@@ -264,10 +259,9 @@ impl Checker<'_> {
             (Intrinsic::Reduce(reduction), &[.., vector]) => {
                 let has_start = matches!(reduction, Reduction::Float(_));
                 let floats = has_start || matches!(reduction, Reduction::Math(_));
-                arguments.len() == 1 + usize::from(has_start)
-                    && like_result(usize::from(has_start))
-                    && types.lane(vector) == result
-                    && if floats { self.holds_floats(result) } else { self.holds_ints(result) }
+                let (start, is_kind) =
+                    (usize::from(has_start), if floats { self.holds_floats(result) } else { self.holds_ints(result) });
+                arguments.len() == 1 + start && like_result(start) && types.lane(vector) == result && is_kind
             }
             (Intrinsic::TrailingZeroLanes, &[vector, _]) => self.holds_ints(vector) && self.is_int(result),
             (Intrinsic::MemoryCopy { .. }, &[to, from, length, _]) => {

@@ -4,32 +4,16 @@ use num_bigint::{BigInt, BigUint};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert};
 
-use super::MAX_WIDTH;
-use super::instructions::{binary_op, cast_op};
-use super::lexer::{Token, unescape};
-use super::parser::{Parser, show};
-use crate::diagnostic::{Fault, Result};
-use crate::graph::ENTRY;
-use crate::ir::*;
-
-/// Whether a constant starts with this keyword.
-pub fn is_value_word(word: &str) -> bool {
-    matches!(
-        word,
-        "true" | "false" | "null" | "undef" | "poison" | "zeroinitializer" | "none" | "splat" | "blockaddress" | "asm"
-    ) || matches!(word, "dso_local_equivalent" | "no_cfi")
-        || is_expression_word(word)
-}
-
-fn is_expression_word(word: &str) -> bool {
-    matches!(word, "getelementptr" | "icmp" | "fcmp" | "select" | "extractelement" | "insertelement" | "shufflevector")
-        || binary_op(word).is_some()
-        || cast_op(word).is_some()
-}
+use super::globals::{global_name, mention_global};
+use super::keywords::is_expression_word;
+use super::prelude::*;
+use super::types::value_type;
+use crate::ir::{ConstId, ConstKind, FloatKind, GlobalKind};
+use crate::support::{ENTRY, MAX_WIDTH};
 
 impl Parser<'_> {
     pub fn typed_constant(&mut self) -> Result<ConstId> {
-        let ty = self.value_type()?;
+        let ty = value_type(self)?;
         self.constant(ty)
     }
 
@@ -65,7 +49,7 @@ impl Parser<'_> {
             (_, "zeroinitializer", Type::Int(_)) => Some(ConstKind::Bits(BigUint::ZERO)),
             (_, "zeroinitializer", _) | (_, "null", Type::Pointer(_)) => Some(ConstKind::Zero),
             (_, word @ ("true" | "false"), Type::Int(1)) => Some(ConstKind::Bits(u8::from(word == "true").into())),
-            (Token::Global, _, Type::Pointer(_)) => Some(ConstKind::Global(self.mention_global()?)),
+            (Token::Global, _, Type::Pointer(_)) => Some(ConstKind::Global(mention_global(self)?)),
             // A decimal digit holds more than three bits, which bounds the quadratic conversion.
             (Token::Integer, _, &Type::Int(bits)) if text.len() <= MAX_WIDTH as usize / 3 => {
                 let mask = (BigInt::from(1) << bits) - 1;
@@ -128,13 +112,13 @@ impl Parser<'_> {
     fn address(&mut self) -> Result<ConstKind> {
         let offset = self.offset();
         if self.eat_word("dso_local_equivalent") || self.eat_word("no_cfi") {
-            return Ok(ConstKind::Global(self.global_name()?));
+            return Ok(ConstKind::Global(global_name(self)?));
         }
         if !self.eat_word("blockaddress") {
             return Err(self.expected("a value"));
         }
         self.expect(b'(')?;
-        let function = self.global_name()?;
+        let function = global_name(self)?;
         self.expect(b',')?;
         let label = self.name(Token::Local, "a label")?;
         self.expect(b')')?;

@@ -1,78 +1,15 @@
 //! Reads one instruction, or a constant expression, which has the same parts inside parentheses.
 
-use super::lexer::Token;
-use super::parser::Parser;
-use crate::diagnostic::{Fault, Result};
-use crate::ir::*;
-use crate::requests::Kind;
-
-/// The exceptions of Windows and WebAssembly.
-const FUNCLET_WORDS: [&str; 5] = ["catchswitch", "catchpad", "catchret", "cleanuppad", "cleanupret"];
-
-pub fn binary_op(word: &str) -> Option<BinaryOp> {
-    Some(match word {
-        "add" => BinaryOp::Add,
-        "sub" => BinaryOp::Sub,
-        "mul" => BinaryOp::Mul,
-        "udiv" => BinaryOp::UDiv,
-        "sdiv" => BinaryOp::SDiv,
-        "urem" => BinaryOp::URem,
-        "srem" => BinaryOp::SRem,
-        "shl" => BinaryOp::Shl,
-        "lshr" => BinaryOp::LShr,
-        "ashr" => BinaryOp::AShr,
-        "and" => BinaryOp::And,
-        "or" => BinaryOp::Or,
-        "xor" => BinaryOp::Xor,
-        _ => return None,
-    })
-}
-
-pub fn cast_op(word: &str) -> Option<CastOp> {
-    Some(match word {
-        "trunc" => CastOp::Trunc,
-        "zext" => CastOp::ZExt,
-        "sext" => CastOp::SExt,
-        "fptrunc" => CastOp::FloatTrunc,
-        "fpext" => CastOp::FloatExt,
-        "fptoui" => CastOp::FloatToUnsigned,
-        "fptosi" => CastOp::FloatToSigned,
-        "uitofp" => CastOp::UnsignedToFloat,
-        "sitofp" => CastOp::SignedToFloat,
-        "ptrtoint" | "ptrtoaddr" => CastOp::PointerToInt,
-        "inttoptr" => CastOp::IntToPointer,
-        "bitcast" => CastOp::Bitcast,
-        "addrspacecast" => CastOp::AddressSpace,
-        _ => return None,
-    })
-}
-
-fn float_op(word: &str) -> Option<FloatOp> {
-    Some(match word {
-        "fadd" => FloatOp::Add,
-        "fsub" => FloatOp::Sub,
-        "fmul" => FloatOp::Mul,
-        "fdiv" => FloatOp::Div,
-        "frem" => FloatOp::Rem,
-        _ => return None,
-    })
-}
-
-fn int_predicate(word: &str) -> Option<IntPredicate> {
-    use IntPredicate::*;
-    let names = ["eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"];
-    Some([Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][names.iter().position(|&name| name == word)?])
-}
-
-fn is_instruction_word(word: &str) -> bool {
-    matches!(word, "br" | "ret" | "store" | "call" | "tail" | "musttail" | "notail" | "switch" | "unreachable")
-        || matches!(word, "indirectbr" | "callbr" | "fence" | "load" | "alloca" | "atomicrmw" | "cmpxchg" | "va_arg")
-        || matches!(word, "to" | "phi" | "fneg" | "freeze" | "extractvalue" | "insertvalue")
-        || matches!(word, "invoke" | "landingpad" | "resume")
-        || float_op(word).is_some()
-        || super::constants::is_value_word(word)
-        || FUNCLET_WORDS.contains(&word)
-}
+use super::attributes::{function_attributes, param_attributes, read_alignment};
+use super::body::{label_name, read_value};
+use super::keywords::{FUNCLET_WORDS, binary_op, cast_op, float_op, int_predicate, is_instruction_word};
+use super::metadata::read_metadata;
+use super::prelude::*;
+use super::types::{any_type, read_address_space, value_type};
+use crate::ir::{
+    Access, ConstKind, Flags, FloatPredicate, InlineAssembly, Inst, Intrinsic, Opcode, Ordering, ParamAttributes,
+    Signature, Value,
+};
 
 impl Parser<'_> {
     pub fn operation(&mut self, is_constant: bool) -> Result<Inst> {
@@ -94,8 +31,8 @@ impl Parser<'_> {
             Some(opcode) => {
                 let ty = self.operand(&mut inst)?;
                 self.expect(b',')?;
-                let second = if is_constant { self.value_type()? } else { ty };
-                inst.operands.push(self.value(second)?);
+                let second = if is_constant { value_type(self)? } else { ty };
+                inst.operands.push(read_value(self, second)?);
                 let compares = matches!(opcode, Opcode::Compare(_) | Opcode::FloatCompare(_));
                 inst.ty = if compares { self.with_lanes_of(ty, Types::BOOL) } else { ty };
                 opcode
@@ -157,8 +94,8 @@ impl Parser<'_> {
 
     /// Adds a typed operand and returns its type.
     fn operand(&mut self, inst: &mut Inst) -> Result<TypeId> {
-        let ty = self.value_type()?;
-        inst.operands.push(self.value(ty)?);
+        let ty = value_type(self)?;
+        inst.operands.push(read_value(self, ty)?);
         Ok(ty)
     }
 
@@ -187,12 +124,12 @@ impl Parser<'_> {
         if let Some(cast) = cast_op(word) {
             self.operand(inst)?;
             self.expect_word("to")?;
-            inst.ty = self.value_type()?;
+            inst.ty = value_type(self)?;
             return Ok(Opcode::Cast(cast));
         }
         Ok(match word {
             "getelementptr" => {
-                let element = self.value_type()?;
+                let element = value_type(self)?;
                 self.expect(b',')?;
                 inst.ty = self.operand(inst)?;
                 while self.more() {
@@ -221,26 +158,14 @@ impl Parser<'_> {
                 call
             }
             "landingpad" => {
-                inst.ty = self.value_type()?;
+                inst.ty = value_type(self)?;
                 let cleanup = self.eat_word("cleanup");
                 while self.eat_word("catch") || self.eat_word("filter") {
                     self.operand(inst)?;
                 }
                 Opcode::LandingPad { cleanup }
             }
-            "phi" => {
-                inst.ty = self.value_type()?;
-                let mut another = self.at(b'[');
-                while another {
-                    self.expect(b'[')?;
-                    inst.operands.push(self.value(inst.ty)?);
-                    self.expect(b',')?;
-                    inst.blocks.push(self.label_name()?);
-                    self.expect(b']')?;
-                    another = self.more();
-                }
-                Opcode::Phi
-            }
+            "phi" => self.phi(inst)?,
             "select" => {
                 [_, inst.ty, _] = self.operands(inst)?;
                 Opcode::Select
@@ -249,6 +174,12 @@ impl Parser<'_> {
                 inst.ty = self.operand(inst)?;
                 if word == "fneg" { Opcode::FloatNegate } else { Opcode::Freeze }
             }
+            _ => self.member_access(word, inst)?,
+        })
+    }
+
+    fn member_access(&mut self, word: &str, inst: &mut Inst) -> Result<Opcode> {
+        Ok(match word {
             "extractvalue" => {
                 let aggregate = self.operand(inst)?;
                 let path = self.path()?;
@@ -281,6 +212,20 @@ impl Parser<'_> {
         })
     }
 
+    fn phi(&mut self, inst: &mut Inst) -> Result<Opcode> {
+        inst.ty = value_type(self)?;
+        let mut another = self.at(b'[');
+        while another {
+            self.expect(b'[')?;
+            inst.operands.push(read_value(self, inst.ty)?);
+            self.expect(b',')?;
+            inst.blocks.push(label_name(self)?);
+            self.expect(b']')?;
+            another = self.more();
+        }
+        Ok(Opcode::Phi)
+    }
+
     fn path(&mut self) -> Result<Box<[u32]>> {
         self.expect(b',')?;
         let mut path = vec![self.number()?];
@@ -293,7 +238,7 @@ impl Parser<'_> {
     fn memory(&mut self, word: &str, inst: &mut Inst) -> Result<Opcode> {
         Ok(match word {
             "load" => {
-                inst.ty = self.value_type()?;
+                inst.ty = value_type(self)?;
                 self.expect(b',')?;
                 self.operand(inst)?;
                 Opcode::Load(self.access()?)
@@ -303,12 +248,12 @@ impl Parser<'_> {
                 Opcode::Store(self.access()?)
             }
             "alloca" => {
-                let (element, mut align, mut space) = (self.value_type()?, None, 0);
+                let (element, mut align, mut space) = (value_type(self)?, None, 0);
                 while self.more() {
                     if self.eat_word("align") {
-                        align = Some(self.alignment()?);
+                        align = Some(read_alignment(self)?);
                     } else if self.word() == "addrspace" {
-                        space = self.address_space()?;
+                        space = read_address_space(self)?;
                     } else {
                         self.operand(inst)?;
                     }
@@ -335,7 +280,7 @@ impl Parser<'_> {
             "va_arg" => {
                 self.operand(inst)?;
                 self.expect(b',')?;
-                inst.ty = self.value_type()?;
+                inst.ty = value_type(self)?;
                 Opcode::VaArg
             }
             _ => self.terminator(word, inst)?,
@@ -376,7 +321,7 @@ impl Parser<'_> {
         }
         if self.more() {
             self.expect_word("align")?;
-            access.align = Some(self.alignment()?);
+            access.align = Some(read_alignment(self)?);
         }
         Ok(access)
     }
@@ -426,28 +371,32 @@ impl Parser<'_> {
 
     fn successor(&mut self, inst: &mut Inst) -> Result<()> {
         self.expect_word("label")?;
-        inst.blocks.push(self.label_name()?);
+        inst.blocks.push(label_name(self)?);
         Ok(())
     }
 
     fn call(&mut self, inst: &mut Inst) -> Result<Opcode> {
-        let mut signature = Signature { result: self.param_attributes()?, ..Signature::default() };
-        let written = self.any_type()?;
-        inst.operands.push(if self.eat_word("asm") { self.inline_assembly()? } else { self.value(Types::POINTER)? });
+        let mut signature = Signature { result: param_attributes(self)?, ..Signature::default() };
+        let written = any_type(self)?;
+        inst.operands.push(if self.eat_word("asm") {
+            self.inline_assembly()?
+        } else {
+            read_value(self, Types::POINTER)?
+        });
         self.expect(b'(')?;
         let params = self.list(b')', |parser| {
-            let ty = parser.value_type()?;
+            let ty = value_type(parser)?;
             let (attributes, argument) = if parser.module.types[ty] == Type::Metadata {
-                let metadata = ConstKind::Metadata(parser.metadata()?);
+                let metadata = ConstKind::Metadata(read_metadata(parser)?);
                 (ParamAttributes::default(), Value::Const(parser.module.add_constant(ty, metadata)))
             } else {
-                (parser.param_attributes()?, parser.value(ty)?)
+                (param_attributes(parser)?, read_value(parser, ty)?)
             };
             signature.params.push(attributes);
             inst.operands.push(argument);
             Ok(ty)
         })?;
-        self.function_attributes(&mut signature, is_instruction_word)?;
+        function_attributes(self, &mut signature, is_instruction_word)?;
         if self.eat(b'[') {
             self.operand_bundles(inst)?;
         }
@@ -465,7 +414,7 @@ impl Parser<'_> {
     fn operand_bundles(&mut self, inst: &Inst) -> Result<()> {
         let callee = self.module.global(inst.operands[0]).and_then(|id| self.module.globals[id].intrinsic);
         if callee != Some(Intrinsic::Ignored) {
-            return Err(self.fault(format!("the operand bundle {} is not supported", super::parser::show(self.text()))));
+            return Err(self.fault(format!("the operand bundle {} is not supported", show(self.text()))));
         }
         self.list(b']', |parser| parser.string().and_then(|_| parser.skip_group())).map(drop)
     }
@@ -473,7 +422,7 @@ impl Parser<'_> {
     fn inline_assembly(&mut self) -> Result<Value> {
         let has_effects = self.eat_word("sideeffect");
         while matches!(self.word(), "alignstack" | "inteldialect" | "unwind") {
-            self.take_request(Kind::Keyword);
+            self.take_request(RequestKind::Keyword);
         }
         let template = self.string()?;
         self.expect(b',')?;

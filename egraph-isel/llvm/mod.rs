@@ -8,20 +8,18 @@ mod body;
 mod constants;
 mod globals;
 mod instructions;
+mod keywords;
 mod lexer;
 mod metadata;
+mod names;
 mod parser;
+mod prelude;
 mod types;
 
-use crate::diagnostic::{Fault, Result};
 use crate::ir::Module;
-
-/// Offsets into the source are 32-bit.
-pub const MAX_FILE_BYTES: usize = 1 << 31;
-/// How deep types, constants and metadata may nest.
-pub const MAX_NESTING: u32 = 200;
-/// The widest integer or vector, in bits.
-pub const MAX_WIDTH: u32 = 1 << 16;
+use crate::support::{Fault, MAX_FILE_BYTES, Result};
+use globals::read_module;
+use parser::Parser;
 
 pub fn read(text: &[u8]) -> Result<Module> {
     if text.len() > MAX_FILE_BYTES {
@@ -34,7 +32,7 @@ pub fn read(text: &[u8]) -> Result<Module> {
     if text.starts_with(b"\xff\xfe") || text.starts_with(b"\xfe\xff") {
         return Err(Fault::at(0, "this file is UTF-16").help("save it as UTF-8"));
     }
-    parser::Parser::new(text).module()
+    read_module(&mut Parser::new(text))
 }
 
 pub fn is_bitcode(bytes: &[u8]) -> bool {

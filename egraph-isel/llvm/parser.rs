@@ -1,28 +1,11 @@
 //! The reader's state, and its moves over tokens.
 
-use std::borrow::Cow;
-
 use logos::{Lexer, Logos};
 
-use super::MAX_NESTING;
-use super::body::Scope;
-use super::lexer::{Token, unescape, unquote};
-use crate::collections::{Map, Set};
-use crate::diagnostic::{Fault, Result};
-use crate::graph::BlockId;
-use crate::ir::metadata::MetaId;
-use crate::ir::*;
-use crate::requests::{Kind, Request};
-
-pub type Name<'s> = Cow<'s, [u8]>;
-
-/// Something that may be used before it is defined.
-#[derive(Clone, Copy)]
-pub struct Mention<T> {
-    pub id: T,
-    pub offset: u32,
-    pub defined: bool,
-}
+use super::lexer::{Token, unescape};
+use super::names::{Mention, Name, Scope, decode_name, show};
+use crate::ir::{Attributes, ConstId, GlobalId, MetaId, Module, Request, RequestKind, TypeId};
+use crate::support::{BlockId, Fault, MAX_NESTING, Map, Result, Set};
 
 pub struct Parser<'s> {
     lexer: Lexer<'s, Token>,
@@ -42,7 +25,7 @@ pub struct Parser<'s> {
     pub scope: Scope<'s>,
     /// The comdats of which every copy is kept.
     pub kept_comdats: Set<String>,
-    requested: Set<(Kind, &'s [u8], &'s [u8])>,
+    requested: Set<(RequestKind, &'s [u8], &'s [u8])>,
 }
 
 impl<'s> Parser<'s> {
@@ -139,7 +122,7 @@ impl<'s> Parser<'s> {
     }
 
     /// Notes what the module asks for, by its spelling.
-    pub fn request(&mut self, kind: Kind, name: &'s [u8], value: &'s [u8], offset: u32) {
+    pub fn request(&mut self, kind: RequestKind, name: &'s [u8], value: &'s [u8], offset: u32) {
         if self.requested.insert((kind, name, value)) {
             let [name, value] = [name, value].map(|text| show(&unescape(text)).into_owned());
             self.module.requests.push(Request::new(kind, name, value, Some(offset)));
@@ -147,7 +130,7 @@ impl<'s> Parser<'s> {
     }
 
     /// Takes a word that asks for something.
-    pub fn take_request(&mut self, kind: Kind) {
+    pub fn take_request(&mut self, kind: RequestKind) {
         self.request(kind, self.text(), b"", self.offset());
         self.advance();
     }
@@ -193,27 +176,5 @@ impl<'s> Parser<'s> {
         let result = step(self);
         self.depth -= 1;
         result
-    }
-}
-
-pub fn decode_name(text: &[u8]) -> Name<'_> {
-    if text.contains(&b'\\') { Cow::Owned(unescape(text)) } else { Cow::Borrowed(unquote(text)) }
-}
-
-pub fn show(text: &[u8]) -> Cow<'_, str> {
-    crate::text::decode(text)
-}
-
-/// Fails at the first name in the source that was used but never defined.
-pub fn require_defined<'a, N: AsRef<[u8]> + 'a, T: 'a>(
-    mentions: impl IntoIterator<Item = (&'a N, &'a Mention<T>)>,
-    what: &str,
-) -> Result<()> {
-    let missing = mentions.into_iter().filter(|(_, mention)| !mention.defined);
-    match missing.min_by_key(|(_, mention)| mention.offset) {
-        Some((name, mention)) => {
-            Err(Fault::at(mention.offset, format!("{what}{}` is not defined", show(name.as_ref()))))
-        }
-        None => Ok(()),
     }
 }

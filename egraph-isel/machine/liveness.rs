@@ -1,10 +1,8 @@
 //! Which register units are live in allocated code.
 
-use super::{Block, Function, Machine};
-use crate::graph::Cfg;
-use crate::rules::BitSet;
+use super::prelude::*;
 
-pub fn live_in(function: &Function, cfg: &Cfg, machine: &dyn Machine) -> Vec<BitSet> {
+pub fn live_in(function: &MachineFunction, cfg: &Cfg, machine: &dyn Machine) -> Vec<BitSet> {
     let summarise = |block: &Block| {
         block.insts.iter().rev().fold((BitSet::default(), BitSet::default()), |(read, written), inst| {
             let writes = machine.writes(inst);
@@ -27,7 +25,7 @@ pub fn live_out(block: &Block, live_in: &[BitSet]) -> BitSet {
 }
 
 /// Drops pure instructions whose results are never read.
-pub fn remove_dead(function: &mut Function, cfg: &Cfg, machine: &dyn Machine) {
+pub fn remove_dead(function: &mut MachineFunction, cfg: &Cfg, machine: &dyn Machine) {
     let (isa, live_in) = (machine.isa(), live_in(function, cfg, machine));
     for &id in &cfg.order {
         let block = &mut function.blocks[id];
@@ -43,4 +41,11 @@ pub fn remove_dead(function: &mut Function, cfg: &Cfg, machine: &dyn Machine) {
         });
         block.insts.reverse();
     }
+}
+
+pub fn writes_register_only(inst: &Inst, machine: &dyn Machine) -> bool {
+    let scratch: BitSet =
+        machine.conventions().scratch.iter().map(|&register| machine.isa().registers.units(register)).collect();
+    let writes = machine.writes(inst);
+    inst.is_pure(machine.isa()) && writes != BitSet::default() && !(writes | machine.reads(inst)).intersects(scratch)
 }

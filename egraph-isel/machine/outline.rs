@@ -4,27 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use super::{Code, Inst, Machine, Opcode, Operand, Row};
-use crate::collections::Map;
-use crate::graph::BlockId;
+use super::prelude::*;
+use crate::code::Row;
 use crate::ir::GlobalId;
-use crate::ops::Op;
-use crate::rules::{InstId, Register};
 use crate::scalar::{Symbol, SymbolId};
+use crate::target::Outlining;
 
 const LONGEST: usize = 32;
 /// Where liveness has not settled after so many passes, the link register counts as live.
 const MOST_PASSES: usize = 8;
-
-/// The instructions that enter and leave a shared sequence. Each changes no register but `link`.
-pub struct Outlining {
-    pub link: Register,
-    pub call: InstId,
-    pub tail_call: InstId,
-    pub ret: InstId,
-    /// Each call that may end a sequence, with the jump that takes its place there.
-    pub tail_forms: Vec<(InstId, InstId)>,
-}
 
 /// One instruction of one function.
 struct Item {
@@ -64,13 +52,13 @@ pub fn outline(functions: &mut [(GlobalId, &mut Code)], machine: &dyn Machine) {
         let mut body = functions[function].1.insts[index..index + length].to_vec();
         for operand in body.iter_mut().flat_map(|inst| &mut inst.operands) {
             if let Operand::Symbol(symbol, _) = operand {
-                let named = functions[function].1.surroundings.symbols[*symbol].clone();
+                let named = functions[function].1.info.symbols[*symbol].clone();
                 *symbol = new_symbol(functions[last].1, named);
             }
         }
         let end = &outliner.items[starts[0] + length - 1];
         if let Some(jump) = end.as_tail_call {
-            body[length - 1].opcode = Opcode::Target(jump);
+            body[length - 1].opcode = Opcode::Machine(jump);
         } else if !end.is_exit {
             body.push(Inst::new(how.ret, []));
         }
@@ -99,8 +87,8 @@ pub fn outline(functions: &mut [(GlobalId, &mut Code)], machine: &dyn Machine) {
 }
 
 fn new_symbol(code: &mut Code, symbol: Symbol) -> SymbolId {
-    code.surroundings.symbols.push(symbol);
-    SymbolId::new(code.surroundings.symbols.len() - 1)
+    code.info.symbols.push(symbol);
+    SymbolId::new(code.info.symbols.len() - 1)
 }
 
 /// Each use is a start, a length, and the instruction and the symbol that take their place.
@@ -134,7 +122,7 @@ impl Outliner<'_> {
             let (mut operands, mut symbol, effect) = (inst.operands.clone(), None, inst.effect(isa));
             for operand in &mut operands {
                 if let Operand::Symbol(id, _) = operand {
-                    symbol = Some(code.surroundings.symbols[std::mem::take(id)].clone());
+                    symbol = Some(code.info.symbols[std::mem::take(id)].clone());
                 }
             }
             // Each function numbers its own tables and constants.
@@ -148,12 +136,7 @@ impl Outliner<'_> {
                 bytes: inst.record(isa).map_or(0, |record| record.size.into()),
                 is_labelled: index == 0 || is_labelled[index],
                 is_exit: matches!(effect, Some(Op::Return | Op::TailCall)),
-                as_tail_call: self
-                    .how
-                    .tail_forms
-                    .iter()
-                    .find(|pair| inst.opcode == Opcode::Target(pair.0))
-                    .map(|pair| pair.1),
+                as_tail_call: self.how.tail_forms.iter().find(|pair| inst.is(pair.0)).map(|pair| pair.1),
                 touches_link: (self.machine.reads(inst) | self.machine.writes(inst)).intersects(link),
                 needs_link: needs_link[index],
                 row: code.rows.get(index).cloned().flatten(),
@@ -170,8 +153,7 @@ impl Outliner<'_> {
             let (mut changed, at_addresses) =
                 (false, code.addressed_labels().any(|label| is_live[code.label_index(label)]));
             for (index, inst) in code.insts.iter().enumerate().rev() {
-                let falls_through =
-                    !self.machine.conventions().jumps.iter().any(|&jump| inst.opcode == Opcode::Target(jump));
+                let falls_through = !self.machine.conventions().jumps.iter().any(|&jump| inst.is(jump));
                 let mut targets = inst.operands.iter().filter_map(|operand| operand.as_label());
                 let after = match inst.effect(isa) {
                     Some(Op::Return | Op::TailCall) => true,
@@ -205,12 +187,10 @@ impl Outliner<'_> {
                 let alike = keyed.chunk_by(|one, other| one.0 == other.0).filter(|alike| alike.len() > 1);
                 longer.extend(alike.map(|alike| alike.iter().map(|pair| pair.1).collect::<Vec<_>>()));
             }
-            all.extend(
-                std::mem::replace(&mut groups, longer)
-                    .into_iter()
-                    .filter(|_| length > 1)
-                    .map(|group| (length - 1, group)),
-            );
+            let shorter = std::mem::replace(&mut groups, longer);
+            if length > 1 {
+                all.extend(shorter.into_iter().map(|group| (length - 1, group)));
+            }
         }
         all
     }
@@ -231,17 +211,14 @@ impl Outliner<'_> {
                 true => own.iter().zip(model).all(|(item, like)| item.row == like.row),
                 false => own.iter().all(|item| !item.changes_frame),
             };
-            let fits = start >= free_from
-                && suits_unwinder
-                && (end.is_exit || !self.items[start].needs_link)
-                && !self.is_taken[start..start + length].contains(&true);
+            let is_free = start >= free_from && !self.is_taken[start..start + length].contains(&true);
+            let fits = is_free && suits_unwinder && (end.is_exit || !self.items[start].needs_link);
             free_from = if fits { start + length } else { free_from };
             fits
         });
         let bytes: i64 = model.iter().map(|item| item.bytes).sum();
-        starts.len() as i64 * (bytes - size(self.how.call))
-            - bytes
-            - if end.is_exit || end.as_tail_call.is_some() { 0 } else { size(self.how.ret) }
+        let way_back = if end.is_exit || end.as_tail_call.is_some() { 0 } else { size(self.how.ret) };
+        starts.len() as i64 * (bytes - size(self.how.call)) - bytes - way_back
     }
 
     /// Takes the sequence that saves the most, again and again.

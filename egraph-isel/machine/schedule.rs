@@ -2,10 +2,7 @@
 //!
 //! It also holds back the new value of a loop variable until the old one is dead, so that both can share a register.
 
-use super::{Function, Inst, Virtual};
-use crate::collections::Map;
-use crate::ops::Op;
-use crate::rules::Isa;
+use super::prelude::*;
 
 /// Instructions are reordered within runs of this many, whose sets fit a word.
 const WINDOW: usize = 64;
@@ -19,7 +16,7 @@ struct Item {
     latency: u32,
 }
 
-pub fn schedule(function: &mut Function, isa: &Isa, registers: usize) {
+pub fn schedule(function: &mut MachineFunction, isa: &Isa, registers: usize) {
     // The other half is left to the values that live through the window.
     let roomy = if function.for_size() { 0 } else { registers / 2 };
     let mut replaces = Map::default();
@@ -43,8 +40,7 @@ pub fn schedule(function: &mut Function, isa: &Isa, registers: usize) {
 fn dependences(window: &[Inst], replaces: &Map<Virtual, Virtual>, isa: &Isa) -> Vec<Item> {
     let readers = |value: Virtual| {
         let reads = window.iter().map(|inst| {
-            inst.operands[..].contains(&super::Operand::Virtual(value))
-                && inst.virtual_uses(isa).any(|used| used == value)
+            inst.operands[..].contains(&Operand::Virtual(value)) && inst.virtual_uses(isa).any(|used| used == value)
         });
         reads.rev().fold(0, |set, reads| set << 1 | u64::from(reads))
     };
@@ -58,12 +54,8 @@ fn dependences(window: &[Inst], replaces: &Map<Virtual, Virtual>, isa: &Isa) -> 
         }
         let rather_after =
             result.and_then(|result| replaces.get(&result)).map_or(0, |&old| readers(old) & !(1 << index));
-        items.push(Item {
-            after,
-            rather_after,
-            readers: result.map_or(0, readers),
-            latency: inst.record(isa).map_or(1, |record| record.latency),
-        });
+        let latency = inst.record(isa).map_or(1, |record| record.latency);
+        items.push(Item { after, rather_after, readers: result.map_or(0, readers), latency });
     }
     items
 }

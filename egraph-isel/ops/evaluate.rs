@@ -1,6 +1,7 @@
 //! The meaning of each pure operation on concrete bits.
 
-use super::{Op, Shape, Ty};
+use super::op::{Op, Shape};
+use super::ty::Ty;
 
 /// Whether a partial operation has a specified result. `from` is the type of the first operand.
 pub fn is_specified(op: Op, ty: Ty, from: Ty, args: &[u64]) -> bool {

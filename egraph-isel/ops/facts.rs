@@ -3,7 +3,9 @@
 //! Invariant: a fact holds for every result that an operation might give. A partial operation therefore has none
 //! unless its operands' facts show that its result is specified.
 
-use super::{Op, Shape, Ty, evaluate, is_specified};
+use super::evaluate::{evaluate, is_specified};
+use super::op::{Op, Shape};
+use super::ty::Ty;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Facts {
@@ -55,10 +57,10 @@ impl Facts {
         let unknown = Self::unknown(ty);
         // Where a space lies is only modelled, so nothing may be folded by it.
         let is_known = !op.has_site() && !matches!(op, Op::InSpace | Op::ToSpace);
-        let Some(&a) = args.first().filter(|_| is_known) else { return unknown };
+        let (Some(&a), true) = (args.first(), is_known) else { return unknown };
         if args.iter().all(|arg| arg.constant().is_some()) {
             let values = [0, 1, 2].map(|index| args.get(index).map_or(0, |arg| arg.ones));
-            let result = evaluate(op, ty, a.ty, &values).filter(|_| is_specified(op, ty, a.ty, &values));
+            let result = if is_specified(op, ty, a.ty, &values) { evaluate(op, ty, a.ty, &values) } else { None };
             return result.map_or(unknown, |bits| Self::exactly(ty, bits));
         }
         match op.shape() {

@@ -1,12 +1,14 @@
 //! The operations on single machine values that functions are reduced to and that rules are written in: their names,
 //! their meanings, and what can be known about their results.
 
-mod evaluate;
+pub mod evaluate;
 mod facts;
 mod op;
 mod ty;
 
-pub use evaluate::{evaluate, is_specified};
+pub use evaluate::evaluate;
+#[cfg(test)]
+pub use evaluate::is_specified;
 pub use facts::Facts;
 pub use op::{Op, Shape};
 pub use ty::Ty;

@@ -1,6 +1,6 @@
 //! The table of operations.
 
-use super::Ty;
+use super::ty::Ty;
 
 /// How the types of an operation's operands follow from the type `T` that is written after its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -271,22 +271,22 @@ impl Op {
         let (valid, result) = match (self.shape(), self) {
             (_, Op::Trunc) => (ints && ty < from, ty),
             (_, Op::Zext | Op::Sext | Op::ZextNonneg) => (ints && ty > from, ty),
-            (_, Op::Bitcast) => (ty != from && ty.bits() == from.bits() && ty.max(from) != Ty::Effect, ty),
+            (_, Op::Bitcast) => (ty != from && ty.bits() == from.bits() && ty.max(from) != Ty::EFFECT, ty),
             (_, Op::FExt) => (from == Ty::F32 && ty == Ty::F64, ty),
             (_, Op::FDemote) => (from == Ty::F64 && ty == Ty::F32, ty),
             (_, Op::SToF | Op::UToF) => (from.is_int() && ty.is_float(), ty),
             (_, Op::FToS | Op::FToU) => (from.is_float() && ty.is_int(), ty),
             (Shape::Across(_), _) | (_, Op::Splat) => (false, ty),
             (_, Op::StoreConditional) => (ty.is_int(), Ty::I1),
-            (_, Op::Branch) => (ty == Ty::I1, Ty::Effect),
-            (_, Op::StoreAdd | Op::StoreAnd | Op::StoreOr | Op::StoreXor) => (ty.is_int(), Ty::Effect),
+            (_, Op::Branch) => (ty == Ty::I1, Ty::EFFECT),
+            (_, Op::StoreAdd | Op::StoreAnd | Op::StoreOr | Op::StoreXor) => (ty.is_int(), Ty::EFFECT),
             (Shape::Int(_) | Shape::State | Shape::Update(_), _) => (ty.is_int(), ty),
             (Shape::Float(_), _) => (ty.is_float(), ty),
             (Shape::IntCompare, _) => (ty.is_int(), Ty::I1),
             (Shape::FloatCompare, _) => (ty.is_float(), Ty::I1),
-            (Shape::Store | Shape::Act, _) => (ty != Ty::Effect, Ty::Effect),
-            (Shape::Signal, _) => (true, Ty::Effect),
-            _ => (ty != Ty::Effect, ty),
+            (Shape::Store | Shape::Act, _) => (ty != Ty::EFFECT, Ty::EFFECT),
+            (Shape::Signal, _) => (true, Ty::EFFECT),
+            _ => (ty != Ty::EFFECT, ty),
         };
         valid.then_some(result)
     }
@@ -303,12 +303,12 @@ impl Op {
             (_, Op::HalfOf) => (ty.bytes() > 16).then_some(ty.filling(16)),
             (_, Op::Halves) => (ty.bytes() > 16).then_some(ty),
             // These take the first lanes, or repeat them.
-            (_, Op::FExt | Op::FDemote) => by_lane().filter(|_| from.bytes() == ty.bytes()).and(Some(ty)),
-            (Shape::Convert, _) => by_lane().filter(|_| ty.lanes() == from.lanes()).and(Some(ty)),
+            (_, Op::FExt | Op::FDemote) => (by_lane().is_some() && from.bytes() == ty.bytes()).then_some(ty),
+            (Shape::Convert, _) => (by_lane().is_some() && ty.lanes() == from.lanes()).then_some(ty),
             (Shape::Int(_) | Shape::Float(_), _) => by_lane().and(Some(ty)),
             (Shape::IntCompare | Shape::FloatCompare, _) => by_lane(),
             (Shape::Across(_) | Shape::Load, _) => Some(ty),
-            _ => (self == Op::Store).then_some(Ty::Effect),
+            _ => (self == Op::Store).then_some(Ty::EFFECT),
         }
     }
 
@@ -328,10 +328,8 @@ impl Op {
 
     /// Whether it happens at one point of the program, where pure values float.
     pub fn has_site(self) -> bool {
-        matches!(
-            self.shape(),
-            Shape::Load | Shape::Store | Shape::Update(_) | Shape::Act | Shape::Signal | Shape::State
-        )
+        use Shape::*;
+        matches!(self.shape(), Load | Store | Update(_) | Act | Signal | State)
     }
 
     pub fn is_patched(self) -> bool {

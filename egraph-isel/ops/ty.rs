@@ -5,7 +5,7 @@
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Ty {
+enum Lane {
     I1,
     I8,
     I16,
@@ -13,43 +13,70 @@ pub enum Ty {
     I64,
     F32,
     F64,
-    /// One bit in a bank of its own, such as the result of a float comparison.
     Flag,
-    /// What a store, a branch or a call yields.
     Effect,
-    V16I8,
-    V8I16,
-    V4I32,
-    V2I64,
-    V4F32,
-    V2F64,
-    V32I8,
-    V16I16,
-    V8I32,
-    V4I64,
-    V8F32,
-    V4F64,
-    /// Narrow enough for tests to try every value.
     #[cfg(test)]
     I4,
 }
 
+/// A power of two of equal lanes. A scalar has one, and integers are ordered by their width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ty {
+    lanes_log2: u8,
+    lane: Lane,
+}
+
+const NAMES: [&str; 9] = ["i1", "i8", "i16", "i32", "i64", "f32", "f64", "flag", "effect"];
+const MAX_LANES: usize = 256;
+
 impl Ty {
-    #[rustfmt::skip]
-    pub const ALL: [Self; 21] = [
-        Self::I1, Self::I8, Self::I16, Self::I32, Self::I64, Self::F32, Self::F64, Self::Flag, Self::Effect,
-        Self::V16I8, Self::V8I16, Self::V4I32, Self::V2I64, Self::V4F32, Self::V2F64,
-        Self::V32I8, Self::V16I16, Self::V8I32, Self::V4I64, Self::V8F32, Self::V4F64,
-    ];
-    #[rustfmt::skip]
-    const NAMES: [&str; 21] = [
-        "i1", "i8", "i16", "i32", "i64", "f32", "f64", "flag", "effect",
-        "v16i8", "v8i16", "v4i32", "v2i64", "v4f32", "v2f64",
-        "v32i8", "v16i16", "v8i32", "v4i64", "v8f32", "v4f64",
-    ];
+    pub const I1: Self = Self::scalar(Lane::I1);
+    pub const I8: Self = Self::scalar(Lane::I8);
+    pub const I16: Self = Self::scalar(Lane::I16);
+    pub const I32: Self = Self::scalar(Lane::I32);
+    pub const I64: Self = Self::scalar(Lane::I64);
+    pub const F32: Self = Self::scalar(Lane::F32);
+    pub const F64: Self = Self::scalar(Lane::F64);
+    /// One bit in a bank of its own, such as the result of a float comparison.
+    pub const FLAG: Self = Self::scalar(Lane::Flag);
+    /// What a store, a branch or a call yields.
+    pub const EFFECT: Self = Self::scalar(Lane::Effect);
+    /// Narrow enough for tests to try every value.
+    #[cfg(test)]
+    pub const I4: Self = Self::scalar(Lane::I4);
+    pub const V16I8: Self = Self::I8.times(16);
+    pub const V8I16: Self = Self::I16.times(8);
+    pub const V4I32: Self = Self::I32.times(4);
+    pub const V2I64: Self = Self::I64.times(2);
+    pub const V4F32: Self = Self::F32.times(4);
+    pub const V2F64: Self = Self::F64.times(2);
+    pub const V4I64: Self = Self::I64.times(4);
+    pub const SCALARS: [Self; 9] =
+        [Self::I1, Self::I8, Self::I16, Self::I32, Self::I64, Self::F32, Self::F64, Self::FLAG, Self::EFFECT];
+    /// Every [`Ty::index`] is below this.
+    pub const COUNT: usize = NAMES.len() * (MAX_LANES.ilog2() as usize + 1);
+
+    const fn scalar(lane: Lane) -> Self {
+        Self { lanes_log2: 0, lane }
+    }
+
+    /// So many of its lanes.
+    pub const fn times(self, lanes: usize) -> Self {
+        Self { lanes_log2: lanes.ilog2() as u8, ..self }
+    }
+
+    pub fn index(self) -> usize {
+        usize::from(self.lanes_log2) * NAMES.len() + self.lane as usize
+    }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::NAMES.iter().position(|&known| known == name).map(|index| Self::ALL[index])
+        let Some(vector) = name.strip_prefix('v') else {
+            return Some(Self::SCALARS[NAMES.iter().position(|&known| known == name)?]);
+        };
+        let (count, lane) = vector.split_at(vector.find(['i', 'f'])?);
+        let count =
+            count.parse().ok().filter(|count: &usize| (2..=MAX_LANES).contains(count) && count.is_power_of_two())?;
+        Self::named(lane).filter(|lane| lane.bits() >= 8).map(|lane| lane.times(count))
     }
 
     /// The narrowest integer type that holds `bits`, or else the widest.
@@ -58,38 +85,30 @@ impl Ty {
     }
 
     pub fn bits(self) -> u32 {
-        match self {
-            Self::I1 | Self::Flag | Self::Effect => 1,
-            Self::I8 | Self::V16I8 | Self::V32I8 => 8,
-            Self::I16 | Self::V8I16 | Self::V16I16 => 16,
-            Self::I32 | Self::F32 | Self::V4I32 | Self::V4F32 | Self::V8I32 | Self::V8F32 => 32,
-            Self::I64 | Self::F64 | Self::V2I64 | Self::V2F64 | Self::V4I64 | Self::V4F64 => 64,
-            #[cfg(test)]
-            Self::I4 => 4,
-        }
+        [1, 8, 16, 32, 64, 32, 64, 1, 1, 4][self.lane as usize]
     }
 
     /// The size of the whole, with all its lanes.
     pub fn bytes(self) -> u32 {
-        if self.is_vector() { 16 << u32::from(self >= Self::V32I8) } else { self.bits().div_ceil(8) }
+        self.bits().div_ceil(8) << self.lanes_log2
     }
 
     pub fn is_vector(self) -> bool {
-        (Self::V16I8..=Self::V4F64).contains(&self)
+        self.lanes_log2 > 0
     }
 
     pub fn lanes(self) -> usize {
-        (self.bytes() / self.lane().bytes()) as usize
+        1 << self.lanes_log2
     }
 
     /// A scalar is its own lane.
     pub fn lane(self) -> Self {
-        if self.is_vector() { Self::ALL[1 + (self as usize - Self::V16I8 as usize) % 6] } else { self }
+        Self::scalar(self.lane)
     }
 
-    /// The vector of 16 or 32 bytes whose lanes are of this type.
+    /// The vector of so many bytes whose lanes are of this type.
     pub fn filling(self, bytes: u32) -> Self {
-        Self::ALL[if bytes == 16 { Self::V16I8 } else { Self::V32I8 } as usize + self.lane() as usize - 1]
+        self.times((bytes / self.lane().bytes()) as usize)
     }
 
     pub fn mask(self) -> u64 {
@@ -126,7 +145,8 @@ impl Ty {
 }
 
 impl fmt::Display for Ty {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Self::NAMES[*self as usize])
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let lane = NAMES[self.lane as usize];
+        if self.is_vector() { write!(f, "v{}{lane}", self.lanes()) } else { f.write_str(lane) }
     }
 }

@@ -1,10 +1,10 @@
 //! What rule files say besides rules: examples, and the operations that need no lowering.
 
-use super::sexp::Sexp;
-use super::term::{Context, Sort, Terms, Variable};
-use super::{Expr, Features, Isa, Kind};
-use crate::diagnostic::Result;
-use crate::ops::{Op, Ty};
+use super::isa::Isa;
+use super::operand::Features;
+use super::prelude::*;
+use super::rule;
+use super::term::{Sort, Terms, Usage, Variable};
 
 pub struct Example {
     pub rule: String,
@@ -37,7 +37,7 @@ pub struct Unsupported {
 impl Example {
     /// `(example term)`, `(example term => code)` or `(example term (without instruction))`, with an optional `(speed)`.
     /// One that ends in `(on ARCHITECTURE)` is `None` for other targets.
-    pub(super) fn read(isa: &Isa, rule: &str, form: &Sexp<'_>) -> Result<Option<Self>> {
+    pub fn read(isa: &Isa, rule: &str, form: &Sexp) -> Result<Option<Self>> {
         let (_, mut items) = form.call()?;
         if let Some(("on", [architecture])) = items.last().and_then(Sexp::as_call) {
             if architecture.atom()? != isa.architecture {
@@ -57,32 +57,25 @@ impl Example {
                 (term, Expectation::Without(name.atom()?.into()))
             }
             _ => {
-                return Err(form.fault(
-                    "expected `(example term)`, `(example term => code)` or `(example term (without instruction))`",
-                ));
+                let forms = "`(example term)`, `(example term => code)` or `(example term (without instruction))`";
+                return Err(form.fault(format!("expected {forms}")));
             }
         };
         let mut terms = Terms { isa, variables: Vec::new() };
-        let expr = terms.term(term, None, Context::Pattern)?;
+        let expr = terms.term(term, None, Usage::Pattern)?;
         let is_open = |expr: &Expr| expr.op() == Some(Op::Const) && !matches!(expr.args[0].kind, Kind::Literal(_));
         if expr.any(&mut { is_open }) || terms.variables.iter().any(|variable| matches!(variable.sort, Sort::Number(_)))
         {
             return Err(term.fault("the constants of an example must be numbers"));
         }
-        Ok(Some(Self {
-            rule: rule.into(),
-            term: expr,
-            variables: terms.variables,
-            expectation,
-            for_speed,
-            offset: form.offset,
-        }))
+        let (variables, offset) = (terms.variables, form.offset);
+        Ok(Some(Self { rule: rule.into(), term: expr, variables, expectation, for_speed, offset }))
     }
 }
 
 impl Unsupported {
     /// `(unsupported "reason" operation ...)`, with an optional `(unless feature ...)` and `(help "text")`.
-    pub(super) fn read(isa: &Isa, form: &Sexp<'_>, items: &[Sexp<'_>]) -> Result<Vec<Self>> {
+    pub fn read(isa: &Isa, form: &Sexp, items: &[Sexp]) -> Result<Vec<Self>> {
         let (reason, items) =
             items.split_first().ok_or_else(|| form.fault("expected `(unsupported \"reason\" operation ...)`"))?;
         let reason = reason.text()?;
@@ -90,14 +83,12 @@ impl Unsupported {
         for item in items {
             match item.call()? {
                 ("help", [text]) => help = Some(text.text()?.to_owned()),
-                ("unless", names) => excludes = super::rule::features(isa, names)?,
-                _ => operations.push(Terms { isa, variables: Vec::new() }.term(item, None, Context::Pattern)?),
+                ("unless", names) => excludes = rule::features(isa, names)?,
+                _ => operations.push(Terms { isa, variables: Vec::new() }.term(item, None, Usage::Pattern)?),
             }
         }
-        Ok(operations
-            .into_iter()
-            .map(|operation| Self { operation, reason: reason.into(), help: help.clone(), excludes })
-            .collect())
+        let listed = |operation| Self { operation, reason: reason.into(), help: help.clone(), excludes };
+        Ok(operations.into_iter().map(listed).collect())
     }
 
     /// `last` is the type of the last operand.

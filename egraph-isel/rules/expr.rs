@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::InstId;
-use crate::ops::{Anchored, Facts, Op, Ty, evaluate};
+use crate::ops::{Anchored, Facts, Op, Shape, Ty, evaluate};
+use crate::support::index_type;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expr {
@@ -125,11 +125,10 @@ impl Expr {
             Kind::Literal(bits) => Facts::exactly(self.ty, bits),
             Kind::Variable(index) => variables[index],
             Kind::Provided if self.args[0].facts(variables).constant() == Some(1) => self.args[1].facts(variables),
-            Kind::Op(op) if !op.has_site() && !self.is_leaf_op() => Facts::of(
-                op,
-                self.ty,
-                &self.args.iter().map(|arg| arg.facts(variables)).collect::<SmallVec<[Facts; 3]>>(),
-            ),
+            Kind::Op(op) if !op.has_site() && !self.is_leaf_op() => {
+                let args: SmallVec<[Facts; 3]> = self.args.iter().map(|arg| arg.facts(variables)).collect();
+                Facts::of(op, self.ty, &args)
+            }
             _ => Facts::unknown(self.ty),
         }
     }
@@ -149,4 +148,10 @@ impl Expr {
             _ => environment.special(self, args),
         }
     }
+
+    pub fn is_leaf_op(&self) -> bool {
+        self.op().is_some_and(|op| op.shape() == Shape::Leaf)
+    }
 }
+
+index_type!(InstId);

@@ -1,42 +1,15 @@
 //! Reads a target's instruction and rule files into one set.
 
-use std::borrow::Cow;
-
+use super::declare::declare;
+use super::encoding;
+use super::example::{Example, Unsupported};
+use super::file::{File, GENERIC_RULES, after_version};
+use super::isa::Isa;
 use super::policy::{Origin, Policy, Ruling, is_policy};
-use super::sexp::{Sexp, parse};
-use super::template::Templates;
-use super::{Example, InstId, Instruction, Isa, Purpose, Rule, Unsupported, encoding};
-use crate::collections::Set;
-use crate::diagnostic::{Error, Fault, Result};
-
-/// The version of the file format that this release writes and reads.
-const FORMAT_VERSION: i64 = 1;
-
-#[derive(Clone)]
-pub struct File {
-    pub name: Cow<'static, str>,
-    pub text: Cow<'static, str>,
-    /// It is a user's, whose names may also be in use in built-in files, now or in a later release.
-    pub is_added: bool,
-}
-
-/// The files of one folder of the repository, built into the binary.
-macro_rules! built_in {
-    ($folder:literal: $($name:literal),+ $(,)?) => {
-        &[$($crate::rules::File {
-            name: std::borrow::Cow::Borrowed(concat!($folder, "/", $name)),
-            text: std::borrow::Cow::Borrowed(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name))),
-            is_added: false,
-        }),+]
-    };
-}
-pub(crate) use built_in;
-
-/// The rules of every target. The first file has only definitions, which instruction files use too.
-pub const GENERIC_RULES: &[File] = built_in!("rewrite-rules/generic":
-    "prelude.rules", "arithmetic.rules", "bits.rules", "compare.rules", "division.rules", "extension.rules",
-    "floats.rules", "select.rules", "unsupported.rules",
-);
+use super::prelude::*;
+use super::rule::{Purpose, Rule};
+use super::syntax::{Templates, parse};
+use crate::support::{Error, line_of};
 
 pub struct Absent {
     pub name: String,
@@ -44,22 +17,6 @@ pub struct Absent {
     pub title: String,
     pub reason: String,
     pub offset: u32,
-}
-
-impl File {
-    fn is_users(&self) -> bool {
-        matches!(self.text, Cow::Owned(_))
-    }
-
-    /// The names that a `forbid` may use on account of this file.
-    pub fn rule_names(&self) -> Vec<String> {
-        let forms = parse(&self.text, 0).unwrap_or_default();
-        let calls = forms.iter().filter_map(Sexp::as_call);
-        let names = calls.flat_map(|(word, items)| {
-            if word == "retire" { items } else { &items[..items.len().min(Purpose::named(word).is_some().into())] }
-        });
-        names.filter_map(Sexp::as_atom).map(String::from).collect()
-    }
 }
 
 #[derive(Default)]
@@ -98,16 +55,10 @@ impl RuleSet {
     ///
     /// Later files see the definitions of earlier ones. Rules are read last, so they see every instruction.
     pub fn read(files: Vec<File>, for_workbench: bool) -> (Self, Vec<Fault>) {
-        let mut set = Self::default();
-        let mut end = 0;
-        let mut starts = Vec::new();
+        let (mut set, mut faults, mut forms, mut starts) = (Self::default(), Vec::new(), Vec::new(), vec![0]);
         for file in &files {
-            starts.push(end);
-            end += file.text.len() as u32 + 1;
-        }
-        let mut faults = Vec::new();
-        let mut forms = Vec::new();
-        for (file, &start) in files.iter().zip(&starts) {
+            let start = starts[starts.len() - 1];
+            starts.push(start + file.text.len() as u32 + 1);
             match parse(&file.text, start).and_then(|parsed| after_version(parsed, start)) {
                 Ok(parsed) => forms.extend(parsed),
                 Err(fault) => faults.push(fault),
@@ -117,27 +68,24 @@ impl RuleSet {
         let first_added = files.iter().zip(&starts).find(|file| file.0.is_added).map_or(u32::MAX, |file| *file.1);
         let mut templates = Templates::new(&arena, first_added);
         let number = |offset: u32| starts.partition_point(|&start| start <= offset) - 1;
-        let is_users = |form: &Sexp<'_>| files[number(form.offset)].is_users();
-        let origin = |form: &Sexp<'_>| match number(form.offset) {
+        let is_users = |form: &Sexp| files[number(form.offset)].is_users();
+        let origin = |form: &Sexp| match number(form.offset) {
             index if files[index].is_added => Origin::Added,
             index if index < GENERIC_RULES.len() => Origin::Generic,
             _ => Origin::Target,
         };
         let (mut rules, mut verdicts, mut gaps, mut pseudos) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for form in &forms {
-            if let Some((purpose, items)) =
-                form.as_call().and_then(|(word, items)| Some((Purpose::named(word)?, items)))
-            {
-                rules.push((form, purpose, items.first().and_then(Sexp::as_atom).unwrap_or_default()));
-                continue;
-            }
             match form.as_call() {
+                Some((word, items)) if Purpose::named(word).is_some() => {
+                    rules.extend(Purpose::named(word).map(|purpose| (form, purpose, name_in(items))))
+                }
                 Some((word, _)) if is_policy(word) => verdicts.push(form),
                 Some(("unsupported", _)) => gaps.push(form),
                 Some(("pseudo", names)) if origin(form) == Origin::Target => {
                     pseudos.extend(names.iter().filter_map(Sexp::as_atom))
                 }
-                _ => faults.extend(set.declare(&mut templates, form, is_users(form)).err()),
+                _ => faults.extend(declare(&mut set.isa, &mut templates, form, is_users(form)).err()),
             }
         }
         for record in set.isa.instructions.iter_mut().filter(|record| !files[number(record.offset)].is_added) {
@@ -154,11 +102,10 @@ impl RuleSet {
             let reason = match policy.ruling(name, origin(form)) {
                 Ruling::Forbidden(reason) => format!("it is forbidden, since {reason}"),
                 Ruling::Unjudged => {
-                    let fault = Fault::nowhere(format!(
-                        "the generic rule `{name}` is left out, since nobody has judged it for this target"
-                    ));
-                    set.unjudged
-                        .push(fault.help(format!("once you have, add `(allow \"REASON\" {name})` to a rule file")));
+                    let message =
+                        format!("the generic rule `{name}` is left out, since nobody has judged it for this target");
+                    let help = format!("once you have, add `(allow \"REASON\" {name})` to a rule file");
+                    set.unjudged.push(Fault::nowhere(message).help(help));
                     "no `allow` names it".into()
                 }
                 Ruling::Applies => {
@@ -176,9 +123,7 @@ impl RuleSet {
         set.unknown_names =
             policy.unknown.drain(..).filter(|unknown| is_pristine || files[number(unknown.1)].is_users()).collect();
         set.isa.prefers_added = false;
-        for form in gaps {
-            faults.extend(set.add_unsupported(&templates, form).err());
-        }
+        faults.extend(gaps.into_iter().filter_map(|form| set.add_unsupported(&templates, form).err()));
         faults.sort_by_key(Fault::offset);
         drop((templates, names, policy, known));
         drop(forms);
@@ -200,78 +145,12 @@ impl RuleSet {
     /// The name of the file and the line that hold `offset`.
     pub fn place(&self, offset: u32) -> (&str, usize) {
         let (file, offset) = self.file_at(offset);
-        (&file.name, crate::diagnostic::line_of(file.text.as_bytes(), offset as usize))
+        (&file.name, line_of(file.text.as_bytes(), offset as usize))
     }
 
     pub fn locate(&self, fault: Fault) -> Error {
         let Some((file, offset)) = fault.offset().map(|offset| self.file_at(offset)) else { return fault.unplaced() };
         fault.moved_to(offset).locate(&file.name, file.text.as_bytes())
-    }
-
-    fn declare<'s>(&mut self, templates: &mut Templates<'s>, form: &Sexp<'s>, is_users: bool) -> Result<()> {
-        let isa = &mut self.isa;
-        isa.prefers_added = is_users;
-        match form.call()? {
-            ("define", items) => templates.define(form, items)?,
-            ("bank", items) => isa.registers.declare_bank(form, items)?,
-            ("class", items) => isa.registers.declare_class(form, items)?,
-            ("alias", [name, named]) => isa.registers.declare_alias(name.atom()?, named)?,
-            ("spelling", items) => {
-                for instance in templates.instances(items, None)? {
-                    let [name, parts @ ..] = &instance.items[..] else {
-                        return Err(form.fault("expected `(spelling instruction \"text\")`"));
-                    };
-                    let id = isa.find(name.atom()?).ok_or_else(|| name.fault("there is no such instruction"))?;
-                    let spelling = isa[id].read_syntax(parts)?;
-                    isa.instructions[id].spellings.push(spelling);
-                }
-            }
-            ("architecture", [name]) => isa.architecture = name.atom()?.into(),
-            ("comment", [start]) => isa.comment = Some(start.text()?.into()),
-            ("form", items) => {
-                for instance in templates.instances(items, None)? {
-                    let [name, kind, pattern, clauses @ ..] = &instance.items[..] else {
-                        return Err(form.fault("expected `(form instruction kind \"pattern\" ...)`"));
-                    };
-                    let id = isa.find(name.atom()?).ok_or_else(|| name.fault("there is no such instruction"))?;
-                    let read = super::Form::read(isa, &isa[id], kind.atom()?, pattern, clauses)?;
-                    isa.instructions[id].forms.push(read);
-                }
-            }
-            ("intrinsic", items) => {
-                for instance in templates.instances(items, None)? {
-                    isa.declare_intrinsic(form, &instance.items)?;
-                }
-            }
-            ("pointer", [ty]) => isa.pointer = Some(ty.ty()?),
-            ("features", names) if isa.features.len() + names.len() < 64 => {
-                for name in names {
-                    isa.features.push(name.atom()?.into());
-                }
-            }
-
-            ("level", [name, features @ ..]) => {
-                isa.levels.push((name.atom()?.into(), super::rule::features(isa, features)?))
-            }
-            ("inst", items) => {
-                for instance in templates.instances(items, None)? {
-                    let instruction = Instruction::read(isa, form, &instance.items)?;
-                    // A user's name may be one that a later release builds in. It then hides that one from the user's rules.
-                    let table = if is_users { &mut isa.added_by_name } else { &mut isa.by_name };
-                    let id = InstId::new(isa.instructions.len());
-                    if *table.entry(instruction.name.clone()).or_insert(id) != id {
-                        return Err(form.fault(format!("the instruction `{}` is defined twice", instruction.name)));
-                    }
-                    isa.instructions.push(instruction);
-                }
-            }
-            (word, _) => {
-                return Err(form
-                    .fault(format!("`{word}` does not start a form"))
-                    .help("a rule starts with `rule`, `simplify`, `legalise` or `select`"));
-            }
-        }
-        Ok(())
     }
 
     fn add_rule<'s>(
@@ -288,13 +167,8 @@ impl RuleSet {
             return Err(name.fault(format!("there is already a rule named `{name}`")));
         }
         let (count, absent) = (self.rules.len(), self.absent.len());
-        let name = items.first().and_then(Sexp::as_atom).unwrap_or_default();
-        let absence = |title: String, reason: &str| Absent {
-            name: name.into(),
-            title,
-            reason: reason.into(),
-            offset: form.offset,
-        };
+        let (name, offset) = (name_in(items), form.offset);
+        let absence = |title, reason: &str| Absent { name: name.into(), title, reason: reason.into(), offset };
         for instance in templates.instances(items, Some("example"))? {
             let label = instance.label.clone();
             let in_instance =
@@ -313,7 +187,7 @@ impl RuleSet {
         Ok(())
     }
 
-    fn add_examples(&mut self, rule: &Sexp<'_>) -> Result<()> {
+    fn add_examples(&mut self, rule: &Sexp) -> Result<()> {
         let (_, items) = rule.call()?;
         for form in items.iter().filter(|item| matches!(item.as_call(), Some(("example", _)))) {
             self.examples.extend(Example::read(&self.isa, items[0].atom()?, form)?);
@@ -329,16 +203,6 @@ impl RuleSet {
     }
 }
 
-fn after_version(mut forms: Vec<Sexp<'_>>, start: u32) -> Result<Vec<Sexp<'_>>> {
-    match forms.first().and_then(Sexp::as_call) {
-        Some(("version", [version])) if version.as_number() == Some(FORMAT_VERSION) => Ok(forms.split_off(1)),
-        Some(("version", [version])) => {
-            Err(version.fault(format!("this release reads version {FORMAT_VERSION} of the format")))
-        }
-        _ => Err(Fault::at(
-            forms.first().map_or(start, |first| first.offset),
-            "the file does not state its format version",
-        )
-        .help(format!("start it with `(version {FORMAT_VERSION})`"))),
-    }
+fn name_in<'s>(items: &[Sexp<'s>]) -> &'s str {
+    items.first().and_then(Sexp::as_atom).unwrap_or_default()
 }

@@ -1,8 +1,6 @@
 //! Which rules are switched off: `forbid`, `retire`, and the `allow` that a target may demand of generic rules.
 
-use super::sexp::Sexp;
-use crate::collections::{Map, Set};
-use crate::diagnostic::Result;
+use super::prelude::*;
 
 /// Where a form comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]

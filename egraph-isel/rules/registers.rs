@@ -2,72 +2,12 @@
 //!
 //! Registers that overlap, such as a pair and its halves, share *units*. Interference is decided on units alone.
 
-use super::sexp::Sexp;
-use crate::collections::index_type;
-use crate::diagnostic::Result;
-use crate::ops::Ty;
+use super::prelude::*;
+use crate::support::index_type;
 
 index_type!(Register);
 index_type!(BankId);
 index_type!(ClassId);
-
-/// A set of registers, or of units.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct BitSet(pub u128);
-
-impl BitSet {
-    pub const ALL: Self = Self(u128::MAX);
-
-    pub fn of(index: usize) -> Self {
-        Self(1 << index)
-    }
-
-    pub fn contains(self, index: usize) -> bool {
-        self.0 >> index & 1 != 0
-    }
-
-    pub fn intersects(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = usize> {
-        let nonempty = |bits: u128| (bits != 0).then_some(bits);
-        std::iter::successors(nonempty(self.0), move |bits| nonempty(bits & (bits - 1)))
-            .map(|bits| bits.trailing_zeros() as usize)
-    }
-}
-
-impl std::ops::BitOr for BitSet {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl std::ops::BitOrAssign for BitSet {
-    fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
-    }
-}
-
-impl std::ops::BitAnd for BitSet {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-}
-
-impl FromIterator<Self> for BitSet {
-    fn from_iter<I: IntoIterator<Item = Self>>(sets: I) -> Self {
-        sets.into_iter().fold(Self::default(), |all, set| all | set)
-    }
-}
 
 pub struct RegisterInfo {
     pub name: String,
@@ -120,10 +60,8 @@ impl Registers {
 
     /// Registers that the target's own code relies on, by their names with spaces between.
     pub fn list(&self, names: &str) -> Vec<Register> {
-        names
-            .split_whitespace()
-            .map(|name| self.find(name).unwrap_or_else(|| panic!("the target's files define `{name}`")))
-            .collect()
+        let find = |name| self.find(name).unwrap_or_else(|| panic!("the target's files define `{name}`"));
+        names.split_whitespace().map(find).collect()
     }
 
     /// The type that fills a register.
@@ -140,29 +78,27 @@ impl Registers {
         narrow == wide || wide.is_int() && narrow < wide && self.bank_of(narrow) == self.bank_of(wide)
     }
 
-    pub(super) fn named(&self, sexp: &Sexp<'_>) -> Result<Register> {
+    pub fn named(&self, sexp: &Sexp) -> Result<Register> {
         self.find(sexp.atom()?).ok_or_else(|| sexp.fault("there is no such register"))
     }
 
-    pub(super) fn class_named(&self, sexp: &Sexp<'_>) -> Result<ClassId> {
+    pub fn class_named(&self, sexp: &Sexp) -> Result<ClassId> {
         let found = self.classes.iter().position(|class| Some(class.name.as_str()) == sexp.as_atom());
         found.map(ClassId::new).ok_or_else(|| sexp.fault("there is no such register class"))
     }
 
     /// `(bank name (holds type ...) (field bits) (registers name-or-(name part ...) ...))`. A bank is a class too.
-    pub(super) fn declare_bank(&mut self, form: &Sexp<'_>, items: &[Sexp<'_>]) -> Result<()> {
+    pub fn declare_bank(&mut self, form: &Sexp, items: &[Sexp]) -> Result<()> {
         let calls: Vec<_> = items.iter().skip(1).filter_map(Sexp::as_call).collect();
         let [("holds", types @ [_, ..]), ("field", [bits]), ("registers", registers)] = calls[..] else {
             return Err(form.fault("expected `(bank name (holds type ...) (field bits) (registers name ...))`"));
         };
         let (bank, mut members) = (BankId::new(self.banks.len()), BitSet::default());
-        self.banks.push(Bank {
-            types: types.iter().map(Sexp::ty).collect::<Result<_>>()?,
-            field_bits: bits.number()? as u32,
-        });
+        let types = types.iter().map(Sexp::ty).collect::<Result<_>>()?;
+        self.banks.push(Bank { types, field_bits: bits.number()? as u32 });
         for (number, register) in registers.iter().enumerate() {
-            if self.all.len() == 128 {
-                return Err(register.fault("a target is limited to 128 registers"));
+            if self.all.len() == BitSet::CAPACITY {
+                return Err(register.fault(format!("a target is limited to {} registers", BitSet::CAPACITY)));
             }
             let own = BitSet::of(self.all.len());
             let (name, number, units) = match register.as_call() {
@@ -180,7 +116,7 @@ impl Registers {
     }
 
     /// `(alias name register)`, or `(alias prefix class)` for that prefix before the number of each member.
-    pub(super) fn declare_alias(&mut self, name: &str, named: &Sexp<'_>) -> Result<()> {
+    pub fn declare_alias(&mut self, name: &str, named: &Sexp) -> Result<()> {
         match self.class_named(named) {
             Ok(class) => {
                 let numbered = |index: usize| (format!("{name}{}", self.all[index].number), Register::new(index));
@@ -192,7 +128,7 @@ impl Registers {
     }
 
     /// `(class name register ...)`
-    pub(super) fn declare_class(&mut self, form: &Sexp<'_>, items: &[Sexp<'_>]) -> Result<()> {
+    pub fn declare_class(&mut self, form: &Sexp, items: &[Sexp]) -> Result<()> {
         let [name, registers @ ..] = items else { return Err(form.fault("expected `(class name register ...)`")) };
         let registers: Vec<Register> = registers.iter().map(|register| self.named(register)).collect::<Result<_>>()?;
         let bank = registers.first().map(|&first| self.all[first].bank);

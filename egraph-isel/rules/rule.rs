@@ -1,11 +1,10 @@
 //! Rewrite rules.
 
-use super::sexp::Sexp;
-use super::template::Instance;
-use super::term::{Context, Sort, Terms, Variable};
-use super::{Expr, Features, Isa, Kind};
-use crate::diagnostic::Result;
-use crate::ops::{Op, Ty};
+use super::isa::Isa;
+use super::operand::Features;
+use super::prelude::*;
+use super::syntax::Instance;
+use super::term::{Sort, Terms, Usage, Variable};
 
 /// How many operations, constants and variables a pattern may hold.
 pub const MAX_PATTERN_NODES: usize = 32;
@@ -43,13 +42,9 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    pub(super) fn named(word: &str) -> Option<Self> {
-        let words = [
-            ("rule", Self::Explore),
-            ("simplify", Self::Simplify),
-            ("legalise", Self::Legalise),
-            ("select", Self::Select),
-        ];
+    pub fn named(word: &str) -> Option<Self> {
+        use Purpose::*;
+        let words = [("rule", Explore), ("simplify", Simplify), ("legalise", Legalise), ("select", Select)];
         words.into_iter().find(|named| named.0 == word).map(|named| named.1)
     }
 
@@ -67,7 +62,7 @@ pub enum Arrow {
     Refine,
 }
 
-pub(super) fn features(isa: &Isa, names: &[Sexp<'_>]) -> Result<Features> {
+pub fn features(isa: &Isa, names: &[Sexp]) -> Result<Features> {
     names.iter().try_fold(Features::default(), |all, name| {
         Ok(all.with(isa.feature(name.atom()?).ok_or_else(|| name.fault("the target has no such feature"))?))
     })
@@ -94,17 +89,16 @@ impl Rule {
         immediate.any(&mut |expr| matches!(expr.kind, Kind::Variable(index) if self.variables[index].sort == Sort::Anchor(Op::Slot)))
     }
 
-    pub(super) fn has_registers(&self, isa: &Isa) -> bool {
+    pub fn has_registers(&self, isa: &Isa) -> bool {
         let mut lacks = |expr: &Expr| {
-            matches!(expr.kind, Kind::Op(_) | Kind::Variable(_))
-                && expr.ty != Ty::Effect
-                && isa.registers.bank_of(expr.ty).is_none()
+            let is_value = matches!(expr.kind, Kind::Op(_) | Kind::Variable(_)) && expr.ty != Ty::EFFECT;
+            is_value && isa.registers.bank_of(expr.ty).is_none()
         };
         !self.pattern.any(&mut lacks) && !self.result.any(&mut lacks)
     }
 
     /// Returns `None` for an instance that its `where` clause rules out.
-    pub(super) fn read(isa: &Isa, form: &Sexp<'_>, purpose: Purpose, instance: Instance<'_>) -> Result<Option<Self>> {
+    pub fn read(isa: &Isa, form: &Sexp, purpose: Purpose, instance: Instance<'_>) -> Result<Option<Self>> {
         let items = &instance.items;
         let arrow_at = items.iter().position(|item| matches!(item.as_atom(), Some("=>" | "~>")));
         let Some(arrow_at) = arrow_at.filter(|&at| at >= 2 && at + 1 < items.len()) else {
@@ -115,7 +109,7 @@ impl Rule {
         let (mut requires, mut excludes) = (Features::default(), Features::default());
         for clause in items[1..arrow_at - 1].iter().chain(&items[arrow_at + 2..]) {
             match clause.call()? {
-                ("where", [condition]) if terms.typed(condition, Ty::I1, Context::Static)?.kind == Kind::Literal(0) => {
+                ("where", [condition]) if terms.typed(condition, Ty::I1, Usage::Static)?.kind == Kind::Literal(0) => {
                     return Ok(None);
                 }
                 ("where", [_]) => {}
@@ -127,9 +121,9 @@ impl Rule {
             }
         }
         let (left, right) = (&items[arrow_at - 1], &items[arrow_at + 1]);
-        let pattern = terms.term(within.unwrap_or(left), None, Context::Pattern)?;
-        let subject = within.map(|_| terms.term(left, None, Context::Result)).transpose()?;
-        let result = terms.typed(right, subject.as_ref().unwrap_or(&pattern).ty, Context::Result)?;
+        let pattern = terms.term(within.unwrap_or(left), None, Usage::Pattern)?;
+        let subject = within.map(|_| terms.term(left, None, Usage::Result)).transpose()?;
+        let result = terms.typed(right, subject.as_ref().unwrap_or(&pattern).ty, Usage::Result)?;
         let subject = match subject.map(|subject| subject.kind) {
             Some(Kind::Variable(index)) => Some(index),
             Some(_) => return Err(left.fault("with `within`, the left side is one of its variables")),
@@ -138,7 +132,7 @@ impl Rule {
         check_shape(isa, &pattern, &result, within.unwrap_or(left), right)?;
         let mut guards = Vec::new();
         for condition in conditions {
-            let guard = terms.typed(condition, Ty::I1, Context::Static)?;
+            let guard = terms.typed(condition, Ty::I1, Usage::Static)?;
             terms.anchor_of(&guard, condition)?;
             guards.push(guard);
         }
@@ -167,7 +161,7 @@ impl Rule {
     }
 }
 
-fn check_shape(isa: &Isa, pattern: &Expr, result: &Expr, left: &Sexp<'_>, right: &Sexp<'_>) -> Result<()> {
+fn check_shape(isa: &Isa, pattern: &Expr, result: &Expr, left: &Sexp, right: &Sexp) -> Result<()> {
     let (mut sites, mut nodes) = (0, 1);
     let updates = pattern.op() == Some(Op::Store) && pattern.args[1].any(&mut |expr| expr.op() == Some(Op::Load));
     pattern.visit(&mut |expr| {

@@ -1,12 +1,13 @@
 //! Turns s-expressions into typed expressions.
 
-use super::sexp::{Form, Sexp};
-use super::{Expr, Isa, Kind, Query, Role};
-use crate::diagnostic::Result;
-use crate::ops::{Op, Shape, Ty};
+use super::expr::Query;
+use super::isa::Isa;
+use super::operand::Role;
+use super::prelude::*;
+use super::syntax::Form;
 
 /// How many variables a rule may have, which sizes the matcher's bindings.
-pub const MAX_VARIABLES: usize = 12;
+pub const MAX_VARIABLES: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct Variable {
@@ -25,7 +26,7 @@ pub enum Sort {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Context {
+pub enum Usage {
     /// Binds variables, and holds no instructions.
     Pattern,
     /// Builds nodes from operations and instructions.
@@ -65,21 +66,21 @@ fn operator(name: &str) -> Option<(Op, bool)> {
 }
 
 impl Terms<'_> {
-    pub fn typed(&mut self, sexp: &Sexp<'_>, ty: Ty, context: Context) -> Result<Expr> {
-        self.term(sexp, Some(ty), context)
+    pub fn typed(&mut self, sexp: &Sexp, ty: Ty, usage: Usage) -> Result<Expr> {
+        self.term(sexp, Some(ty), usage)
     }
 
-    pub fn term(&mut self, sexp: &Sexp<'_>, expected: Option<Ty>, context: Context) -> Result<Expr> {
+    pub fn term(&mut self, sexp: &Sexp, expected: Option<Ty>, usage: Usage) -> Result<Expr> {
         let expr = match (&sexp.form, sexp.as_number()) {
             (_, Some(number)) => {
-                let ty = expected.or(builds_nothing(context).then_some(Ty::I64));
+                let ty = expected.or(builds_nothing(usage).then_some(Ty::I64));
                 let ty = ty.ok_or_else(|| {
                     sexp.fault("the type of this number is not known").help("write `(const TYPE number)`")
                 })?;
-                constant(Expr::leaf(Kind::Literal(number as u64), Ty::I64), ty, context)
+                constant(Expr::leaf(Kind::Literal(number as u64), Ty::I64), ty, usage)
             }
-            (Form::Atom(name), _) => self.variable(sexp, name, expected, context)?,
-            _ => self.list(sexp, expected, context)?,
+            (Form::Atom(name), _) => self.variable(sexp, name, expected, usage)?,
+            _ => self.list(sexp, expected, usage)?,
         };
         match expected {
             Some(ty) if ty != expr.ty => Err(sexp.fault(format!("expected `{ty}`, but this is `{}`", expr.ty))),
@@ -87,7 +88,7 @@ impl Terms<'_> {
         }
     }
 
-    fn type_named(&self, sexp: &Sexp<'_>) -> Result<Ty> {
+    fn type_named(&self, sexp: &Sexp) -> Result<Ty> {
         self.type_named_if_any(sexp).map_or_else(|| sexp.ty(), Ok)
     }
 
@@ -95,7 +96,7 @@ impl Terms<'_> {
         self.variables.iter().position(|variable| variable.name == name)
     }
 
-    fn bind(&mut self, sexp: &Sexp<'_>, name: &str, sort: Sort) -> Result<usize> {
+    fn bind(&mut self, sexp: &Sexp, name: &str, sort: Sort) -> Result<usize> {
         if self.variables.len() == MAX_VARIABLES {
             return Err(sexp.fault(format!("a rule is limited to {MAX_VARIABLES} variables")));
         }
@@ -103,92 +104,87 @@ impl Terms<'_> {
         Ok(self.variables.len() - 1)
     }
 
-    fn variable(&mut self, sexp: &Sexp<'_>, name: &str, expected: Option<Ty>, context: Context) -> Result<Expr> {
+    fn variable(&mut self, sexp: &Sexp, name: &str, expected: Option<Ty>, usage: Usage) -> Result<Expr> {
         let index = match self.position(name) {
             Some(index) => index,
-            None if context == Context::Pattern && name.starts_with(['?', '%']) => {
+            None if usage == Usage::Pattern && name.starts_with(['?', '%']) => {
                 let unknown =
                     || sexp.fault(format!("the type of `{name}` is not known")).help(format!("write `({name} TYPE)`"));
                 self.bind(sexp, name, Sort::Value(expected.ok_or_else(unknown)?))?
             }
             None => return Err(sexp.fault(format!("`{name}` is not bound"))),
         };
-        let ty = match (self.variables[index].sort, context) {
-            (Sort::Value(_), Context::Static) => {
-                return Err(sexp
-                    .fault(format!("`{name}` is not known when compiling"))
-                    .help(format!("match `(const {name})`, or ask for `(known-zeros {name})`")));
+        let ty = match (self.variables[index].sort, usage) {
+            (Sort::Value(_), Usage::Static) => {
+                let help = format!("match `(const {name})`, or ask for `(known-zeros {name})`");
+                return Err(sexp.fault(format!("`{name}` is not known when compiling")).help(help));
             }
             (Sort::Value(ty), _) => ty,
-            (_, Context::Static | Context::Meaning) => Ty::I64,
+            (_, Usage::Static | Usage::Meaning) => Ty::I64,
             _ => {
-                return Err(sexp
-                    .fault(format!("`{name}` is an immediate, not a value"))
-                    .help(format!("write `(const {name})`")));
+                let help = format!("write `(const {name})`");
+                return Err(sexp.fault(format!("`{name}` is an immediate, not a value")).help(help));
             }
         };
         Ok(Expr::leaf(Kind::Variable(index), ty))
     }
 
-    fn list(&mut self, sexp: &Sexp<'_>, expected: Option<Ty>, context: Context) -> Result<Expr> {
+    fn list(&mut self, sexp: &Sexp, expected: Option<Ty>, usage: Usage) -> Result<Expr> {
         let (head, rest) = sexp.call()?;
         if let (true, [ty]) = (head.starts_with(['?', '%']), rest) {
-            return self.variable(sexp, head, Some(self.type_named(ty)?), context);
+            return self.variable(sexp, head, Some(self.type_named(ty)?), usage);
         }
         let op = Op::named(head).filter(|&op| op != Op::Opaque);
         let written_type = rest.first().and_then(|first| self.type_named_if_any(first));
-        let instruction = self.isa.find(head).filter(|_| context == Context::Result && written_type.is_none());
+        let instruction = if usage == Usage::Result && written_type.is_none() { self.isa.find(head) } else { None };
         match (op, instruction) {
             (Some(op), _) if op.shape() == Shape::Leaf => {
-                self.leaf(sexp, op, written_type.or(expected), &rest[usize::from(written_type.is_some())..], context)
+                self.leaf(sexp, op, written_type.or(expected), &rest[usize::from(written_type.is_some())..], usage)
             }
             (_, Some(id)) => self.instruction(sexp, id, rest, expected),
-            (Some(op), _) if op.shape() == Shape::Signal => self.operation(sexp, op, Ty::Effect, rest, context),
+            (Some(op), _) if op.shape() == Shape::Signal => self.operation(sexp, op, Ty::EFFECT, rest, usage),
             (Some(op), _) => {
                 let ty = written_type
                     .ok_or_else(|| sexp.fault(format!("`{head}` needs a type, as in `({head} i32 ...)`")))?;
-                self.operation(sexp, op, ty, &rest[1..], context)
+                self.operation(sexp, op, ty, &rest[1..], usage)
             }
-            _ if builds_nothing(context) => self.computation(sexp, head, rest, expected, context),
-            _ if self.isa.find(head).is_some() && context == Context::Pattern => {
+            _ if builds_nothing(usage) => self.computation(sexp, head, rest, expected, usage),
+            _ if self.isa.find(head).is_some() && usage == Usage::Pattern => {
                 Err(sexp.fault("a pattern cannot hold an instruction"))
             }
             _ => Err(sexp.fault(format!("`{head}` is neither an operation nor an instruction"))),
         }
     }
 
-    fn type_named_if_any(&self, sexp: &Sexp<'_>) -> Option<Ty> {
+    fn type_named_if_any(&self, sexp: &Sexp) -> Option<Ty> {
         let name = sexp.as_atom()?;
         if name == "ptr" { Some(self.isa.pointer()) } else { Ty::named(name) }
     }
 
-    fn leaf(&mut self, sexp: &Sexp<'_>, op: Op, ty: Option<Ty>, rest: &[Sexp<'_>], context: Context) -> Result<Expr> {
+    fn leaf(&mut self, sexp: &Sexp, op: Op, ty: Option<Ty>, rest: &[Sexp], usage: Usage) -> Result<Expr> {
         let [payload] = rest else { return Err(sexp.fault(format!("`{}` takes one immediate", op.name()))) };
         let ty = if op == Op::Const { ty } else { Some(self.isa.pointer()) };
         let ty =
             ty.ok_or_else(|| sexp.fault("the type of this constant is not known").help("write `(const TYPE number)`"))?;
         let sort = if op == Op::Const { Sort::Number(ty) } else { Sort::Anchor(op) };
         let immediate = match payload.as_atom() {
-            Some(name)
-                if context == Context::Pattern && name.starts_with(['?', '%']) && self.position(name).is_none() =>
-            {
+            Some(name) if usage == Usage::Pattern && name.starts_with(['?', '%']) && self.position(name).is_none() => {
                 Expr::leaf(Kind::Variable(self.bind(payload, name, sort)?), Ty::I64)
             }
-            _ => self.typed(payload, Ty::I64, if context == Context::Meaning { context } else { Context::Static })?,
+            _ => self.typed(payload, Ty::I64, if usage == Usage::Meaning { usage } else { Usage::Static })?,
         };
-        if context != Context::Meaning && self.anchor_of(&immediate, payload)? != Some(op).filter(|&op| op != Op::Const)
-        {
+        if usage != Usage::Meaning && self.anchor_of(&immediate, payload)? != Some(op).filter(|&op| op != Op::Const) {
             return Err(payload.fault(format!("this is not the immediate of a `{}`", op.name())));
         }
         Ok(if op == Op::Const {
-            constant(immediate, ty, context)
+            constant(immediate, ty, usage)
         } else {
             Expr { kind: Kind::Op(op), ty, args: vec![immediate] }
         })
     }
 
     /// The kind of leaf that an immediate belongs to, or `None` for a number. Anchors take part in no arithmetic.
-    pub fn anchor_of(&self, immediate: &Expr, sexp: &Sexp<'_>) -> Result<Option<Op>> {
+    pub fn anchor_of(&self, immediate: &Expr, sexp: &Sexp) -> Result<Option<Op>> {
         let inner: Vec<Option<Op>> =
             immediate.args.iter().map(|arg| self.anchor_of(arg, sexp)).collect::<Result<_>>()?;
         match (immediate.kind, &inner[..]) {
@@ -203,31 +199,25 @@ impl Terms<'_> {
         }
     }
 
-    fn operation(&mut self, sexp: &Sexp<'_>, op: Op, ty: Ty, rest: &[Sexp<'_>], context: Context) -> Result<Expr> {
+    fn operation(&mut self, sexp: &Sexp, op: Op, ty: Ty, rest: &[Sexp], usage: Usage) -> Result<Expr> {
         if rest.len() != op.arity() {
             return Err(sexp.fault(format!("`{}` takes {} operands", op.name(), op.arity())));
         }
-        if op.has_site() && context == Context::Static {
+        if op.has_site() && usage == Usage::Static {
             return Err(sexp.fault(format!("`{}` cannot be evaluated when compiling", op.name())));
         }
         let types = [0, 1, 2].map(|index| op.operand_type(index, ty, self.isa.pointer()));
         let args: Vec<Expr> =
-            rest.iter().zip(types).map(|(arg, ty)| self.term(arg, ty, context)).collect::<Result<_>>()?;
+            rest.iter().zip(types).map(|(arg, ty)| self.term(arg, ty, usage)).collect::<Result<_>>()?;
         let from = args.first().map_or(ty, |first| first.ty);
         let result = op.result_type(ty, from).ok_or_else(|| match op.shape() {
             Shape::Convert => sexp.fault(format!("`{}` cannot turn `{from}` into `{ty}`", op.name())),
             _ => sexp.fault(format!("`{}` does not work on `{ty}`", op.name())),
         })?;
-        Ok(fold(Expr { kind: Kind::Op(op), ty: result, args }, context))
+        Ok(fold(Expr { kind: Kind::Op(op), ty: result, args }, usage))
     }
 
-    fn instruction(
-        &mut self,
-        sexp: &Sexp<'_>,
-        id: super::InstId,
-        rest: &[Sexp<'_>],
-        expected: Option<Ty>,
-    ) -> Result<Expr> {
+    fn instruction(&mut self, sexp: &Sexp, id: InstId, rest: &[Sexp], expected: Option<Ty>) -> Result<Expr> {
         let instruction = &self.isa[id];
         let inputs = || instruction.operands.iter().filter(|operand| operand.role.is_input());
         if inputs().count() != rest.len() {
@@ -239,14 +229,14 @@ impl Terms<'_> {
             let expr = match operand.role {
                 Role::Use { ty, .. } => {
                     let is_untyped = arg.as_number().is_some() || matches!(arg.as_call(), Some(("const", [_])));
-                    let expr = self.term(arg, is_untyped.then_some(ty), Context::Result)?;
+                    let expr = self.term(arg, is_untyped.then_some(ty), Usage::Result)?;
                     if !self.isa.registers.shares_bits(expr.ty, ty) {
                         return Err(arg.fault(format!("`{}` takes `{ty}` here, not `{}`", instruction.name, expr.ty)));
                     }
                     expr
                 }
                 role => {
-                    let expr = self.typed(arg, Ty::I64, Context::Static)?;
+                    let expr = self.typed(arg, Ty::I64, Usage::Static)?;
                     let fits = match (role, self.anchor_of(&expr, arg)?, expr.kind) {
                         (Role::Immediate(range), None, Kind::Literal(bits)) => range.admits(bits as i64),
                         (Role::Immediate(range), anchor, _) => {
@@ -257,9 +247,9 @@ impl Terms<'_> {
                         }
                     };
                     if !fits {
-                        return Err(arg
-                            .fault(format!("the operand `{}` of `{}` cannot hold this", operand.name, instruction.name))
-                            .note(format!("it takes {role}")));
+                        let message =
+                            format!("the operand `{}` of `{}` cannot hold this", operand.name, instruction.name);
+                        return Err(arg.fault(message).note(format!("it takes {role}")));
                     }
                     expr
                 }
@@ -273,69 +263,54 @@ impl Terms<'_> {
     }
 
     /// The forms that only guards, immediates and meanings have.
-    fn computation(
-        &mut self,
-        sexp: &Sexp<'_>,
-        head: &str,
-        rest: &[Sexp<'_>],
-        expected: Option<Ty>,
-        context: Context,
-    ) -> Result<Expr> {
-        let node = |kind, ty, args| Ok(fold(Expr { kind, ty, args }, context));
-        if let (Some((op, reversed)), [first, others @ ..]) = (operator(head), rest) {
+    fn computation(&mut self, sexp: &Sexp, word: &str, rest: &[Sexp], want: Option<Ty>, usage: Usage) -> Result<Expr> {
+        let node = |kind, ty, args| Ok(fold(Expr { kind, ty, args }, usage));
+        if let (Some((op, reversed)), [first, others @ ..]) = (operator(word), rest) {
             let compares = op.shape() == Shape::IntCompare;
             if others.is_empty() || others.len() > 1 && (compares || !op.commutes()) {
-                return Err(sexp.fault(format!("`{head}` takes two operands")));
+                return Err(sexp.fault(format!("`{word}` takes two operands")));
             }
-            let ty = if matches!(head, "all" | "any") { Ty::I1 } else { Ty::I64 };
-            let mut total = self.typed(first, ty, context)?;
+            let ty = if matches!(word, "all" | "any") { Ty::I1 } else { Ty::I64 };
+            let mut total = self.typed(first, ty, usage)?;
             for other in others {
-                let other = self.typed(other, ty, context)?;
-                total = node(
-                    Kind::Op(op),
-                    if compares { Ty::I1 } else { ty },
-                    if reversed { vec![other, total] } else { vec![total, other] },
-                )?;
+                let other = self.typed(other, ty, usage)?;
+                let args = if reversed { vec![other, total] } else { vec![total, other] };
+                total = node(Kind::Op(op), if compares { Ty::I1 } else { ty }, args)?;
             }
             return Ok(total);
         }
-        let query = Query::NAMES.iter().find(|named| named.0 == head);
-        match (head, rest, context, query) {
+        let query = Query::NAMES.iter().find(|named| named.0 == word);
+        match (word, rest, usage, query) {
             ("width", [ty], ..) => node(Kind::Literal(self.type_named(ty)?.bits().into()), Ty::I64, Vec::new()),
-            ("offset", [anchor, by], Context::Static, _) => node(
-                Kind::Offset,
-                Ty::I64,
-                vec![self.typed(anchor, Ty::I64, context)?, self.typed(by, Ty::I64, context)?],
-            ),
-            ("provided", [condition, value], Context::Meaning, _) => {
-                let (condition, value) =
-                    (self.typed(condition, Ty::I1, context)?, self.term(value, expected, context)?);
+            ("offset", [anchor, by], Usage::Static, _) => {
+                let args = vec![self.typed(anchor, Ty::I64, usage)?, self.typed(by, Ty::I64, usage)?];
+                node(Kind::Offset, Ty::I64, args)
+            }
+            ("provided", [condition, value], Usage::Meaning, _) => {
+                let (condition, value) = (self.typed(condition, Ty::I1, usage)?, self.term(value, want, usage)?);
                 node(Kind::Provided, value.ty, vec![condition, value])
             }
-            ("frame-base", [], Context::Meaning, _) => node(Kind::FrameBase, self.isa.pointer(), Vec::new()),
-            (_, [value], Context::Static, Some(&(_, query))) => {
+            ("frame-base", [], Usage::Meaning, _) => node(Kind::FrameBase, self.isa.pointer(), Vec::new()),
+            (_, [value], Usage::Static, Some(&(_, query))) => {
                 let index = value.as_atom().and_then(|name| self.position(name));
                 let index = index.filter(|&index| matches!(self.variables[index].sort, Sort::Value(_)));
-                node(
-                    Kind::Query(query, index.ok_or_else(|| value.fault("expected a value that the pattern binds"))?),
-                    Ty::I64,
-                    Vec::new(),
-                )
+                let index = index.ok_or_else(|| value.fault("expected a value that the pattern binds"))?;
+                node(Kind::Query(query, index), Ty::I64, Vec::new())
             }
-            _ => Err(sexp.fault(format!("there is no function `{head}` of {} operands", rest.len()))),
+            _ => Err(sexp.fault(format!("there is no function `{word}` of {} operands", rest.len()))),
         }
     }
 }
 
-fn builds_nothing(context: Context) -> bool {
-    matches!(context, Context::Static | Context::Meaning)
+fn builds_nothing(usage: Usage) -> bool {
+    matches!(usage, Usage::Static | Usage::Meaning)
 }
 
-fn constant(number: Expr, ty: Ty, context: Context) -> Expr {
-    fold(Expr { kind: Kind::Op(Op::Const), ty, args: vec![number] }, context)
+fn constant(number: Expr, ty: Ty, usage: Usage) -> Expr {
+    fold(Expr { kind: Kind::Op(Op::Const), ty, args: vec![number] }, usage)
 }
 
 /// Evaluates arithmetic on literals as it is read, except where it describes nodes.
-fn fold(expr: Expr, context: Context) -> Expr {
-    if builds_nothing(context) { expr.folded() } else { expr }
+fn fold(expr: Expr, usage: Usage) -> Expr {
+    if builds_nothing(usage) { expr.folded() } else { expr }
 }

@@ -1,7 +1,11 @@
 //! Facts about every value of a function, carried across block parameters by a fixed point.
 
-use super::*;
-use crate::ops::Anchored;
+use smallvec::SmallVec;
+
+use super::function::{Definition, Function, Statement, Value};
+use super::info::SlotId;
+use crate::ops::{Anchored, Facts, Op, Ty};
+use crate::support::Cfg;
 
 /// Loops nested so deeply that this many passes do not settle them get no facts about their parameters.
 const MOST_PASSES: usize = 8;
@@ -25,7 +29,7 @@ fn leaf(function: &Function, value: Value) -> Facts {
         Op::Const => Facts::exactly(ty, immediate),
         Op::Slot => {
             let Anchored { id, offset } = Anchored::unpack(immediate);
-            let low = function.surroundings.slots[SlotId(id)].align - 1;
+            let low = function.info.slots[SlotId(id)].align - 1;
             Facts::new(ty, low & !(offset as u64), low & offset as u64, 1)
         }
         Op::Opaque => function.promised.get(&value).copied().unwrap_or(Facts::unknown(ty)),

@@ -2,11 +2,12 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::*;
-use crate::ops::Anchored;
+use super::function::{Definition, Effect, Function, Statement, Value};
+use crate::ops::{Anchored, Op, Shape, Ty};
+use crate::rules::Register;
 
 impl Display for Function {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         for id in self.cfg().order {
             let block = &self.blocks[id];
             let params: Vec<String> =
@@ -36,7 +37,7 @@ impl Function {
         let Anchored { id, offset } = Anchored::unpack(immediate);
         match op {
             Op::Const => ty.signed(immediate).to_string(),
-            _ if op != Op::Opaque && op.shape() == crate::ops::Shape::Leaf => format!("{}{id}{offset:+}", op.name()),
+            _ if op != Op::Opaque && op.shape() == Shape::Leaf => format!("{}{id}{offset:+}", op.name()),
             _ => format!("v{}", value.0),
         }
     }
@@ -47,7 +48,7 @@ impl Function {
 
     fn operation(&self, value: Value) -> String {
         let Definition { op, ty, args, .. } = &self.values[value];
-        let ty = if *ty == Ty::Effect { String::new() } else { format!(" {ty}") };
+        let ty = if *ty == Ty::EFFECT { String::new() } else { format!(" {ty}") };
         format!("{}{ty} {}", op.name(), self.operands(args))
     }
 

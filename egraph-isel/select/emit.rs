@@ -1,23 +1,22 @@
 //! Writes the placed instructions into the skeleton, as machine code on virtual registers.
 
-use super::Target;
-use super::node::{Head, Node};
+use super::graph::{RuleIndex, no_registers_for};
 use super::place::{Instance, Placement};
-use super::positions::{Position, Positions};
-use crate::collections::Map;
-use crate::diagnostic::{Fault, Result};
-use crate::machine::{self, Fixed, Inst, Opcode, Operand, Virtual};
-use crate::ops::{Anchored, Op, Ty};
-use crate::prepare::{Location, Part};
-use crate::rules::{InstId, Isa, Register, Role};
-use crate::scalar::{self, Effect, SlotId, Statement, Symbol, SymbolId, Value};
+use super::prelude::*;
+use super::target::Input;
+use crate::code::{self, Fixed, Inst, MachineFunction, Opcode, Operand, Virtual};
+use crate::ops::Anchored;
+use crate::rules::{InstId, Register};
+use crate::scalar::{self, Effect, SlotId, Statement, Symbol, SymbolId};
+use crate::target::{Abi, Location, Part, Place};
 
 struct Emitter<'a> {
-    target: Target<'a>,
+    rules: &'a RuleIndex<'a>,
+    abi: &'a dyn Abi,
     isa: &'a Isa,
     source: &'a scalar::Function,
     placement: &'a Placement,
-    function: machine::Function,
+    function: MachineFunction,
     /// The register that holds each instance's result, once it has been emitted.
     results: Vec<Option<Virtual>>,
     opaque: Map<Value, Virtual>,
@@ -27,33 +26,20 @@ struct Emitter<'a> {
     insts: Vec<Inst>,
 }
 
-pub fn emit(
-    placement: &Placement,
-    source: &scalar::Function,
-    positions: &Positions,
-    target: Target<'_>,
-) -> Result<machine::Function> {
-    let isa = target.rules.isa;
+pub fn emit(placement: &Placement, input: Input, abi: &dyn Abi) -> Result<MachineFunction> {
+    let (Input { function: source, positions, target }, isa) = (input, input.target.rules.isa);
+    let rules = target.rules;
     let is_value = |&index: &usize| match placement.instances[index].node.head {
         Head::Inst(id) => isa[id].has_result() && isa[id].register.is_none(),
         _ => false,
     };
     let mut queue: Vec<usize> = (0..placement.instances.len()).filter(is_value).collect();
     queue.sort_by_key(|&index| std::cmp::Reverse(placement.instances[index].position));
-    let function = machine::Function::new(source.blocks.len(), source.surroundings.clone());
+    let function = MachineFunction::new(source.blocks.len(), source.info.clone());
     let results = vec![None; placement.instances.len()];
-    let mut emitter = Emitter {
-        target,
-        isa,
-        source,
-        placement,
-        function,
-        results,
-        opaque: Map::default(),
-        queue,
-        next_root: 0,
-        insts: Vec::new(),
-    };
+    let (opaque, next_root, insts) = Default::default();
+    let mut emitter =
+        Emitter { rules, abi, isa, source, placement, function, results, opaque, queue, next_root, insts };
     for &id in &positions.cfg.order {
         let block = &source.blocks[id];
         let params = block.params.iter().map(|&param| emitter.arrival(param)).collect::<Result<_>>()?;
@@ -73,26 +59,22 @@ pub fn emit(
         }
         emitter.values_at(positions.exit(id), positions)?;
         let exit = block.exit.as_ref().map_or(Ok(Inst::pseudo(Opcode::Jump)), |exit| emitter.effect(exit))?;
-        let edge = |edge: &scalar::Edge| machine::Edge {
+        let edge = |edge: &scalar::Edge| code::Edge {
             target: edge.target,
             args: edge.args.iter().map(|_| emitter.root()).collect(),
             probability: edge.probability,
         };
         let edges = block.edges.iter().map(edge).collect();
         emitter.insts.push(exit.from_source(positions.sources[positions.exit(id)]));
-        emitter.function.blocks[id] = machine::Block {
-            params,
-            insts: std::mem::take(&mut emitter.insts),
-            edges,
-            frequency: positions.frequency[id],
-        };
+        let (insts, frequency) = (std::mem::take(&mut emitter.insts), positions.frequency[id]);
+        emitter.function.blocks[id] = code::Block { params, insts, edges, frequency };
     }
     Ok(emitter.function)
 }
 
 impl Emitter<'_> {
     fn new_register(&mut self, ty: Ty) -> Result<Virtual> {
-        let bank = self.isa.registers.bank_of(ty).ok_or_else(|| super::index::no_registers_for(ty))?;
+        let bank = self.isa.registers.bank_of(ty).ok_or_else(|| no_registers_for(ty))?;
         Ok(self.function.new_register(bank))
     }
 
@@ -157,16 +139,12 @@ impl Emitter<'_> {
             }
         };
         inst.operands.extend(effect.assembly_inputs().iter().map(|_| Operand::Virtual(self.root())));
-        let assembly =
-            effect.assembly.as_ref().map(|assembly| &self.source.surroundings.assemblies[assembly.0 as usize]);
-        inst.marks.yields_number = effect.yields_number && self.source.surroundings.habits.verified;
-        inst.unwind = effect.handler.map(|handler| Box::new(machine::Unwind::Landing { handler, pad: None }));
+        let assembly = effect.assembly.as_ref().map(|assembly| &self.source.info.assemblies[assembly.0 as usize]);
+        inst.flags.yields_number = effect.yields_number;
+        inst.unwind = effect.handler.map(|handler| Box::new(code::Unwind::Landing { handler, pad: None }));
         let clobbers = assembly.map(|assembly| assembly.clobbers).unwrap_or_default();
-        let outputs: Vec<_> = effect
-            .outputs
-            .iter()
-            .map(|&(value, register)| Ok((self.arrival(value)?, register)))
-            .collect::<Result<_>>()?;
+        let outputs = effect.outputs.iter().map(|&(value, register)| Ok((self.arrival(value)?, register)));
+        let outputs: Vec<_> = outputs.collect::<Result<_>>()?;
         inst.fixed = (inputs.len() + outputs.len() > 0 || assembly.is_some())
             .then(|| Box::new(Fixed { inputs, outputs, clobbers }));
         Ok(inst)
@@ -187,13 +165,9 @@ impl Emitter<'_> {
                 Role::Use { class, tied, .. } => {
                     let source = wires.next().expect("each operand has a wire");
                     let members = self.isa.registers.classes[class].members;
-                    match self
-                        .fixed_register(source)
-                        .filter(|register| !tied && library.is_none() && members.contains(register.index()))
-                    {
-                        Some(register) => Operand::Register(register),
-                        None => Operand::Virtual(self.virtual_register(source)),
-                    }
+                    let fits = |register: &Register| !tied && library.is_none() && members.contains(register.index());
+                    let fixed = self.fixed_register(source).filter(fits);
+                    fixed.map_or_else(|| Operand::Virtual(self.virtual_register(source)), Operand::Register)
                 }
                 Role::Immediate(range) if has_slot && range.takes_slots => {
                     let Anchored { id, offset } = Anchored::unpack(immediate());
@@ -220,16 +194,16 @@ impl Emitter<'_> {
             }
         }
         let unfit = || Fault::nowhere(format!("`{routine}` cannot be called with its operands in registers"));
-        let mut places = self.target.abi.locate_results(&parts[..1]).ok_or_else(unfit)?;
-        places.extend(self.target.abi.locate_arguments(&parts[1..])?.places);
-        let bind = |(value, place): (Virtual, crate::prepare::Place)| match place.location {
+        let mut places = self.abi.locate_results(&parts[..1]).ok_or_else(unfit)?;
+        places.extend(self.abi.locate_arguments(&parts[1..])?.places);
+        let bind = |(value, place): (Virtual, Place)| match place.location {
             Location::Register(register) if !place.as_integer => Ok((value, register)),
             _ => Err(unfit()),
         };
         let mut outputs: Vec<_> = registers.into_iter().zip(places).map(bind).collect::<Result<_>>()?;
         let inputs = outputs.split_off(1);
-        let symbol = self.function.surroundings.symbol(Symbol::Library(routine.into()));
-        let call = Inst::new(self.target.rules.direct_call().ok_or_else(unfit)?, [Operand::Symbol(symbol, 0)]);
+        let symbol = self.function.info.symbol(Symbol::Library(routine.into()));
+        let call = Inst::new(self.rules.direct_call().ok_or_else(unfit)?, [Operand::Symbol(symbol, 0)]);
         Ok(Inst { fixed: Some(Box::new(Fixed { inputs, outputs, ..Fixed::default() })), ..call })
     }
 }

@@ -5,14 +5,10 @@
 
 use smallvec::SmallVec;
 
-use super::candidates::{Candidates, Class};
-use super::extract::Choices;
-use super::node::{Head, Node};
-use super::positions::{Position, Positions};
-use crate::collections::Set;
-use crate::ops::Op;
-use crate::rules::Isa;
-use crate::scalar::{Function, Goal};
+use super::extract::{Candidates, Choices, Class};
+use super::prelude::*;
+use super::target::Input;
+use crate::scalar::Goal;
 
 /// A value sinks into a block that runs at most this share as often.
 const COLDER: f32 = 0.7;
@@ -52,22 +48,13 @@ struct Placer<'a> {
     positions: &'a Positions,
     goal: Goal,
     saves_for_free: bool,
-    is_verified: bool,
+    may_hoist_past_tests: bool,
 }
 
-pub fn place(
-    graph: &Candidates,
-    choices: &Choices,
-    function: &Function,
-    positions: &Positions,
-    isa: &Isa,
-) -> Placement {
-    let placer = Placer {
-        positions,
-        goal: function.surroundings.goal,
-        saves_for_free: function.surroundings.habits.saves_for_free,
-        is_verified: function.surroundings.habits.verified,
-    };
+pub fn place(graph: &Candidates, choices: &Choices, Input { function, positions, target }: Input) -> Placement {
+    let isa = target.rules.isa;
+    let (saves_for_free, may_hoist_past_tests) = (target.saves_for_free, target.verifier.may_hoist_past_tests());
+    let placer = Placer { positions, goal: function.info.goal, saves_for_free, may_hoist_past_tests };
     let node_of = |class: usize| graph.candidates[choices[class]].node;
     let mut uses: Vec<SmallVec<[Use; 2]>> = vec![SmallVec::new(); graph.classes.len()];
     let mut origins: Vec<SmallVec<[Position; 2]>> = graph.classes.iter().map(|class| class.origins.clone()).collect();
@@ -103,12 +90,10 @@ pub fn place(
                     isa[id].length() <= 1 && isa[id].size <= 8 && !isa[id].is_extended(node.numbers(&isa[id]));
                 placer.constant(own.into_vec(), is_short && node.operands().all(is_free))
             }
-            _ => placer.value(
-                own.into_vec(),
-                &origins[number],
-                class,
-                node.operands().filter(|&operand| !is_constant(operand)).count(),
-            ),
+            _ => {
+                let live_operands = node.operands().filter(|&operand| !is_constant(operand)).count();
+                placer.value(own.into_vec(), &origins[number], class, live_operands)
+            }
         };
         for Group { position, wires } in groups {
             wires.iter().for_each(|&wire| placement.wires[wire] = placement.instances.len());
@@ -186,9 +171,10 @@ impl Placer<'_> {
         let positions = self.positions;
         let mut groups = if uses.len() == 1 { vec![self.group(&uses)] } else { self.under_leaders(&uses, origins) };
         let region = positions.region(groups[0].position);
-        // Above a test, a value would be made of operands that a verifier has no bounds for yet.
-        let may_rise = !self.is_verified;
-        if may_rise && (origins.is_empty() || groups.iter().all(|group| positions.region(group.position) == region)) {
+
+        if self.may_hoist_past_tests
+            && (origins.is_empty() || groups.iter().all(|group| positions.region(group.position) == region))
+        {
             groups = self.join(groups);
         }
         let mut origins: SmallVec<[Position; 2]> = origins.into();
@@ -197,10 +183,8 @@ impl Placer<'_> {
         for group in &mut groups {
             let before =
                 origins.partition_point(|&origin| positions.preorder(origin) <= positions.preorder(group.position));
-            let origin = before
-                .checked_sub(1)
-                .map(|index| origins[index])
-                .filter(|&origin| positions.dominates(origin, group.position));
+            let origin =
+                origins[..before].last().copied().filter(|&origin| positions.dominates(origin, group.position));
             let stays = origin.filter(|&origin| !self.sinks(origin, group.position, live_operands));
             group.position = self.hoist(stays.unwrap_or(group.position), class.available);
         }
@@ -210,26 +194,26 @@ impl Placer<'_> {
     /// A load waits for the block that needs it, if memory stays the same.
     fn load(&self, uses: &[Use], site: Position) -> Group {
         let (positions, group) = (self.positions, self.group(uses));
-        let moves = positions.block(group.position) != positions.block(site)
-            && positions.is_quiet_between(site, group.position)
-            && self.sinks(site, group.position, 1);
+        let may_move = positions.block(group.position) != positions.block(site) && self.sinks(site, group.position, 1);
+        let moves = may_move && positions.is_quiet_between(site, group.position);
         Group { position: if moves { group.position } else { site }, ..group }
     }
 
     /// Sinking trades the result's live range for those of the operands.
     fn sinks(&self, from: Position, to: Position, live_operands: usize) -> bool {
         let positions = self.positions;
-        let enters_loop = positions
-            .loops
-            .innermost(positions.block(to))
-            .is_some_and(|header| !positions.loops.contains(header, positions.block(from)));
+        let header = positions.loops.innermost(positions.block(to));
+        let enters_loop = header.is_some_and(|header| !positions.loops.contains(header, positions.block(from)));
         let is_colder = positions.frequency_at(to) < COLDER * positions.frequency_at(from);
         !enters_loop && (live_operands <= 1 || self.goal == Goal::Speed && is_colder)
     }
 
     fn hoist(&self, position: Position, available: Position) -> Position {
         let positions = self.positions;
-        let loops = positions.loops.around(positions.block(position)).filter(|_| self.goal == Goal::Speed);
+        if self.goal == Goal::Size {
+            return position;
+        }
+        let loops = positions.loops.around(positions.block(position));
         let entries = loops.map(|header| positions.exit(positions.dominators.parent(header)));
         let reachable = entries.take_while(|&entry| positions.dominates(available, entry));
         reachable.fold(position, |best, entry| {

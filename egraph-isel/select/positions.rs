@@ -2,10 +2,9 @@
 //!
 //! Positions follow the reverse postorder, so they grow along every chain of dominators.
 
-use crate::collections::index_type;
-use crate::graph::{BlockId, Cfg, Dominators, ENTRY, Loops};
 use crate::ops::Op;
-use crate::scalar::{Function, Statement, Value};
+use crate::scalar::{Effect, Function, Statement, Value};
+use crate::support::{BlockId, Cfg, Dominators, ENTRY, Loops, index_type};
 
 index_type!(
     /// The point just before a statement, or before the exit of a block.
@@ -50,10 +49,10 @@ impl Positions {
             bounds[block] = (start, Position::new(blocks.len() - 1));
         }
         let mut sources = vec![0];
-        let of_effect = |effect: &crate::scalar::Effect| match (effect.action, &effect.assembly) {
+        let of_effect = |effect: &Effect| match (effect.action, &effect.assembly) {
             (Some(action), _) => function.values[action].source,
             (_, assembly) => {
-                assembly.as_ref().map_or(0, |assembly| function.surroundings.assemblies[assembly.0 as usize].source)
+                assembly.as_ref().map_or(0, |assembly| function.info.assemblies[assembly.0 as usize].source)
             }
         };
         for block in cfg.order.iter().map(|&block| &function.blocks[block]) {
@@ -67,8 +66,8 @@ impl Positions {
         let (regions, quiet) = Default::default();
         let mut positions = Self { cfg, dominators, loops, frequency, bounds, blocks, regions, quiet, sources };
         let op = |value: Value| function.values[value].op;
-        let assemblies = &function.surroundings.assemblies;
-        let clobbers = |effect: &crate::scalar::Effect| {
+        let assemblies = &function.info.assemblies;
+        let clobbers = |effect: &Effect| {
             effect.assembly.as_ref().is_some_and(|(index, _)| assemblies[*index as usize].clobbers.iter().count() > 2)
         };
         positions.regions = positions.stretches(function, |statement| {
@@ -88,19 +87,16 @@ impl Positions {
         let ends_in_assembly =
             |block: BlockId| function.blocks[block].exit.as_ref().is_some_and(|exit| exit.assembly.is_some());
         let mut in_loop = vec![false; cfg.block_count()];
-        for &block in cfg
-            .order
-            .iter()
-            .filter(|&&block| ends_in_assembly(block) || function.blocks[block].body.iter().any(&is_barrier))
-        {
+        let has_barrier =
+            |&&block: &&BlockId| ends_in_assembly(block) || function.blocks[block].body.iter().any(&is_barrier);
+        for &block in cfg.order.iter().filter(has_barrier) {
             let _ = self.loops.around(block).find(|&header| std::mem::replace(&mut in_loop[header], true));
         }
         let mut starts = vec![Position::ANYWHERE];
         for &block in &cfg.order {
             let start = self.start(block);
-            let arriving = cfg.predecessors[block]
-                .iter()
-                .filter(|&&from| in_loop[block] || !self.dominators.dominates(block, from));
+            let arrives = |&&from: &&BlockId| in_loop[block] || !self.dominators.dominates(block, from);
+            let arriving = cfg.predecessors[block].iter().filter(arrives);
             let mut arriving = arriving.map(|&from| {
                 if cfg.is_retreating(from, block) || ends_in_assembly(from) { start } else { starts[self.exit(from)] }
             });

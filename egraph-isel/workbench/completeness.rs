@@ -2,13 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::probe::Probe;
-use super::{Finding, Outcome};
-use crate::diagnostic::Fault;
 use crate::ops::{Op, Shape, Ty};
+use crate::prove::{Finding, Outcome, Probe};
 use crate::rules::{Expr, Features, Isa, Kind, RuleSet, Sort, Variable};
 use crate::scalar::Goal;
 use crate::select::RuleIndex;
+use crate::support::Fault;
 
 /// Rules for constant operands have guards, which could leave a gap between them and the general rule.
 const CONSTANTS: [u64; 6] = [0, 1, 5, 200, u64::MAX, 0x1234_5678_9abc_def1];
@@ -28,19 +27,16 @@ pub fn completeness(set: &RuleSet) -> Vec<Finding> {
             let is_listed = set.unsupported.iter().any(|listed| listed.covers(op, operation.ty, last, features));
             let gap = (!is_listed)
                 .then(|| {
-                    with_constants(operation)
-                        .into_iter()
-                        .find(|term| Probe::new(term, &variables, &index, goal).is_err())
+                    let mut terms = with_constants(operation).into_iter();
+                    terms.find(|term| Probe::new(term, &variables, &index, goal).is_err())
                 })
                 .flatten();
             let fault = |term: Expr| {
                 Fault::nowhere(format!("no rules lower `{}` at the level `{level}`", show(&term)))
                     .help("add a `select` or `legalise` rule, or list it as `unsupported`")
             };
-            Finding {
-                name: format!("{} at {level}", show(operation)),
-                outcome: gap.map_or(Outcome::Passed, |term| Outcome::Failed(fault(term), None)),
-            }
+            let outcome = gap.map_or(Outcome::Passed, |term| Outcome::Failed(fault(term), None));
+            Finding { name: format!("{} at {level}", show(operation)), outcome }
         };
         operations.par_iter().map(check).collect::<Vec<_>>()
     };
@@ -50,19 +46,14 @@ pub fn completeness(set: &RuleSet) -> Vec<Finding> {
 /// Every well-typed operation on variables, at the types that the target's registers hold.
 fn operations(isa: &Isa) -> Vec<Expr> {
     // An operation on vectors that has no rule is split into lanes.
-    let held: Vec<Ty> =
-        Ty::ALL.into_iter().filter(|&ty| !ty.is_vector() && isa.registers.bank_of(ty).is_some()).collect();
+    let held: Vec<Ty> = Ty::SCALARS.into_iter().filter(|&ty| isa.registers.bank_of(ty).is_some()).collect();
     let mut operations = Vec::new();
     for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Opaque | Op::WideDiv | Op::InSpace | Op::ToSpace)) {
         for (&ty, &from) in held.iter().flat_map(|ty| held.iter().map(move |from| (ty, from))) {
             let is_address = matches!(op.shape(), Shape::Leaf | Shape::Act | Shape::State | Shape::Signal)
                 && !matches!(op, Op::Const | Op::Branch);
-            let Some(result) = op
-                .result_type(ty, from)
-                .filter(|_| (op.shape() == Shape::Convert || from == ty) && (!is_address || ty == isa.pointer()))
-            else {
-                continue;
-            };
+            let is_wanted = (op.shape() == Shape::Convert || from == ty) && (!is_address || ty == isa.pointer());
+            let (Some(result), true) = (op.result_type(ty, from), is_wanted) else { continue };
             let operand = |index: usize| {
                 Expr::leaf(Kind::Variable(index), op.operand_type(index, ty, isa.pointer()).unwrap_or(from))
             };
@@ -74,7 +65,7 @@ fn operations(isa: &Isa) -> Vec<Expr> {
             let operation = Expr { kind: Kind::Op(op), ty: result, args };
             // A function is only ever called.
             operations.push(if matches!(op, Op::Function | Op::ThreadDescriptor) {
-                Expr { kind: Kind::Op(Op::Call), ty: Ty::Effect, args: vec![operation] }
+                Expr { kind: Kind::Op(Op::Call), ty: Ty::EFFECT, args: vec![operation] }
             } else {
                 operation
             });
@@ -89,7 +80,7 @@ fn with_constants(operation: &Expr) -> Vec<Expr> {
     let mut terms = vec![operation.clone()];
     for bits in CONSTANTS {
         terms.extend((operation.op() == Some(Op::Const)).then(|| constant(operation.ty, bits)));
-        for index in (0..operation.args.len()).filter(|_| !operation.is_leaf_op()) {
+        for index in 0..if operation.is_leaf_op() { 0 } else { operation.args.len() } {
             let mut term = operation.clone();
             term.args[index] = constant(term.args[index].ty, bits);
             terms.push(term);
@@ -101,7 +92,7 @@ fn with_constants(operation: &Expr) -> Vec<Expr> {
 fn show(term: &Expr) -> String {
     let args: String = term.args.iter().map(|arg| format!(" {}", show(arg))).collect();
     match term.kind {
-        Kind::Op(op) if term.ty == Ty::Effect => format!("({}{args})", op.name()),
+        Kind::Op(op) if term.ty == Ty::EFFECT => format!("({}{args})", op.name()),
         Kind::Op(op) => format!("({} {}{args})", op.name(), term.ty),
         Kind::Literal(bits) => (bits as i64).to_string(),
         _ => term.ty.to_string(),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnostic::Result;
-use crate::pipeline::Compilation;
+use crate::driver::{Compilation, report};
+use crate::support::Result;
 
 #[derive(Default)]
 pub struct Usage {
@@ -15,12 +15,12 @@ pub struct Usage {
 }
 
 /// Adds a module's figures to `usage`, by the names of the rules.
-pub fn measure(compilation: &Compilation<'_>, usage: &mut BTreeMap<String, Usage>) -> Result<()> {
+pub fn measure(compilation: &Compilation, usage: &mut BTreeMap<String, Usage>) -> Result<()> {
     for rule in &compilation.rules.rules {
         usage.entry(rule.name.clone()).or_default();
     }
     for function in &compilation.functions {
-        let report = compilation.report(function, compilation.options.selector)?;
+        let report = report(compilation, function, compilation.options.selector)?;
         for (&rule, effort) in &report.efforts {
             let usage = usage.entry(compilation.rules.rules[rule].name.clone()).or_default();
             usage.matched += effort.matches;

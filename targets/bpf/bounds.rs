@@ -2,10 +2,10 @@
 //!
 //! Both passes put a value behind a pin, which no rule sees through. So they hold whatever the rules are.
 
-use crate::collections::Map;
-use crate::graph::{BlockId, Dominators};
 use crate::ops::{Facts, Op, Shape, Ty};
 use crate::scalar::{Effect, Function, Statement, Value};
+use crate::support::{BlockId, Dominators, Map};
+use crate::target::Subtarget;
 
 /// The verifier forgets all about the result of such an operation, even that its upper half is zero.
 fn is_untracked(function: &Function, value: Value) -> bool {
@@ -92,18 +92,19 @@ fn hide(function: &mut Function, result: Value) -> [Statement; 2] {
 
 /// A value too narrow for a jump is tested in an extended copy, which alone gets the bounds. From the test on, that
 /// copy takes the value's place.
-pub fn use_tested_copies(function: &mut Function) {
+pub fn use_tested_copies(function: &mut Function, subtarget: &Subtarget) {
     let cfg = function.cfg();
     let (dominators, mut order) = (Dominators::new(&cfg), cfg.order.clone());
     order.sort_by_key(|&id| dominators.preorder(id));
-    let mut tested = Tested { dominators, copies: Map::default(), originals: Map::default() };
+    let (narrowest, (copies, originals)) = (subtarget.narrowest_compared, Default::default());
+    let mut tested = Tested { narrowest, dominators, copies, originals };
     for id in order {
         let mut block = std::mem::take(&mut function.blocks[id]);
         for mut statement in std::mem::take(&mut block.body) {
             match &mut statement {
                 &mut Statement::Compute(value) => {
                     tested.replace_operands(function, value, id);
-                    widen_extreme(function, value, &mut block.body);
+                    widen_extreme(function, value, tested.narrowest, &mut block.body);
                 }
                 Statement::Pin { value, .. } => *value = tested.latest(*value, id),
                 Statement::Effect(effect) => tested.replace_in(function, effect, id),
@@ -122,14 +123,14 @@ pub fn use_tested_copies(function: &mut Function) {
 }
 
 /// The extension under which a jump can order the operands of this value, if it needs one.
-fn needed_extension(function: &Function, value: Value) -> Option<Op> {
+fn needed_extension(function: &Function, value: Value, narrowest: Ty) -> Option<Op> {
     let definition = &function.values[value];
     let extension = match definition.op {
         Op::Ult | Op::Ule | Op::UMin | Op::UMax => Op::Zext,
         Op::Slt | Op::Sle | Op::SMin | Op::SMax => Op::Sext,
         _ => return None,
     };
-    (function.ty(definition.args[0]) < function.surroundings.habits.narrowest_compared).then_some(extension)
+    (function.ty(definition.args[0]) < narrowest).then_some(extension)
 }
 
 fn compute(function: &mut Function, op: Op, ty: Ty, args: &[Value], body: &mut Vec<Statement>) -> Value {
@@ -139,9 +140,9 @@ fn compute(function: &mut Function, op: Op, ty: Ty, args: &[Value], body: &mut V
 }
 
 /// A minimum or a maximum must choose between the copies that it compares.
-fn widen_extreme(function: &mut Function, value: Value, body: &mut Vec<Statement>) {
+fn widen_extreme(function: &mut Function, value: Value, narrowest: Ty, body: &mut Vec<Statement>) {
     let old = function.values[value].clone();
-    if let (Some(extension), Shape::Int(_)) = (needed_extension(function, value), old.op.shape()) {
+    if let (Some(extension), Shape::Int(_)) = (needed_extension(function, value, narrowest), old.op.shape()) {
         let args = [0, 1].map(|side| compute(function, extension, Ty::I64, &[old.args[side]], body));
         let wide = compute(function, old.op, Ty::I64, &args, body);
         (function.values[value].op, function.values[value].args) = (Op::Trunc, [wide][..].into());
@@ -149,6 +150,8 @@ fn widen_extreme(function: &mut Function, value: Value, body: &mut Vec<Statement
 }
 
 struct Tested {
+    /// The narrowest type that a jump compares.
+    narrowest: Ty,
     dominators: Dominators,
     /// For each value, a stack of its copies, each with the block at whose end it was tested.
     copies: Map<Value, Vec<(BlockId, Value)>>,
@@ -175,8 +178,8 @@ impl Tested {
 
     fn widen_test(&mut self, function: &mut Function, branch: Value, block: BlockId, body: &mut Vec<Statement>) {
         let condition = function.values[branch].args[0];
-        let Some(extension) = needed_extension(function, condition)
-            .filter(|_| function.values[condition].op.shape() == Shape::IntCompare)
+        let (Some(extension), Shape::IntCompare) =
+            (needed_extension(function, condition, self.narrowest), function.values[condition].op.shape())
         else {
             return;
         };

@@ -1,7 +1,6 @@
 //! CO-RE relocations, which clang passes as loads of globals with telling names.
 
-use crate::ir::Global;
-use crate::ir::metadata::{Attachment, MetaId};
+use crate::ir::{Attachment, Global, MetaId};
 use crate::ops::Op;
 
 const FIELD_OFFSET: u32 = 0;

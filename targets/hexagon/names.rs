@@ -6,24 +6,11 @@ macro_rules! names {
     ($($field:ident $name:literal,)*) => {
         pub struct Names {
             $(pub $field: InstId,)*
-            /// By instruction: for a branch, the comparison that it starts with, if any, and the outcome that it takes.
-            pub tests: Vec<Option<(Option<InstId>, bool)>>,
-            /// By instruction: for an access, the one that also steps its base.
-            pub stepping: Vec<Option<InstId>>,
         }
 
         impl Names {
             pub fn new(isa: &Isa) -> Self {
-                let test = |name: &str| {
-                    let (sense, compare) = name.split_once('.').filter(|parts| matches!(parts.0, "if" | "unless"))?;
-                    Some((isa.find(compare), sense == "if"))
-                };
-                let names = || isa.instructions.iter().map(|record| record.name.as_str());
-                Self {
-                    $($field: isa.built_in($name),)*
-                    tests: names().map(test).collect(),
-                    stepping: names().map(|name| isa.find(&format!("{name}.step"))).collect(),
-                }
+                Self { $($field: isa.built_in($name),)* }
             }
         }
     };

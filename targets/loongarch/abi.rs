@@ -1,12 +1,11 @@
 //! The LP64D calling convention, for the scalars that the front end has reduced arguments to.
 
-use super::LoongArch;
-use crate::diagnostic::Result;
+use super::target::LoongArch;
 use crate::ir::{DataModel, Extension};
 use crate::ops::Ty;
-use crate::prepare::{Abi, Arguments, Asked, Habits, Location, Part, Place};
 use crate::rules::{Features, Register};
-use crate::scalar::FrameRecord;
+use crate::support::Result;
+use crate::target::{Abi, Arguments, ConstraintKind, Location, Part, Place, Subtarget};
 
 impl LoongArch<'_> {
     /// Uses the first `count` argument registers of each bank. A float falls back on an integer register.
@@ -41,37 +40,26 @@ impl Abi for LoongArch<'_> {
         DataModel::new(64, false, 16)
     }
 
-    fn habits(&self, features: Features) -> Habits {
-        Habits {
-            word: Ty::I64,
-            stack_align: self.conventions.stack_align,
+    fn subtarget(&self, features: Features) -> Subtarget {
+        Subtarget {
             unaligned_access: self.isa.has(features, "ual"),
             upper_half: Some(Extension::Sign),
-            fused_multiply_add: true,
-            exchanges_in_loop: true,
-            boxes_halves: true,
-            has_thread_descriptors: self.isa.has(features, "tlsdesc"),
-            frame_record: Some(FrameRecord {
-                depth: 0,
-                is_implied: false,
-                link: -16,
-                return_address: -8,
-                exception: [self.integer_arguments[0], self.integer_arguments[1]],
-            }),
-            ..Habits::default()
+            has_fma: true,
+            half_container: Ty::F32,
+            ..Subtarget::new(self.data_model(), Ty::I64, self.conventions.stack_align)
         }
     }
 
-    fn constraint(&self, code: &str) -> Option<Asked> {
+    fn constraint(&self, code: &str) -> Option<ConstraintKind> {
         Some(match code {
-            "I" => Asked::Number(-2048..=2047),
-            "J" => Asked::Number(0..=0),
-            "K" => Asked::Number(0..=4095),
-            "l" => Asked::Number(-32768..=32767),
-            "k" => Asked::Memory('k'),
-            "ZB" => Asked::Memory('B'),
-            "ZC" => Asked::Memory('m'),
-            "q" => Asked::RegisterExcept(self.conventions.preserved[0]),
+            "I" => ConstraintKind::Number(-2048..=2047),
+            "J" => ConstraintKind::Number(0..=0),
+            "K" => ConstraintKind::Number(0..=4095),
+            "l" => ConstraintKind::Number(-32768..=32767),
+            "k" => ConstraintKind::Memory('k'),
+            "ZB" => ConstraintKind::Memory('B'),
+            "ZC" => ConstraintKind::Memory('m'),
+            "q" => ConstraintKind::RegisterExcept(self.conventions.preserved[0]),
             _ => return None,
         })
     }

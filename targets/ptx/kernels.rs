@@ -1,8 +1,7 @@
 //! What marks a kernel and bounds its launches: attributes, or in older IR `!nvvm.annotations`.
 
-use crate::diagnostic::{Fault, Result};
-use crate::ir::metadata::Meta;
-use crate::ir::{GlobalId, Module, Value};
+use crate::ir::{GlobalId, Meta, Module, Value};
+use crate::support::{Fault, Result};
 
 /// Each bound's name in the IR, its directive, and the first processor that has it.
 const BOUNDS: [(&str, &str, u32); 6] = [
@@ -27,9 +26,7 @@ fn annotations(module: &Module) -> impl Iterator<Item = (Option<GlobalId>, &str,
 }
 
 fn annotation(module: &Module, function: GlobalId, key: &str) -> Option<u64> {
-    annotations(module)
-        .find(|found| found.0 == Some(function) && found.1 == key)
-        .and_then(|found| module.number(found.2))
+    module.number(annotations(module).find(|found| found.0 == Some(function) && found.1 == key)?.2)
 }
 
 pub fn check_annotations(module: &Module) -> Result<()> {
@@ -66,11 +63,10 @@ pub fn bounds(module: &Module, kernel: GlobalId, processor: u32) -> Result<Strin
         let joint = if name == "cluster_dim" { "_" } else { "" };
         let axes = ["x", "y", "z"].map(|axis| annotation(module, kernel, &format!("{name}{joint}{axis}")));
         let numbers: Vec<u64> = match stated {
-            Some(list) => list
-                .split(',')
-                .map(|number| number.trim().parse())
-                .collect::<Result<_, _>>()
-                .map_err(|_| Fault::nowhere(format!("`nvvm.{name}` must be a list of numbers")))?,
+            Some(list) => {
+                let numbers: Result<_, _> = list.split(',').map(|number| number.trim().parse()).collect();
+                numbers.map_err(|_| Fault::nowhere(format!("`nvvm.{name}` must be a list of numbers")))?
+            }
             None if axes.iter().any(Option::is_some) => axes.map(|axis| axis.unwrap_or(1)).into(),
             None => annotation(module, kernel, name).into_iter().collect(),
         };

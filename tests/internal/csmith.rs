@@ -5,8 +5,9 @@ use std::process::Command;
 
 use rayon::prelude::*;
 
+use super::setting;
 use super::support::{link, run, unpacked};
-use crate::{FileType, Options};
+use crate::driver::{FileType, Options};
 
 const TARGETS: [&str; 2] = ["loongarch64", "hexagon"];
 const LEVELS: [&str; 4] = ["-O1", "-O2", "-Oz", "-O1"];
@@ -48,7 +49,7 @@ fn check(seed: u64) -> bool {
 #[test]
 #[ignore = "needs csmith, clang, llc, lld and QEMU; `tests/run` runs it"]
 fn agrees_with_llc() {
-    let (mut left, mut seed) = (super::setting("RANDOM_PROGRAMS", 12), super::setting("RANDOM_SEED", 0));
+    let (mut left, mut seed) = (setting("RANDOM_PROGRAMS", 12), setting("RANDOM_SEED", 0));
     for _ in 0..100 {
         let seeds = seed..seed + left;
         (seed, left) = (seeds.end, seeds.into_par_iter().filter(|&seed| !check(seed)).count() as u64);

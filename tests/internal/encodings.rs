@@ -7,17 +7,19 @@ use rand::rngs::SmallRng;
 use rand::seq::IteratorRandom;
 use rand::{RngExt, SeedableRng};
 
+use super::built_in;
 use super::support::run;
-use crate::emit::{encode, syntax_text};
-use crate::graph::BlockId;
-use crate::machine::Operand;
-use crate::rules::{Instruction, Isa, Role};
+use crate::code::{Inst, Operand, syntax_text};
+use crate::emit::encode_inst;
+use crate::rules::{Instruction, Isa, Kind, OperandInfo, Role};
+use crate::support::BlockId;
+use crate::tests::find_target;
 
 const SAMPLES: usize = 40;
 
 /// The text and the number of each operand. The first two samples take the ends of every range.
 pub fn sample_operands(isa: &Isa, record: &Instruction, sample: usize, random: &mut SmallRng) -> Vec<(String, u64)> {
-    let operand = |info: &crate::rules::OperandInfo| match info.role {
+    let operand = |info: &OperandInfo| match info.role {
         Role::Def { class, .. } | Role::Use { class, .. } => {
             // Virtual registers have no names.
             let register =
@@ -51,20 +53,13 @@ pub fn spelled(record: &Instruction, operands: &[(String, u64)], isa: &Isa) -> S
         _ => Operand::Label(BlockId::new(index)),
     };
     let name = |operand| if let Operand::Label(index) = operand { Ok(operands[index].0.clone()) } else { Err(0) };
-    syntax_text(
-        &record.syntax,
-        record,
-        &operands.iter().enumerate().map(operand).collect::<Vec<_>>(),
-        isa,
-        None,
-        &mut { name },
-    )
+    let inst = Inst::new(isa.built_in(&record.name), operands.iter().enumerate().map(operand));
+    syntax_text(&record.syntax, &inst, isa, None, &mut { name })
 }
 
 fn check(architecture: &str, flags: &[&str]) {
-    let rules = super::built_in(architecture);
-    let target =
-        (crate::cli::find_target(architecture).unwrap().0.build)(&rules.isa, architecture, &Default::default());
+    let rules = built_in(architecture);
+    let target = (find_target(architecture).build)(&rules.isa, architecture, &Default::default());
     let reorder = target.data_model().big_endian.then_some(target.back_end().native().unwrap().format().reorder_word);
     let mut random = SmallRng::seed_from_u64(0);
     // llvm-mc picks the fewest words for each number.
@@ -76,7 +71,7 @@ fn check(architecture: &str, flags: &[&str]) {
             let operands = sample_operands(&rules.isa, record, sample, &mut random);
             let numbers: Vec<u64> = operands.iter().map(|operand| operand.1).collect();
             // The assembler refuses immediates for which the meaning is unspecified, such as an inverted field.
-            if record.meaning.kind == crate::rules::Kind::Provided
+            if record.meaning.kind == Kind::Provided
                 && record.words.len() == 1
                 && record.meaning.args[0].evaluate(&mut &numbers[..]) == Some(0)
             {
@@ -87,7 +82,7 @@ fn check(architecture: &str, flags: &[&str]) {
                 continue;
             }
             let mut bytes = Vec::new();
-            encode(record, &numbers, reorder, &mut bytes);
+            encode_inst(record, &numbers, reorder, &mut bytes);
             for word in &record.words {
                 relocations.extend(word.relocation.map(|(kind, _)| (size, kind)));
                 size += u64::from(word.bytes);

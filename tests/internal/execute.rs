@@ -1,12 +1,16 @@
 //! Runs a module's `@test` function both in the interpreter and as compiled code.
 
 use super::simulate::Simulator;
-use crate::cli::with_compilation;
+use super::unallocated::Thread;
+use crate::driver::{
+    Compilation, FileType, Options, RelocationModel, Selector, Targets, arrange, compile, native_code, portable_code,
+    with_compilation,
+};
 use crate::emit::Anchor;
 use crate::ir::interpret::{Interpreter, Stop};
 use crate::ir::{GlobalId, Module};
-use crate::options::{Options, RelocationModel, Selector};
-use crate::pipeline::Compilation;
+use crate::support;
+use crate::targets::ALL;
 
 /// Every selector, random extraction, and the other ways to compile; all with the checkers on.
 pub fn variants(triple: &str, seed: u64) -> Vec<Options> {
@@ -31,16 +35,13 @@ pub fn variants(triple: &str, seed: u64) -> Vec<Options> {
     variants.into_iter().zip(processors.iter().cycle()).map(on).collect()
 }
 
-fn find(module: &Module, name: &str) -> GlobalId {
+pub fn find(module: &Module, name: &str) -> GlobalId {
     GlobalId::new(module.globals.iter().position(|global| global.name == name).unwrap())
 }
 
-fn inspect<T>(
-    source: &str,
-    options: &Options,
-    work: impl FnOnce(&Compilation<'_>) -> crate::diagnostic::Result<T>,
-) -> T {
-    with_compilation("test.ll", source.as_bytes(), options, work).unwrap_or_else(|error| panic!("{error}\n{source}"))
+pub fn inspect<T>(source: &str, options: &Options, work: impl FnOnce(&Compilation<'_>) -> support::Result<T>) -> T {
+    with_compilation(&Targets::new(ALL), "test.ll", source.as_bytes(), options, work)
+        .unwrap_or_else(|error| panic!("{error}\n{source}"))
 }
 
 /// What `@out` holds after the interpreter has run `void @test()`.
@@ -73,10 +74,10 @@ pub fn emulated(triple: &str, source: &str, options: &Options) -> Vec<u8> {
         "{source}\ndeclare i32 @write(i32, ptr, i32)\ndefine i32 @main() {{\ncall void @test()\n\
          call i32 @write(i32 1, ptr @out, i32 {size})\nret i32 0\n}}\n"
     );
-    let options = Options { file_type: crate::FileType::Object, ..options.clone() };
+    let options = Options { file_type: FileType::Object, ..options.clone() };
     let folder = tempfile::tempdir().unwrap();
     let object = folder.path().join("test.o");
-    std::fs::write(&object, inspect(&source, &options, |compilation| compilation.run()).bytes).unwrap();
+    std::fs::write(&object, inspect(&source, &options, compile).bytes).unwrap();
     super::support::link_and_run(triple, &object)
 }
 
@@ -86,13 +87,13 @@ fn simulated(source: &str, options: &Options) -> Vec<u8> {
         let [test, out] = ["test", "out"].map(|name| find(module, name));
         let size = layout.size(module.globals[out].value_type);
         let Some(native) = compilation.target.back_end().native() else {
-            let (code, _) = compilation.portable_code()?;
-            let mut thread = super::unallocated::Thread::new(module, layout, &compilation.rules.isa, &code);
+            let (code, _) = portable_code(compilation)?;
+            let mut thread = Thread::new(module, layout, &compilation.rules.isa, &code);
             thread.call(test, Vec::new());
             return Ok(thread.memory.bytes(thread.addresses[out], size).unwrap().to_vec());
         };
-        let (code, _) = compilation.native_code(native)?;
-        let unit = compilation.arrange(native, &code)?;
+        let (code, _) = native_code(compilation, native)?;
+        let unit = arrange(compilation, native, &code)?;
         let mut simulator = Simulator::new(&unit, native);
         simulator.call(Anchor::Global(test));
         let address = simulator.address(Anchor::Global(out));

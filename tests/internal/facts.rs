@@ -3,7 +3,8 @@
 use quickcheck::Gen;
 
 use crate::ops::{Facts, Op, Shape, Ty, evaluate, is_specified};
-use crate::rules::verify::interesting;
+use crate::prove::interesting;
+use crate::support::Set;
 
 fn holds(facts: Facts, value: u64) -> bool {
     let ty = facts.ty;
@@ -15,7 +16,7 @@ fn holds(facts: Facts, value: u64) -> bool {
 /// Everything that can be known about a value of a narrow type, with the values that each description allows.
 fn all_facts(ty: Ty) -> Vec<(Facts, Vec<u64>)> {
     let mut all: Vec<(Facts, Vec<u64>)> = Vec::new();
-    let mut seen = crate::collections::Set::default();
+    let mut seen = Set::default();
     for (zeros, ones) in (0..=ty.mask())
         .flat_map(|zeros| (0..=ty.mask()).map(move |ones| (zeros, ones)))
         .filter(|(zeros, ones)| zeros & ones == 0)

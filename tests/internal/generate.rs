@@ -4,6 +4,8 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
+use crate::ir;
+
 const INPUT_BYTES: usize = 256;
 const OUTPUT_BYTES: usize = 1024;
 const WIDTHS: [u32; 24] = [1, 1, 8, 8, 8, 16, 16, 32, 32, 32, 32, 32, 32, 64, 64, 64, 64, 64, 64, 5, 24, 48, 128, 136];
@@ -207,7 +209,7 @@ impl Generator {
                 "icmp {}",
                 self.pick(&["eq", "ne", "eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge"])
             ),
-            _ => format!("fcmp {}", self.pick(&crate::ir::FloatPredicate::NAMES)),
+            _ => format!("fcmp {}", self.pick(&ir::FloatPredicate::NAMES)),
         };
         self.define(Ty::Int(1), format!("{test} {ty} {left}, {right}"))
     }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::execute::{executed, interpreted, variants};
 use super::support::{assert_all, check_golden, fixtures, input_part};
-use crate::Options;
+use crate::driver::Options;
 
 /// The module with a `@test` that sets one byte of `@out` for each `run` line that holds.
 fn with_driver(module: &str, runs: &[&str]) -> String {

@@ -13,14 +13,23 @@ mod prover;
 mod ptx;
 mod random;
 mod requests;
+mod scalar;
 mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
 mod unallocated;
 mod vectors;
 
-fn built_in(target: &str) -> crate::rules::RuleSet {
-    crate::rules::RuleSet::load(crate::cli::find_target(target).unwrap().0.files(), false).unwrap()
+use crate::driver::{Description, Targets};
+use crate::rules::RuleSet;
+use crate::targets::ALL;
+
+fn find_target(triple: &str) -> &'static Description {
+    Targets::new(ALL).find(triple).unwrap()
+}
+
+fn built_in(target: &str) -> RuleSet {
+    RuleSet::load(find_target(target).files(), false).unwrap()
 }
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -29,7 +38,7 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[test]
 fn built_in_files_are_whole_and_judged() {
-    for target in crate::targets::ALL {
+    for target in ALL {
         let set = built_in(target.names[0]);
         let faults = set.check_records().into_iter().chain(set.unjudged.clone());
         support::assert_all(faults.map(|fault| Err(set.locate(fault).to_string())));

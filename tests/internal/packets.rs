@@ -7,12 +7,15 @@ use rand::rngs::SmallRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
+use super::built_in;
 use super::encodings::sample_operands;
 use super::support::run;
-use crate::graph::ENTRY;
-use crate::machine::{Bundler, Encoded, Guard, Inst, Operand};
+use crate::code::{Encoded, Guard, Inst, Operand};
 use crate::ops::Op;
-use crate::rules::{InstId, Instruction, Isa, Role};
+use crate::rules::{InstId, Instruction, Isa, OperandInfo, Piece, Role};
+use crate::support::ENTRY;
+use crate::target::Bundler;
+use crate::tests::find_target;
 
 const SAMPLES: usize = 8;
 const MIXTURES: usize = 60_000;
@@ -24,7 +27,7 @@ const COMMON_NUMBERS: [i64; 12] = [0, 0, 1, 1, -1, 2, 3, 4, 8, 24, 255, 0x123456
 fn instance(isa: &Isa, id: InstId, sample: Option<usize>, random: &mut SmallRng) -> Inst {
     let record = &isa[id];
     let samples = sample_operands(isa, record, sample.unwrap_or(SAMPLES), random);
-    let operand = |(info, (text, number)): (&crate::rules::OperandInfo, (String, u64))| match info.role {
+    let operand = |(info, (text, number)): (&OperandInfo, (String, u64))| match info.role {
         Role::Def { class, .. } | Role::Use { class, .. } => {
             let common = COMMON_REGISTERS.map(|name| isa.registers.find(name).unwrap());
             let common = common.into_iter().filter(|one| isa.registers.classes[class].members.contains(one.index()));
@@ -39,12 +42,12 @@ fn instance(isa: &Isa, id: InstId, sample: Option<usize>, random: &mut SmallRng)
     };
     let mut inst = Inst::new(id, record.operands.iter().zip(samples).map(operand).collect::<Vec<_>>());
     record.tied_operand().into_iter().for_each(|tied| inst.operands[tied] = inst.operands[0]);
-    (inst.marks.for_size, inst.marks.is_likely) = (random.random(), random.random());
+    (inst.flags.for_size, inst.flags.is_likely) = (random.random(), random.random());
     inst
 }
 
 pub fn takes_only_symbols(record: &Instruction) -> bool {
-    record.syntax.iter().any(|piece| matches!(piece, crate::rules::Piece::Text(text) if text.contains('@')))
+    record.syntax.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains('@')))
 }
 
 /// Those with relocations, and those that need another instruction first, are left to whole programs.
@@ -78,7 +81,7 @@ fn packets(isa: &Isa, bundler: &dyn Bundler) -> Vec<Vec<Inst>> {
             let choices = if random.random_bool(0.8) { &versatile } else { &mixable };
             let mut inst = instance(isa, *choices.choose(random).unwrap(), None, random);
             if bundler.can_guard(&inst) && random.random_bool(0.2) {
-                inst.marks.guard = Some(Guard { register: isa.registers.find("p1").unwrap(), sense: random.random() });
+                inst.flags.guard = Some(Guard { register: isa.registers.find("p1").unwrap(), sense: random.random() });
             }
             members.push(inst);
         }
@@ -125,8 +128,8 @@ fn normalised(statement: &str) -> Option<String> {
 #[test]
 #[ignore = "needs llvm-mc; `tests/run` runs it"]
 fn hexagon() {
-    let isa = &super::built_in("hexagon").isa;
-    let target = (crate::cli::find_target("hexagon").unwrap().0.build)(isa, "hexagon", &Default::default());
+    let isa = &built_in("hexagon").isa;
+    let target = (find_target("hexagon").build)(isa, "hexagon", &Default::default());
     let (bundler, mut texts, mut words) =
         (target.back_end().native().unwrap().bundler().unwrap(), Vec::new(), Vec::new());
     for (index, members) in packets(isa, bundler).iter().enumerate() {

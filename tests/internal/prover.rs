@@ -3,14 +3,15 @@
 use quickcheck::Gen;
 use rayon::prelude::*;
 
+use super::built_in;
 use crate::ops::{Op, Shape, Ty, evaluate, is_specified};
-use crate::rules::verify::{self, Claim, Obligation, Prover, Tested, Verdict, interesting};
+use crate::prove::{self, Claim, Obligation, Prover, Tested, Verdict, interesting};
 use crate::rules::{Expr, Kind, Rule, Sort};
 
 #[test]
 #[ignore = "needs Z3; `tests/run` runs it"]
 fn z3_agrees_with_the_evaluator() {
-    let (isa, mut source) = (super::built_in("loongarch64").isa, Gen::from_size_and_seed(256, 0));
+    let (isa, mut source) = (built_in("loongarch64").isa, Gen::from_size_and_seed(256, 0));
     let types = [Ty::I8, Ty::I32, Ty::I64, Ty::F32, Ty::F64];
     for op in Op::ALL.iter().copied().filter(|op| op.arity() > 0 && !op.has_site() && *op != Op::FRem) {
         let mut claim = Claim::default();
@@ -31,7 +32,7 @@ fn z3_agrees_with_the_evaluator() {
                 };
                 let specified = is_specified(op, result, types[0], &values);
                 assert_eq!(
-                    verify::inline(&isa, &left, &[], true).specified.evaluate(&mut &[][..]),
+                    prove::inline(&isa, &left, &[], true).specified.evaluate(&mut &[][..]),
                     Some(specified.into()),
                     "{left:?}"
                 );
@@ -98,7 +99,7 @@ fn mutants(rule: &Rule) -> Vec<(&'static str, Rule)> {
 #[test]
 #[ignore = "needs Z3; `tests/run` runs it"]
 fn catches_mutants() {
-    let set = super::built_in("loongarch64");
+    let set = built_in("loongarch64");
     let first_instances = set.rules.chunk_by(|one, other| one.name == other.name).map(|instances| &instances[0]);
     let all: Vec<(&str, Rule)> = first_instances.flat_map(mutants).collect();
     let prover = Prover::new(1, None).unwrap();
@@ -109,7 +110,7 @@ fn catches_mutants() {
             Verdict::Undecided(_) => "undecided",
             Verdict::Proven => {
                 assert!(
-                    !matches!(verify::test(&claim, 1), Tested::Fails(_)),
+                    !matches!(prove::test(&claim, 1), Tested::Fails(_)),
                     "Z3 proved a false {kind} mutant of {}",
                     rule.title()
                 );

@@ -3,10 +3,12 @@
 use std::process::Command;
 
 use super::support::run;
-use crate::collections::Set;
-use crate::requests::{CC1, IR, Kind, Tables};
+use crate::driver::{CC1, IR, Tables};
+use crate::ir::RequestKind;
+use crate::support::Set;
+use crate::targets::ALL;
 
-fn assert_listed<'n>(tables: &Tables, kind: Kind, names: impl IntoIterator<Item = &'n str>, least: usize) {
+fn assert_listed<'n>(tables: &Tables, kind: RequestKind, names: impl IntoIterator<Item = &'n str>, least: usize) {
     let names = Vec::from_iter(names);
     assert!(names.len() >= least, "LLVM lists only {names:?}");
     let missing = Vec::from_iter(names.into_iter().filter(|name| tables.find(kind, name, "").is_none()));
@@ -33,7 +35,7 @@ fn every_attribute() {
     let last = unsafe { library.get::<extern "C" fn() -> u32>(b"LLVMGetLastEnumAttributeKind") }.unwrap();
     let number =
         unsafe { library.get::<extern "C" fn(*const u8, usize) -> u32>(b"LLVMGetEnumAttributeKindForName") }.unwrap();
-    let listed: Set<u32> = IR.names(Kind::Attribute).map(|name| number(name.as_ptr(), name.len())).collect();
+    let listed: Set<u32> = IR.names(RequestKind::Attribute).map(|name| number(name.as_ptr(), name.len())).collect();
     // The last is a mark of the end.
     let missing = Vec::from_iter((1..last()).filter(|kind| !listed.contains(kind)));
     assert!(last() > 90 && missing.is_empty(), "{missing:?} of {}", last());
@@ -45,7 +47,12 @@ fn every_calling_convention() {
     let module: String = (1..1024).map(|number| format!("declare cc {number} void @f{number}()\n")).collect();
     let printed = through_bitcode(&module, "llvm-dis-22", &["-o", "-"]);
     let names = printed.lines().filter_map(|line| line.strip_prefix("declare ")?.split([' ', '(']).next());
-    assert_listed(&IR, Kind::Convention, names.map(|name| if name.starts_with("cc") { "cc" } else { name }), 1000);
+    assert_listed(
+        &IR,
+        RequestKind::Convention,
+        names.map(|name| if name.starts_with("cc") { "cc" } else { name }),
+        1000,
+    );
 }
 
 #[test]
@@ -61,19 +68,19 @@ fn every_kind_of_metadata() {
             .collect()
     };
     let names: Vec<String> = dump.lines().filter(|line| line.contains("<KIND ")).map(name).collect();
-    assert_listed(&IR, Kind::Attachment, names.iter().map(String::as_str), 40);
+    assert_listed(&IR, RequestKind::Attachment, names.iter().map(String::as_str), 40);
 }
 
 #[test]
 #[ignore = "needs LLVM; `tests/run` runs it"]
 fn every_target_feature() {
-    for target in crate::targets::ALL {
+    for target in ALL {
         let help = Command::new("llc-22").args(["-mattr=help", "-march", target.names[0]]).output().unwrap();
         let help = text(help.stderr);
         let lines = help.split("Available features").nth(1).unwrap().lines().filter(|line| line.starts_with("  "));
         let names = lines.filter_map(|line| line.split_whitespace().next());
         let switches = Vec::from_iter(names.flat_map(|name| [format!("+{name}"), format!("-{name}")]));
-        assert_listed(&Tables::parse(target.requests), Kind::Feature, switches.iter().map(String::as_str), 6);
+        assert_listed(&Tables::parse(target.requests), RequestKind::Feature, switches.iter().map(String::as_str), 6);
     }
 }
 
@@ -86,6 +93,6 @@ fn every_flag_of_the_front_end() {
             .lines()
             .filter(|line| line.starts_with("  -"))
             .filter_map(|line| line[2..].split([' ', '=', '<', ',']).next());
-        assert_listed(&CC1, Kind::FrontEndFlag, flags, 700);
+        assert_listed(&CC1, RequestKind::FrontEndFlag, flags, 700);
     }
 }

@@ -2,15 +2,16 @@
 //!
 //! Registers and bits that the code has no right to read hold junk.
 
-use crate::collections::Map;
-use crate::emit::{Anchor, Chunk, Unit};
+use crate::code::{Inst, Operand};
+use crate::driver::Native;
+use crate::emit::{Anchor, Chunk, Item, SectionKind, Unit};
 use crate::ir::GlobalId;
 use crate::ir::interpret::Memory;
-use crate::machine::{Inst, Operand};
 use crate::ops::{Op, Ty, evaluate};
-use crate::prepare::{Location, Part};
-use crate::rules::{BitSet, Environment, Expr, Kind, Register};
-use crate::target::Native;
+use crate::rules::{Environment, Expr, Kind, Register};
+use crate::support::BitSet;
+use crate::support::Map;
+use crate::target::{Location, Part};
 
 const STACK_BYTES: u64 = 1 << 20;
 const MOST_STEPS: u32 = 20_000_000;
@@ -88,8 +89,8 @@ impl<'m> Simulator<'m> {
         let places = unit.places();
         for section in &unit.sections {
             let named = || section.items.iter().filter_map(|item| Some((item.name?, item)));
-            let size = |item: &crate::emit::Item| item.data.iter().flatten().map(Chunk::size).sum::<u64>();
-            if section.kind != crate::emit::SectionKind::Code && target.shares_base(&section.name) {
+            let size = |item: &Item| item.data.iter().flatten().map(Chunk::size).sum::<u64>();
+            if section.kind != SectionKind::Code && target.shares_base(&section.name) {
                 let start = simulator
                     .memory
                     .allocate(named().map(|(name, item)| places[&name].1 + size(item)).max().unwrap_or(0), 64);
@@ -151,7 +152,10 @@ impl<'m> Simulator<'m> {
             next = match function {
                 Anchor::Global(id) => self.run(id, 0),
                 Anchor::Block(id, label) => self.run(id, self.unit.code[id].as_ref().unwrap().label_index(label)),
-                Anchor::Library(name) => self.library(name),
+                Anchor::Library(name) => {
+                    library(self.target, &mut self.memory, &mut self.registers, name);
+                    None
+                }
                 other => panic!("a call of {other:?}"),
             };
         }
@@ -218,7 +222,7 @@ impl<'m> Simulator<'m> {
             Operand::Register(register) => self.registers[register],
             Operand::Immediate(value) => value as u64,
             Operand::Symbol(symbol, offset) => {
-                let symbols = &unit.code[id].as_ref().unwrap().surroundings.symbols;
+                let symbols = &unit.code[id].as_ref().unwrap().info.symbols;
                 self.address(unit.anchor(id, &symbols[symbol])).wrapping_add_signed(offset.into())
             }
             _ => 0,
@@ -233,44 +237,40 @@ impl<'m> Simulator<'m> {
         }
         transfer
     }
+}
 
-    /// The registers of the first arguments or results of one type.
-    fn places(&self, ty: Ty, count: usize, results: bool) -> Vec<Register> {
-        let parts = vec![Part::of(ty); count];
-        let places = if results {
-            self.target.locate_results(&parts).unwrap()
-        } else {
-            self.target.locate_arguments(&parts).unwrap().places
-        };
-        places
-            .iter()
-            .filter_map(|place| if let Location::Register(register) = place.location { Some(register) } else { None })
-            .collect()
-    }
+/// The registers of the first arguments or results of one type.
+fn places(target: &dyn Native, ty: Ty, count: usize, results: bool) -> Vec<Register> {
+    let parts = vec![Part::of(ty); count];
+    let places =
+        if results { target.locate_results(&parts).unwrap() } else { target.locate_arguments(&parts).unwrap().places };
+    places
+        .iter()
+        .filter_map(|place| if let Location::Register(register) = place.location { Some(register) } else { None })
+        .collect()
+}
 
-    /// The few routines that tests without a C library need.
-    fn library(&mut self, name: &str) -> Option<Anchor<'m>> {
-        let (stem, float) = name.strip_suffix('f').map_or((name, Ty::F64), |stem| (stem, Ty::F32));
-        let math =
-            [("fmod", Op::FRem), ("floor", Op::Floor), ("ceil", Op::Ceil), ("trunc", Op::FTrunc), ("round", Op::Round)];
-        let math = math.into_iter().find(|named| named.0 == stem);
-        let ty = if math.is_some() { float } else { Ty::I64 };
-        let args: Vec<u64> =
-            self.places(ty, 4, false).into_iter().map(|register| self.registers[register] & ty.mask()).collect();
-        let [left, right] = [0, 2].map(|low| u128::from(args[low + 1]) << 64 | u128::from(args[low]));
-        let result = match (name, math) {
-            (_, Some((_, op))) => evaluate(op, ty, ty, &args).unwrap().into(),
-            ("memcpy" | "memmove", _) => self.memory.copy(args[0], args[1], args[2]).map(|()| left).unwrap(),
-            ("memset", _) => self.memory.write(args[0], &vec![args[1] as u8; args[2] as usize]).map(|()| left).unwrap(),
-            ("__udivti3", _) => left / right,
-            ("__umodti3", _) => left % right,
-            ("__divti3", _) => (left as i128).wrapping_div(right as i128) as u128,
-            ("__modti3", _) => (left as i128).wrapping_rem(right as i128) as u128,
-            _ => panic!("the simulator lacks `{name}`"),
-        };
-        for (register, bits) in self.places(ty, 2, true).into_iter().zip([result as u64, (result >> 64) as u64]) {
-            self.registers[register] = bits;
-        }
-        None
+/// The few routines that tests without a C library need.
+pub fn library(target: &dyn Native, memory: &mut Memory, registers: &mut [u64], name: &str) {
+    let (stem, float) = name.strip_suffix('f').map_or((name, Ty::F64), |stem| (stem, Ty::F32));
+    let math =
+        [("fmod", Op::FRem), ("floor", Op::Floor), ("ceil", Op::Ceil), ("trunc", Op::FTrunc), ("round", Op::Round)];
+    let math = math.into_iter().find(|named| named.0 == stem);
+    let ty = if math.is_some() { float } else { Ty::I64 };
+    let args: Vec<u64> =
+        places(target, ty, 4, false).into_iter().map(|register| registers[register] & ty.mask()).collect();
+    let [left, right] = [0, 2].map(|low| u128::from(args[low + 1]) << 64 | u128::from(args[low]));
+    let result = match (name, math) {
+        (_, Some((_, op))) => evaluate(op, ty, ty, &args).unwrap().into(),
+        ("memcpy" | "memmove", _) => memory.copy(args[0], args[1], args[2]).map(|()| left).unwrap(),
+        ("memset", _) => memory.write(args[0], &vec![args[1] as u8; args[2] as usize]).map(|()| left).unwrap(),
+        ("__udivti3", _) => left / right,
+        ("__umodti3", _) => left % right,
+        ("__divti3", _) => (left as i128).wrapping_div(right as i128) as u128,
+        ("__modti3", _) => (left as i128).wrapping_rem(right as i128) as u128,
+        _ => panic!("the simulator lacks `{name}`"),
+    };
+    for (register, bits) in places(target, ty, 2, true).into_iter().zip([result as u64, (result >> 64) as u64]) {
+        registers[register] = bits;
     }
 }

@@ -1,14 +1,15 @@
 //! Runs code on virtual registers from the meanings of its instructions, as one thread with one memory.
 
 use super::simulate::{JUNK, Step, initialise};
+use crate::code::{Inst, MachineFunction, Opcode, Operand};
 use crate::emit::{Anchor, Initialiser};
-use crate::graph::ENTRY;
 use crate::ir::interpret::Memory;
-use crate::ir::{GlobalId, GlobalKind, Layout, Module};
-use crate::machine::{Function, Inst, Opcode, Operand};
+use crate::ir::{self, GlobalId, GlobalKind, Layout, Module};
 use crate::ops::Op;
 use crate::rules::Isa;
-use crate::scalar::{Parcel, Symbol, Transfer};
+use crate::scalar::Symbol;
+use crate::support::ENTRY;
+use crate::targets::ptx::{Call, ParamLayout, Transfer};
 
 /// The top byte of a generic address names its space.
 const WITHIN_SPACE: u64 = u64::MAX >> 8;
@@ -16,13 +17,13 @@ const LARGEST_RESULT: u64 = 256;
 
 pub struct Thread<'m> {
     isa: &'m Isa,
-    code: &'m [Option<Function>],
+    code: &'m [Option<MachineFunction>],
     pub memory: Memory,
     pub addresses: Vec<u64>,
 }
 
 struct Activation<'m> {
-    function: &'m Function,
+    function: &'m MachineFunction,
     registers: Vec<u64>,
     slots: Vec<u64>,
     /// Where each parameter and the result lie.
@@ -31,10 +32,9 @@ struct Activation<'m> {
 }
 
 impl<'m> Thread<'m> {
-    pub fn new(module: &Module, layout: &Layout<'_>, isa: &'m Isa, code: &'m [Option<Function>]) -> Self {
+    pub fn new(module: &Module, layout: &Layout<'_>, isa: &'m Isa, code: &'m [Option<MachineFunction>]) -> Self {
         let mut memory = Memory::default();
-        let size =
-            |global: &crate::ir::Global| if global.function().is_some() { 1 } else { layout.size(global.value_type) };
+        let size = |global: &ir::Global| if global.function().is_some() { 1 } else { layout.size(global.value_type) };
         let addresses: Vec<u64> = module.globals.iter().map(|global| memory.allocate(size(global), 64)).collect();
         for (global, &start) in module.globals.iter().zip(&addresses) {
             if let GlobalKind::Variable { initialiser: Some(contents), .. } = global.kind {
@@ -51,8 +51,7 @@ impl<'m> Thread<'m> {
     /// Returns where the result lies.
     pub fn call(&mut self, id: GlobalId, params: Vec<u64>) -> u64 {
         let function = self.code[id].as_ref().expect("a defined function");
-        let slots =
-            function.surroundings.slots.iter().map(|slot| self.memory.allocate(slot.size, slot.align)).collect();
+        let slots = function.info.slots.iter().map(|slot| self.memory.allocate(slot.size, slot.align)).collect();
         let (registers, result) = (vec![JUNK; function.banks.len()], self.memory.allocate(LARGEST_RESULT, 16));
         let (mut own, mut block) = (Activation { function, registers, slots, params, result }, &function.blocks[ENTRY]);
         loop {
@@ -62,7 +61,7 @@ impl<'m> Thread<'m> {
                 None | Some((Op::Branch, 1)) => block.edges[0].target,
                 Some((Op::Branch, _)) => block.edges[1].target,
                 Some((Op::Jump, index)) => {
-                    let table = function.surroundings.tables.iter().find(|table| is_target(table.targets[0]));
+                    let table = function.info.tables.iter().find(|table| is_target(table.targets[0]));
                     table.unwrap().targets[index as usize]
                 }
                 Some((Op::Return, _)) => return result,
@@ -76,7 +75,7 @@ impl<'m> Thread<'m> {
             Operand::Virtual(register) => own.registers[register],
             Operand::Immediate(value) => value as u64,
             Operand::Slot(slot, offset) => own.slots[slot].wrapping_add_signed(offset.into()),
-            Operand::Symbol(symbol, offset) => match own.function.surroundings.symbols[symbol] {
+            Operand::Symbol(symbol, offset) => match own.function.info.symbols[symbol] {
                 Symbol::Global(id) => self.addresses[id].wrapping_add_signed(offset.into()),
                 ref other => panic!("the address of {other:?}"),
             },
@@ -87,10 +86,10 @@ impl<'m> Thread<'m> {
         let (results, transfer) = match inst.opcode {
             Opcode::Copy => (vec![operands[1]], None),
             Opcode::Assembly(index) => {
-                let transfer = own.function.surroundings.assemblies[index as usize].transfer.as_ref();
+                let transfer = Transfer::of(&own.function.info.assemblies[index as usize]);
                 (self.transfer(own, transfer.expect("assembly has no meaning"), &operands, inst.outputs().len()), None)
             }
-            Opcode::Target(id) => {
+            Opcode::Machine(id) => {
                 let (meaning, memory) = (&self.isa[id].meaning, &mut self.memory);
                 let mut step =
                     Step { operands, memory, address_mask: WITHIN_SPACE, stack_pointer: &mut 0, transfer: None };
@@ -116,6 +115,7 @@ impl<'m> Thread<'m> {
 
     fn transfer(&mut self, own: &Activation<'_>, transfer: &Transfer, inputs: &[u64], outputs: usize) -> Vec<u64> {
         match *transfer {
+            Transfer::Entry { .. } => panic!("assembly has no meaning"),
             Transfer::Parameter { index, offset, ty } => vec![self.read(own.params[index] + offset, ty.bytes())],
             Transfer::ParameterAddress { index, .. } => vec![own.params[index]],
             Transfer::Result { offset, ty } => {
@@ -127,11 +127,11 @@ impl<'m> Thread<'m> {
                 places.clone().zip(&inputs[1..]).for_each(|(place, &bits)| self.write(place, ty.bytes(), bits));
                 places.take(outputs).map(|place| self.read(place, ty.bytes())).collect()
             }
-            Transfer::Call { callee, ref params, ref result } => {
+            Transfer::Call(Call { callee, ref params, ref result }) => {
                 let mut values = inputs.iter();
-                let pass = |parcel: &Parcel| {
-                    let start = self.memory.allocate(parcel.size, parcel.align);
-                    let pieces = parcel.pieces.iter().zip(&mut values);
+                let pass = |param: &ParamLayout| {
+                    let start = self.memory.allocate(param.size, param.align);
+                    let pieces = param.pieces.iter().zip(&mut values);
                     pieces.for_each(|(&(offset, ty), &bits)| self.write(start + offset, ty.bytes(), bits));
                     start
                 };
@@ -139,7 +139,7 @@ impl<'m> Thread<'m> {
                 let pointed =
                     || GlobalId::new(self.addresses.iter().position(|address| Some(address) == inputs.last()).unwrap());
                 let start = self.call(callee.unwrap_or_else(pointed), params);
-                let pieces = result.iter().flat_map(|parcel| &parcel.pieces);
+                let pieces = result.iter().flat_map(|param| &param.pieces);
                 pieces.map(|&(offset, ty)| self.read(start + offset, ty.bytes())).collect()
             }
         }

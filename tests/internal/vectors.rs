@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::execute::{emulated, variants};
 use super::setting;
-use crate::Options;
+use crate::driver::Options;
 
 const FUNCTIONS: usize = 40;
 const STEPS: usize = 12;

@@ -6,12 +6,12 @@ use num_bigint::{BigInt, BigUint, Sign};
 use rustc_apfloat::ieee::{Double, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
-use super::{Datum, Interpreter, Stop};
-use crate::ir::Signedness::{self, Signed, Unsigned};
-use crate::ir::{
-    BinaryOp, CastOp, Flags, FloatOp, FloatPredicate, Inst, IntPredicate, IntegerIntrinsic, Intrinsic, Opcode,
-    Reduction, Type, TypeId,
-};
+use super::datum::{Computed, Datum, Stop};
+use super::interpreter::Interpreter;
+use crate::ir::function::{BinaryOp, CastOp, Flags, FloatOp, FloatPredicate, Inst, IntPredicate, Opcode};
+use crate::ir::intrinsic::Signedness::{self, Signed, Unsigned};
+use crate::ir::intrinsic::{IntegerIntrinsic, Intrinsic, Reduction};
+use crate::ir::types::{Type, TypeId};
 
 /// Runs `$body` with `$float` as the software float of a width.
 macro_rules! with_float {
@@ -52,7 +52,7 @@ fn float<F: Float>(datum: &Datum) -> F {
 }
 
 /// The payload of a computed NaN is not specified.
-fn from_float<F: Float>(value: F) -> Result<Datum, Stop> {
+fn from_float<F: Float>(value: F) -> Computed {
     if value.is_nan() { Err(Stop::Undefined("a computed NaN")) } else { Ok(Datum::Bits(value.to_bits().into())) }
 }
 
@@ -78,7 +78,7 @@ fn exact(op: BinaryOp, sign: Signedness, bits: u32, args: &[Datum]) -> Result<Bi
     })
 }
 
-fn binary(op: BinaryOp, flags: Flags, bits: u32, args: &[Datum]) -> Result<Datum, Stop> {
+fn binary(op: BinaryOp, flags: Flags, bits: u32, args: &[Datum]) -> Computed {
     let sign = if matches!(op, BinaryOp::SDiv | BinaryOp::SRem | BinaryOp::AShr) { Signed } else { Unsigned };
     let result = exact(op, sign, bits, args)?;
     let wraps = |sign| exact(op, sign, bits, args).is_ok_and(|value| clamp(value.clone(), bits, sign) != value);
@@ -110,7 +110,7 @@ fn compare(predicate: IntPredicate, bits: u32, args: &[Datum]) -> bool {
     }
 }
 
-fn float_binary<F: Float>(op: FloatOp, args: &[Datum]) -> Result<Datum, Stop> {
+fn float_binary<F: Float>(op: FloatOp, args: &[Datum]) -> Computed {
     let (left, right) = (float::<F>(&args[0]), float::<F>(&args[1]));
     let result = match op {
         FloatOp::Add => left + right,
@@ -135,13 +135,11 @@ fn float_outcome<F: Float>(args: &[Datum]) -> u8 {
 fn float_to_number<F: Float>(datum: &Datum) -> (BigInt, bool) {
     let value = float::<F>(datum);
     let magnitude = value.abs().to_u128_r(128, Round::TowardZero, &mut false);
-    (
-        BigInt::from_biguint(if value.is_negative() { Sign::Minus } else { Sign::Plus }, magnitude.value.into()),
-        !magnitude.status.contains(Status::INVALID_OP),
-    )
+    let sign = if value.is_negative() { Sign::Minus } else { Sign::Plus };
+    (BigInt::from_biguint(sign, magnitude.value.into()), !magnitude.status.contains(Status::INVALID_OP))
 }
 
-fn cast(cast: CastOp, flags: Flags, from: u32, to: u32, arg: &Datum) -> Result<Datum, Stop> {
+fn cast(cast: CastOp, flags: Flags, from: u32, to: u32, arg: &Datum) -> Computed {
     let sign =
         if matches!(cast, CastOp::SExt | CastOp::FloatToSigned | CastOp::SignedToFloat) { Signed } else { Unsigned };
     let value = number(arg, from, sign);
@@ -163,7 +161,7 @@ fn cast(cast: CastOp, flags: Flags, from: u32, to: u32, arg: &Datum) -> Result<D
     }
 }
 
-fn integer_intrinsic(kind: IntegerIntrinsic, bits: u32, result_bits: u32, args: &[Datum]) -> Result<Datum, Stop> {
+fn integer_intrinsic(kind: IntegerIntrinsic, bits: u32, result_bits: u32, args: &[Datum]) -> Computed {
     use IntegerIntrinsic::*;
     let (first, width) = (args[0].bits(), u64::from(bits));
     let both = |sign| (number(&args[0], bits, sign), number(&args[1], bits, sign));
@@ -190,7 +188,7 @@ fn integer_intrinsic(kind: IntegerIntrinsic, bits: u32, result_bits: u32, args: 
     Ok(wrap(result, result_bits))
 }
 
-fn math<F: Float>(name: &str, args: &[Datum]) -> Result<Datum, Stop> {
+fn math<F: Float>(name: &str, args: &[Datum]) -> Computed {
     let arg = |index: usize| float::<F>(&args[index]);
     let rounded = |mode| arg(0).round_to_integral(mode).value;
     if matches!(name, "fmin" | "fmax")
@@ -221,9 +219,8 @@ fn math<F: Float>(name: &str, args: &[Datum]) -> Result<Datum, Stop> {
 /// The bit of `is.fpclass`'s mask for a value.
 fn float_class<F: Float>(datum: &Datum) -> u32 {
     let value = float::<F>(datum);
-    let rank =
-        [value.is_zero(), value.is_denormal(), value.is_finite(), true].iter().take_while(|holds| !**holds).count()
-            as u32;
+    let ranks = [value.is_zero(), value.is_denormal(), value.is_finite()];
+    let rank = ranks.iter().take_while(|holds| !**holds).count() as u32;
     if value.is_nan() {
         u32::from(!value.is_signaling())
     } else if value.is_negative() {
@@ -238,12 +235,7 @@ impl Interpreter<'_> {
         self.layout.bits(self.module.types.lane(ty))
     }
 
-    fn by_lane(
-        &self,
-        ty: TypeId,
-        args: &[Datum],
-        lane: impl Fn(&[Datum]) -> Result<Datum, Stop>,
-    ) -> Result<Datum, Stop> {
+    fn by_lane(&self, ty: TypeId, args: &[Datum], lane: impl Fn(&[Datum]) -> Computed) -> Computed {
         let Some(lanes) = self.module.types.lanes(ty) else { return lane(args) };
         let pick = |index: usize| {
             args.iter().map(|arg| arg.members()[index % arg.members().len()].clone()).collect::<Vec<_>>()
@@ -251,7 +243,7 @@ impl Interpreter<'_> {
         (0..lanes as usize).map(|index| lane(&pick(index))).collect::<Result<_, _>>().map(Datum::List)
     }
 
-    pub(super) fn compute(&self, inst: &Inst, types: &[TypeId], mut args: Vec<Datum>) -> Result<Datum, Stop> {
+    pub fn compute(&self, inst: &Inst, types: &[TypeId], mut args: Vec<Datum>) -> Computed {
         let (from, to) = (self.lane_bits(types[0]), self.lane_bits(inst.ty));
         let outside = Stop::Undefined("a lane outside its vector");
         match &inst.opcode {
@@ -303,23 +295,15 @@ impl Interpreter<'_> {
         address
     }
 
-    pub(super) fn pure_intrinsic(
-        &self,
-        intrinsic: Intrinsic,
-        ty: TypeId,
-        types: &[TypeId],
-        args: &[Datum],
-    ) -> Result<Datum, Stop> {
+    pub fn pure_intrinsic(&self, intrinsic: Intrinsic, ty: TypeId, types: &[TypeId], args: &[Datum]) -> Computed {
         let unsupported = || Stop::Unsupported(format!("{intrinsic:?}"));
         let (from, to) = (self.lane_bits(*types.first().ok_or_else(unsupported)?), self.lane_bits(ty));
         match intrinsic {
             Intrinsic::WithOverflow(op, sign) => {
                 let overflows = |value: BigInt| truth(clamp(value.clone(), from, sign) != value);
                 let results = self.by_lane(types[0], args, |args| Ok(wrap(exact(op, sign, from, args)?, from)))?;
-                Ok(Datum::List(vec![
-                    results,
-                    self.by_lane(types[0], args, |args| exact(op, sign, from, args).map(overflows))?,
-                ]))
+                let flags = self.by_lane(types[0], args, |args| exact(op, sign, from, args).map(overflows))?;
+                Ok(Datum::List(vec![results, flags]))
             }
             Intrinsic::Reduce(reduction) => {
                 let mut lanes = args.iter().flat_map(Datum::members).cloned();

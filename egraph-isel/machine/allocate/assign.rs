@@ -6,11 +6,8 @@ use smallvec::SmallVec;
 
 use super::occupancy::Occupancy;
 use super::points::{Points, READ, Span, find};
-use super::webs::{Need, Touch, WebId, Webs};
-use crate::collections::Set;
-use crate::diagnostic::{Fault, Result};
-use crate::machine::{Function, Machine};
-use crate::rules::{BitSet, Isa, Register};
+use super::webs::{Need, Problem, Touch, WebId, Webs};
+use crate::machine::prelude::*;
 
 /// Saving and restoring a preserved register takes two instructions, which later pieces may share.
 const OPENING_COST: f32 = 1.4;
@@ -73,16 +70,12 @@ pub struct Assigner<'a> {
 }
 
 /// For each web its segments in order, and what that leaves free.
-pub fn assign(
-    function: &Function,
-    points: &Points,
-    webs: &Webs,
-    machine: &dyn Machine,
-    first_order: &[Register],
-) -> Result<(Vec<Vec<Segment>>, Occupancy)> {
+pub fn assign(problem: Problem, first_order: &[Register]) -> Result<(Vec<Vec<Segment>>, Occupancy)> {
+    let Problem { function, points, webs, machine } = problem;
     let (isa, conventions) = (machine.isa(), machine.conventions());
     let occupancy = Occupancy::new(function, points, machine);
     let preserved: BitSet = conventions.preserved.iter().map(|&register| isa.registers.units(register)).collect();
+    let (count, frame_pointer) = (points.instruction_count(), isa.registers.units(conventions.frame_pointer));
     let mut assigner = Assigner {
         isa,
         points,
@@ -90,18 +83,13 @@ pub fn assign(
         machine,
         first_order,
         unopened: preserved.without(occupancy.claimed(&[Span::new(0, u32::MAX)])),
-        reserved: if function.surroundings.has_frame_pointer {
-            isa.registers.units(conventions.frame_pointer)
-        } else {
-            BitSet::default()
-        },
+        reserved: if function.info.has_frame_pointer { frame_pointer } else { BitSet::default() },
         occupancy,
         spreads: machine.bundler().is_some() && !function.for_size(),
         pieces: Vec::new(),
         family: vec![SmallVec::new(); webs.webs.len()],
         queue: BinaryHeap::new(),
-        work_left: WORK_BUDGET * points.instruction_count()
-            + EARLY_BUDGET.0 * points.instruction_count().min(EARLY_BUDGET.1),
+        work_left: WORK_BUDGET * count + EARLY_BUDGET.0 * count.min(EARLY_BUDGET.1),
     };
     for (index, web) in webs.webs.iter().enumerate().filter(|(_, web)| !web.spans.is_empty()) {
         let only_moved = web.touches.iter().all(|touch| touch.is_def || !matches!(touch.need, Need::Register(_)));
@@ -125,10 +113,8 @@ pub fn assign(
 impl Assigner<'_> {
     pub fn add(&mut self, web: WebId, spans: Vec<Span>, touches: Vec<Touch>, stage: Stage) -> usize {
         let length: u32 = spans.iter().map(|span| span.end - span.start).sum();
-        let worth: f32 = touches
-            .iter()
-            .map(|touch| touch.weight * if matches!(touch.need, Need::Register(_)) { 1.0 } else { 0.25 })
-            .sum();
+        let share = |need| if matches!(need, Need::Register(_)) { 1.0 } else { 0.25 };
+        let worth: f32 = touches.iter().map(|touch| touch.weight * share(touch.need)).sum();
         let discount = if self.webs.webs[web].recipe.is_some() { 0.5 } else { 1.0 };
         let density =
             if stage == Stage::Operand { f32::INFINITY } else { worth * discount / (length as f32 + LENGTH_BIAS) };
@@ -144,10 +130,8 @@ impl Assigner<'_> {
         let length = piece.spans.iter().map(|span| span.end - span.start).sum();
         let claimed = self.claimed(piece);
         // A piece that can have the register it is moved to or from goes before those that could take it by chance.
-        let has_hint = piece
-            .touches
-            .iter()
-            .any(|touch| matches!(touch.need, Need::Fixed(register) if !self.units(register).intersects(claimed)));
+        let is_free = |need| matches!(need, Need::Fixed(register) if !self.units(register).intersects(claimed));
+        let has_hint = piece.touches.iter().any(|touch| is_free(touch.need));
         let rank = match piece.stage {
             Stage::Operand => 4,
             Stage::Whole(_) => 2 + u8::from(has_hint),
@@ -184,11 +168,8 @@ impl Assigner<'_> {
         let allowed = classes.fold(BitSet::ALL, |allowed, class| allowed & self.isa.registers.classes[class].members);
         let bank = self.webs.webs[piece.web].bank;
         let order = if bank.index() == 0 { self.first_order } else { &self.machine.conventions().order[bank] };
-        order
-            .iter()
-            .copied()
-            .filter(|&register| allowed.contains(register.index()) && !self.units(register).intersects(self.reserved))
-            .collect()
+        let in_class = order.iter().copied().filter(|register| allowed.contains(register.index()));
+        in_class.filter(|&register| !self.units(register).intersects(self.reserved)).collect()
     }
 
     pub fn opening_cost(&self, register: Register) -> f32 {
@@ -197,10 +178,8 @@ impl Assigner<'_> {
 
     fn register_at(&self, web: WebId, point: u32) -> Option<Register> {
         let pieces = self.family[web].iter().map(|&piece| &self.pieces[piece as usize]);
-        pieces
-            .filter(|piece| piece.register.is_some())
-            .find(|piece| find(&piece.spans, |span| *span, point).is_some())?
-            .register
+        let mut assigned = pieces.filter(|piece| piece.register.is_some());
+        assigned.find(|piece| find(&piece.spans, |span| *span, point).is_some())?.register
     }
 
     /// The register that would make a touch's move vanish.
@@ -216,11 +195,9 @@ impl Assigner<'_> {
     fn hints(&self, piece: &Piece) -> SmallVec<[(Register, f32); 4]> {
         let mut hints: SmallVec<[(Register, f32); 4]> = SmallVec::new();
         let is_part = self.family[piece.web].len() > 1 || piece.stage == Stage::Operand;
-        let borders = piece
-            .spans
-            .iter()
-            .filter(|_| is_part)
-            .flat_map(|span| [(span.start.wrapping_sub(1), span.start), (span.end, span.end - 1)]);
+        let spans = if is_part { &piece.spans[..] } else { &[] };
+        let borders =
+            spans.iter().flat_map(|span| [(span.start.wrapping_sub(1), span.start), (span.end, span.end - 1)]);
         let neighbours = borders
             .filter_map(|(outside, inside)| Some((self.register_at(piece.web, outside)?, self.points.weight(inside))));
         for (register, weight) in
@@ -262,12 +239,8 @@ impl Assigner<'_> {
         let around = [Span::new(first.saturating_sub(ELBOW_ROOM), first), Span::new(last, last + ELBOW_ROOM)];
         let is_restful = |&register: &Register| self.occupancy.holders(self.units(register), &around).next().is_none();
         let restful = usable.iter().copied().take(if self.spreads { usize::MAX } else { 0 }).filter(is_restful);
-        let mut preferred = hints
-            .iter()
-            .map(|hint| hint.0)
-            .filter(|hint| usable.contains(hint))
-            .chain(restful)
-            .chain(usable.iter().copied());
+        let hinted = hints.iter().map(|hint| hint.0).filter(|hint| usable.contains(hint));
+        let mut preferred = hinted.chain(restful).chain(usable.iter().copied());
         let free = preferred.find(|&register| self.opening_cost(register) == 0.0 && is_free(register));
         let unopened = || usable.iter().copied().find(|&register| self.opening_cost(register) > 0.0);
         let register = match (free, free.is_none().then(unopened).flatten()) {
@@ -297,10 +270,8 @@ impl Assigner<'_> {
         }
         let (mut best, mut bound, mut work) = (None, piece.density, 0);
         for &register in usable {
-            let mut holders = self
-                .occupancy
-                .holders(self.units(register), &piece.spans)
-                .map(|holder| self.pieces[holder.1 as usize].density);
+            let holders = self.occupancy.holders(self.units(register), &piece.spans);
+            let mut holders = holders.map(|holder| self.pieces[holder.1 as usize].density);
             work += piece.spans.len();
             let heaviest = holders.try_fold(0.0, |most: f32, density| {
                 work += 1;

@@ -7,25 +7,22 @@
 
 use std::collections::BTreeSet;
 
-use super::points::Points;
-use super::{Allocation, Gap, Location};
-use crate::diagnostic::{Fault, Result};
-use crate::graph::{BlockId, ENTRY};
-use crate::machine::{Function, Inst, Machine, Virtual};
-use crate::rules::{BitSet, Register, Role};
+use super::allocation::{Allocation, Gap, Location};
+use super::webs::{Problem, is_tied};
+use crate::machine::prelude::*;
 
 #[derive(Clone, Default, PartialEq)]
 struct State(BTreeSet<(Location, Virtual)>);
 
 struct Checker<'a> {
-    function: &'a Function,
+    function: &'a MachineFunction,
     allocation: &'a Allocation,
     machine: &'a dyn Machine,
     /// The virtual registers whose definitions read nothing.
     repeatable: Vec<bool>,
 }
 
-pub fn check(function: &Function, points: &Points, allocation: &Allocation, machine: &dyn Machine) -> Result<()> {
+pub fn check(Problem { function, points, machine, .. }: Problem, allocation: &Allocation) -> Result<()> {
     let isa = machine.isa();
     let mut repeatable = vec![false; function.banks.len()];
     for inst in function.blocks.iter().flat_map(|block| &block.insts).filter(|inst| inst.is_pure(isa)) {
@@ -39,9 +36,8 @@ pub fn check(function: &Function, points: &Points, allocation: &Allocation, mach
         let id = points.cfg.order[rank as usize];
         let mut state = entries[id].clone().unwrap_or_default();
         for (first, inst) in points.insts(function, id) {
-            checker
-                .instruction(&mut state, inst, first / 4)
-                .map_err(|what| Fault::internal(format!("the register allocation {what}, in b{} at {inst:?}", id.0)))?;
+            let fault = |what| Fault::internal(format!("the register allocation {what}, in b{} at {inst:?}", id.0));
+            checker.instruction(&mut state, inst, first / 4).map_err(fault)?;
         }
         for (index, edge) in function.blocks[id].edges.iter().enumerate() {
             let mut arriving = checker.follow(state.clone(), id, index);
@@ -66,9 +62,9 @@ impl State {
 impl Checker<'_> {
     fn clobber(&self, state: &mut State, units: BitSet) {
         let registers = &self.machine.isa().registers;
-        state.0.retain(
-            |pair| !matches!(pair.0, Location::Register(register) if registers.units(register).intersects(units)),
-        );
+        let is_lost =
+            |place| matches!(place, Location::Register(register) if registers.units(register).intersects(units));
+        state.0.retain(|pair| !is_lost(pair.0));
     }
 
     fn define(&self, state: &mut State, value: Virtual, register: Register) {
@@ -117,8 +113,8 @@ impl Checker<'_> {
                 result = Some((value, register));
                 continue;
             }
-            let is_early = matches!(inst.role(isa, 0), Some(Role::Def { early: true, .. }))
-                && !super::webs::is_tied(inst, index, isa);
+            let is_early =
+                matches!(inst.role(isa, 0), Some(Role::Def { early: true, .. })) && !is_tied(inst, index, isa);
             if is_early
                 && result.is_some_and(|(_, own)| isa.registers.units(own).intersects(isa.registers.units(register)))
             {

@@ -12,7 +12,7 @@ const END: u32 = u32::MAX;
 const SCALE: f32 = 4096.0;
 
 /// Arcs come in pairs, each the reverse of the other.
-struct Arc {
+pub struct Arc {
     to: u32,
     next: u32,
     room: u64,

@@ -1,9 +1,8 @@
 //! Orders moves that are meant to happen at once.
 
-use super::{Location, Move};
-use crate::collections::Map;
-use crate::machine::Machine;
-use crate::rules::{BankId, Register};
+use super::allocation::{Location, Move};
+use crate::machine::prelude::*;
+use crate::rules::BankId;
 
 /// Where a list of moves can put a value aside.
 pub struct Room<'r> {
@@ -68,16 +67,15 @@ pub fn sequence(mut moves: Vec<(BankId, Move)>, machine: &dyn Machine, mut room:
             asides.retain(|&earlier| !done[earlier]);
             let (bank, step) = moves[index];
             let is_simple = |other: usize| {
-                done[other]
-                    || matches!(moves[other].1.to, Location::Register(_))
-                        && !matches!(moves[other].1.from, Location::Slot(_))
+                let Move { to, from, .. } = moves[other].1;
+                done[other] || matches!(to, Location::Register(_)) && !matches!(from, Location::Slot(_))
             };
             let may_use_register = asides.is_empty() && (0..moves.len()).all(is_simple);
             let slot = if asides.is_empty() { 0 } else { 2 + index };
-            let aside = (room.register)(bank)
-                .ok()
-                .filter(|_| may_use_register)
-                .map_or_else(|| (room.slot)(slot), Location::Register);
+            let aside = match (room.register)(bank) {
+                Ok(register) if may_use_register => Location::Register(register),
+                _ => (room.slot)(slot),
+            };
             asides.push(index);
             room.emit(bank, Move { to: aside, from: step.from }, &mut ordered);
             moves[index].1.from = aside;

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::points::{Points, READ, Span, WRITE};
-use crate::machine::{Function, Machine};
-use crate::rules::BitSet;
+use crate::machine::prelude::*;
 
 pub struct Occupancy {
     /// For each unit: the start of each span, with its end and the piece that holds it.
@@ -18,16 +17,13 @@ pub struct Occupancy {
 const RUN: usize = 32;
 
 impl Occupancy {
-    pub fn new(function: &Function, points: &Points, machine: &dyn Machine) -> Self {
+    pub fn new(function: &MachineFunction, points: &Points, machine: &dyn Machine) -> Self {
         let mut claims = Vec::new();
         for (first, inst) in points.cfg.order.iter().flat_map(|&block| points.insts(function, block)) {
             let claimed =
                 [(first + READ, machine.reads(inst) | inst.clobbers()), (first + WRITE, machine.writes(inst))];
-            claims.extend(
-                claimed
-                    .into_iter()
-                    .filter(|claim| claim.1 != BitSet::default() && (inst.fixed.is_some() || claim.0 == first + WRITE)),
-            );
+            let counts = |point| inst.fixed.is_some() || point == first + WRITE;
+            claims.extend(claimed.into_iter().filter(|claim| !claim.1.is_empty() && counts(claim.0)));
         }
         let summaries = claims.chunks(RUN).map(|run| run.iter().map(|claim| claim.1).collect()).collect();
         Self { held: vec![BTreeMap::new(); machine.isa().registers.all.len()], claims, summaries }

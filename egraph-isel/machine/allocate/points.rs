@@ -4,8 +4,7 @@
 //! writes, and `4i + 3` after its fixed results have been moved away. A value changes its place only on an edge, or
 //! between the first two.
 
-use crate::graph::{BlockId, Cfg};
-use crate::machine::{Function, Inst};
+use crate::machine::prelude::*;
 
 pub const READ: u32 = 1;
 pub const WRITE: u32 = 2;
@@ -73,7 +72,7 @@ pub struct Arrival {
 }
 
 impl Points {
-    pub fn new(function: &Function) -> Self {
+    pub fn new(function: &MachineFunction) -> Self {
         let cfg = function.cfg();
         let (mut blocks, mut homes) = (vec![Span::new(0, 0); function.blocks.len()], Vec::new());
         let weigh = |frequency: f32| {
@@ -90,13 +89,8 @@ impl Points {
                 arrivals[way.target].push(Arrival { from, edge, weight });
             }
         }
-        Self {
-            cfg,
-            blocks,
-            homes,
-            weights: function.blocks.iter().map(|block| weigh(block.frequency)).collect(),
-            arrivals,
-        }
+        let weights = function.blocks.iter().map(|block| weigh(block.frequency)).collect();
+        Self { cfg, blocks, homes, weights, arrivals }
     }
 
     pub fn instruction_count(&self) -> usize {
@@ -121,8 +115,12 @@ impl Points {
     }
 
     /// A block's instructions with their first points.
-    pub fn insts<'f>(&self, function: &'f Function, block: BlockId) -> impl Iterator<Item = (u32, &'f Inst)> + use<'f> {
-        (self.blocks[block].start..).step_by(4).zip(&function.blocks[block].insts)
+    pub fn insts<'f>(
+        &self,
+        of: &'f MachineFunction,
+        block: BlockId,
+    ) -> impl Iterator<Item = (u32, &'f Inst)> + use<'f> {
+        (self.blocks[block].start..).step_by(4).zip(&of.blocks[block].insts)
     }
 
     /// Cuts a span at the ends of blocks.

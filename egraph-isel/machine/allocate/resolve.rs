@@ -2,22 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use super::allocation::{Allocation, Gap, Location, Move};
 use super::assign::Segment;
 use super::moves::{Room, sequence};
 use super::occupancy::Occupancy;
 use super::points::{AFTER, Points, READ, Span, WRITE, find};
-use super::webs::{Need, WebId, Webs, is_tied, result_point, tied_operand};
-use super::{Allocation, Gap, Location, Move};
-use crate::collections::{Map, Set};
-use crate::machine::{Function, Inst, Machine, Virtual};
-use crate::rules::{BankId, Isa, Register};
+use super::webs::{Need, Problem, Web, WebId, Webs, is_tied, result_point, tied_operand};
+use crate::machine::prelude::*;
+use crate::rules::BankId;
 use crate::scalar::{Slot, SlotId};
 
 /// How many earlier slots a spilled web tries to share.
 const SLOT_CANDIDATES: usize = 64;
 
 struct Resolver<'a> {
-    function: &'a Function,
+    function: &'a MachineFunction,
     points: &'a Points,
     webs: &'a Webs,
     segments: &'a [Vec<Segment>],
@@ -30,22 +29,16 @@ struct Resolver<'a> {
 }
 
 /// Returns the function's slots too, with those for spills added.
-pub fn resolve(
-    function: &Function,
-    points: &Points,
-    webs: &Webs,
-    (segments, occupancy): &(Vec<Vec<Segment>>, Occupancy),
-    machine: &dyn Machine,
-) -> (Allocation, Vec<Slot>) {
-    let (isa, mut slots) = (machine.isa(), function.surroundings.slots.clone());
-    let homes = find_homes(function, webs, segments, isa, &mut slots);
+pub fn resolve(problem: Problem, segments: &[Vec<Segment>], occupancy: &Occupancy) -> (Allocation, Vec<Slot>) {
+    let Problem { function, points, webs, machine } = problem;
+    let (isa, mut slots) = (machine.isa(), function.info.slots.clone());
+    let homes = find_homes(problem, segments, &mut slots);
     let stored_early = vec![false; webs.webs.len()];
     let mut resolver = Resolver { function, points, webs, segments, isa, homes, stored_early, moves: Vec::new() };
     let mut born = Set::default();
     for &block in &points.cfg.order {
-        born.extend(
-            function.blocks[block].params.iter().map(|&param| (webs.web_of[param], points.blocks[block].start)),
-        );
+        let start = points.blocks[block].start;
+        born.extend(function.blocks[block].params.iter().map(|&param| (webs.web_of[param], start)));
     }
     for web in (0..webs.webs.len()).map(WebId::new) {
         let own = &segments[web];
@@ -97,16 +90,11 @@ pub fn resolve(
 }
 
 /// Webs whose lives do not overlap share a slot.
-fn find_homes(
-    function: &Function,
-    webs: &Webs,
-    segments: &[Vec<Segment>],
-    isa: &Isa,
-    slots: &mut Vec<Slot>,
-) -> Vec<Option<Location>> {
+fn find_homes(problem: Problem, segments: &[Vec<Segment>], slots: &mut Vec<Slot>) -> Vec<Option<Location>> {
+    let (Problem { function, webs, .. }, isa) = (problem, problem.machine.isa());
     let length = |spans: &mut dyn Iterator<Item = Span>| spans.map(|span| span.end - span.start).sum::<u32>();
     let mut shared: Vec<(SlotId, BTreeMap<u32, u32>)> = Vec::new();
-    let home = |(web, segments): (&super::webs::Web, &Vec<Segment>)| {
+    let home = |(web, segments): (&Web, &Vec<Segment>)| {
         if length(&mut web.spans.iter().copied()) == length(&mut segments.iter().map(|segment| segment.span)) {
             return None;
         }
@@ -115,13 +103,10 @@ fn find_homes(
         }
         let size = u64::from(isa.registers.banks[web.bank].widest().bytes()).max(isa.pointer().bytes().into());
         let fits = |(slot, taken): &(SlotId, BTreeMap<u32, u32>)| {
-            slots[*slot].size == size
-                && web
-                    .spans
-                    .iter()
-                    .all(|span| taken.range(..span.end).next_back().is_none_or(|(_, &end)| end <= span.start))
+            let is_free = |span: &Span| taken.range(..span.end).next_back().is_none_or(|(_, &end)| end <= span.start);
+            slots[*slot].size == size && web.spans.iter().all(is_free)
         };
-        let candidates = if function.surroundings.calls_returns_twice { 0 } else { SLOT_CANDIDATES };
+        let candidates = if function.info.calls_returns_twice { 0 } else { SLOT_CANDIDATES };
         let index = (0..shared.len()).rev().take(candidates).find(|&index| fits(&shared[index])).unwrap_or_else(|| {
             slots.push(Slot { size, align: size.min(16) });
             shared.push((SlotId::new(slots.len() - 1), BTreeMap::new()));
@@ -182,47 +167,31 @@ impl Resolver<'_> {
     fn passages(&self, id: WebId, born: &Set<(WebId, u32)>) -> Vec<Passage> {
         let (points, web) = (self.points, &self.webs.webs[id]);
         let is_defined_at = |point: u32| {
-            web.touches[web.touches.partition_point(|touch| touch.point < point)..]
-                .iter()
-                .take_while(|touch| touch.point == point)
-                .any(|touch| touch.is_def)
+            let onward = &web.touches[web.touches.partition_point(|touch| touch.point < point)..];
+            onward.iter().take_while(|touch| touch.point == point).any(|touch| touch.is_def)
         };
         let mut passages = Vec::new();
         for border in self.segments[id].iter().flat_map(|segment| [segment.span.start, segment.span.end]) {
             let first = border / 4 * 4;
-            if matches!(border % 4, READ | WRITE)
-                && self.is_live(id, first)
-                && self.is_live(id, border)
-                && !is_defined_at(border)
-                && !is_defined_at(first + READ)
-            {
-                passages.push(Passage {
-                    gap: Gap::Before(border / 4),
-                    from: first,
-                    to: border,
-                    weight: points.weight(border),
-                });
+            let is_through = matches!(border % 4, READ | WRITE) && self.is_live(id, first) && self.is_live(id, border);
+            if is_through && !is_defined_at(border) && !is_defined_at(first + READ) {
+                let (gap, weight) = (Gap::Before(border / 4), points.weight(border));
+                passages.push(Passage { gap, from: first, to: border, weight });
             }
         }
         for (block, part) in
             web.spans.iter().flat_map(|&span| points.by_block(span)).filter(|(_, part)| points.starts_block(part.start))
         {
             let params = &self.function.blocks[block].params;
-            let param = born
-                .contains(&(id, part.start))
-                .then(|| params.iter().position(|&param| self.webs.web_of[param] == id))
-                .flatten();
+            let position = || params.iter().position(|&param| self.webs.web_of[param] == id);
+            let param = if born.contains(&(id, part.start)) { position() } else { None };
             for arrival in &points.arrivals[block] {
                 if param.is_none_or(|param| {
                     self.webs.web_of[self.function.blocks[arrival.from].edges[arrival.edge].args[param]] == id
                 }) {
                     let gap = Gap::Edge(arrival.from, arrival.edge);
-                    passages.push(Passage {
-                        gap,
-                        from: points.last(arrival.from),
-                        to: part.start,
-                        weight: arrival.weight,
-                    });
+                    let from = points.last(arrival.from);
+                    passages.push(Passage { gap, from, to: part.start, weight: arrival.weight });
                 }
             }
         }
@@ -232,11 +201,8 @@ impl Resolver<'_> {
     /// A spilled web is stored either at each definition or wherever a changed value leaves its register.
     fn transitions(&mut self, id: WebId, born: &Set<(WebId, u32)>) {
         let passages = self.passages(id, born);
-        let defs: Vec<_> = self.webs.webs[id]
-            .touches
-            .iter()
-            .filter(|touch| touch.is_def && self.segment(id, touch.point).is_some())
-            .collect();
+        let defs = self.webs.webs[id].touches.iter().filter(|touch| touch.is_def);
+        let defs = Vec::from_iter(defs.filter(|touch| self.segment(id, touch.point).is_some()));
         let mut flows: Vec<(usize, usize)> =
             passages.iter().filter_map(|step| self.segment(id, step.from).zip(self.segment(id, step.to))).collect();
         flows.sort_unstable();
@@ -265,7 +231,7 @@ impl Resolver<'_> {
         // The parameters among the definitions are stored on their edges.
         for touch in defs.into_iter().filter(|touch| early && !matches!(touch.need, Need::Peer(..))) {
             let next = touch.point / 4 * 4 + 4;
-            if let Some(home) = self.homes[id].filter(|_| self.is_live(id, next)) {
+            if let (Some(home), true) = (self.homes[id], self.is_live(id, next)) {
                 self.push(Gap::Before(next / 4), id, home, self.location(id, next));
             }
         }
@@ -274,21 +240,13 @@ impl Resolver<'_> {
     fn instruction(&mut self, inst: &Inst, first: u32) -> Option<smallvec::SmallVec<[Register; 4]>> {
         let (isa, web_of) = (self.isa, &self.webs.web_of);
         for &(value, register) in inst.inputs() {
-            self.push(
-                Gap::Before(first / 4),
-                web_of[value],
-                Location::Register(register),
-                self.origin(value, first, Location::Register(register)),
-            );
+            let to = Location::Register(register);
+            self.push(Gap::Before(first / 4), web_of[value], to, self.origin(value, first, to));
         }
         for &(value, register) in inst.outputs() {
             if self.is_live(web_of[value], first + 4) {
-                self.push(
-                    Gap::After(first / 4),
-                    web_of[value],
-                    self.place(value, first + AFTER),
-                    Location::Register(register),
-                );
+                let from = Location::Register(register);
+                self.push(Gap::After(first / 4), web_of[value], self.place(value, first + AFTER), from);
             }
         }
         let result =
@@ -300,18 +258,17 @@ impl Resolver<'_> {
         }
         let virtuals =
             inst.operands.iter().enumerate().filter_map(|(index, operand)| Some((index, operand.as_virtual()?)));
-        let register = |(index, value)| match result
-            .filter(|_| index == 0 || is_tied(inst, index, isa))
-            .unwrap_or_else(|| self.place(value, first + READ))
-        {
-            Location::Register(register) => Some(register),
-            _ => None,
+        let place = |index, value| match result {
+            Some(result) if index == 0 || is_tied(inst, index, isa) => result,
+            _ => self.place(value, first + READ),
         };
+        let register =
+            |(index, value)| if let Location::Register(own) = place(index, value) { Some(own) } else { None };
         virtuals.map(register).collect()
     }
 
     /// Arguments from other webs. Those within one web are passages.
-    fn arguments(&mut self, from: crate::graph::BlockId) {
+    fn arguments(&mut self, from: BlockId) {
         for (index, edge) in self.function.blocks[from].edges.iter().enumerate() {
             for (&arg, &param) in edge.args.iter().zip(&self.function.blocks[edge.target].params) {
                 let web = self.webs.web_of[param];
@@ -319,7 +276,7 @@ impl Resolver<'_> {
                     let (gap, to) = (Gap::Edge(from, index), self.place(param, self.points.blocks[edge.target].start));
                     let source = self.place(arg, self.points.last(from));
                     self.push(gap, web, to, self.origin(arg, self.points.last(from), to));
-                    if let Some(home) = self.homes[web].filter(|_| self.stored_early[web]) {
+                    if let (Some(home), true) = (self.homes[web], self.stored_early[web]) {
                         self.push(gap, web, home, source);
                     }
                 }

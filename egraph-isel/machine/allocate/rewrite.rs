@@ -1,11 +1,11 @@
 //! Writes an allocation into the code.
 
+use super::allocation::{Allocation, Gap, Location, Move};
 use super::points::Points;
 use super::webs::Webs;
-use super::{Allocation, Gap, Location, Move};
-use crate::machine::{Function, Inst, Opcode, Operand, Virtual};
+use crate::code::{Inst, MachineFunction, Opcode, Operand, Virtual};
 
-pub fn rewrite(function: &mut Function, points: &Points, allocation: Allocation, webs: &Webs) {
+pub fn rewrite(function: &mut MachineFunction, points: &Points, allocation: Allocation, webs: &Webs) {
     let Allocation { registers, mut moves } = allocation;
     let mut take = |gap: Gap| moves.remove(&gap).unwrap_or_default().into_iter().map(|step| instruction(step, webs));
     let mut registers = registers.into_iter().zip(0..);

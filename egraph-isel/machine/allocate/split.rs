@@ -7,8 +7,8 @@ use super::assign::{Assigner, Piece, Stage};
 use super::cut::{Network, SINK, SOURCE};
 use super::points::{READ, Span, WRITE, find, normalise};
 use super::webs::{Need, Touch};
-use crate::collections::UnionFind;
 use crate::rules::Register;
+use crate::support::UnionFind;
 
 const MOST_SPLITS: u8 = 6;
 /// A part of a piece competes for a register on its own if it is this many times denser than the whole.
@@ -54,10 +54,8 @@ impl Assigner<'_> {
         }
         // No register is free where it matters, so the busiest regions go and evict others.
         let piece = &self.pieces[index];
-        let (length, worth) = (
-            piece.spans.iter().map(|span| span.end - span.start).sum::<u32>(),
-            piece.touches.iter().map(|touch| touch.weight).sum::<f32>(),
-        );
+        let length: u32 = piece.spans.iter().map(|span| span.end - span.start).sum();
+        let worth: f32 = piece.touches.iter().map(|touch| touch.weight).sum();
         let mut inside = self.plan(piece, None, &[], CONCENTRATION * worth / length.max(1) as f32).inside;
         inside.sort_unstable();
         let regions: Vec<_> = inside.chunk_by(|one, other| one.0 == other.0).collect();
@@ -120,10 +118,8 @@ impl Assigner<'_> {
                 *finalist = Some((score, register, blocked));
             }
         }
-        let plans = finalists
-            .into_iter()
-            .flatten()
-            .map(|(_, register, blocked)| (register, self.plan(piece, Some(register), &blocked, 0.0)));
+        let finalists = finalists.into_iter().flatten();
+        let plans = finalists.map(|(_, register, blocked)| (register, self.plan(piece, Some(register), &blocked, 0.0)));
         let best =
             plans.min_by(|one, other| (one.1.cost - one.1.baseline).total_cmp(&(other.1.cost - other.1.baseline)));
         work += piece.spans.iter().map(|&span| 16 * self.points.by_block(span).count()).sum::<usize>();
@@ -187,20 +183,16 @@ impl Assigner<'_> {
         let (cost, chosen) = network.solve();
         let mut regions = UnionFind::new(chosen.len());
         links.iter().filter(|link| chosen[link.0] && chosen[link.1]).for_each(|link| regions.join(link.0, link.1));
-        let inside = stretches
-            .into_iter()
-            .filter(|stretch| chosen[stretch.1])
-            .map(|(span, node)| (regions.find(node), span))
-            .collect();
+        let inside = stretches.into_iter().filter(|stretch| chosen[stretch.1]);
+        let inside = inside.map(|(span, node)| (regions.find(node), span)).collect();
         Plan { inside, cost, baseline }
     }
 
     /// Cuts a piece's life around its touches and at the ends of blocks. A blocked stretch is part of the sink.
     fn stretches(&self, piece: &Piece, blocked: &[Span], network: &mut Network) -> Vec<(Span, usize)> {
         let is_blocked = |span: Span| {
-            blocked
-                .get(blocked.partition_point(|other| other.end <= span.start))
-                .is_some_and(|other| other.start < span.end)
+            let next = blocked.partition_point(|other| other.end <= span.start);
+            blocked.get(next).is_some_and(|other| other.start < span.end)
         };
         let (mut stretches, mut touches, mut cuts) = (Vec::new(), piece.touches.iter().peekable(), Vec::new());
         for (block, part) in piece.spans.iter().flat_map(|&span| self.points.by_block(span)) {

@@ -2,12 +2,10 @@
 
 use super::points::{Points, find};
 use super::webs::Webs;
-use crate::graph::BlockId;
-use crate::machine::{Function, Inst, Opcode, Operand, Virtual};
-use crate::rules::Isa;
+use crate::machine::prelude::*;
 use crate::scalar::AssemblyOperand;
 
-pub fn leave_ssa(function: &mut Function, isa: &Isa) {
+pub fn leave_ssa(function: &mut MachineFunction, isa: &Isa) {
     prune(function, isa);
     let points = Points::new(function);
     let webs = Webs::new(function, &points, isa);
@@ -25,7 +23,7 @@ pub fn leave_ssa(function: &mut Function, isa: &Isa) {
     }
     for &id in &points.cfg.order {
         separate_outputs(function, id);
-        let is_free = |function: &Function, register: Virtual| {
+        let is_free = |function: &MachineFunction, register: Virtual| {
             find(&webs.webs[register.index()].spans, |span| *span, points.last(id)).is_none()
                 && function.blocks[id].terminator().virtual_uses(isa).all(|used| used != register)
         };
@@ -55,8 +53,8 @@ fn copy(to: Virtual, from: Virtual) -> Inst {
 }
 
 /// Copies that do what the moves would do at once. Overwritten sources are saved first.
-fn in_order(function: &mut Function, moves: Vec<(Virtual, Virtual)>) -> Vec<Inst> {
-    let (mut saves, mut copies, mut written) = (Vec::new(), Vec::new(), crate::collections::Set::default());
+fn in_order(function: &mut MachineFunction, moves: Vec<(Virtual, Virtual)>) -> Vec<Inst> {
+    let (mut saves, mut copies, mut written) = (Vec::new(), Vec::new(), Set::default());
     for (to, mut from) in moves {
         if written.contains(&from) {
             let saved = function.new_register(function.banks[from]);
@@ -70,23 +68,21 @@ fn in_order(function: &mut Function, moves: Vec<(Virtual, Virtual)>) -> Vec<Inst
 
 /// Assembly of several statements may write an output before it has read every input, so they must differ. A tied
 /// input is copied to its output.
-fn separate_outputs(function: &mut Function, id: BlockId) {
+fn separate_outputs(function: &mut MachineFunction, id: BlockId) {
     for mut inst in std::mem::take(&mut function.blocks[id].insts) {
         let mut before = Vec::new();
         if let Opcode::Assembly(index) = inst.opcode {
-            let assembly = &function.surroundings.assemblies[index as usize];
+            let assembly = &function.info.assemblies[index as usize];
             let tie = |operand: &AssemblyOperand| match *operand {
                 AssemblyOperand::Tied { output, input } => Some((inst.outputs()[output].0, input)),
                 _ => None,
             };
             let ties: Vec<(Virtual, usize)> = assembly.operands.iter().filter_map(tie).collect();
             let is_risky = assembly.template.matches(';').count() > 1 || !ties.is_empty();
-            for index in (0..inst.operands.len()).filter(|_| is_risky) {
+            for index in 0..if is_risky { inst.operands.len() } else { 0 } {
                 let is_shared = |&input: &Virtual| inst.outputs().iter().any(|output| output.0 == input);
-                if let Some(input) = inst.operands[index]
-                    .as_virtual()
-                    .filter(|&input| is_shared(&input) && !ties.contains(&(input, index)))
-                {
+                let input = inst.operands[index].as_virtual().filter(is_shared);
+                if let Some(input) = input.filter(|&input| !ties.contains(&(input, index))) {
                     let saved = function.new_register(function.banks[input]);
                     before.push(copy(saved, input));
                     inst.operands[index] = Operand::Virtual(saved);
@@ -102,8 +98,8 @@ fn separate_outputs(function: &mut Function, id: BlockId) {
 }
 
 /// Drops the assembly without effects that nothing needs, and whatever only it or a dead parameter needed.
-fn prune(function: &mut Function, isa: &Isa) {
-    let assemblies = &function.surroundings.assemblies;
+fn prune(function: &mut MachineFunction, isa: &Isa) {
+    let assemblies = &function.info.assemblies;
     let is_removable = |inst: &Inst| match inst.opcode {
         Opcode::Assembly(index) => assemblies[index as usize].is_removable,
         _ => inst.is_pure(isa),
@@ -118,11 +114,8 @@ fn prune(function: &mut Function, isa: &Isa) {
             }
         }
         for edge in &block.edges {
-            function.blocks[edge.target]
-                .params
-                .iter()
-                .zip(&edge.args)
-                .for_each(|(&param, &arg)| needs[param].push(arg));
+            let params = &function.blocks[edge.target].params;
+            params.iter().zip(&edge.args).for_each(|(&param, &arg)| needs[param].push(arg));
         }
     }
     let mut is_needed = vec![false; needs.len()];

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::points::{AFTER, Points, READ, Span, WRITE, normalise};
-use crate::collections::{UnionFind, index_type};
-use crate::graph::BlockId;
-use crate::machine::{Function, Inst, Operand, Virtual};
-use crate::rules::{BankId, ClassId, Isa, Register, Role};
+use crate::machine::prelude::*;
+use crate::rules::{BankId, ClassId};
+use crate::support::{UnionFind, index_type};
 
 index_type!(WebId);
 
@@ -68,7 +67,7 @@ pub fn result_point(inst: &Inst, first: u32, isa: &Isa) -> u32 {
 }
 
 impl Webs {
-    pub fn new(function: &Function, points: &Points, isa: &Isa) -> Self {
+    pub fn new(function: &MachineFunction, points: &Points, isa: &Isa) -> Self {
         let mut webs: Vec<Web> = function.banks.iter().map(|&bank| Web { bank, ..Web::default() }).collect();
         let mut affinities = Vec::new();
         for &id in &points.cfg.order {
@@ -77,11 +76,10 @@ impl Webs {
             }
             for arrival in &points.arrivals[id] {
                 let args = &function.blocks[arrival.from].edges[arrival.edge].args;
-                affinities.extend(args.iter().zip(&function.blocks[id].params).map(|(&arg, &param)| Affinity {
-                    from: (arg, points.last(arrival.from)),
-                    to: (param, points.blocks[id].start),
-                    weight: arrival.weight,
-                }));
+                let (last, start, weight) = (points.last(arrival.from), points.blocks[id].start, arrival.weight);
+                let passed = args.iter().zip(&function.blocks[id].params);
+                let affinity = |(&arg, &param)| Affinity { from: (arg, last), to: (param, start), weight };
+                affinities.extend(passed.map(affinity));
             }
         }
         trace_lives(&mut webs, &affinities, points);
@@ -132,8 +130,9 @@ fn note_instruction(webs: &mut [Web], affinities: &mut Vec<Affinity>, inst: &Ins
     }
     // Moves may hold a value in the scratch register that some instructions overwrite.
     let is_repeatable = || inst.record(isa).is_none_or(|record| record.writes == Default::default());
-    if let Some(result) =
-        result.filter(|_| inst.is_pure(isa) && inst.virtual_uses(isa).next().is_none() && is_repeatable())
+    let is_recipe = || inst.is_pure(isa) && inst.virtual_uses(isa).next().is_none() && is_repeatable();
+    if let Some(result) = result
+        && is_recipe()
     {
         webs[result].recipe = Some((result, inst.clone()));
     }
@@ -189,4 +188,13 @@ fn coalesce(webs: &[Web], affinities: &mut [Affinity]) -> UnionFind {
         }
     }
     sets
+}
+
+/// What each step of allocation reads.
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub function: &'a MachineFunction,
+    pub points: &'a Points,
+    pub webs: &'a Webs,
+    pub machine: &'a dyn Machine,
 }

@@ -1,12 +1,10 @@
 //! The order that the instructions of a region must keep.
 
-use super::super::Inst;
-use crate::ops::Op;
-use crate::rules::{BitSet, Isa};
+use crate::machine::prelude::*;
 
 /// The members of a set.
 pub fn each(set: u64) -> impl Iterator<Item = usize> {
-    BitSet(set.into()).iter()
+    BitSet::from(set).iter()
 }
 
 /// For each instruction, those that must be in its bundle or an earlier one.
@@ -22,7 +20,7 @@ pub fn dependences(insts: &[Inst], isa: &Isa) -> Vec<u64> {
                 // The start of a hardware loop must be near.
                 (_, Some(Op::Barrier)) if later.operands.iter().any(|operand| operand.as_label().is_some()) => true,
                 (None, _) | (_, None) => false,
-                _ if earlier.marks.is_ordered && later.marks.is_ordered => true,
+                _ if earlier.flags.is_ordered && later.flags.is_ordered => true,
                 (Some(Op::Load), Some(Op::Load)) => false,
                 (Some(Op::Load | Op::Store), Some(Op::Load | Op::Store)) => !earlier.is_apart_from(later, isa),
                 _ => true,
@@ -32,4 +30,11 @@ pub fn dependences(insts: &[Inst], isa: &Isa) -> Vec<u64> {
         (0..index).filter(must_precede).fold(0, |set, order| set | 1 << order)
     };
     (0..insts.len()).map(before).collect()
+}
+
+/// Instructions are reordered within runs of this many, whose sets fit a word.
+pub const WINDOW: usize = 64;
+
+pub fn members(insts: &[Inst], set: u64) -> smallvec::SmallVec<[&Inst; 6]> {
+    each(set).map(|index| &insts[index]).collect()
 }

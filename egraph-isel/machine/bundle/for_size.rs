@@ -1,9 +1,7 @@
 //! Finds the order in which the most bytes are saved by instructions that share a word.
 
-use super::dependences::{dependences, each};
-use super::{Bundler, Inst, members};
-use crate::collections::Map;
-use crate::rules::Isa;
+use super::dependences::{dependences, each, members};
+use crate::machine::prelude::*;
 
 /// Beyond so many states for each instruction, the search follows its first choices only.
 const STATE_BUDGET: usize = 64;
@@ -48,18 +46,15 @@ fn groups(count: usize, before: &[u64], size: impl Fn(u64) -> Option<u32>) -> Ve
     for later in 0..count {
         let parted = each(before[later]).filter(|&between| size(1 << between | 1 << later).is_none());
         let unreachable = parted.fold(0, |set, between| set | 1 << between | before[between]);
-        let pairs = (later.saturating_sub(REACH)..later)
-            .filter(|earlier| unreachable >> earlier & 1 == 0)
-            .map(|earlier| 1 << earlier | 1 << later);
+        let partners = (later.saturating_sub(REACH)..later).filter(|earlier| unreachable >> earlier & 1 == 0);
+        let pairs = partners.map(|earlier| 1 << earlier | 1 << later);
         groups.extend(pairs.filter_map(|pair| Some((pair, saving(pair).filter(|&saved| saved > 0)?))));
     }
     for (pair, saved) in groups.clone().into_iter().take(4 * count) {
         let first = pair.trailing_zeros() as usize;
         let thirds = (first.saturating_sub(3)..count.min(first + 6)).map(|third| pair | 1 << third);
-        let better: Vec<_> = thirds
-            .filter(|&set| groups.iter().all(|group| group.0 != set))
-            .filter_map(|set| Some((set, saving(set).filter(|&more| more > saved)?)))
-            .collect();
+        let new = thirds.filter(|&set| groups.iter().all(|group| group.0 != set));
+        let better = Vec::from_iter(new.filter_map(|set| Some((set, saving(set).filter(|&more| more > saved)?))));
         groups.extend(better);
     }
     let span = |set: u64| 64 - set.leading_zeros() - set.trailing_zeros();

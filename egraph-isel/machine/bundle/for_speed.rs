@@ -1,8 +1,7 @@
 //! A list scheduler that makes as few bundles as it can, longest path first.
 
-use super::dependences::{dependences, each};
-use super::{Bundler, Inst, members};
-use crate::rules::Isa;
+use super::dependences::{dependences, each, members};
+use crate::machine::prelude::*;
 
 pub fn pack(insts: &[Inst], isa: &Isa, bundler: &dyn Bundler) -> Vec<(u64, u32)> {
     let before = dependences(insts, isa);

@@ -1,16 +1,9 @@
 //! Hands loops without inner labels to the processor's loop counter, where that saves a bundle in each round.
 
-use super::{Bundler, WINDOW, for_speed};
-use crate::graph::BlockId;
-use crate::machine::{Code, Inst};
-use crate::ops::Op;
-use crate::rules::Isa;
-
-pub struct HardwareLoop {
-    pub setup: Vec<Inst>,
-    /// Goes before the loop's branch, and jumps to the start while rounds are left.
-    pub end: Inst,
-}
+use super::dependences::WINDOW;
+use super::for_speed;
+use crate::machine::prelude::*;
+use crate::target::HardwareLoop;
 
 pub fn count_in_hardware(code: &mut Code, is_labelled: &[bool], isa: &Isa, bundler: &dyn Bundler) {
     let old = std::mem::take(&mut code.insts);
@@ -21,7 +14,7 @@ pub fn count_in_hardware(code: &mut Code, is_labelled: &[bool], isa: &Isa, bundl
         moved_to.push(code.insts.len());
         let (mut inst, start) = (inst.clone(), BlockId::new(code.labels.len() + starts.len()));
         let closes_run = inst.operands.last().and_then(|operand| operand.as_label()).is_some_and(|label| {
-            code.label_index(label) == run.0 && inst.marks.is_likely && index - run.0 < WINDOW / 2
+            code.label_index(label) == run.0 && inst.flags.is_likely && index - run.0 < WINDOW / 2
         });
         let body = &old[run.0..index];
         if closes_run
@@ -31,8 +24,8 @@ pub fn count_in_hardware(code: &mut Code, is_labelled: &[bool], isa: &Isa, bundl
         {
             starts.push(run.1 + setup.len());
             code.insts.splice(run.1..run.1, setup);
-            inst.operands.last_mut().into_iter().for_each(|label| *label = crate::machine::Operand::Label(start));
-            inst.marks.is_likely = false;
+            inst.operands.last_mut().into_iter().for_each(|label| *label = Operand::Label(start));
+            inst.flags.is_likely = false;
             code.insts.push(end);
             run = (index + 1, code.insts.len() + 1);
         }
@@ -45,7 +38,7 @@ pub fn count_in_hardware(code: &mut Code, is_labelled: &[bool], isa: &Isa, bundl
 
 /// A callee or inline assembly may use the counter too. A branch can only leave the loop.
 fn is_plain(inst: &Inst, isa: &Isa) -> bool {
-    !inst.marks.is_written && matches!(inst.effect(isa), None | Some(Op::Load | Op::Store | Op::Branch))
+    !inst.flags.is_written && matches!(inst.effect(isa), None | Some(Op::Load | Op::Store | Op::Branch))
 }
 
 /// How many bundles the last region of a loop takes with this ending.

@@ -7,82 +7,33 @@ mod for_size;
 mod for_speed;
 mod loops;
 
-use super::{Code, Guard, Inst, Operand};
-use crate::diagnostic::{Fault, Result};
-use crate::emit::Spelled;
-use crate::graph::BlockId;
+use crate::code::{Code, Encoded, Inst};
 use crate::ops::Op;
 use crate::rules::Isa;
-use crate::scalar::{Goal, Surroundings, SymbolId};
-
-pub use loops::HardwareLoop;
-
-/// How far a branch may have to go, by [`Marks::reach`](super::Marks::reach).
-pub const REACHES: [i64; 5] = [1 << 10, 1 << 14, 1 << 16, 1 << 23, 1 << 31];
-/// Instructions are reordered within runs of this many, whose sets fit a word.
-const WINDOW: usize = 64;
-
-pub trait Bundler: Sync {
-    /// Turns a pseudo-instruction into those that it stands for.
-    fn expand(&self, inst: Inst, surroundings: &mut Surroundings, out: &mut Vec<Inst>);
-
-    /// The bytes of a bundle, if the target allows it. Any one instruction is a bundle.
-    fn size(&self, members: &[&Inst]) -> Option<u32>;
-
-    /// The guard under which a branch is taken, with the comparison that must come first.
-    fn split_branch(&self, branch: &Inst) -> Option<(Option<Inst>, Guard)>;
-
-    fn can_guard(&self, inst: &Inst) -> bool;
-
-    /// How the processor can count the rounds of a loop that begins at `start`.
-    fn hardware_loop(&self, body: &[Inst], branch: &Inst, start: BlockId) -> Option<HardwareLoop>;
-
-    /// What an independent check finds wrong with a bundle.
-    fn fault(&self, members: &[&Inst]) -> Option<&'static str>;
-
-    fn encode(&self, members: &[&Inst], distance: &dyn Fn(BlockId) -> i64, out: &mut Encoded);
-    fn text(&self, members: &[&Inst], name: &mut dyn FnMut(Operand) -> Spelled) -> String;
-}
-
-/// A function's bundles as bytes.
-#[derive(Default)]
-pub struct Encoded {
-    pub bytes: Vec<u8>,
-    pub fixups: Vec<Fixup>,
-    /// For each instruction the offset of its bundle, and then the size of the whole.
-    pub offsets: Vec<u64>,
-}
-
-pub struct Fixup {
-    pub at: u64,
-    pub kind: u32,
-    pub symbol: SymbolId,
-    pub addend: i32,
-}
+use crate::scalar::Goal;
+use crate::support::{BlockId, Fault, Result};
+use crate::target::{Bundler, REACHES};
+use dependences::{WINDOW, members};
 
 /// Instructions that no label and no transfer of control parts.
 #[derive(Default)]
-struct Region {
+struct Run {
     insts: Vec<Inst>,
     /// The members of each bundle, and its size.
     bundles: Vec<(u64, u32)>,
 }
 
-fn members(insts: &[Inst], set: u64) -> smallvec::SmallVec<[&Inst; 6]> {
-    dependences::each(set).map(|index| &insts[index]).collect()
-}
-
 pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, reorders: bool) -> Result<()> {
-    let goal = code.surroundings.goal;
+    let goal = code.info.goal;
     if reorders && goal == Goal::Speed {
         loops::count_in_hardware(code, &code.labelled(), isa, bundler);
     }
     let (mut regions, starts) = cut(code, isa, bundler);
-    let pack = |region: &mut Region| {
+    let pack = |region: &mut Run| {
         let insts = &region.insts;
         region.bundles = match (reorders, goal) {
             _ if insts.is_empty() => Vec::new(),
-            _ if insts[0].marks.is_written => {
+            _ if insts[0].flags.is_written => {
                 let all = u64::MAX >> (64 - insts.len());
                 let refused = || Fault::at(insts[0].source.0, "these instructions cannot share a packet");
                 vec![(all, bundler.size(&members(insts, all)).ok_or_else(refused)?)]
@@ -143,28 +94,28 @@ pub fn verify_bundles(code: &Code, bundler: &dyn Bundler) -> Result<()> {
 }
 
 /// Also returns, for the index of each instruction that has a label, the region that starts there.
-fn cut(code: &mut Code, isa: &Isa, bundler: &dyn Bundler) -> (Vec<Region>, Vec<usize>) {
+fn cut(code: &mut Code, isa: &Isa, bundler: &dyn Bundler) -> (Vec<Run>, Vec<usize>) {
     let is_labelled = code.labelled();
-    let (mut regions, mut starts) = (Vec::<Region>::new(), Vec::new());
+    let (mut regions, mut starts) = (Vec::<Run>::new(), Vec::new());
     let mut is_open = false;
     for (mut inst, is_labelled) in std::mem::take(&mut code.insts).into_iter().zip(is_labelled) {
         let last = regions.last().and_then(|region| region.insts.last());
         let is_plain_jump = inst.effect(isa) == Some(Op::Branch) && inst.operands.len() == 1;
         let continues = match last {
-            Some(last) if last.marks.is_written || inst.marks.is_written => last.marks.joins_next,
+            Some(last) if last.flags.is_written || inst.flags.is_written => last.flags.joins_next,
             Some(last) => is_open || is_plain_jump && last.effect(isa) == Some(Op::Branch),
             None => false,
         };
         starts.push(regions.len());
         if is_labelled || !continues || regions.last().is_some_and(|region| region.insts.len() >= WINDOW - 2) {
-            regions.push(Region::default());
+            regions.push(Run::default());
         }
         let is_code = inst.record(isa).is_some_and(|record| record.size > 0);
         is_open = is_code && matches!(inst.effect(isa), None | Some(Op::Load | Op::Store | Op::Barrier));
-        inst.marks.for_size = code.surroundings.goal == Goal::Size;
-        inst.marks.is_ordered = code.surroundings.has_ordered_accesses && !inst.marks.is_private;
-        if let Some(region) = regions.last_mut().filter(|_| is_code) {
-            bundler.expand(inst, &mut code.surroundings, &mut region.insts);
+        inst.flags.for_size = code.info.goal == Goal::Size;
+        inst.flags.is_ordered = code.info.has_ordered_accesses && !inst.flags.is_private;
+        if is_code && let Some(region) = regions.last_mut() {
+            bundler.expand(inst, &mut code.info, &mut region.insts);
         }
     }
     starts.push(regions.len());
@@ -172,7 +123,7 @@ fn cut(code: &mut Code, isa: &Isa, bundler: &dyn Bundler) -> (Vec<Region>, Vec<u
 }
 
 /// Marks the branches that go further than they were allowed to. Returns whether there was one.
-fn lengthen(region: &mut Region, start: i64, offset_of: impl Fn(BlockId) -> i64) -> bool {
+fn lengthen(region: &mut Run, start: i64, offset_of: impl Fn(BlockId) -> i64) -> bool {
     let (mut here, mut changed) = (start, false);
     for &(set, size) in &region.bundles {
         for index in dependences::each(set) {
@@ -180,8 +131,8 @@ fn lengthen(region: &mut Region, start: i64, offset_of: impl Fn(BlockId) -> i64)
             let Some(label) = inst.operands.last().and_then(|operand| operand.as_label()) else { continue };
             let needed =
                 REACHES.iter().take_while(|&&reach| !(-reach..reach).contains(&(offset_of(label) - here))).count();
-            changed |= needed as u8 > inst.marks.reach;
-            inst.marks.reach = inst.marks.reach.max(needed as u8);
+            changed |= needed as u8 > inst.flags.reach;
+            inst.flags.reach = inst.flags.reach.max(needed as u8);
         }
         here += i64::from(size);
     }

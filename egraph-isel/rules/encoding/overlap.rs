@@ -2,15 +2,18 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use super::Encoding;
-use crate::ops::{Op, Ty};
-use crate::rules::{Environment, Expr, Kind, Piece, Role};
+use crate::rules::expr::Environment;
+use crate::rules::instruction::Instruction;
+use crate::rules::isa::Isa;
+use crate::rules::operand::{OperandInfo, Piece, Role};
+use crate::rules::prelude::*;
+use crate::rules::registers::Register;
 
 const TRIALS: u64 = 24;
 /// An operand with at most so many values is decoded by trying each.
 const FEW_VALUES: i128 = 256;
 
-pub fn find(own: &Encoding<'_>, all: &[Encoding<'_>]) -> Option<String> {
+pub fn find(own: &Encoding, all: &[Encoding]) -> Option<String> {
     let is_alike = |other: &&Encoding<'_>| {
         !std::ptr::eq(own, *other) && other.record.size == own.record.size && own.shares_fixed_bits(other)
     };
@@ -55,11 +58,8 @@ impl Encoding<'_> {
     /// A directive for data has no fixed bits, and is no instruction.
     fn shares_fixed_bits(&self, other: &Self) -> bool {
         let agrees = |word: usize| (self.base[word] ^ other.base[word]) & self.fixed(word) & other.fixed(word) == 0;
-        !self.base.is_empty()
-            && self.base.len() == other.base.len()
-            && (0..self.base.len()).all(agrees)
-            && self.fixed(0) != 0
-            && other.fixed(0) != 0
+        let is_as_long = !self.base.is_empty() && self.base.len() == other.base.len();
+        is_as_long && (0..self.base.len()).all(agrees) && self.fixed(0) != 0 && other.fixed(0) != 0
     }
 
     /// Whether some words of this record are the other's too, with another meaning.
@@ -83,20 +83,15 @@ impl Encoding<'_> {
         for (index, info) in self.record.operands.iter().enumerate() {
             let differences = |value: u64| {
                 let own = self.words(&self.with(index, value));
-                own.iter()
-                    .zip(words)
-                    .zip(&self.masks[index])
-                    .map(|((own, word), mask)| ((own ^ word) & mask).count_ones())
-                    .sum::<u32>()
+                let flips = own.iter().zip(words).map(|(own, word)| own ^ word);
+                flips.zip(&self.masks[index]).map(|(flips, mask)| (flips & mask).count_ones()).sum::<u32>()
             };
             operands[index] = match info.role {
                 Role::Immediate(range) | Role::Label(range)
                     if (i128::from(range.max) - i128::from(range.min)) / i128::from(range.step) < FEW_VALUES =>
                 {
-                    (range.min..=range.max)
-                        .step_by(range.step as usize)
-                        .map(|value| value as u64)
-                        .min_by_key(|&value| differences(value))?
+                    let values = (range.min..=range.max).step_by(range.step as usize);
+                    values.map(|value| value as u64).min_by_key(|&value| differences(value))?
                 }
                 // Each power of two of its steps flips one bit.
                 Role::Immediate(range) | Role::Label(range) => (0..64).fold(range.min as u64, |value, power| {
@@ -123,46 +118,47 @@ impl Encoding<'_> {
     /// What cannot be evaluated may be a special case of another, or share its mnemonic, or transfer control as that does.
     fn is_alias_of(&self, other: &Self) -> bool {
         let mnemonic = |own: &Self| {
-            let text: String = own
-                .record
-                .syntax
-                .iter()
-                .filter_map(|piece| if let Piece::Text(text) = piece { Some(&**text) } else { None })
-                .collect();
-            text.split(|sign: char| !sign.is_alphanumeric() && !"._".contains(sign))
-                .find(|word| word.len() > 1)
-                .map(String::from)
+            let plain = |piece: &Piece| if let Piece::Text(text) = piece { text.clone() } else { String::new() };
+            let text: String = own.record.syntax.iter().map(plain).collect();
+            let mut words = text.split(|sign: char| !sign.is_alphanumeric() && !"._".contains(sign));
+            words.find(|word| word.len() > 1).map(String::from)
         };
         let is_control = |own: &Self| {
             matches!(own.record.effect, Some(Op::Branch | Op::Jump | Op::Call | Op::TailCall | Op::Return))
         };
         let is_special =
             |own: &Self, general: &Self| own.is_opaque() && own.fixed(0).count_ones() > general.fixed(0).count_ones();
-        is_special(self, other)
-            || is_special(other, self)
-            || mnemonic(self) == mnemonic(other)
-            || is_control(self) && is_control(other)
+        let is_akin = mnemonic(self) == mnemonic(other) || is_control(self) && is_control(other);
+        is_special(self, other) || is_special(other, self) || is_akin
     }
 
     /// The result, and the effects with the result's register, when each register holds a number of its own.
     fn outcome(&self, operands: &[u64], trial: u64) -> Option<(u64, (Effects, Option<u64>))> {
         let (isa, record) = (self.isa, self.record);
-        let contents = |(index, info): (usize, &crate::rules::OperandInfo)| {
+        let contents = |(index, info): (usize, &OperandInfo)| {
             let Role::Use { class, tied, ty } = info.role else { return operands[index] };
             let (bank, number) = (isa.registers.classes[class].bank, operands[if tied { 0 } else { index }]);
-            let is_it = |register: crate::rules::Register| {
+            let is_it = |register: Register| {
                 isa.registers.all[register].bank == bank && u64::from(isa.registers.all[register].number) == number
             };
-            let wired = isa
-                .instructions
-                .iter()
-                .find(|other| other.register.is_some_and(is_it))
-                .and_then(|other| other.meaning.evaluate(&mut &[0][..]));
+            let wired = isa.instructions.iter().find(|other| other.register.is_some_and(is_it));
+            let wired = wired.and_then(|other| other.meaning.evaluate(&mut &[0][..]));
             wired.unwrap_or(mixed((trial, bank, number))) & ty.mask()
         };
         let mut state =
             State { operands: record.operands.iter().enumerate().map(contents).collect(), effects: Vec::new() };
-        let result = record.meaning.evaluate(&mut state).filter(|_| !self.is_opaque())?;
+        let result = if self.is_opaque() { None } else { record.meaning.evaluate(&mut state) }?;
         Some((result, (state.effects, record.has_result().then(|| operands[0]))))
     }
+}
+
+/// A record, seen as a function from the numbers of its operands to words.
+pub struct Encoding<'i> {
+    pub isa: &'i Isa,
+    pub record: &'i Instruction,
+    /// For each operand: every register, or a range's first value and that plus each power of two of its steps.
+    pub samples: Vec<Vec<u64>>,
+    /// The words with the first of each, and for each operand the bits of those that it can change.
+    pub base: Vec<u64>,
+    pub masks: Vec<Vec<u64>>,
 }

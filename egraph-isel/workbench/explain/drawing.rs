@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use html_escape::encode_safe as escape;
 
-use super::Explanation;
+use super::explanation::Explanation;
 use crate::select::{ClassReport, NodeKind, Report};
 
 const ROW: usize = 18;
@@ -13,7 +13,7 @@ const GAP: (usize, usize) = (18, 44);
 const LONGEST_LABEL: usize = 40;
 
 /// How a node is marked, as the name of its style.
-fn style(class: &ClassReport<'_>, index: usize) -> &'static str {
+fn style(class: &ClassReport, index: usize) -> &'static str {
     match class.nodes[index].kind {
         _ if class.chosen == Some(index) => "chosen",
         NodeKind::Operation => "operation",
@@ -21,12 +21,12 @@ fn style(class: &ClassReport<'_>, index: usize) -> &'static str {
     }
 }
 
-fn label(report: &Report<'_>, class: usize, index: usize) -> String {
+fn label(report: &Report, class: usize, index: usize) -> String {
     let text = report.text(&report.classes[class].nodes[index], false);
     text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).take(LONGEST_LABEL).collect()
 }
 
-pub fn dot(explanation: &Explanation<'_>) -> String {
+pub fn dot(explanation: &Explanation) -> String {
     let (report, mut text) =
         (&explanation.report, String::from("digraph egraph {\n  node [shape=plain, fontname=monospace];\n"));
     for (number, class) in report.classes.iter().enumerate() {
@@ -36,17 +36,12 @@ pub fn dot(explanation: &Explanation<'_>) -> String {
                 "operation" => "gray92",
                 _ => "white",
             };
-            format!(
-                "<tr><td port=\"n{index}\" bgcolor=\"{colour}\">{}</td></tr>",
-                html_escape::encode_text(&label(report, number, index).replace('\\', "\\\\"))
-            )
+            let label = label(report, number, index).replace('\\', "\\\\");
+            format!("<tr><td port=\"n{index}\" bgcolor=\"{colour}\">{}</td></tr>", html_escape::encode_text(&label))
         };
         let rows: String = (0..class.nodes.len()).map(row).collect();
-        let _ = writeln!(
-            text,
-            "  c{number} [label=<<table cellspacing=\"0\"><tr><td><b>c{number}: {}</b></td></tr>{rows}</table>>];",
-            class.ty
-        );
+        let head = format!("<tr><td><b>c{number}: {}</b></td></tr>", class.ty);
+        let _ = writeln!(text, "  c{number} [label=<<table cellspacing=\"0\">{head}{rows}</table>>];");
         for (index, operand) in class.edges() {
             let look = if class.chosen == Some(index) { "color=darkgreen, penwidth=2" } else { "color=gray70" };
             let _ = writeln!(text, "  c{number}:n{index} -> c{operand} [{look}];");
@@ -56,7 +51,7 @@ pub fn dot(explanation: &Explanation<'_>) -> String {
 }
 
 /// The classes by their distance from the roots. Each is below its chosen users, and below whoever else found it first.
-fn layers(report: &Report<'_>) -> Vec<Vec<usize>> {
+fn layers(report: &Report) -> Vec<Vec<usize>> {
     let mut depths: Vec<Option<usize>> = vec![None; report.classes.len()];
     let mut pending: std::collections::VecDeque<usize> = report.roots.iter().copied().collect();
     report.roots.iter().for_each(|&root| depths[root] = Some(0));
@@ -79,7 +74,7 @@ fn layers(report: &Report<'_>) -> Vec<Vec<usize>> {
     layers
 }
 
-pub fn svg(explanation: &Explanation<'_>) -> String {
+pub fn svg(explanation: &Explanation) -> String {
     let report = &explanation.report;
     // The left, the top and the width of each box.
     let mut boxes = vec![(0, 0, 0); report.classes.len()];
@@ -98,45 +93,25 @@ pub fn svg(explanation: &Explanation<'_>) -> String {
     let (mut edges, mut shapes) = (String::new(), String::new());
     for (number, class) in report.classes.iter().enumerate() {
         let ((x, y, width), needed) = (boxes[number], if class.chosen.is_some() { "needed" } else { "unneeded" });
-        let _ = write!(
-            shapes,
-            r#"<g class="class {needed}" id="{}-c{number}"><rect class="frame" x="{x}" y="{y}" width="{width}" height="{}"/>"#,
-            explanation.selector,
-            (class.nodes.len() + 1) * ROW
-        );
+        let height = (class.nodes.len() + 1) * ROW;
+        let _ = write!(shapes, r#"<g class="class {needed}" id="{}-c{number}">"#, explanation.selector);
+        let _ = write!(shapes, r#"<rect class="frame" x="{x}" y="{y}" width="{width}" height="{height}"/>"#);
         let _ = write!(shapes, r#"<text class="name" x="{}" y="{}">c{number}: {}</text>"#, x + 6, y + 13, class.ty);
         for (index, node) in class.nodes.iter().enumerate() {
             let (row, style) = (y + (index + 1) * ROW, style(class, index));
             let hint = node.cost.map_or("not a candidate".into(), |cost| format!("cost {cost:.2}"));
-            let _ = write!(
-                shapes,
-                r#"<g class="node {style}"><title>{hint}</title><rect x="{}" y="{row}" width="{}" height="{}"/>"#,
-                x + 1,
-                width - 2,
-                ROW - 1
-            );
-            let _ = write!(
-                shapes,
-                r#"<text x="{}" y="{}">{}</text></g>"#,
-                x + 6,
-                row + 13,
-                escape(&label(report, number, index))
-            );
+            let _ = write!(shapes, r#"<g class="node {style}"><title>{hint}</title>"#);
+            let _ = write!(shapes, r#"<rect x="{}" y="{row}" width="{}" height="{}"/>"#, x + 1, width - 2, ROW - 1);
+            let label = label(report, number, index);
+            let _ = write!(shapes, r#"<text x="{}" y="{}">{}</text></g>"#, x + 6, row + 13, escape(&label));
             for (to_x, to_y, to_width) in node.classes().map(|operand| boxes[operand]) {
                 let ((from_x, from_y), to_x) = ((x + width, row + ROW / 2), to_x + to_width / 2);
-                let _ = write!(
-                    edges,
-                    r#"<path class="{style}" d="M{from_x} {from_y}C{} {} {to_x} {} {to_x} {to_y}"/>"#,
-                    from_x + 24,
-                    from_y + 30,
-                    to_y.saturating_sub(40)
-                );
+                let bends = format!("{} {} {to_x} {}", from_x + 24, from_y + 30, to_y.saturating_sub(40));
+                let _ = write!(edges, r#"<path class="{style}" d="M{from_x} {from_y}C{bends} {to_x} {to_y}"/>"#);
             }
         }
         shapes += "</g>\n";
     }
-    format!(
-        "<svg width=\"{}\" height=\"{top}\" role=\"img\" aria-label=\"e-graph\">{edges}\n{shapes}</svg>",
-        right + GAP.0
-    )
+    let width = right + GAP.0;
+    format!("<svg width=\"{width}\" height=\"{top}\" role=\"img\" aria-label=\"e-graph\">{edges}\n{shapes}</svg>")
 }

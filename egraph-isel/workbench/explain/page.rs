@@ -2,10 +2,11 @@
 
 use html_escape::encode_safe as escape;
 
-use super::{Explanation, Step, drawing};
+use super::drawing;
+use super::explanation::{Explanation, RuleUse, Step};
 
 /// Shows the explanations of one function side by side.
-pub fn page(explanations: &[Explanation<'_>]) -> String {
+pub fn explanation_page(explanations: &[Explanation]) -> String {
     let title = escape(&explanations[0].function);
     let sections: String = explanations.iter().map(section).collect();
     format!(
@@ -19,7 +20,7 @@ pub fn page(explanations: &[Explanation<'_>]) -> String {
     )
 }
 
-fn section(explanation: &Explanation<'_>) -> String {
+fn section(explanation: &Explanation) -> String {
     let rows: String = explanation.instructions.iter().map(|step| row(&explanation.selector, step)).collect();
     format!(
         "<section>\n<h2>{} <small>{}</small></h2>\n<div class=\"code\"><table>\n\
@@ -32,23 +33,13 @@ fn section(explanation: &Explanation<'_>) -> String {
 }
 
 fn row(selector: &str, step: &Step) -> String {
-    let rules: Vec<String> = step
-        .rules
-        .iter()
-        .map(|rule| format!("<span title=\"{}:{}\">{}</span>", escape(&rule.file), rule.line, escape(&rule.name)))
-        .collect();
-    let lost: String = step
-        .alternatives
-        .iter()
-        .map(|rival| format!("<div><code>{}</code> {:+.2}</div>", escape(&rival.text), rival.extra))
-        .collect();
+    let named =
+        |rule: &RuleUse| format!("<span title=\"{}:{}\">{}</span>", escape(&rule.file), rule.line, escape(&rule.name));
+    let rules: Vec<String> = step.rules.iter().map(named).collect();
+    let lost = step.alternatives.iter().map(|rival| (escape(&rival.text), rival.extra));
+    let lost: String = lost.map(|(text, extra)| format!("<div><code>{text}</code> {extra:+.2}</div>")).collect();
     let source =
         step.line.map_or(String::new(), |line| format!("<div class=\"source\">{line}: {}</div>", escape(&step.source)));
-    format!(
-        "<tr><td><a href=\"#{selector}-c{}\"><code>{}</code></a>{source}<td>{:.2}<td>{}<td>{lost}</tr>\n",
-        step.class,
-        escape(&step.text),
-        step.cost,
-        rules.join(", ")
-    )
+    let link = format!("<a href=\"#{selector}-c{}\"><code>{}</code></a>", step.class, escape(&step.text));
+    format!("<tr><td>{link}{source}<td>{:.2}<td>{}<td>{lost}</tr>\n", step.cost, rules.join(", "))
 }

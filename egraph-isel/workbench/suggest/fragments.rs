@@ -1,9 +1,9 @@
 //! The small trees of integer operations that programs hold.
 
-use crate::collections::Map;
 use crate::ops::{Op, Shape, Ty};
 use crate::rules::{Expr, Kind};
 use crate::scalar::{Function, Statement, Value};
+use crate::support::Map;
 
 const MOST_OPERATIONS: usize = 4;
 const MOST_VARIABLES: usize = 3;
@@ -64,11 +64,8 @@ impl Fragment {
         let (mut leaves, mut constants) = (Vec::new(), Vec::new());
         let term = build(function, members, members[0], &mut leaves, &mut constants);
         let variables = leaves.iter().map(|&leaf| function.ty(leaf)).collect();
-        (leaves.len() <= MOST_VARIABLES && constants.len() <= CONSTANTS.len()).then_some(Self {
-            term,
-            variables,
-            constants,
-        })
+        let is_small = leaves.len() <= MOST_VARIABLES && constants.len() <= CONSTANTS.len();
+        is_small.then_some(Self { term, variables, constants })
     }
 
     /// As the left side of a rule. A `general` one has variables for its constants.

@@ -6,15 +6,13 @@ mod search;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::probe::Probe;
-use super::{Outcome, prove};
-use crate::diagnostic::Result;
+use crate::driver::{Compilation, prepare};
 use crate::ops::Op;
-use crate::pipeline::Compilation;
-use crate::rules::verify::Prover;
+use crate::prove::{Outcome, Probe, Prover, prove_rules};
 use crate::rules::{Features, RuleSet, Sort, Variable};
 use crate::scalar::Goal;
-use crate::select::RuleIndex;
+use crate::select::{Report, RuleIndex};
+use crate::support::Result;
 use fragments::{CONSTANTS, Counts, Fragment, VARIABLES};
 
 /// How many instructions the code of a fragment has.
@@ -38,12 +36,10 @@ pub struct Suggestion {
 }
 
 impl Census {
-    pub fn add(&mut self, compilation: &Compilation<'_>) -> Result<()> {
+    pub fn add(&mut self, compilation: &Compilation) -> Result<()> {
         for job in &compilation.functions {
-            fragments::count(
-                &compilation.prepare(job).map_err(|fault| compilation.blame(job, fault))?,
-                &mut self.counts,
-            );
+            let function = prepare(compilation, job).map_err(|fault| compilation.blame(job, fault))?;
+            fragments::count(&function, &mut self.counts);
             self.features = job.features.with(Features::SIZE);
         }
         Ok(())
@@ -84,8 +80,10 @@ impl Census {
     /// What a rule takes off the code of a fragment, if it loads and is proven.
     fn saving(&self, set: &RuleSet, rule: &str, fragment: &Fragment, size: u32, prover: &Prover) -> Option<u32> {
         let extended = set.with(format!("(version 1)\n{}", named(rule, 0)))?;
-        let findings = prove(&extended, &[extended.rules.last()?], prover).ok()?;
-        findings.iter().all(|finding| matches!(finding.outcome, Outcome::Passed)).then_some(())?;
+        let findings = prove_rules(&extended, &[extended.rules.last()?], prover).ok()?;
+        if !findings.iter().all(|finding| matches!(finding.outcome, Outcome::Passed)) {
+            return None;
+        }
         size.checked_sub(bytes(&probe(fragment, &RuleIndex::new(&extended, self.features))?)).filter(|&saved| saved > 0)
     }
 }
@@ -100,13 +98,9 @@ fn probe<'r>(fragment: &Fragment, index: &'r RuleIndex<'r>) -> Option<Probe<'r>>
     Probe::new(&fragment.term, &variables, index, Goal::Size).ok()
 }
 
-fn bytes(code: &Probe<'_>) -> u32 {
-    code.report
-        .listing
-        .iter()
-        .filter_map(|&class| code.report.classes[class].chosen_node())
-        .map(|node| node.bytes)
-        .sum()
+fn bytes(code: &Probe) -> u32 {
+    let Report { listing, classes, .. } = &code.report;
+    listing.iter().filter_map(|&class| classes[class].chosen_node()).map(|node| node.bytes).sum()
 }
 
 /// The sides and guards of a rule, from the most general to the fragment's own numbers.

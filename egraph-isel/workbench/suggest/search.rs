@@ -4,10 +4,10 @@ use quickcheck::Gen;
 use smallvec::SmallVec;
 
 use super::fragments::{CONSTANTS, Fragment, VARIABLES};
-use crate::collections::Set;
 use crate::ops::{Op, Ty, evaluate};
-use crate::rules::verify::interesting;
+use crate::prove::interesting;
 use crate::rules::{Expr, Features, Instruction, Isa, Kind, Role};
+use crate::support::Set;
 
 const SAMPLES: usize = 24;
 /// What lies above a narrow value.
@@ -51,15 +51,9 @@ pub fn equivalents(fragment: &Fragment, isa: &Isa, features: Features, size: u32
     let search =
         Search { isa, records: isa.instructions.iter().filter(is_usable).collect(), numbers: numbers(fragment) };
     let (ty, mut found, mut seen, mut inner) = (fragment.term.ty, Vec::new(), Set::default(), Vec::new());
-    search.each(
-        &variables,
-        None,
-        size,
-        |_| true,
-        |made| {
-            inner.extend((made.size < size && seen.insert((made.ty, made.values))).then(|| made.clone()));
-        },
-    );
+    let keep =
+        |made: &Operand| inner.extend((made.size < size && seen.insert((made.ty, made.values))).then(|| made.clone()));
+    search.each(&variables, None, size, |_| true, keep);
     let mut look = |through: Option<&Operand>| {
         let agrees = |(sample, value): (usize, u64)| value & ty.mask() == wanted[sample];
         let keep = |made: &Operand| {
@@ -152,26 +146,18 @@ impl Search<'_> {
         }
     }
 
-    fn apply(
-        &self,
-        record: &Instruction,
-        operands: &[&Operand],
-        test: impl Fn((usize, u64)) -> bool,
-    ) -> Option<Operand> {
+    fn apply(&self, record: &Instruction, args: &[&Operand], test: impl Fn((usize, u64)) -> bool) -> Option<Operand> {
         let mut values = [0; SAMPLES];
         for (sample, value) in values.iter_mut().enumerate() {
             let held = |operand: &&Operand| operand.values[sample] | operand.ty.map_or(0, |ty| JUNK & !ty.mask());
-            let inputs: SmallVec<[u64; 7]> = std::iter::once(0).chain(operands.iter().map(held)).collect();
+            let inputs: SmallVec<[u64; 7]> = std::iter::once(0).chain(args.iter().map(held)).collect();
             *value = record.meaning.evaluate(&mut &inputs[..]).filter(|&value| test((sample, value)))?;
         }
         let text = |way: usize| {
-            format!(
-                "({}{})",
-                record.name,
-                operands.iter().map(|operand| format!(" {}", operand.text[way])).collect::<String>()
-            )
+            let texts: String = args.iter().map(|operand| format!(" {}", operand.text[way])).collect();
+            format!("({}{texts})", record.name)
         };
-        let size = record.size + operands.iter().map(|operand| operand.size).sum::<u32>();
+        let size = record.size + args.iter().map(|operand| operand.size).sum::<u32>();
         Some(Operand { text: [text(0), text(1)], ty: Some(record.meaning.ty), values, size })
     }
 }

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::Relocation;
 use super::types::Types;
-use crate::collections::Map;
-use crate::diagnostic::SourceLine;
-use crate::emit::{Anchor, Unit};
-use crate::ir::GlobalId;
-use crate::ir::metadata::Attachment;
-use crate::machine::Operand;
+use crate::code::Operand;
+use crate::emit::Places;
+use crate::emit::prelude::*;
+use crate::ir::Attachment;
+use crate::support::{SourceLine, decode, to_os};
+use crate::targets::bpf::relocation::Relocation;
 
 /// The words in a record of functions, of lines and of relocations.
 const RECORD_WORDS: [usize; 3] = [2, 4, 4];
@@ -24,11 +23,11 @@ struct Sources {
 
 impl Sources {
     /// Where the text of a line stands among the strings.
-    fn text(&mut self, place: &SourceLine, types: &mut Types<'_>) -> u32 {
+    fn text(&mut self, place: &SourceLine, types: &mut Types) -> u32 {
         let read = |path: &String| {
-            let path = std::path::PathBuf::from(crate::text::to_os(path));
+            let path = std::path::PathBuf::from(to_os(path));
             let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-            crate::text::decode(&bytes).lines().map(String::from).collect()
+            decode(&bytes).lines().map(String::from).collect()
         };
         let lines = self.files.entry(place.file.clone()).or_insert_with_key(read);
         let text = lines.get((place.line as usize).wrapping_sub(1)).map_or("", String::as_str);
@@ -37,12 +36,7 @@ impl Sources {
 }
 
 /// The three parts. `ids` holds the type of each function and relocation.
-pub fn extension(
-    unit: &Unit<'_>,
-    types: &mut Types<'_>,
-    ids: &Map<GlobalId, u32>,
-    places: &Map<Anchor<'_>, (&str, u64)>,
-) -> [Vec<u32>; 3] {
+pub fn extension(unit: &Unit, types: &mut Types, ids: &Map<GlobalId, u32>, places: &Places) -> [Vec<u32>; 3] {
     let module = unit.module;
     let (mut parts, mut sources) = ([(); 3].map(|()| BTreeMap::<&str, Vec<u32>>::new()), Sources::default());
     for id in module.source_order() {
@@ -63,33 +57,21 @@ pub fn extension(
             let own = locations.get(&inst.source.0).and_then(|&location| module.source_line(location));
             // The kernel wants a line at the start of each function.
             let line = own.or_else(|| {
-                global
-                    .attachments
-                    .get(Attachment::Debug)
-                    .filter(|_| offset == 0)
-                    .and_then(|node| module.source_line(node))
+                if offset == 0 { module.source_line(global.attachments.get(Attachment::Debug)?) } else { None }
             });
             if let Some(line) = line.filter(|line| offset % 8 == 0 && Some(line) != previous.as_ref()) {
-                let record = [
-                    at,
-                    types.string(&line.file),
-                    sources.text(&line, types),
-                    line.line << 10 | line.column.min(MAX_COLUMN),
-                ];
+                let place = line.line << 10 | line.column.min(MAX_COLUMN);
+                let record = [at, types.string(&line.file), sources.text(&line, types), place];
                 parts[1].entry(section).or_default().extend(record);
                 previous = Some(line);
             }
             for operand in &inst.operands {
                 if let Operand::Symbol(symbol, _) = *operand
-                    && let Anchor::Global(patched) = unit.anchor(id, &code.surroundings.symbols[symbol])
+                    && let Anchor::Global(patched) = unit.anchor(id, &code.info.symbols[symbol])
                     && let Some(relocation) = Relocation::of(&module.globals[patched])
                 {
-                    parts[2].entry(section).or_default().extend([
-                        at,
-                        ids[&patched],
-                        types.string(relocation.access),
-                        relocation.kind,
-                    ]);
+                    let record = [at, ids[&patched], types.string(relocation.access), relocation.kind];
+                    parts[2].entry(section).or_default().extend(record);
                 }
             }
         }

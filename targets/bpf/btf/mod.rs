@@ -6,33 +6,25 @@ mod types;
 
 use std::collections::BTreeMap;
 
-use super::relocation::Relocation;
-use crate::collections::{Map, Set};
-use crate::diagnostic::Result;
+use crate::code::Operand;
 use crate::emit::{Anchor, Chunk, Item, Section, SectionKind, Unit};
-use crate::ir::metadata::{Attachment, MetaId};
-use crate::ir::{GlobalId, Linkage};
-use crate::machine::Operand;
-use types::{Kind, Types};
+use crate::ir::{Attachment, GlobalId, Linkage, MetaId};
+use crate::support::{Map, Result, Set};
+use crate::targets::bpf::relocation::Relocation;
+use types::{EXTERN, Kind, Types};
 
 const MAGIC: u16 = 0xeb9f;
 const STATIC: u32 = 0;
 const GLOBAL: u32 = 1;
-const EXTERN: u32 = 2;
-
 /// Also returns the value of each relocation that stands for a type's id. Without debug information there is nothing.
-pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
+pub fn sections(unit: &Unit) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
     let module = unit.module;
     let used = used_globals(unit);
     let described = |&id: &GlobalId| {
         module.globals[id].is_defined() || used.contains(&id) || module.globals[id].function().is_none()
     };
-    let roots: Vec<(GlobalId, MetaId)> = module
-        .source_order()
-        .into_iter()
-        .filter(described)
-        .filter_map(|id| Some((id, description(unit, id, &used)?)))
-        .collect();
+    let roots = module.source_order().into_iter().filter(described);
+    let roots = Vec::from_iter(roots.filter_map(|id| Some((id, description(unit, id, &used)?))));
     if roots.is_empty() {
         return Ok(Default::default());
     }
@@ -52,7 +44,9 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
         let (place, arena) = (places.get(&Anchor::Global(id)), unit.space_section(global));
         let (entry, section) = match global.function() {
             _ if Relocation::of(global).is_some() => (types.of(Some(node)), None),
-            Some(_) => (types.function(node, linkage), global.section.as_deref().filter(|_| linkage == EXTERN)),
+            Some(_) => {
+                (types.function(node, linkage), if linkage == EXTERN { global.section.as_deref() } else { None })
+            }
             None if global.linkage == Linkage::Private => (types.of(module.metadata[node].node("type")), None),
             None => (
                 types.variable(&unit.symbol_name(id), node, linkage),
@@ -78,29 +72,24 @@ pub fn sections(unit: &Unit<'_>) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
     let mut main = with_header(unit, &[0, length, length, strings.len() as u32], &words);
     main.extend(strings);
     let section = |name: &str, bytes| {
-        Section::new(
-            name,
-            SectionKind::Description,
-            vec![Item { name: None, align: 4, data: Some(vec![Chunk::Bytes(bytes)]), offset: 0 }],
-        )
+        let item = Item { name: None, align: 4, data: Some(vec![Chunk::Bytes(bytes)]), offset: 0 };
+        Section::new(name, SectionKind::Description, vec![item])
     };
     let lengths = extension.each_ref().map(|part| 4 * part.len() as u32);
     let fields = [0, lengths[0], lengths[0], lengths[1], lengths[0] + lengths[1], lengths[2]];
     let extension = (lengths[0] > 0).then(|| section(".BTF.ext", with_header(unit, &fields, &extension.concat())));
     ids.retain(|&id, _| Relocation::of(&module.globals[id]).is_some_and(|relocation| relocation.is_type_id()));
-    Ok((
-        [section(".BTF", main)].into_iter().chain(extension).collect(),
-        ids.into_iter().map(|(id, ty)| (id, ty.into())).collect(),
-    ))
+    let sections = [section(".BTF", main)].into_iter().chain(extension).collect();
+    Ok((sections, ids.into_iter().map(|(id, ty)| (id, ty.into())).collect()))
 }
 
 /// The globals that code or data names.
-fn used_globals(unit: &Unit<'_>) -> Set<GlobalId> {
+fn used_globals(unit: &Unit) -> Set<GlobalId> {
     let mut anchors = Vec::new();
     for (id, code) in unit.code.iter().enumerate().filter_map(|(id, code)| Some((GlobalId::new(id), code.as_ref()?))) {
         for operand in code.insts.iter().flat_map(|inst| &inst.operands) {
             if let Operand::Symbol(symbol, _) = *operand {
-                anchors.push(unit.anchor(id, &code.surroundings.symbols[symbol]));
+                anchors.push(unit.anchor(id, &code.info.symbols[symbol]));
             }
         }
     }
@@ -110,7 +99,7 @@ fn used_globals(unit: &Unit<'_>) -> Set<GlobalId> {
 }
 
 /// The subprogram or the variable that describes a global, or the type at the root of a relocation.
-fn description(unit: &Unit<'_>, id: GlobalId, used: &Set<GlobalId>) -> Option<MetaId> {
+fn description(unit: &Unit, id: GlobalId, used: &Set<GlobalId>) -> Option<MetaId> {
     let global = &unit.module.globals[id];
     if let Some(relocation) = Relocation::of(global) {
         return used.contains(&id).then_some(relocation.root);
@@ -119,14 +108,11 @@ fn description(unit: &Unit<'_>, id: GlobalId, used: &Set<GlobalId>) -> Option<Me
     if global.function().is_some() { Some(node) } else { unit.module.metadata[node].node("var") }
 }
 
-fn with_header(unit: &Unit<'_>, fields: &[u32], body: &[u32]) -> Vec<u8> {
+fn with_header(unit: &Unit, fields: &[u32], body: &[u32]) -> Vec<u8> {
     let big_endian = unit.layout.model.big_endian;
     let words = [8 + 4 * fields.len() as u32].into_iter().chain(fields.iter().chain(body).copied());
     let magic = if big_endian { MAGIC.to_be_bytes() } else { MAGIC.to_le_bytes() };
     let (version, flags) = (1, 0);
-    magic
-        .into_iter()
-        .chain([version, flags])
-        .chain(words.flat_map(|word| if big_endian { word.to_be_bytes() } else { word.to_le_bytes() }))
-        .collect()
+    let bytes = words.flat_map(|word| if big_endian { word.to_be_bytes() } else { word.to_le_bytes() });
+    magic.into_iter().chain([version, flags]).chain(bytes).collect()
 }

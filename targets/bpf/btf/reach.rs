@@ -3,9 +3,8 @@
 //! Following every pointer would bring in most of the kernel's types. So a struct that members only point to is
 //! declared, not defined; a map's members are the exception, since their types are its key and value.
 
-use crate::collections::{Map, Set};
-use crate::ir::Module;
-use crate::ir::metadata::MetaId;
+use crate::ir::{MetaId, Module};
+use crate::support::{Map, Set};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Path {

@@ -1,9 +1,7 @@
 //! The table of types and its strings.
 
-use crate::collections::{Map, Set};
-use crate::diagnostic::{Fault, Result};
-use crate::ir::Module;
-use crate::ir::metadata::{MetaId, MetaNode};
+use crate::ir::{MetaId, MetaNode, Module};
+use crate::support::{Fault, Map, Result, Set, encode_name};
 
 const MAX_MEMBERS: usize = 0xffff;
 const KIND_FLAG: u32 = 1 << 31;
@@ -52,18 +50,9 @@ pub struct Types<'m> {
 impl<'m> Types<'m> {
     pub fn new(module: &'m Module, whole: Set<MetaId>) -> Self {
         let (entries, ids, unwritten, offsets) = Default::default();
-        let mut types = Self {
-            module,
-            whole,
-            entries,
-            ids,
-            unwritten,
-            index_type: None,
-            strings: Vec::new(),
-            offsets,
-            too_many_members: false,
-            overflow: None,
-        };
+        let (index_type, strings, too_many_members, overflow) = Default::default();
+        let mut types =
+            Self { module, whole, entries, ids, unwritten, index_type, strings, offsets, too_many_members, overflow };
         types.string("");
         types
     }
@@ -73,7 +62,7 @@ impl<'m> Types<'m> {
             return offset;
         }
         let offset = self.strings.len() as u32;
-        self.strings.extend(crate::text::encode_name(text).into_iter().chain([0]));
+        self.strings.extend(encode_name(text).into_iter().chain([0]));
         self.offsets.insert(text.into(), offset);
         offset
     }
@@ -84,9 +73,8 @@ impl<'m> Types<'m> {
             self.entries[id as usize - 1] = self.describe(id, node);
         }
         if self.too_many_members {
-            return Err(Fault::nowhere(format!(
-                "BTF cannot describe a type or a section with over {MAX_MEMBERS} members"
-            )));
+            let message = format!("BTF cannot describe a type or a section with over {MAX_MEMBERS} members");
+            return Err(Fault::nowhere(message));
         }
         self.overflow.map_or(Ok((self.entries.concat(), self.strings)), Err)
     }
@@ -95,7 +83,7 @@ impl<'m> Types<'m> {
     pub fn of(&mut self, node: Option<MetaId>) -> u32 {
         let metadata = &self.module.metadata;
         let atomic = |&node: &MetaId| {
-            metadata[node].node("baseType").filter(|_| metadata[node].word("tag") == "DW_TAG_atomic_type")
+            if metadata[node].word("tag") == "DW_TAG_atomic_type" { metadata[node].node("baseType") } else { None }
         };
         let Some(node) = std::iter::successors(node, atomic).take(metadata.len()).last() else { return 0 };
         *self.ids.entry(node).or_insert_with(|| {
@@ -124,7 +112,7 @@ impl<'m> Types<'m> {
         let locals = module.list(node, "retainedNodes").flatten().map(|local| &module.metadata[local]);
         let params: Vec<(u32, &MetaNode)> =
             locals.filter_map(|local| Some(((local.number("arg") as u32).checked_sub(1)?, local))).collect();
-        let names = if linkage == super::EXTERN { &[] } else { &params[..] };
+        let names = if linkage == EXTERN { &[] } else { &params[..] };
         let prototype = self.prototype(node.node("type").map_or(node, |ty| &module.metadata[ty]), names);
         self.entries.push(prototype);
         let id = self.add(Kind::Function, node.text("name"), linkage as usize, self.entries.len() as u32, Vec::new());
@@ -215,12 +203,8 @@ impl<'m> Types<'m> {
         for (member, index) in members.iter().zip(0..) {
             let width = if is_bit_field(member) { member.number("size") as u64 } else { 0 };
             let width = self.fit(member, "the width of a bit-field", width, 8);
-            let offset = self.fit(
-                member,
-                "a member's offset in bits",
-                member.number("offset") as u64,
-                if has_bit_fields { 24 } else { 32 },
-            );
+            let room = if has_bit_fields { 24 } else { 32 };
+            let offset = self.fit(member, "a member's offset in bits", member.number("offset") as u64, room);
             rest.extend([self.string(member.text("name")), self.of(member.node("baseType")), width << 24 | offset]);
             self.tag(member, id, index);
         }
@@ -237,11 +221,8 @@ impl<'m> Types<'m> {
         let mut rest = Vec::new();
         for value in &values {
             let number = value.number("value");
-            rest.extend(
-                [self.string(value.text("name")), number as u32]
-                    .into_iter()
-                    .chain((bytes > 4).then_some((number >> 32) as u32)),
-            );
+            rest.extend([self.string(value.text("name")), number as u32]);
+            rest.extend((bytes > 4).then_some((number >> 32) as u32));
         }
         let mut words =
             self.words(if bytes > 4 { Kind::Enum64 } else { Kind::Enum }, node.text("name"), values.len(), bytes, rest);
@@ -255,13 +236,8 @@ impl<'m> Types<'m> {
         let index = self.index_type.unwrap_or_else(|| self.add(Kind::Int, "__ARRAY_SIZE_TYPE__", 0, 4, vec![32]));
         self.index_type = Some(index);
         let module = self.module;
-        let counts: Vec<u32> = module
-            .list(node, "elements")
-            .flatten()
-            .map(|range| {
-                self.fit(node, "the length of an array", module.metadata[range].number("count").max(0) as u64, 32)
-            })
-            .collect();
+        let counts = module.list(node, "elements").flatten().map(|range| module.metadata[range].number("count").max(0));
+        let counts = Vec::from_iter(counts.map(|count| self.fit(node, "the length of an array", count as u64, 32)));
         let mut element = self.of(node.node("baseType"));
         for &count in counts.iter().skip(1).rev() {
             element = self.add(Kind::Array, "", 0, 0, vec![element, index, count]);
@@ -273,3 +249,5 @@ impl<'m> Types<'m> {
 fn is_signed(node: &MetaNode) -> bool {
     node.word("encoding").starts_with("DW_ATE_signed")
 }
+
+pub const EXTERN: u32 = 2;

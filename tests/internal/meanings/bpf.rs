@@ -8,9 +8,10 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use quickcheck::Gen;
 use rand::SeedableRng;
 
+use super::super::built_in;
 use super::super::encodings::sample_operands;
 use super::{CONTENTS, Machine, is_specified, literals, register_value};
-use crate::emit::encode;
+use crate::emit::encode_inst;
 use crate::ops::Op;
 use crate::rules::{Instruction, Isa, Role};
 
@@ -29,7 +30,7 @@ struct Program<'a> {
 impl Program<'_> {
     fn add(&mut self, name: &str, operands: &[i64]) {
         let operands: Vec<u64> = operands.iter().map(|&operand| operand as u64).collect();
-        encode(&self.isa[self.isa.built_in(name)], &operands, None, &mut self.bytes);
+        encode_inst(&self.isa[self.isa.built_in(name)], &operands, None, &mut self.bytes);
     }
 }
 
@@ -57,7 +58,7 @@ fn body(isa: &Isa, record: &Instruction, immediates: &[u64]) -> Vec<u8> {
             _ => continue,
         };
     }
-    encode(record, &operands, None, &mut program.bytes);
+    encode_inst(record, &operands, None, &mut program.bytes);
     if record.effect == Some(Op::Branch) {
         program.add("mov64i", &[0, 0]);
     }
@@ -179,7 +180,7 @@ fn say(text: &str) {
 
 #[test]
 fn in_the_kernel_or_rbpf() {
-    let isa = &super::super::built_in("bpfel").isa;
+    let isa = &built_in("bpfel").isa;
     let simplest = body(isa, &isa[isa.built_in("mov64i")], &[0, 0]);
     let [checked, left] = match load(isa, &simplest) {
         Ok(_) => {
@@ -208,6 +209,6 @@ fn in_rbpf(isa: &Isa) -> [usize; 2] {
 
 #[test]
 fn rbpf_can_stand_in() {
-    let [checked, left] = in_rbpf(&super::super::built_in("bpfel").isa);
+    let [checked, left] = in_rbpf(&built_in("bpfel").isa);
     assert!(checked > 4 * left, "{checked} checked, {left} left");
 }

@@ -5,13 +5,17 @@ use std::fmt::Write;
 use quickcheck::Gen;
 use rand::SeedableRng;
 
+use super::super::built_in;
 use super::super::encodings::sample_operands;
+use super::super::packets::takes_only_symbols;
 use super::emulated::{Case, check};
 use super::{CONTENTS, register_value};
-use crate::graph::ENTRY;
-use crate::machine::{Bundler, Inst, Operand};
+use crate::code::{Inst, Operand};
 use crate::ops::{Op, Ty};
 use crate::rules::{InstId, Instruction, Isa, Role};
+use crate::support::ENTRY;
+use crate::target::Bundler;
+use crate::tests::find_target;
 
 const CASES: usize = 120;
 
@@ -32,21 +36,21 @@ fn write_case(isa: &Isa, bundler: &dyn Bundler, id: InstId, values: &[u64], code
         };
         let low = if matches!(info.role, Role::Use { tied: false, .. }) { 2 * index + 2 } else { 0 };
         let name = match ty {
-            Ty::Flag => format!("p{}", index.min(3)),
+            Ty::FLAG => format!("p{}", index.min(3)),
             Ty::I64 | Ty::F64 => format!("r{}:{low}", low + 1),
             _ => format!("r{low}"),
         };
         operands.push(Operand::Register(isa.registers.find(&name).unwrap()));
         if info.role.is_input() {
-            set_pair(code, low, if ty == Ty::Flag { value.wrapping_neg() } else { value });
-            *code += &if ty == Ty::Flag { format!("{name} = r{low}\n") } else { String::new() };
+            set_pair(code, low, if ty == Ty::FLAG { value.wrapping_neg() } else { value });
+            *code += &if ty == Ty::FLAG { format!("{name} = r{low}\n") } else { String::new() };
         }
     }
     let text = bundler.text(&[&Inst::new(id, operands)], &mut |_| Ok("1f".into()));
     let _ = match record.meaning.ty {
         _ if record.effect == Some(Op::Branch) => writeln!(code, "r0 = #1\n{text}\nr0 = #0\n1:"),
         // Selects of pairs rely on a predicate's eight bits being the same.
-        Ty::Flag => {
+        Ty::FLAG => {
             writeln!(code, "{text}\nr0 = p0\nr1 = sxtb(r0)\nr1 = add(r1,#1)\np1 = cmp.gtu(r1,#1)\nif (p1) jumpr r1")
         }
         _ => writeln!(code, "{text}"),
@@ -59,7 +63,7 @@ fn has_result(record: &Instruction) -> bool {
     let is_plain = !record.forms.is_empty()
         && record.label().is_none()
         && record.name != "read-ugp"
-        && !super::super::packets::takes_only_symbols(record);
+        && !takes_only_symbols(record);
     match record.effect {
         None | Some(Op::Load | Op::Store) => is_plain,
         effect => effect == Some(Op::Branch) && record.operands.len() > 1,
@@ -69,8 +73,8 @@ fn has_result(record: &Instruction) -> bool {
 #[test]
 #[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
 fn under_qemu() {
-    let isa = &super::super::built_in("hexagon").isa;
-    let target = (crate::cli::find_target("hexagon").unwrap().0.build)(isa, "hexagon", &Default::default());
+    let isa = &built_in("hexagon").isa;
+    let target = (find_target("hexagon").build)(isa, "hexagon", &Default::default());
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
     for (id, record) in isa.instructions.iter().enumerate().filter(|(_, record)| has_result(record)) {

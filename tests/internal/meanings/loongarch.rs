@@ -5,6 +5,7 @@ use std::fmt::Write;
 use quickcheck::Gen;
 use rand::SeedableRng;
 
+use super::super::built_in;
 use super::super::encodings::{sample_operands, spelled};
 use super::emulated::{CELL, Case, check};
 use super::{CONTENTS, register_value};
@@ -66,9 +67,9 @@ fn add_case(
     }
     let (text, ty) = (spelled(record, &operands, isa), record.meaning.ty);
     let fetch = match ty {
-        Ty::Effect if record.effect == Some(Op::Branch) => "li.d $t0, 0\n1:",
-        Ty::Effect => "li.d $t0, 0",
-        Ty::Flag => "movcf2gr $t0, $fcc0",
+        Ty::EFFECT if record.effect == Some(Op::Branch) => "li.d $t0, 0\n1:",
+        Ty::EFFECT => "li.d $t0, 0",
+        Ty::FLAG => "movcf2gr $t0, $fcc0",
         Ty::F32 | Ty::F64 => "movfr2gr.d $t0, $fa0",
         _ => "move $t0, $a0",
     };
@@ -82,7 +83,7 @@ fn add_case(
 #[test]
 #[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
 fn under_qemu() {
-    let rules = super::super::built_in("loongarch64");
+    let rules = built_in("loongarch64");
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
     // Calls, returns, threads, vectors and the stack pointer have no result to compare; whole programs run them.

@@ -1,16 +1,15 @@
 //! Each instruction does on a real or an emulated machine what its meaning says, on edge and random operands.
 
 mod bpf;
-mod emulated;
+pub mod emulated;
 mod hexagon;
 mod loongarch;
 
 use quickcheck::Gen;
 
 use crate::ops::{Op, Shape, Ty, evaluate};
-use crate::rules::verify::{inline, interesting};
-use crate::rules::{Environment, Expr, Instruction, Isa, Kind, Role};
-pub use emulated::is_nan;
+use crate::prove::{inline, interesting};
+use crate::rules::{Environment, Expr, Instruction, Isa, Kind, OperandInfo, Role};
 
 /// What the cell holds at first, and the junk above a narrow operand.
 const CONTENTS: u64 = 0xf1e2_d3c4_b5a6_9788;
@@ -73,12 +72,12 @@ pub fn register_value(ty: Ty, index: usize, case: usize, source: &mut Gen) -> u6
         _ if ty == Ty::I64 && source.choose(&[true, false]) == Some(&true) => interesting(source, ty) as i32 as u64,
         _ => interesting(source, ty),
     };
-    value & ty.mask() | if ty == Ty::Flag { 0 } else { CONTENTS & !ty.mask() }
+    value & ty.mask() | if ty == Ty::FLAG { 0 } else { CONTENTS & !ty.mask() }
 }
 
 /// The operands as literals of their own types.
 pub fn literals(record: &Instruction, values: impl IntoIterator<Item = u64>) -> Vec<Expr> {
-    let literal = |(info, value): (&crate::rules::OperandInfo, u64)| {
+    let literal = |(info, value): (&OperandInfo, u64)| {
         let ty = if let Role::Use { ty, .. } = info.role { ty } else { Ty::I64 };
         Expr::leaf(Kind::Literal(value & ty.mask()), ty)
     };

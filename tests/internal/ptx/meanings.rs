@@ -4,7 +4,8 @@ use quickcheck::Gen;
 use rand::SeedableRng;
 
 use super::super::encodings::sample_operands;
-use super::super::meanings::{Machine, is_nan, is_specified, literals, register_value};
+use super::super::meanings::emulated::is_nan;
+use super::super::meanings::{Machine, is_specified, literals, register_value};
 use crate::ops::Ty;
 use crate::rules::{Instruction, Isa, Piece, Role};
 

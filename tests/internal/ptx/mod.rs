@@ -6,11 +6,13 @@ mod meanings;
 use std::io::Write;
 use std::process::Command;
 
+use super::built_in;
 use super::execute::interpreted;
 use super::generate::program;
 use super::support::{fixtures, run, unpacked};
-use crate::Options;
+use crate::driver::Options;
 use crate::ir::interpret::Stop;
+use crate::support::Error;
 use driver::Gpu;
 
 fn assemble(text: &str, cpu: &str) {
@@ -20,7 +22,7 @@ fn assemble(text: &str, cpu: &str) {
     run(Command::new(unpacked("cuda/nvidia/cuda_nvcc/bin/ptxas")).current_dir(&folder).args(flags));
 }
 
-fn compiled(source: &str, cpu: &str) -> Result<String, crate::Error> {
+fn compiled(source: &str, cpu: &str) -> Result<String, Error> {
     let options = Options { triple: Some("nvptx64-nvidia-cuda".into()), cpu: Some(cpu.into()), ..Options::default() };
     crate::compile("test.ll", source.as_bytes(), &options).map(|output| String::from_utf8(output.bytes).unwrap())
 }
@@ -52,7 +54,7 @@ fn ptxas_accepts_goldens_and_random_programs() {
 #[test]
 #[ignore = "needs ptxas; `tests/run` runs it"]
 fn ptxas_accepts_every_instruction_and_intrinsic() {
-    let isa = &super::built_in("nvptx64").isa;
+    let isa = &built_in("nvptx64").isa;
     assemble(&meanings::kernels(isa).0, "sm_70");
     let mut entries: Vec<_> = isa.intrinsics.values().map(|entry| &entry.0).collect();
     entries.sort_by_key(|entry| &entry.template);
@@ -71,7 +73,7 @@ fn ptxas_accepts_every_instruction_and_intrinsic() {
 #[test]
 #[ignore = "needs an NVIDIA GPU; `cargo test on_a_gpu -- --ignored` runs it"]
 fn meanings_on_a_gpu() {
-    let (gpu, (text, checks)) = (Gpu::new(), meanings::kernels(&super::built_in("nvptx64").isa));
+    let (gpu, (text, checks)) = (Gpu::new(), meanings::kernels(&built_in("nvptx64").isa));
     let module = gpu.load(&text);
     for check in checks {
         module.launch(&check.kernel);

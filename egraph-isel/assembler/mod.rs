@@ -1,0 +1,10 @@
+//! Turns the assembly that users write into instructions and data.
+
+mod instructions;
+mod lexer;
+mod module;
+mod template;
+
+pub use instructions::{Assembler, Destination};
+pub use module::absorb_assembly;
+pub use template::{fill, substitute};

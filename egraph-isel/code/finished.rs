@@ -1,0 +1,101 @@
+//! A function as one list of instructions.
+
+use super::frame::Row;
+use super::inst::{Inst, Operand};
+use crate::rules::Isa;
+use crate::scalar::{FunctionInfo, Symbol, SymbolId};
+use crate::support::{BlockId, ENTRY};
+
+/// A finished function: only the target's instructions, with every label in range.
+pub struct Code {
+    pub insts: Vec<Inst>,
+    /// The index of the instruction that each label stands before, if it is placed.
+    pub labels: Vec<Option<usize>>,
+    pub info: FunctionInfo,
+    /// The labels of the sequences that other functions call.
+    pub shared: Vec<BlockId>,
+    /// On a target with bundles.
+    pub encoded: Option<Encoded>,
+    /// The state of the frame before each instruction, where an unwinder needs it.
+    pub rows: Vec<Option<std::sync::Arc<Row>>>,
+}
+
+impl Code {
+    /// The offset of each instruction, and then the size of the whole.
+    pub fn offsets(&self, isa: &Isa) -> Vec<u64> {
+        if let Some(encoded) = &self.encoded {
+            return encoded.offsets.clone();
+        }
+        let ends = self.insts.iter().scan(0, |end, inst| {
+            *end += inst.record(isa).map_or(0, |record| u64::from(record.size));
+            Some(*end)
+        });
+        std::iter::once(0).chain(ends).collect()
+    }
+
+    pub fn size(&self, isa: &Isa) -> u64 {
+        self.offsets(isa).pop().unwrap_or(0)
+    }
+
+    /// The labels whose addresses data may hold.
+    pub fn addressed_labels(&self) -> impl Iterator<Item = BlockId> {
+        let FunctionInfo { tables, labels, has_addressed_blocks, .. } = &self.info;
+        let start = has_addressed_blocks.then_some(ENTRY);
+        let in_tables = tables.iter().flat_map(|table| table.targets.iter().copied());
+        let pads = self.insts.iter().filter_map(|inst| Some(inst.landing()?.1));
+        in_tables.chain(labels.iter().map(|label| label.1)).chain(start).chain(self.shared.iter().copied()).chain(pads)
+    }
+
+    /// The constants of the pool that selection has left a use for, with their indices.
+    pub fn loaded_constants(&self) -> impl Iterator<Item = (usize, &Vec<u8>)> {
+        let FunctionInfo { pool, symbols, .. } = &self.info;
+        let mut is_loaded = vec![false; pool.len()];
+        for operand in self.insts.iter().flat_map(|inst| &inst.operands) {
+            if let Operand::Symbol(symbol, _) = *operand
+                && let Symbol::Pool(index) = symbols[symbol]
+            {
+                is_loaded[index] = true;
+            }
+        }
+        pool.iter().enumerate().filter(move |constant| is_loaded[constant.0])
+    }
+
+    /// How many instructions come before the shared sequences.
+    pub fn own_length(&self) -> usize {
+        self.shared.first().map_or(self.insts.len(), |&first| self.label_index(first))
+    }
+
+    /// Whether anything jumps to each instruction.
+    pub fn labelled(&self) -> Vec<bool> {
+        let mut is_labelled = vec![false; self.insts.len() + 1];
+        let targets = self.insts.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.as_label());
+        targets.chain(self.addressed_labels()).for_each(|label| is_labelled[self.label_index(label)] = true);
+        is_labelled
+    }
+
+    /// A label that nothing jumps to stands at the start.
+    pub fn label_index(&self, label: BlockId) -> usize {
+        self.labels.get(label.index()).copied().flatten().unwrap_or(0)
+    }
+
+    pub fn new_label(&mut self, index: usize) -> BlockId {
+        self.labels.push(Some(index));
+        BlockId::new(self.labels.len() - 1)
+    }
+}
+
+/// A function's bundles as bytes.
+#[derive(Default)]
+pub struct Encoded {
+    pub bytes: Vec<u8>,
+    pub fixups: Vec<Fixup>,
+    /// For each instruction the offset of its bundle, and then the size of the whole.
+    pub offsets: Vec<u64>,
+}
+
+pub struct Fixup {
+    pub at: u64,
+    pub kind: u32,
+    pub symbol: SymbolId,
+    pub addend: i32,
+}

@@ -1,0 +1,15 @@
+//! Machine code: instructions, blocks and frames, from selection until it is written.
+
+mod finished;
+mod frame;
+mod function;
+mod inst;
+mod print;
+mod verify;
+
+pub use finished::{Code, Encoded, Fixup};
+pub use frame::{Frame, Row};
+pub use function::{Block, Edge, MachineFunction};
+pub use inst::{Fixed, Guard, Inst, Opcode, Operand, Unwind, Virtual};
+pub use print::{Namer, list_code, list_function, syntax_text};
+pub use verify::{verify_shape, verify_ssa};

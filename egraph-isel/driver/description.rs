@@ -1,0 +1,109 @@
+//! What a target gives the driver.
+
+use super::options::Options;
+use crate::code::MachineFunction;
+use crate::emit::Unit;
+use crate::ir;
+use crate::machine;
+use crate::rules::{Features, File, GENERIC_RULES, Isa};
+use crate::support::Result;
+use crate::target::{Abi, Format, Machine, Passes, Processor};
+use crate::transform;
+use crate::translate::{Context, Lowering};
+
+pub struct Description {
+    /// The architectures, as triples spell them.
+    pub names: &'static [&'static str],
+    pub instructions: &'static [File],
+    pub rules: &'static [File],
+    /// Instructions and rules that take long to load, with the switches that call for them.
+    pub extension: (&'static [&'static str], &'static [&'static [File]]),
+    /// What it makes of features, attributes and the like, as [`crate::requests`] reads it.
+    pub requests: &'static str,
+    /// Takes the loaded instructions, and a triple that starts with one of the names.
+    pub build: for<'i> fn(&'i Isa, &str, &Options) -> Box<dyn Target + 'i>,
+}
+
+impl Description {
+    pub fn files(&self) -> Vec<File> {
+        [self.common_files(), self.extension.1.concat()].concat()
+    }
+
+    pub fn common_files(&self) -> Vec<File> {
+        [GENERIC_RULES, self.instructions, self.rules].concat()
+    }
+}
+
+pub trait Target: Abi {
+    fn features(&self, processor: &Processor) -> Result<Features>;
+
+    fn lowering(&self, cx: &Context) -> Result<Lowering>;
+
+    fn passes(&self) -> Passes {
+        STANDARD_PASSES
+    }
+
+    fn back_end(&self) -> BackEnd<'_>;
+
+    /// The flags that llc needs in order to compile as this target does.
+    fn llc_flags(&self) -> &'static [&'static str] {
+        &[]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum BackEnd<'t> {
+    Native(&'t dyn Native),
+    Portable(&'t dyn Portable),
+}
+
+impl<'t> BackEnd<'t> {
+    pub fn native(self) -> Option<&'t dyn Native> {
+        if let Self::Native(native) = self { Some(native) } else { None }
+    }
+}
+
+/// A target whose code is text on virtual registers, for another compiler to finish.
+pub trait Portable {
+    fn write(&self, program: Program<'_>) -> Result<String>;
+
+    /// What the text calls a global.
+    fn name(&self, global: &ir::Global) -> String;
+}
+
+pub struct Program<'a> {
+    pub module: &'a ir::Module,
+    pub layout: &'a ir::Layout<'a>,
+    /// What the options ask for, and then each function.
+    pub processors: Vec<Processor<'a>>,
+    /// By global: the code of each function that is defined, without block parameters.
+    pub code: Vec<Option<MachineFunction>>,
+}
+
+/// A target whose code runs as it is.
+pub trait Native: Abi + Machine {
+    fn format(&self) -> Format;
+
+    /// What code for a processor adds to the format's flags. An object takes the greatest.
+    fn elf_flags(&self, _cpu: &str) -> u32 {
+        0
+    }
+
+    /// For a global that stands for a number which the loader patches, what the number is until then.
+    fn patched_value(&self, _global: &ir::Global) -> Option<u64> {
+        None
+    }
+
+    /// Adds the sections that describe the finished code and data.
+    fn describe(&self, _unit: &mut Unit) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What a target with physical registers wants, unless it says otherwise.
+pub const STANDARD_PASSES: Passes = Passes {
+    after_translation: &[transform::MERGE_STORES, transform::EXTEND_NARROW_VALUES],
+    before_allocation: &[],
+    after_allocation: &[machine::REMOVE_REDUNDANCY, machine::ABSORB_COPIES, machine::MERGE_HEADS, machine::MOVE_COPIES],
+    after_frame: &[machine::MERGE_TAILS],
+};

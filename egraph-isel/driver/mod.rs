@@ -1,0 +1,24 @@
+//! Sets up a compilation and runs its passes.
+
+mod compilation;
+mod description;
+mod options;
+mod output;
+mod overrides;
+mod passes;
+mod registry;
+mod requests;
+mod setup;
+
+pub use compilation::{Compilation, Job, is_position_independent};
+pub use description::{BackEnd, Description, Native, Portable, Program, STANDARD_PASSES, Target};
+pub use options::{FileType, FpContract, FramePointer, Options, Output, Pass, RelocationModel, RuleFile, Selector};
+#[cfg(test)]
+pub use output::{arrange, native_code, portable_code};
+pub use output::{compile, thread_pool};
+pub use passes::{prepare, report};
+pub use registry::{Targets, dependants, files_with, is_in};
+pub use requests::CC1;
+#[cfg(test)]
+pub use requests::{IR, Tables};
+pub use setup::{compile_module, read_verified, with_compilation};

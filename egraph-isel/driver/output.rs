@@ -1,0 +1,174 @@
+//! Compiles all functions of a module, and writes the result.
+
+use std::fmt::Write;
+
+use rayon::prelude::*;
+
+use super::compilation::{Compilation, Job, processor};
+use super::description::{BackEnd, Native, Program};
+use super::options::{FileType, Output};
+use super::passes::{Form, run_passes};
+use crate::code::{Code, MachineFunction};
+use crate::emit::{self, Unit};
+use crate::ir::{self, Attachment, GlobalId, Traits};
+use crate::machine;
+use crate::scalar::FunctionInfo;
+use crate::support::{self, Fault, Result, Set, encode, guarded};
+
+pub fn compile(compilation: &Compilation) -> Result<Output> {
+    let native = match compilation.target.back_end() {
+        BackEnd::Native(native) => native,
+        _ if compilation.options.file_type == FileType::Object => {
+            return Err(Fault::nowhere("this target has no object files").help("use `-filetype=asm`"));
+        }
+        BackEnd::Portable(portable) => {
+            let ((code, log), none) = (portable_code(compilation)?, ir::Attributes::default());
+            let attributes =
+                [&none].into_iter().chain(compilation.functions.iter().map(|job| &job.source.signature.attributes));
+            let processors = attributes.map(|own| processor(compilation.module, compilation.options, own)).collect();
+            let output = remarks(compilation, log, |id| code[id].as_ref().map(|function| &function.info));
+            let (module, layout) = (compilation.module, &compilation.layout);
+            let text = portable.write(Program { module, layout, processors, code })?;
+            let is_wanted = compilation.options.file_type != FileType::Null;
+            return Ok(Output { bytes: if is_wanted { encode(&text) } else { Vec::new() }, ..output });
+        }
+    };
+    let (code, log) = native_code(compilation, native)?;
+    for job in &compilation.functions {
+        code[job.id].iter().try_for_each(|code| needs_no_probes(&compilation.module.globals[job.id], &code.info))?;
+    }
+    let unit = arrange(compilation, native, &code)?;
+    let bytes = match compilation.options.file_type {
+        FileType::Object => emit::write_object(&unit)?,
+        FileType::Assembly => emit::write_assembly(&unit)?,
+        FileType::Null => Vec::new(),
+    };
+    Ok(Output { bytes, ..remarks(compilation, log, |id| code[id].as_ref().map(|code| &code.info)) })
+}
+
+/// All but the bytes, given what the passes have noted about each function.
+fn remarks<'c>(compilation: &Compilation, log: String, noted: impl Fn(GlobalId) -> Option<&'c FunctionInfo>) -> Output {
+    let (module, mut warnings, mut stack_usage) =
+        (compilation.module, compilation.input.warnings.clone(), String::new());
+    warnings.extend(compilation.rules.unjudged.iter().cloned());
+    for (global, noted) in
+        compilation.functions.iter().filter_map(|job| Some((&module.globals[job.id], noted(job.id)?)))
+    {
+        let (name, bytes) = (&global.name, noted.frame_bytes);
+        let limit = global.attributes().get("warn-stack-size").and_then(|limit| limit.parse::<u64>().ok());
+        let excess = limit.filter(|&limit| bytes > limit).map(|limit| {
+            let message = format!("stack frame size ({bytes}) exceeds limit ({limit}) in '{name}'");
+            Fault::at(global.offset, message).in_group("frame-larger-than")
+        });
+        for warning in noted.warnings.iter().cloned().chain(excess) {
+            let origin = module.origin(global, warning.offset());
+            warnings.push(warning.originating(origin));
+        }
+        let place = match global.attachments.get(Attachment::Debug).map(|node| &module.metadata[node]) {
+            Some(node) => {
+                let file = node.node("file").map_or("", |file| module.metadata[file].text("filename"));
+                format!("{file}:{}", node.number("line"))
+            }
+            None => module.source_name.clone().unwrap_or_else(|| compilation.input.name.into()),
+        };
+        let kind = if noted.has_dynamic_stack { "dynamic" } else { "static" };
+        let _ = writeln!(stack_usage, "{place}:{name}\t{bytes}\t{kind}");
+    }
+    let warnings = support::warnings(warnings, compilation.input.name, compilation.input.text);
+    Output { bytes: Vec::new(), log, warnings, stack_usage }
+}
+
+pub fn arrange<'a>(compilation: &'a Compilation, target: &'a dyn Native, code: &'a [Option<Code>]) -> Result<Unit<'a>> {
+    let module = compilation.module;
+    let mut unit =
+        emit::arrange(module, &compilation.layout, target.isa(), target.format(), code, compilation.arrangement())?;
+    let cpus = compilation.functions.iter().map(|job| job.source.signature.attributes.get("target-cpu"));
+    let flags = |cpu: Option<&str>| target.elf_flags(cpu.or(compilation.options.cpu.as_deref()).unwrap_or_default());
+    unit.format.flags |= cpus.map(flags).max().unwrap_or_else(|| flags(None));
+    unit.bundler = target.bundler();
+    let patched = |(id, global)| Some((GlobalId::new(id), target.patched_value(global)?));
+    unit.patched = module.globals.iter().enumerate().filter_map(patched).collect();
+    target.describe(&mut unit)?;
+    let as_text = compilation.options.file_type == FileType::Assembly;
+    let relaxing = compilation.functions.iter().filter(|job| target.isa().has(job.features, "relax"));
+    let relaxing: Set<GlobalId> = relaxing.map(|job| job.id).collect();
+    unit.allow_relaxation(|id| relaxing.contains(&id));
+    emit::describe_frames(&mut unit, target.conventions(), as_text)?;
+    emit::describe_source(&mut unit, compilation.options.dwarf_version, as_text)?;
+    emit::add_linker_notes(&mut unit);
+    if compilation.options.stack_size_section {
+        emit::add_stack_sizes(&mut unit);
+    }
+    Ok(unit)
+}
+
+pub fn native_code(compilation: &Compilation, target: &dyn Native) -> Result<(Vec<Option<Code>>, String)> {
+    let (mut code, log) = all_functions(compilation, Form::finished)?;
+    // A section of its own may be placed out of reach, or dropped.
+    let may_share = |id: GlobalId, code: &Code| {
+        let global = &compilation.module.globals[id];
+        let is_movable = !code.info.keeps_calls && !code.info.calls_returns_twice && code.info.assemblies.is_empty();
+        let traits = global.attributes().traits & (Traits::MINIMISE_SIZE | Traits::NO_OUTLINE);
+        traits == Traits::MINIMISE_SIZE && is_movable && global.section.is_none() && global.comdat.is_none()
+    };
+    if !compilation.options.unoptimised && !compilation.options.no_outlining && !compilation.options.function_sections {
+        let defined = code.iter_mut().enumerate().filter_map(|(id, code)| Some((GlobalId::new(id), code.as_mut()?)));
+        let mut sharing: Vec<_> = defined.filter(|(id, code)| may_share(*id, code)).collect();
+        let prefix = |id: GlobalId| compilation.module.section_prefix(&compilation.module.globals[id]);
+        sharing.sort_by_key(|&(id, _)| (prefix(id), compilation.module.globals[id].offset));
+        for section in sharing.chunk_by_mut(|one, other| prefix(one.0) == prefix(other.0)) {
+            machine::outline(section, target);
+        }
+    }
+    Ok((code, log))
+}
+
+pub fn portable_code(compilation: &Compilation) -> Result<(Vec<Option<MachineFunction>>, String)> {
+    all_functions(compilation, Form::machine)
+}
+
+/// The code of each global that is a function, and what the passes printed. The first error in the source wins.
+fn all_functions<T: Send>(compilation: &Compilation, result: fn(Form) -> T) -> Result<(Vec<Option<T>>, String)> {
+    let available = || std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = compilation.options.threads.map_or_else(available, usize::from).min(compilation.functions.len());
+    let compile = |job: &Job| {
+        let (mut log, start) = (String::new(), std::time::Instant::now());
+        let code = guarded(|| run_passes(compilation, job, &mut log).map(result))
+            .map_err(|fault| compilation.blame(job, fault))?;
+        job.time.get_or_init(|| start.elapsed());
+        Ok((job.id, code, log))
+    };
+    let results: Vec<Result<_>> = if threads > 1 {
+        thread_pool(threads)?.install(|| compilation.functions.par_iter().map(compile).collect())
+    } else {
+        compilation.functions.iter().map(compile).collect()
+    };
+    let (mut all, mut logs) = (Vec::from_iter(compilation.module.globals.iter().map(|_| None)), String::new());
+    for result in results {
+        let (id, code, log) = result?;
+        all[id] = Some(code);
+        logs += &log;
+    }
+    Ok((all, logs))
+}
+
+/// Threads get the stack that the main one usually has.
+const STACK_BYTES: usize = 8 << 20;
+
+/// With 0, one thread for each processor.
+pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    pool.map_err(|error| Fault::nowhere(format!("cannot start threads: {error}")))
+}
+
+/// A frame smaller than the guard page cannot step over it, so it honours `probe-stack` without any probe.
+fn needs_no_probes(global: &ir::Global, noted: &FunctionInfo) -> Result<()> {
+    let attributes = global.attributes();
+    let page = attributes.get("stack-probe-size").and_then(|bytes| bytes.parse().ok()).unwrap_or(4096);
+    if attributes.get("probe-stack").is_none() || noted.frame_bytes < page && !noted.has_dynamic_stack {
+        return Ok(());
+    }
+    let message = format!("`{}` needs stack probes (`probe-stack`), which are not supported", global.name);
+    Err(Fault::at(global.offset, message)
+        .help(format!("keep its frame fixed and below {page} bytes, or compile without `-fstack-clash-protection`")))
+}

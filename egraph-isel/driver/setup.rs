@@ -1,0 +1,79 @@
+//! Reads a module and picks its target.
+
+use super::compilation::{Compilation, Input};
+use super::options::{Options, Output};
+use super::output::compile;
+use super::overrides;
+use super::registry::{Targets, architecture};
+use super::requests::{Tables, judge_module};
+use crate::assembler;
+use crate::ir;
+use crate::llvm;
+use crate::support::{Error, Fault, Result, guarded};
+
+pub fn compile_module(targets: &Targets, name: &str, source: &[u8], options: &Options) -> Result<Output, Error> {
+    with_compilation(targets, name, source, options, compile)
+}
+
+/// Sets up a compilation and hands it to `work`.
+pub fn with_compilation<T>(
+    targets: &Targets,
+    name: &str,
+    source: &[u8],
+    options: &Options,
+    work: impl FnOnce(&Compilation<'_>) -> Result<T>,
+) -> Result<T, Error> {
+    let locate = |fault: Fault| fault.locate(name, source);
+    let mut module = guarded(|| read_verified(source)).map_err(locate)?;
+    let (triple, offset) = chosen_triple(&module, options);
+    let description = targets.find(&triple).map_err(|fault| locate(offset.into_iter().fold(fault, Fault::or_at)))?;
+    let stated = module.triple.as_ref().map(|stated| architecture(&stated.0).to_owned()).unwrap_or_default();
+    let is_foreign = !stated.is_empty() && !description.names.contains(&&*stated);
+    if is_foreign {
+        forget_processors(&mut module);
+    }
+    let own = Tables::parse(description.requests);
+    let mut warnings = judge_module(&module, &triple, &options.features, &own).map_err(locate)?;
+    let rules = targets.rules(description, &module, options)?;
+    let target = (description.build)(&rules.isa, &triple, options);
+    let mut model = target.data_model();
+    if let Some((layout, offset)) = &module.data_layout {
+        match model.with_layout(layout, &module.types).map_err(|fault| fault.or_at(*offset)) {
+            Ok(adopted) => model = adopted,
+            // As llc does, since the options say that the module is to be taken for another target's.
+            Err(fault) if stated != architecture(&triple) => warnings.push(fault.help("the target's own is used")),
+            Err(fault) => return Err(locate(fault.help("make the IR with clang's `--target=` for this target"))),
+        }
+    }
+    if target.back_end().native().is_some() {
+        assembler::absorb_assembly(&mut module, &rules.isa, model).map_err(locate)?;
+    }
+    overrides::apply(&mut module, options, model);
+    let input = Input { name, text: source, module: &module, triple: &triple, model, warnings };
+    guarded(|| work(&Compilation::new(input, options, rules, &*target)?)).map_err(locate)
+}
+
+pub fn read_verified(source: &[u8]) -> Result<ir::Module> {
+    let module = llvm::read(source)?;
+    ir::verify(&module)?;
+    Ok(module)
+}
+
+/// With its offset in the source, if it is the module's. A lone architecture replaces only that part.
+fn chosen_triple(module: &ir::Module, options: &Options) -> (String, Option<u32>) {
+    let (stated, offset) = module.triple.clone().unwrap_or_default();
+    match &options.triple {
+        Some(triple) if triple.contains('-') => (triple.clone(), None),
+        Some(lone) => (format!("{lone}{}", &stated[architecture(&stated).len()..]), None),
+        None => (stated, Some(offset)),
+    }
+}
+
+/// IR that was made for another architecture names processors and features that mean nothing here.
+fn forget_processors(module: &mut ir::Module) {
+    for global in &mut module.globals {
+        if let ir::GlobalKind::Function(function) = &mut global.kind {
+            function.signature.attributes.remove(&["target-cpu", "target-features"]);
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Stack frames.
+
+mod prologue;
+mod shrink_wrap;
+mod unwind;
+
+pub use prologue::build_frame;
+pub use unwind::{detach_landings, entry_rows, rows};

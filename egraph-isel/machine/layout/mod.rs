@@ -1,0 +1,9 @@
+//! Turns a graph of blocks into one list of instructions.
+
+mod order;
+mod predicate;
+mod relax;
+
+pub use order::{chain, lay_out};
+pub use predicate::CONVERT_BRANCHES;
+pub use relax::relax;

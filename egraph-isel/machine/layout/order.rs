@@ -1,0 +1,111 @@
+//! Orders the blocks, so that as many edges as possible, or the hottest, need no jump.
+
+use crate::machine::prelude::*;
+use crate::support::UnionFind;
+use crate::target::VerifierPolicy;
+
+/// A chain of blocks this rare goes after all others.
+const COLD: f32 = 0.02;
+/// When compiling for speed, a jump is replaced by a copy of a block this short. Each copy of an indirect jump is
+/// predicted apart from the others, which is worth more.
+const COPIED_LENGTH: usize = 3;
+const COPIED_DISPATCH_LENGTH: usize = 14;
+
+pub fn lay_out(function: &mut MachineFunction, machine: &dyn Machine) -> Vec<BlockId> {
+    let isa = machine.isa();
+    function.simplify(isa);
+    let order = chain(function, isa, machine.verifier());
+
+    for (place, &id) in order.iter().enumerate() {
+        let next = order.get(place + 1).copied();
+        let Some(target) = function.blocks[id].jump_target().filter(|&target| Some(target) != next && target != id)
+        else {
+            continue;
+        };
+        let model = &function.blocks[target];
+        let longest = match model.terminator().effect(isa) {
+            Some(Op::Return) if function.for_size() => 1,
+            _ if function.for_size() || function.info.keeps_calls => 0,
+            Some(Op::Return | Op::TailCall) => COPIED_LENGTH,
+            Some(Op::Jump) if !function.info.labels.is_empty() => COPIED_DISPATCH_LENGTH,
+            Some(Op::Branch) if model.edges.iter().any(|edge| Some(edge.target) == next) => COPIED_LENGTH,
+            _ => 0,
+        };
+        if model.insts.len() <= longest && (function.for_size() || function.blocks[id].frequency > COLD) {
+            let (insts, edges) = (model.insts.clone(), model.edges.clone());
+            let block = &mut function.blocks[id];
+            block.insts.pop();
+            block.insts.extend(insts);
+            block.edges = edges;
+        }
+    }
+    let cfg = function.cfg();
+    order.into_iter().filter(|&id| cfg.is_reachable(id)).collect()
+}
+
+/// The worth of an edge, and its ends.
+type Ranked = (f32, BlockId, BlockId);
+
+/// What it is worth to let each edge fall through, the most first.
+fn ranked_edges(function: &MachineFunction, cfg: &Cfg, isa: &Isa, verifier: &dyn VerifierPolicy) -> Vec<Ranked> {
+    let mut edges = Vec::new();
+    let preferred = verifier.preferred_successors(cfg);
+    for &from in &cfg.order {
+        let block = &function.blocks[from];
+        let is_jump = matches!(block.terminator().opcode, Opcode::Jump | Opcode::Assembly(_));
+        for (index, edge) in block
+            .edges
+            .iter()
+            .enumerate()
+            .take(if block.terminator().effect(isa) == Some(Op::Branch) { 2 } else { is_jump.into() })
+        {
+            let (flow, is_only_way) = (block.frequency * edge.probability, cfg.predecessors[edge.target].len() == 1);
+            let is_back = cfg.is_retreating(from, edge.target);
+            // The branch that this edge leaves to the other may itself be a jump over a jump.
+            let is_long = !is_jump && long_way(block, isa) == Some(1 - index);
+            let worth = match (function.for_size(), is_jump) {
+                _ if is_back && is_jump && !verifier.may_fall_back() => continue,
+                _ if is_long => 0.0,
+                _ if is_only_way && preferred.get(from.index()) == Some(&Some(edge.target)) => 5.0,
+                (true, false) if long_way(block, isa).is_some() => 2.0 + 4.0 * f32::from(is_only_way),
+                // An edge that competes with no other comes first; a branch has a second chance, and a jump none.
+                (true, _) => {
+                    4.0 * f32::from(is_only_way) + 2.0 * f32::from(is_jump) + flow / (1.0 + flow) - f32::from(is_back)
+                }
+                (false, true) => 2.0 * flow,
+                (false, false) if is_back => flow / 1024.0,
+                (false, false) => flow,
+            };
+            edges.push((worth, from, edge.target));
+        }
+    }
+    edges.sort_by(|one, other| other.0.total_cmp(&one.0));
+    edges
+}
+
+/// The edge that no short branch can take, if there is one.
+fn long_way(block: &Block, isa: &Isa) -> Option<usize> {
+    let record = block.terminator().record(isa)?;
+    let inverse = record.inverses.iter().find_map(|name| isa.find(name))?;
+    [record, &isa[inverse]].iter().position(|branch| branch.words.len() > 1)
+}
+
+/// Pettis and Hansen's ordering: joins chains of blocks along the edges that are worth most.
+pub fn chain(function: &MachineFunction, isa: &Isa, verifier: &dyn VerifierPolicy) -> Vec<BlockId> {
+    let cfg = function.cfg();
+    let (mut next, mut is_followed_to) = (vec![None; cfg.block_count()], vec![false; cfg.block_count()]);
+    let mut chains = UnionFind::new(cfg.block_count());
+    for (_, from, to) in ranked_edges(function, &cfg, isa, verifier) {
+        let are_ends = next[from].is_none() && !is_followed_to[to] && to != ENTRY;
+        if are_ends && chains.find(from.index()) != chains.find(to.index()) {
+            (next[from], is_followed_to[to]) = (Some(to), true);
+            chains.join(from.index(), to.index());
+        }
+    }
+    let members = |head: BlockId| std::iter::successors(Some(head), |&block| next[block]);
+    let mut heads: Vec<BlockId> = cfg.order.iter().copied().filter(|&block| !is_followed_to[block]).collect();
+    heads.sort_by_cached_key(|&head| {
+        !function.for_size() && head != ENTRY && members(head).all(|block| function.blocks[block].frequency < COLD)
+    });
+    heads.into_iter().flat_map(members).collect()
+}

@@ -1,0 +1,157 @@
+//! Strings the blocks together, and lengthens the branches that cannot reach their targets.
+
+use crate::assembler::{self, Assembler, Destination};
+use crate::machine::bundle::bundle;
+use crate::machine::frame::{self, entry_rows};
+use crate::machine::prelude::*;
+use crate::rules::Features;
+
+struct Jumps<'a> {
+    isa: &'a Isa,
+    features: Features,
+    /// The unconditional jumps that may be used, the shortest first.
+    kinds: Vec<InstId>,
+    /// The compiler's own branches use one part in so many of their range.
+    share: i64,
+}
+
+pub fn relax(
+    function: MachineFunction,
+    order: &[BlockId],
+    features: Features,
+    machine: &dyn Machine,
+    optimises: bool,
+) -> Result<Code> {
+    let isa = machine.isa();
+    let kinds =
+        machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
+    let entries = function.info.unwinds.then(|| entry_rows(&function, machine));
+    let (needs_jump, share) = (machine.verifier().needs_jump(&function), machine.verifier().branch_share());
+    let (jumps, MachineFunction { mut blocks, info, .. }) = (Jumps { isa, features, kinds, share }, function);
+    let (insts, shared, encoded, rows) = Default::default();
+    let mut code = Code { insts, labels: vec![None; blocks.len()], info, shared, encoded, rows };
+    let mut assembler = Assembler::new(isa);
+    for (place, &id) in order.iter().enumerate() {
+        code.labels[id] = Some(code.insts.len());
+        let block = &mut blocks[id];
+        let may_fall_through = needs_jump.get(id.index()) != Some(&true);
+        jumps.finish_block(block, if may_fall_through { order.get(place + 1).copied() } else { None });
+        for mut inst in std::mem::take(&mut block.insts) {
+            if let Some(Unwind::Landing { pad, .. }) = inst.unwind.as_deref_mut() {
+                *pad = Some(block.edges[1].target);
+            }
+            let Opcode::Assembly(index) = inst.opcode else {
+                code.insts.push(inst);
+                continue;
+            };
+            let Code { insts, labels, info, .. } = &mut code;
+            let text = assembler::fill(&info.assemblies[index as usize], &inst, &block.edges, insts.len(), machine)?;
+            assembler.assemble(&text, inst.source.0, &mut Destination { insts, labels, symbols: &mut info.symbols })?;
+        }
+    }
+    assembler.finish(&mut code.insts, code.labels.len())?;
+    match machine.bundler() {
+        Some(bundler) => bundle(&mut code, isa, bundler, optimises)?,
+        None => while jumps.lengthen(&mut code)? {},
+    }
+    code.rows = entries.map(|entries| frame::rows(&code, entries, machine)).unwrap_or_default();
+    Ok(code)
+}
+
+impl Jumps<'_> {
+    fn jump(&self, target: BlockId) -> Inst {
+        Inst::new(self.kinds[0], [Operand::Label(target)])
+    }
+
+    fn never_falls_through(&self, inst: &Inst) -> bool {
+        inst.effect(self.isa) == Some(Op::Return) || self.kinds.iter().any(|&kind| inst.is(kind))
+    }
+
+    fn aim(&self, mut branch: Inst, target: BlockId) -> Inst {
+        if let Some((operand, _)) = branch.record(self.isa).and_then(|record| record.label()) {
+            branch.operands[operand] = Operand::Label(target);
+        }
+        branch
+    }
+
+    fn invert(&self, branch: &Inst) -> Option<Inst> {
+        let mut inverses = branch.record(self.isa)?.inverses.iter().filter_map(|name| self.isa.find(name));
+        let inverse = inverses.find(|&inverse| self.features.contains(self.isa[inverse].requires))?;
+        Some(Inst { opcode: Opcode::Machine(inverse), ..branch.clone() })
+    }
+
+    /// Turns the terminator into the shortest instructions that follow the edges, given the block that comes next.
+    fn finish_block(&self, block: &mut Block, next: Option<BlockId>) {
+        let Some(last) = block.insts.pop() else { return };
+        let mut onward = block.edges.first().map(|edge| edge.target);
+        if last.effect(self.isa) == Some(Op::Branch) {
+            let cost = |branch: &Inst, other: usize| {
+                branch.length(self.isa) + usize::from(Some(block.edges[other].target) != next)
+            };
+            let is_better = |inverse: &Inst| {
+                (cost(inverse, 0), block.edges[0].probability) < (cost(&last, 1), block.edges[1].probability)
+            };
+            let (mut branch, taken) =
+                self.invert(&last).filter(is_better).map_or((last.clone(), 0), |inverse| (inverse, 1));
+            branch.flags.is_likely = block.edges[taken].probability > 0.5;
+            block.insts.push(self.aim(branch, block.edges[taken].target));
+            onward = Some(block.edges[1 - taken].target);
+        } else if last.opcode != Opcode::Jump {
+            onward = if matches!(last.opcode, Opcode::Assembly(_)) { onward } else { None };
+            block.insts.push(last);
+        }
+        block.insts.extend(onward.filter(|&target| Some(target) != next).map(|target| self.jump(target)));
+    }
+
+    /// Mends each branch that falls short, which may put others out of range. Returns whether there was one.
+    fn lengthen(&self, code: &mut Code) -> Result<bool> {
+        let offsets = code.offsets(self.isa);
+        // Each entry goes before the instruction at its index. A label in it, if any, stands before its last jump.
+        let mut insertions: Vec<(usize, Vec<Inst>, Option<BlockId>)> = Vec::new();
+        let mut changed = false;
+        for index in 0..code.insts.len() {
+            let inst = &code.insts[index];
+            let Some((operand, range)) = inst.record(self.isa).and_then(|record| record.label()) else { continue };
+            let Operand::Label(target) = inst.operands[operand] else { continue };
+            let distance = offsets[code.label_index(target)] as i64 - offsets[index] as i64;
+            let share = if inst.flags.is_written { 1 } else { self.share };
+            if range.admits(distance) && range.admits(distance * share) {
+                continue;
+            }
+            changed = true;
+            let kind = self.kinds.iter().position(|&kind| inst.is(kind));
+            if let Some(&longer) = kind.and_then(|kind| self.kinds.get(kind + 1)) {
+                code.insts[index].opcode = Opcode::Machine(longer);
+            } else if let (None, Some(inverse)) = (kind, self.invert(inst)) {
+                let after = code.new_label(index + 1);
+                code.insts[index] = self.aim(inverse, after);
+                insertions.push((index + 1, vec![self.jump(target)], None));
+            } else if distance % range.step == 0 {
+                // A stepping stone, half the range away, that straight-line code jumps over.
+                let halfway = offsets[index].saturating_add_signed(distance.signum() * range.max / self.share / 2);
+                let place = offsets.partition_point(|&offset| offset < halfway);
+                let (after, stone) = (code.new_label(place), code.new_label(place));
+                code.insts[index].operands[operand] = Operand::Label(stone);
+                insertions.push((place, vec![self.jump(after), self.jump(target)], Some(stone)));
+            } else {
+                return Err(Fault::nowhere("a label in inline assembly lies inside an instruction"));
+            }
+        }
+        insertions.sort_by_key(|insertion| insertion.0);
+        let (mut insertions, mut moved_to, mut stones) = (insertions.into_iter().peekable(), Vec::new(), Vec::new());
+        let old = std::mem::take(&mut code.insts);
+        for (index, inst) in old.into_iter().map(Some).chain([None]).enumerate() {
+            while let Some((_, insts, stone)) = insertions.next_if(|insertion| insertion.0 == index) {
+                // Where no code falls through, nothing need jump over a stone, and a verifier refuses a jump that never runs.
+                let is_dead = stone.is_some() && code.insts.last().is_some_and(|last| self.never_falls_through(last));
+                code.insts.extend(insts.into_iter().skip(is_dead.into()));
+                stones.extend(stone.map(|stone| (stone, code.insts.len() - 1)));
+            }
+            moved_to.push(code.insts.len());
+            code.insts.extend(inst);
+        }
+        code.labels.iter_mut().flatten().for_each(|label| *label = moved_to[*label]);
+        stones.into_iter().for_each(|(stone, index)| code.labels[stone] = Some(index));
+        Ok(changed)
+    }
+}

@@ -1,0 +1,78 @@
+//! Tests and proves sets of rules.
+
+use rayon::prelude::*;
+
+use super::claim::{Claim, Counterexample};
+use super::examples;
+use super::findings::{Finding, Outcome};
+use super::prelude::*;
+use super::sample::{self, Tested};
+use super::solver::{Prover, Verdict};
+
+fn refuted(rule: &Rule, counterexample: Counterexample) -> Outcome {
+    let mut fault = Fault::at(rule.offset, format!("the rule `{}` is false: {}", rule.title(), counterexample.what));
+    let both = |[left, right]: &[String; 2]| [format!("left side:  {left}"), format!("right side: {right}")];
+    let sides = counterexample.results.iter().flat_map(both);
+    for note in counterexample.inputs.iter().map(|(name, value)| format!("{name} = {value}")).chain(sides) {
+        fault = fault.note(note);
+    }
+    Outcome::Failed(fault, Some(counterexample))
+}
+
+/// Evaluates both sides of each rule.
+pub fn evaluate_rules(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
+    let evaluate = |&rule: &&Rule| {
+        let outcome = match sample::test(&Claim::of(rule, &set.isa), seed) {
+            Tested::Holds(_) => Outcome::Passed,
+            Tested::Fails(counterexample) => refuted(rule, counterexample),
+            Tested::NeverApplies => {
+                let fault =
+                    Fault::at(rule.offset, format!("no input was found to which the rule `{}` applies", rule.title()));
+                Outcome::Failed(fault.help("check its guards and the ranges of its immediates"), None)
+            }
+        };
+        Finding::of(rule, outcome)
+    };
+    rules.par_iter().map(evaluate).collect()
+}
+
+/// The same, and then the examples.
+pub fn test_rules(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
+    let mut findings = evaluate_rules(set, rules, seed);
+    // A false rule would make the e-graph, and so the examples, meaningless.
+    if findings.iter().all(|finding| matches!(finding.outcome, Outcome::Passed)) {
+        findings.extend(examples::run(set, rules));
+    }
+    findings
+}
+
+pub fn prove_rules(set: &RuleSet, rules: &[&Rule], prover: &Prover) -> Result<Vec<Finding>> {
+    let outcome = |rule: &Rule| {
+        let claim = Claim::of(rule, &set.isa);
+        let applies = match sample::test(&claim, 0) {
+            Tested::Fails(counterexample) => return Ok(refuted(rule, counterexample)),
+            tested => matches!(tested, Tested::Holds(_)),
+        };
+        Ok(match prover.prove(&claim, applies)? {
+            Verdict::Proven if claim.routines.is_empty() => Outcome::Passed,
+            Verdict::Proven => {
+                Outcome::Assumed(format!("the library's `{}` has its stated meaning", claim.routines.join("`, `")))
+            }
+            Verdict::Refuted(counterexample) => refuted(rule, counterexample),
+            Verdict::Vacuous => Outcome::Failed(
+                Fault::at(rule.offset, format!("nothing satisfies the guards of the rule `{}`", rule.title())),
+                None,
+            ),
+            Verdict::Undecided(reason) => match sample::exhaust(&claim) {
+                (_, Tested::Fails(counterexample)) => refuted(rule, counterexample),
+                (bits, Tested::Holds(count)) => {
+                    Outcome::Skipped(format!("{reason}; it holds for all {count} inputs of {bits} bits"))
+                }
+                (bits, Tested::NeverApplies) => {
+                    Outcome::Skipped(format!("{reason}; it applies to no input of {bits} bits"))
+                }
+            },
+        })
+    };
+    rules.par_iter().with_max_len(1).map(|&rule| Ok(Finding::of(rule, outcome(rule)?))).collect()
+}

@@ -1,0 +1,76 @@
+//! Reads the forms that describe a target.
+
+use super::encoding::Form;
+use super::instruction::Instruction;
+use super::isa::Isa;
+use super::prelude::*;
+use super::rule;
+use super::syntax::Templates;
+
+pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>, is_users: bool) -> Result<()> {
+    isa.prefers_added = is_users;
+    match form.call()? {
+        ("define", items) => templates.define(form, items)?,
+        ("bank", items) => isa.registers.declare_bank(form, items)?,
+        ("class", items) => isa.registers.declare_class(form, items)?,
+        ("alias", [name, named]) => isa.registers.declare_alias(name.atom()?, named)?,
+        ("architecture", [name]) => isa.architecture = name.atom()?.into(),
+        ("comment", [start]) => isa.comment = Some(start.text()?.into()),
+        ("pointer", [ty]) => isa.pointer = Some(ty.ty()?),
+        ("features", names) if isa.features.len() + names.len() >= BitSet::CAPACITY => {
+            return Err(form.fault(format!("a target is limited to {} features", BitSet::CAPACITY - 1)));
+        }
+        ("features", names) => {
+            for name in names {
+                isa.features.push(name.atom()?.into());
+            }
+        }
+        ("level", [name, features @ ..]) => isa.levels.push((name.atom()?.into(), rule::features(isa, features)?)),
+        (word @ ("inst" | "spelling" | "form" | "variant" | "intrinsic"), items) => {
+            for instance in templates.instances(items, None)? {
+                declare_instance(isa, form, word, &instance.items)?;
+            }
+        }
+        (word, _) => {
+            let help = "a rule starts with `rule`, `simplify`, `legalise` or `select`";
+            return Err(form.fault(format!("`{word}` does not start a form")).help(help));
+        }
+    }
+    Ok(())
+}
+
+fn declare_instance(isa: &mut Isa, form: &Sexp, word: &str, items: &[Sexp]) -> Result<()> {
+    let named = |name: &Sexp| isa.find(name.atom()?).ok_or_else(|| name.fault("there is no such instruction"));
+    match (word, items) {
+        ("inst", _) => {
+            let (instruction, id) = (Instruction::read(isa, form, items)?, InstId::new(isa.instructions.len()));
+            // A user's name may be one that a later release builds in. It then hides that one from the user's rules.
+            let table = if isa.prefers_added { &mut isa.added_by_name } else { &mut isa.by_name };
+            if *table.entry(instruction.name.clone()).or_insert(id) != id {
+                return Err(form.fault(format!("the instruction `{}` is defined twice", instruction.name)));
+            }
+            isa.instructions.push(instruction);
+        }
+        ("spelling", [name, parts @ ..]) => {
+            let id = named(name)?;
+            let spelling = isa[id].read_syntax(parts)?;
+            isa.instructions[id].spellings.push(spelling);
+        }
+        ("form", [name, kind, pattern, clauses @ ..]) => {
+            let id = named(name)?;
+            let read = Form::read(isa, &isa[id], kind.atom()?, pattern, clauses)?;
+            isa.instructions[id].forms.push(read);
+        }
+        ("variant", [kind, name, other]) => match (named(name), named(other)) {
+            (Ok(id), Ok(other)) => isa.instructions[id].variants.push((kind.atom()?.into(), other)),
+            (Err(fault), _) | (_, Err(fault)) if isa.prefers_added => return Err(fault),
+            // A user's copy of a built-in file may lack either.
+            _ => {}
+        },
+        ("spelling", _) => return Err(form.fault("expected `(spelling instruction \"text\")`")),
+        ("form", _) => return Err(form.fault("expected `(form instruction kind \"pattern\" ...)`")),
+        ("variant", _) => return Err(form.fault("expected `(variant kind instruction other)`")),
+        _ => isa.declare_intrinsic(form, items)?,
+    }
+    Ok(())
+}

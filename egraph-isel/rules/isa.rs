@@ -1,0 +1,80 @@
+//! A target's registers, instructions and features.
+
+use super::instruction::Instruction;
+use super::operand::Features;
+use super::prelude::*;
+use super::registers::Registers;
+use crate::ir;
+
+/// A target's registers and instructions.
+#[derive(Default)]
+pub struct Isa {
+    pub registers: Registers,
+    pub instructions: Vec<Instruction>,
+    pub by_name: Map<String, InstId>,
+    /// The instructions of a user's files, which come first while those files' rules are read.
+    pub added_by_name: Map<String, InstId>,
+    pub prefers_added: bool,
+    /// The names of the features after [`Features::SIZE`].
+    pub features: Vec<String>,
+    /// The sets of features that real processors have, by name. Each must be able to lower everything.
+    pub levels: Vec<(String, Features)>,
+    pub pointer: Option<Ty>,
+    /// What examples call it.
+    pub architecture: String,
+    /// What starts a comment in assembly, if not `#`.
+    pub comment: Option<String>,
+    /// The assembly of each operation that has no meaning in the rules, with the features that it needs.
+    pub intrinsics: Map<String, (ir::InlineAssembly, Features)>,
+}
+
+impl Isa {
+    pub fn find(&self, name: &str) -> Option<InstId> {
+        let added = || self.added_by_name.get(name);
+        let built_in = || self.by_name.get(name);
+        if self.prefers_added { added().or_else(built_in) } else { built_in().or_else(added) }.copied()
+    }
+
+    pub fn feature(&self, name: &str) -> Option<Features> {
+        let position = self.features.iter().position(|known| known == name);
+        position.map(|index| Features(BitSet::of(1 + index))).or((name == "size").then_some(Features::SIZE))
+    }
+
+    /// An instruction that the target's own code relies on.
+    pub fn built_in(&self, name: &str) -> InstId {
+        self.find(name).unwrap_or_else(|| panic!("the target's files define `{name}`"))
+    }
+
+    pub fn has(&self, features: Features, name: &str) -> bool {
+        self.feature(name).is_some_and(|feature| features.contains(feature))
+    }
+
+    /// The named features that are switched on.
+    pub fn features_where(&self, switches: &[(&str, bool)]) -> Features {
+        let features = switches.iter().filter(|switch| switch.1).filter_map(|switch| self.feature(switch.0));
+        features.fold(Features::default(), Features::with)
+    }
+
+    pub fn pointer(&self) -> Ty {
+        self.pointer.unwrap_or(Ty::I64)
+    }
+}
+
+impl std::ops::Index<InstId> for Isa {
+    type Output = Instruction;
+
+    fn index(&self, id: InstId) -> &Instruction {
+        &self.instructions[id]
+    }
+}
+
+impl Expr {
+    /// Whether this expression, with the instructions in it, has a node that belongs to a site.
+    pub fn has_site(&self, isa: &Isa) -> bool {
+        self.any(&mut |expr| match expr.kind {
+            Kind::Op(op) => op.has_site(),
+            Kind::Inst(id) => isa[id].effect.is_some(),
+            _ => false,
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! Expands `define`, `for` and `let`, all of which substitute one form for a name, and `join`.
+
+use std::fmt::Write;
+
+use super::sexp::{Form, MAX_NESTING};
+use crate::rules::prelude::*;
+
+/// Bounds on what one rule or instruction may expand to.
+const MAX_INSTANCES: usize = 1024;
+const MAX_FORMS: usize = 100_000;
+
+/// The parameters and the body.
+type Definition<'s> = (Vec<&'s str>, Sexp<'s>);
+type Bindings<'s> = Vec<(&'s str, Sexp<'s>)>;
+
+pub struct Templates<'s> {
+    /// Holds the names that `join` makes.
+    arena: &'s bumpalo::Bump,
+    /// By name, and by whether a user's file defines it. Those files start at `first_added`.
+    definitions: Map<(&'s str, bool), Definition<'s>>,
+    first_added: u32,
+}
+
+/// One combination of a form's `for` clauses.
+pub struct Instance<'s> {
+    /// The first value and the types of each row that made it.
+    pub label: String,
+    pub items: Vec<Sexp<'s>>,
+}
+
+impl<'s> Templates<'s> {
+    pub fn new(arena: &'s bumpalo::Bump, first_added: u32) -> Self {
+        Self { arena, definitions: Map::default(), first_added }
+    }
+
+    pub fn is_added(&self, form: &Sexp) -> bool {
+        form.offset >= self.first_added
+    }
+
+    /// A user's definition hides a built-in one from the user's files alone.
+    fn definition(&self, head: &Sexp<'s>) -> Option<&Definition<'s>> {
+        let name = head.as_atom()?;
+        self.definitions.get(&(name, self.is_added(head))).or_else(|| self.definitions.get(&(name, false)))
+    }
+
+    /// `(define (name ?parameter ...) body)`
+    pub fn define(&mut self, form: &Sexp<'s>, items: &[Sexp<'s>]) -> Result<()> {
+        let [header, body] = items else { return Err(form.fault("expected `(define (name ?parameter ...) body)`")) };
+        let (name, parameters) = header.call()?;
+        let parameters = parameters.iter().map(Sexp::atom).collect::<Result<_>>()?;
+        match self.definitions.insert((name, self.is_added(form)), (parameters, body.clone())) {
+            Some(_) => Err(header.fault(format!("`{name}` is defined twice"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Expands the items of a rule or an instruction, leaving out the clauses that start with `skipped`.
+    pub fn instances(&self, items: &[Sexp<'s>], skipped: Option<&str>) -> Result<Vec<Instance<'s>>> {
+        let head = |item: &Sexp<'s>| item.as_call().map(|(head, _)| head);
+        let mut combinations = vec![(String::new(), Bindings::new())];
+        for clause in items.iter().filter(|item| head(item) == Some("for")) {
+            let rows = self.rows(clause)?;
+            if combinations.len() * rows.len() > MAX_INSTANCES {
+                return Err(clause.fault(format!("this makes more than the limit of {MAX_INSTANCES} instances")));
+            }
+            let extend = |(label, earlier): &(String, Bindings<'s>), row: &Bindings<'s>| {
+                let types = row[1..].iter().filter(|binding| binding.1.as_atom().and_then(Ty::named).is_some());
+                let mut label = label.clone();
+                for (_, value) in row[..1].iter().chain(types) {
+                    let _ = write!(label, "{}{value}", if label.is_empty() { "" } else { " " });
+                }
+                (label, [&earlier[..], row].concat())
+            };
+            combinations =
+                combinations.iter().flat_map(|earlier| rows.iter().map(move |row| extend(earlier, row))).collect();
+        }
+        let instance = |(label, rows): (String, Bindings<'s>)| {
+            let (mut expanded, mut bindings, mut room) = (Vec::new(), Bindings::new(), MAX_FORMS);
+            // A row may mention the names of the clauses before it.
+            for (name, value) in rows {
+                let value = self.expand(&value, &bindings, 0, &mut room)?;
+                bindings.push((name, value));
+            }
+            for item in items {
+                match item.as_call() {
+                    Some(("let", [name, value])) => {
+                        let value = self.expand(value, &bindings, 0, &mut room)?;
+                        bindings.push((name.atom()?, value));
+                    }
+                    Some((head, _)) if head == "for" || Some(head) == skipped => {}
+                    _ => expanded.push(self.expand(item, &bindings, 0, &mut room)?),
+                }
+            }
+            Ok(Instance { label, items: expanded })
+        };
+        combinations.into_iter().map(instance).collect()
+    }
+
+    /// `(for ?name value ...)` or `(for (?name ...) (value ...) ...)`. `(each value ...)` stands for its values.
+    fn rows(&self, clause: &Sexp<'s>) -> Result<Vec<Bindings<'s>>> {
+        let Some((_, [names, written @ ..])) = clause.as_call().filter(|(_, items)| items.len() > 1) else {
+            return Err(clause.fault("expected `(for ?name value ...)`"));
+        };
+        let mut rows = Vec::new();
+        for row in written {
+            let row = self.expand(row, &Bindings::new(), 0, &mut { MAX_FORMS })?;
+            match row.as_call() {
+                Some(("each", values)) => rows.extend_from_slice(values),
+                _ => rows.push(row),
+            }
+        }
+        let bind = |row: Sexp<'s>| match (names.as_list(), row.as_list()) {
+            (None, _) => Ok(vec![(names.atom()?, row)]),
+            (Some(names @ [_, ..]), Some(values)) if names.len() == values.len() => {
+                names.iter().zip(values).map(|(name, value)| Ok((name.atom()?, value.clone()))).collect()
+            }
+            (Some(names), _) => Err(row.fault(format!("expected a list of {} values", names.len()))),
+        };
+        rows.into_iter().map(bind).collect()
+    }
+
+    /// `(join part ...)` is one name, once no part is a variable any more.
+    fn joined(&self, items: &[Sexp<'s>]) -> Option<&'s str> {
+        let (_, parts) = items.split_first().filter(|(head, _)| head.as_atom() == Some("join"))?;
+        let part = |part: &Sexp<'s>| part.as_atom().or_else(|| part.text().ok()).filter(|text| !text.starts_with('?'));
+        Some(self.arena.alloc_str(&parts.iter().map(part).collect::<Option<String>>()?))
+    }
+
+    fn expand(&self, sexp: &Sexp<'s>, bindings: &Bindings<'s>, depth: usize, room: &mut usize) -> Result<Sexp<'s>> {
+        if depth > MAX_NESTING || *room == 0 {
+            return Err(sexp.fault("this expands without end, or to something too large"));
+        }
+        *room -= 1;
+        let items = match &sexp.form {
+            Form::Atom(name) if name.starts_with('?') => {
+                return match bindings.iter().rev().find(|binding| binding.0 == *name) {
+                    // Copied by expanding, so that the limits count it.
+                    Some((_, value)) => self.expand(value, &Bindings::new(), depth, room),
+                    None => Ok(sexp.clone()),
+                };
+            }
+            Form::List(items) => {
+                items.iter().map(|item| self.expand(item, bindings, depth + 1, room)).collect::<Result<Vec<_>>>()?
+            }
+            _ => return Ok(sexp.clone()),
+        };
+        let Some((parameters, body)) = items.first().and_then(|head| self.definition(head)) else {
+            return Ok(Sexp { form: self.joined(&items).map_or(Form::List(items), Form::Atom), offset: sexp.offset });
+        };
+        if parameters.len() != items.len() - 1 {
+            return Err(sexp.fault(format!("`{}` takes {} arguments", items[0], parameters.len())));
+        }
+        let arguments: Bindings<'s> = parameters.iter().copied().zip(items.into_iter().skip(1)).collect();
+        Ok(Sexp { offset: sexp.offset, ..self.expand(body, &arguments, depth + 1, room)? })
+    }
+}

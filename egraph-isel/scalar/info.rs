@@ -1,0 +1,142 @@
+//! What a function has besides code: symbols, stack slots, tables, inline assembly and handlers.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use crate::ir::GlobalId;
+use crate::rules::Register;
+use crate::support::{BitSet, BlockId, Fault, index_of, index_type};
+
+index_type!(SymbolId);
+
+index_type!(SlotId);
+
+/// The bottom of the frame, where calls find their stack arguments.
+pub const OUTGOING: SlotId = SlotId(0);
+
+/// The top of the frame. Stack parameters lie above it, and a variadic function's saved registers below.
+pub const INCOMING: SlotId = SlotId(1);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Goal {
+    #[default]
+    Speed,
+    Size,
+}
+
+/// What a function has besides code. It passes through selection unchanged.
+#[derive(Clone, Default)]
+pub struct FunctionInfo {
+    pub goal: Goal,
+
+    pub symbols: Vec<Symbol>,
+    /// The first two are [`OUTGOING`] and [`INCOMING`].
+    pub slots: Vec<Slot>,
+    pub tables: Vec<Table>,
+    pub assemblies: Vec<Assembly>,
+    /// Each block of the source whose address is taken, with the block that stands at that address.
+    pub labels: Vec<(BlockId, BlockId)>,
+    /// The source takes the address of a block, even if nothing jumps there.
+    pub has_addressed_blocks: bool,
+    /// The stack pointer moves while the function runs, or something wants a record of the frame.
+    pub has_frame_pointer: bool,
+    /// An unwinder must be able to step out of it.
+    pub unwinds: bool,
+    pub handlers: Handlers,
+    /// The stack protector's copy of its guard, which lies above the other objects.
+    pub guard: Option<SlotId>,
+    /// The constants that code loads.
+    pub pool: Vec<Vec<u8>>,
+    /// Some access is volatile or atomic.
+    pub has_ordered_accesses: bool,
+    /// It calls something like `setjmp`, so values that look dead may be read again.
+    pub calls_returns_twice: bool,
+    /// Some call may be neither merged with another nor copied.
+    pub keeps_calls: bool,
+    /// It allocates stack space while it runs, besides its frame.
+    pub has_dynamic_stack: bool,
+    /// Known once the frame is built.
+    pub frame_bytes: u64,
+    pub warnings: Vec<Fault>,
+}
+
+impl FunctionInfo {
+    pub fn symbol(&mut self, symbol: Symbol) -> SymbolId {
+        SymbolId::new(index_of(&mut self.symbols, symbol))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Global(GlobalId),
+    /// A routine of the C library or the runtime, or whatever inline assembly names.
+    Library(String),
+    /// One of this function's jump tables.
+    Table(usize),
+    /// One of its pool's constants.
+    Pool(usize),
+    Label(GlobalId, BlockId),
+    /// A label of finished code.
+    Block(GlobalId, BlockId),
+}
+
+/// What a function's landing pads do with exceptions.
+#[derive(Clone, Default)]
+pub struct Handlers {
+    pub personality: Option<GlobalId>,
+    /// The types that clauses name, numbered from 1. `None` matches any exception.
+    pub types: Vec<Option<GlobalId>>,
+    /// The clauses of each different pad.
+    pub actions: Vec<Vec<Clause>>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Clause {
+    Catch(usize),
+    /// It takes an exception that has none of these types.
+    Filter(Vec<usize>),
+    Cleanup,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    pub size: u64,
+    pub align: u64,
+}
+
+#[derive(Clone)]
+pub struct Table {
+    pub targets: Vec<BlockId>,
+    /// Entries are 32-bit distances from the table, not addresses.
+    pub relative: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Assembly {
+    pub template: String,
+    pub operands: Vec<AssemblyOperand>,
+    pub clobbers: BitSet,
+    pub source: u32,
+    /// What a target that has made it wants to know when it writes it.
+    pub pseudo: Option<Arc<dyn Any + Send + Sync>>,
+    /// The function that it calls.
+    pub callee: Option<GlobalId>,
+    /// It does nothing but compute its outputs.
+    pub is_removable: bool,
+}
+
+/// What `$n` stands for. A register comes with the letter of its constraint.
+#[derive(Clone)]
+pub enum AssemblyOperand {
+    Input(usize, char),
+    Fixed(Register, char),
+    /// Among virtual registers: an output, and an input that arrives in one.
+    Output(usize),
+    Tied {
+        output: usize,
+        input: usize,
+    },
+    Text(String),
+    /// An edge of the block.
+    Label(usize),
+}

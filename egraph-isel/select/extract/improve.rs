@@ -1,0 +1,238 @@
+//! Lowers the cost of the whole DAG by local search. Reference counts tell what each change brings in and lets go.
+
+use smallvec::SmallVec;
+
+use super::candidates::{Candidates, Choices, NONE};
+use super::cost::UNIT;
+use crate::select::graph::Head;
+
+const ROUNDS: usize = 3;
+/// Reference-count updates for each candidate.
+const STEP_BUDGET: usize = 400;
+/// A compound move looks at no more users of a class than this.
+const MOST_USERS: usize = 12;
+/// A compound move may start with a step that loses up to this many instructions.
+const BOLDEST_STEP: f32 = 2.5;
+
+/// Classes with the choices that they had before a compound move.
+type Journal = SmallVec<[(usize, usize); 8]>;
+
+pub struct Search<'a> {
+    graph: &'a Candidates,
+    pub choices: Choices,
+    references: Vec<u32>,
+    /// For each class, those with a candidate that uses it.
+    users: Vec<SmallVec<[u32; 4]>>,
+    /// The classes that the last change made needed.
+    arrivals: Vec<usize>,
+    pending: Vec<usize>,
+    steps_left: usize,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(graph: &'a Candidates, choices: Choices) -> Self {
+        let count = graph.classes.len();
+        let steps_left = STEP_BUDGET * graph.candidates.len();
+        let (users, arrivals, pending) = Default::default();
+        let mut search = Self { graph, choices, references: vec![0; count], users, arrivals, pending, steps_left };
+        search.pending.extend(graph.roots.iter().map(|root| root.class));
+        search.settle(true);
+        search
+    }
+
+    /// Reads a value from the low bits of a register that is needed anyway, as any selector does.
+    pub fn reuse_registers(&mut self) {
+        for class in (0..self.choices.len()).rev() {
+            self.take_best(class, &mut Journal::new(), 0, |this, candidate| {
+                let node = &this.graph.candidates[candidate].node;
+                !matches!(node.head, Head::Inst(_)) && node.operands().all(|operand| this.references[operand] > 0)
+            });
+        }
+    }
+
+    pub fn improve(&mut self) {
+        self.users = vec![SmallVec::new(); self.choices.len()];
+        for (number, class) in self.graph.classes.iter().enumerate().filter(|(_, class)| class.candidates.len() > 1) {
+            for operand in
+                self.graph.candidates[class.candidates.clone()].iter().flat_map(|candidate| candidate.node.operands())
+            {
+                if self.users[operand].last() != Some(&(number as u32)) {
+                    self.users[operand].push(number as u32);
+                }
+            }
+        }
+        for _ in 0..ROUNDS {
+            let mut gain = 0;
+            for class in (0..self.choices.len()).rev() {
+                gain += self.take_best(class, &mut Journal::new(), 0, |_, _| true).unwrap_or(0);
+            }
+            for class in (0..self.choices.len()).rev() {
+                gain += self.speculate(class) + self.abandon(class);
+            }
+            if gain > -(UNIT as i64) / 2 {
+                break;
+            }
+        }
+    }
+
+    pub fn is_needed(&self, class: usize) -> bool {
+        self.references[class] > 0
+    }
+
+    /// What the whole would cost more with another candidate for a needed class.
+    pub fn difference(&mut self, class: usize, candidate: usize) -> Option<i64> {
+        let current = self.choices[class];
+        (self.is_needed(class) && self.is_legal(class, candidate)).then(|| {
+            let change = self.switch(class, candidate);
+            self.switch(class, current);
+            change
+        })
+    }
+
+    #[cfg(test)]
+    pub fn scramble(&mut self, seed: u64) {
+        use rand::{RngExt, SeedableRng};
+        let mut random = rand::rngs::SmallRng::seed_from_u64(seed);
+        for class in (0..self.choices.len()).rev().filter(|&class| self.graph.classes[class].candidates.len() > 1) {
+            let candidate = random.random_range(self.graph.classes[class].candidates.clone());
+            if self.is_legal(class, candidate) {
+                self.choices[class] = candidate;
+            }
+        }
+    }
+
+    /// Adds or drops one reference to each pending class, and returns the cost of what that brings in or lets go.
+    fn settle(&mut self, add: bool) -> i64 {
+        let mut cost = 0;
+        while let Some(class) = self.pending.pop() {
+            self.steps_left = self.steps_left.saturating_sub(1);
+            let count = &mut self.references[class];
+            *count = if add { *count + 1 } else { *count - 1 };
+            if *count == u32::from(add) {
+                let candidate = &self.graph.candidates[self.choices[class]];
+                cost += candidate.cost;
+                self.pending.extend(candidate.node.operands());
+                self.arrivals.extend(add.then_some(class));
+            }
+        }
+        cost
+    }
+
+    /// Changes the choice of a class, and returns the change in cost.
+    fn switch(&mut self, class: usize, candidate: usize) -> i64 {
+        let (old, new) = (&self.graph.candidates[self.choices[class]], &self.graph.candidates[candidate]);
+        self.choices[class] = candidate;
+        self.arrivals.clear();
+        if self.references[class] == 0 {
+            return 0;
+        }
+        self.pending.extend(new.node.operands());
+        let added = self.settle(true);
+        self.pending.extend(old.node.operands());
+        new.cost + added - old.cost - self.settle(false)
+    }
+
+    fn is_legal(&mut self, class: usize, candidate: usize) -> bool {
+        let (graph, cycle) = (self.graph, &self.graph.classes[class].cycle);
+        let operands = graph.candidates[candidate].node.operands();
+        if candidate == self.choices[class] || operands.clone().any(|operand| self.choices[operand] == NONE) {
+            return false;
+        }
+        let mut reached: SmallVec<[usize; 8]> = operands.filter(|operand| cycle.contains(operand)).collect();
+        while let Some(next) = reached.pop() {
+            if next == class || self.steps_left == 0 {
+                return false;
+            }
+            self.steps_left -= 1;
+            reached
+                .extend(graph.candidates[self.choices[next]].node.operands().filter(|operand| cycle.contains(operand)));
+        }
+        true
+    }
+
+    fn is_open(&self, class: usize) -> bool {
+        self.references[class] > 0 && self.graph.classes[class].candidates.len() > 1 && self.steps_left > 0
+    }
+
+    /// Switches to the best allowed candidate, if that changes the cost by less than `bound`. Returns the change.
+    fn take_best(
+        &mut self,
+        class: usize,
+        journal: &mut Journal,
+        bound: i64,
+        allowed: impl Fn(&Self, usize) -> bool,
+    ) -> Option<i64> {
+        if !self.is_open(class) {
+            return None;
+        }
+        let (current, mut best) = (self.choices[class], (bound, NONE));
+        for candidate in self.graph.classes[class].candidates.clone() {
+            if allowed(self, candidate) && self.is_legal(class, candidate) {
+                let change = self.switch(class, candidate);
+                self.switch(class, current);
+                best = if change < best.0 { (change, candidate) } else { best };
+            }
+        }
+        (best.1 != NONE).then(|| {
+            journal.push((class, current));
+            self.switch(class, best.1)
+        })
+    }
+
+    /// Keeps a compound move if it gains.
+    fn conclude(&mut self, change: i64, journal: Journal) -> i64 {
+        if change >= 0 {
+            for &(class, choice) in journal.iter().rev() {
+                self.switch(class, choice);
+            }
+        }
+        change.min(0)
+    }
+
+    /// Takes a step that loses, for what others can then share.
+    fn speculate(&mut self, class: usize) -> i64 {
+        let info = &self.graph.classes[class];
+        let mut gain = 0;
+        for candidate in info.candidates.clone() {
+            if !self.is_open(class) || !self.is_legal(class, candidate) {
+                continue;
+            }
+            let mut journal: Journal = [(class, self.choices[class])][..].into();
+            let mut change = self.switch(class, candidate);
+            if change as f32 <= BOLDEST_STEP * UNIT * info.weight {
+                let mut affected: SmallVec<[usize; 16]> = self.arrivals.iter().copied().take(MOST_USERS).collect();
+                for &arrival in self.arrivals.iter().take(MOST_USERS) {
+                    affected.extend(self.users[arrival].iter().take(MOST_USERS).map(|&user| user as usize));
+                }
+                affected.extend(info.cycle.clone().take(MOST_USERS));
+                for other in affected.into_iter().filter(|&other| other != class) {
+                    change += self.take_best(other, &mut journal, 0, |_, _| true).unwrap_or(0);
+                }
+            }
+            gain += self.conclude(change, journal);
+        }
+        gain
+    }
+
+    /// Moves all users off a shared class at once, since none of them gains by leaving alone.
+    fn abandon(&mut self, class: usize) -> i64 {
+        let users = self.users[class].len();
+        if !(2..=users).contains(&(self.references[class] as usize)) || users > MOST_USERS {
+            return 0;
+        }
+        let uses = |this: &Self, candidate: usize| {
+            this.graph.candidates[candidate].node.operands().any(|operand| operand == class)
+        };
+        let (mut journal, mut change) = (Journal::new(), 0);
+        for user in self.users[class].clone().into_iter().map(|user| user as usize) {
+            if self.references[user] > 0 && uses(self, self.choices[user]) {
+                let Some(step) = self.take_best(user, &mut journal, i64::MAX, |this, candidate| !uses(this, candidate))
+                else {
+                    break;
+                };
+                change += step;
+            }
+        }
+        self.conclude(change, journal)
+    }
+}

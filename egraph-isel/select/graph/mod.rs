@@ -1,0 +1,16 @@
+//! The e-graph: its nodes and facts, and the matching and saturation that fill it.
+
+mod facts;
+mod index;
+mod matcher;
+mod node;
+mod saturate;
+mod seed;
+mod trace;
+
+pub use facts::EGraph;
+pub use index::{RuleIndex, no_registers_for};
+pub use node::{Head, Node};
+pub use saturate::Saturator;
+pub use seed::{Graph, saturated};
+pub use trace::{Effort, History, Trace};

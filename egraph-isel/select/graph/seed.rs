@@ -1,0 +1,74 @@
+//! Puts a function into the e-graph.
+
+use egg::Id;
+
+use super::facts::EGraph;
+use super::saturate::Saturator;
+use crate::scalar::{Effect, Statement, known_facts};
+use crate::select::prelude::*;
+
+pub struct Graph {
+    pub egraph: EGraph,
+    /// The class of each value that the function computes or uses.
+    pub classes: Vec<Option<Id>>,
+}
+
+struct Seeder<'a, 'r> {
+    function: &'a Function,
+    facts: Vec<Facts>,
+    saturator: Saturator<'a, 'r>,
+    classes: Vec<Option<Id>>,
+}
+
+pub fn saturated<'a>(function: &'a Function, positions: &'a Positions, saturator: Saturator<'a, '_>) -> Result<Graph> {
+    let (facts, classes) = (known_facts(function, &positions.cfg), vec![None; function.values.len()]);
+    let mut seeder = Seeder { function, facts, saturator, classes };
+    for &id in &positions.cfg.order {
+        let block = &function.blocks[id];
+        for &param in &block.params {
+            seeder.add(param, positions.start(id))?;
+        }
+        for (position, statement) in positions.statements(function, id) {
+            match statement {
+                Statement::Compute(value) => drop(seeder.add(*value, position)?),
+                Statement::Pin { value, result } => {
+                    seeder.add(*value, position)?;
+                    seeder.add(*result, position.next())?;
+                }
+                Statement::Effect(effect) => seeder.effect(effect, position)?,
+            }
+        }
+        block.exit.iter().try_for_each(|exit| seeder.effect(exit, positions.exit(id)))?;
+        for &arg in block.edges.iter().flat_map(|edge| &edge.args) {
+            seeder.add(arg, Position::ANYWHERE)?;
+        }
+    }
+    seeder.saturator.finish()?;
+    Ok(Graph { egraph: seeder.saturator.graph, classes: seeder.classes })
+}
+
+impl Seeder<'_, '_> {
+    fn effect(&mut self, effect: &Effect, position: Position) -> Result<()> {
+        let inputs = effect.inputs.iter().map(|input| input.0).chain(effect.assembly_inputs().iter().copied());
+        inputs.chain(effect.action).try_for_each(|value| self.add(value, position).map(drop))?;
+        effect.outputs.iter().try_for_each(|&(output, _)| self.add(output, position.next()).map(drop))
+    }
+
+    /// Operands that are not in the graph yet are leaves, which no statement computes.
+    fn add(&mut self, value: Value, position: Position) -> Result<Id> {
+        if let Some(class) = self.classes[value] {
+            return Ok(class);
+        }
+        let definition = &self.function.values[value];
+        let (op, mut node) = (definition.op, Node::new(Head::Op(definition.op), definition.ty));
+        node.immediates[0] = if op == Op::Opaque { value.0.into() } else { definition.immediate };
+        for &arg in &definition.args {
+            node.push(self.add(arg, position)?);
+        }
+        let node = if op.has_site() || op == Op::Opaque { node.at(position) } else { node };
+        let facts = matches!(op, Op::Opaque | Op::Slot).then(|| self.facts[value]);
+        let class = self.saturator.input(node, facts).map_err(|fault| fault.or_at(definition.source))?;
+        self.classes[value] = Some(class);
+        Ok(class)
+    }
+}

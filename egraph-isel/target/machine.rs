@@ -1,0 +1,149 @@
+//! What the machine passes ask of a target.
+
+use super::bundler::Bundler;
+use super::verifier::{Unverified, VerifierPolicy};
+use crate::code::{Frame, Inst, Operand};
+use crate::ops::Op;
+use crate::rules::{InstId, Isa, Register};
+use crate::scalar::FunctionInfo;
+use crate::support::BitSet;
+
+pub trait Machine: Sync {
+    fn isa(&self) -> &Isa;
+
+    fn conventions(&self) -> &Conventions;
+
+    fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>);
+
+    /// `to = from + amount`, if one short instruction does that.
+    fn displace(&self, to: Register, from: Register, amount: i64) -> Option<Inst>;
+
+    /// `slot` is an [`Operand::Slot`], which the frame resolves afterwards.
+    fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>);
+
+    fn reload(&self, register: Register, slot: Operand, out: &mut Vec<Inst>);
+
+    /// Rewrites `inst`, whose `operand`th operand is a displacement that it cannot hold.
+    fn reach(&self, inst: Inst, operand: usize, out: &mut Vec<Inst>);
+
+    fn prologue(&self, frame: &Frame, info: &mut FunctionInfo, out: &mut Vec<Inst>);
+    /// Ends with `exit`, the return or tail call that follows, or with something that does that too.
+    fn epilogue(&self, frame: &Frame, info: &mut FunctionInfo, exit: Option<Inst>, out: &mut Vec<Inst>);
+
+    /// The preserved registers that a function saves, in order.
+    fn saved(&self, written: BitSet, _has_slots: bool, _for_size: bool) -> Vec<Register> {
+        let preserved = self.conventions().preserved.iter().copied();
+        preserved.filter(|&register| self.isa().registers.units(register).intersects(written)).collect()
+    }
+
+    /// The copy that an allocated instruction comes down to, if it only takes a part of a register.
+    fn as_copy(&self, _inst: &Inst) -> Option<Inst> {
+        None
+    }
+
+    fn outlining(&self) -> Option<Outlining> {
+        None
+    }
+
+    fn bundler(&self) -> Option<&dyn Bundler> {
+        None
+    }
+
+    fn verifier(&self) -> &dyn VerifierPolicy {
+        &Unverified
+    }
+
+    /// An instruction that the target's own code relies on.
+    fn inst(&self, name: &str, operands: impl IntoIterator<Item = Operand>) -> Inst
+    where
+        Self: Sized,
+    {
+        Inst::new(self.isa().built_in(name), operands)
+    }
+
+    fn scratch(&self) -> Operand {
+        Operand::Register(self.conventions().scratch[0])
+    }
+
+    fn stack_pointer(&self) -> Operand {
+        Operand::Register(self.conventions().stack_pointer)
+    }
+
+    /// A register as an operand of inline assembly, by the letter of its constraint.
+    fn spell(&self, constraint: char, register: Register) -> String;
+}
+
+pub struct Conventions {
+    /// For each bank, the registers to allocate, the preferred first.
+    pub order: Vec<Vec<Register>>,
+    /// Further orders of the first bank. A short function is finished under each, and the smallest result is kept.
+    pub other_orders: Vec<Vec<Register>>,
+    /// For each bank, a register that is never allocated; or none at all, if registers are too few.
+    pub scratch: Vec<Register>,
+    /// The registers that a function restores before it returns, in the order in which they are saved.
+    pub preserved: Vec<Register>,
+    /// The units that a call overwrites.
+    pub clobbered: BitSet,
+    pub stack_pointer: Register,
+    /// It points near the top of the frame, in the functions that have one.
+    pub frame_pointer: Register,
+    pub stack_align: u64,
+    /// The stack pointer stays at the top of a frame of at most so many bytes.
+    pub fixed_frame: Option<u64>,
+    /// The unconditional jumps to a label, the shortest first.
+    pub jumps: Vec<InstId>,
+    /// Only targets with a C library and an unwinder have one.
+    pub frame_record: Option<FrameRecord>,
+}
+
+impl dyn Machine + '_ {
+    /// The units that an allocated instruction reads.
+    pub fn reads(&self, inst: &Inst) -> BitSet {
+        let isa = self.isa();
+        let explicit = inst.sources(isa).iter().filter_map(|operand| operand.as_register());
+        let result = inst.result(isa).and_then(Operand::as_register);
+        // Under a guard, the old value of the result may stay.
+        let guarded = inst.flags.guard.into_iter().flat_map(|guard| result.into_iter().chain([guard.register]));
+        let all = explicit.chain(inst.inputs().iter().map(|input| input.1)).chain(guarded);
+        all.map(|register| isa.registers.units(register)).collect()
+    }
+
+    /// The units that an allocated instruction writes or clobbers.
+    pub fn writes(&self, inst: &Inst) -> BitSet {
+        let (isa, conventions) = (self.isa(), self.conventions());
+        let result = inst.result(isa).and_then(Operand::as_register);
+        let explicit = result.into_iter().chain(inst.outputs().iter().map(|output| output.1));
+        let implicit = match inst.effect(isa) {
+            Some(Op::Call) => conventions.clobbered,
+            Some(Op::SetStackPointer) => isa.registers.units(conventions.stack_pointer),
+            _ => inst.clobbers(),
+        };
+        // Without bundles, the only registers that an instruction overwrites unnamed are scratch ones.
+        let implicit = if self.bundler().is_some() { implicit } else { implicit | inst.own_writes(isa) };
+        implicit | explicit.map(|register| isa.registers.units(register)).collect()
+    }
+}
+
+/// The instructions that enter and leave a shared sequence. Each changes no register but `link`.
+pub struct Outlining {
+    pub link: Register,
+    pub call: InstId,
+    pub tail_call: InstId,
+    pub ret: InstId,
+    /// Each call that may end a sequence, with the jump that takes its place there.
+    pub tail_forms: Vec<(InstId, InstId)>,
+}
+
+/// Where a function with a frame pointer keeps its caller's, and the return address.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameRecord {
+    /// How far the frame pointer lies below the saved variadic registers.
+    pub depth: i32,
+    /// Every frame has one.
+    pub is_implied: bool,
+    /// From the frame pointer.
+    pub link: i64,
+    pub return_address: i64,
+    /// The first two argument registers, in which a landing pad gets an exception and its number.
+    pub exception: [Register; 2],
+}

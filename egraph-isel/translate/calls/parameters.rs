@@ -1,0 +1,63 @@
+//! A function's own parameters and results.
+
+use super::parts::{Passed, describe_parts, needs_no_bits, parts, plain, receive, send_all};
+use super::variadic::receive_variadic;
+use crate::scalar::INCOMING;
+use crate::translate::memory::store;
+use crate::translate::prelude::*;
+use crate::translate::values::{pack_lanes, packed_bits, unpack_lanes};
+
+fn own_type<'m>(cx: &Context<'m>) -> (TypeId, &'m [TypeId], bool) {
+    match &cx.module.types[cx.module.globals[cx.id].value_type] {
+        Type::Function { result, params, variadic } => (*result, params, *variadic),
+        _ => unreachable!("a function has a function's type"),
+    }
+}
+
+fn own_results(t: &Translator) -> Result<Vec<Passed>> {
+    describe_parts(t, own_type(t.cx).0, t.cx.source.signature.result, false)
+}
+
+pub fn receive_parameters(t: &mut Translator) -> Result<()> {
+    let (_, params, variadic) = own_type(t.cx);
+    let through_memory = t.cx.abi.locate_results(&parts(&own_results(t)?)).is_none();
+    let mut passed = Vec::from_iter(through_memory.then_some(plain(t.b.pointer)));
+    let mut ends = vec![passed.len()];
+    for (&ty, attributes) in params.iter().zip(&t.cx.source.signature.params) {
+        passed.extend(describe_parts(t, ty, *attributes, false)?);
+        ends.push(passed.len());
+    }
+    let arguments = t.cx.abi.locate_arguments(&parts(&passed))?;
+    let mut entry = Effect::default();
+    let mut insts = t.cx.source.blocks.iter().flat_map(|block| &block.insts);
+    let reads_list = variadic && insts.any(|inst| t.cx.called_intrinsic(inst) == Some(Intrinsic::VaStart));
+    let spare = if reads_list { receive_variadic(t, &arguments, &mut entry) } else { Vec::new() };
+    let values = receive(t, entry, &passed, &arguments.places);
+    for (value, offset) in spare {
+        let address = t.b.slot(INCOMING, offset);
+        t.b.effect(Op::Store, &[address, value]);
+    }
+    t.frame.result_address = through_memory.then(|| values[0]);
+    for (local, range) in ends.windows(2).enumerate() {
+        t.locals[local] = unpack_lanes(t, params[local], values[range[0]..range[1]].into())?;
+    }
+    Ok(())
+}
+
+pub fn return_value(t: &mut Translator, value: Option<ir::Value>) -> Result<()> {
+    let values = value.map(|value| t.value(value)).transpose()?.unwrap_or_default();
+    let passed = own_results(t)?;
+    let mut inputs = Vec::new();
+    if let Some(address) = t.frame.result_address {
+        let ty = own_type(t.cx).0;
+        store(t, ty, &values, Address::new(address, t.cx.layout.align(ty).min(t.cx.subtarget.stack_align)))?;
+    } else if !value.is_some_and(|value| needs_no_bits(t.cx, value, t.cx.source.signature.result)) {
+        let places = t.cx.abi.locate_results(&parts(&passed)).unwrap_or_default();
+        let packed = value.filter(|&value| packed_bits(t.cx, t.cx.type_of(value)).is_some());
+        let values = packed.map_or(Ok(values), |value| pack_lanes(t, value))?;
+        inputs = send_all(t, &values, &passed, &places);
+    }
+    let action = t.b.action(Op::Return, &[]);
+    t.b.leave(Some(Effect { inputs, ..Effect::of(action) }), Vec::new());
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! Calls of intrinsics, sent to the code for their kind.
+
+use super::assembly::{prefetch, read_register, write_register};
+use super::calls::{frame_address, va_copy, va_start};
+use super::control::type_number;
+use super::memory::{load, memory_copy, memory_set, set_stack_pointer, stack_object};
+use super::prelude::*;
+use super::values::{
+    apply, by_lane, float_arithmetic, float_class, float_format, half_operation, int_constant, int_to_float,
+    integer_intrinsic, math_routine, math_to_int, multiply_add, part_types, resize_int, rounded, saturating_to_int,
+    scalars_of, shorten_to_half, trailing_zero_lanes, widen_half, with_exponent, with_overflow,
+};
+use crate::ir::Reduction;
+
+pub fn lower_intrinsic(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst) -> Result<Parts> {
+    let args = &inst.operands[1..];
+    let bits = t.cx.layout.bits(t.cx.module.types.lane(inst.ty));
+    match intrinsic {
+        Intrinsic::Ignored => {
+            return Ok(part_types(t.cx, inst.ty)?.into_iter().map(|ty| t.b.constant(ty, 0)).collect());
+        }
+        Intrinsic::Identity => return t.value(args[0]),
+        Intrinsic::IsConstant => {
+            let known = matches!(t.cx.module.constant(args[0]), Some(ir::ConstKind::Bits(_) | ir::ConstKind::Zero));
+            return Ok(int_constant(t.b, bits, known.into()).limbs);
+        }
+        Intrinsic::ObjectSize => {
+            let wants_minimum = t.cx.module.integer(args[1]) == Some(1);
+            return Ok(int_constant(t.b, bits, if wants_minimum { 0 } else { -1 }).limbs);
+        }
+        Intrinsic::Integer(kind) => {
+            return by_lane(t, inst, &args[..kind.arity()], &mut |t, args| {
+                Ok(integer_intrinsic(t, kind, &args.iter().map(Scalar::int).collect::<Vec<_>>(), bits)?.limbs)
+            });
+        }
+        Intrinsic::WithOverflow(op, sign) => {
+            let mut flags = Parts::new();
+            let mut parts = by_lane(t, inst, args, &mut |t, args| {
+                let (result, overflows) = with_overflow(t, op, sign, &args[0].int(), &args[1].int())?;
+                flags.push(overflows);
+                Ok(result.limbs)
+            })?;
+            parts.extend(flags);
+            return Ok(parts);
+        }
+        Intrinsic::Reduce(reduction) => return reduce(t, reduction, args),
+        Intrinsic::TrailingZeroLanes => return trailing_zero_lanes(t, args[0], bits),
+        Intrinsic::LoadRelative | Intrinsic::PointerMask | Intrinsic::StackSave => {
+            return pointer_intrinsic(t, intrinsic, args).map(one);
+        }
+        Intrinsic::MemoryCopy { overlapping, inline } => memory_copy(t, inst, overlapping, inline)?,
+        Intrinsic::MemorySet { inline } => memory_set(t, inst, inline)?,
+        Intrinsic::VaStart => va_start(t, args[0])?,
+        Intrinsic::VaCopy => va_copy(t, args[0], args[1])?,
+        Intrinsic::StackRestore => {
+            let saved = t.single(args[0])?;
+            set_stack_pointer(t.b, saved);
+        }
+        Intrinsic::Prefetch => drop(prefetch(t, args)?),
+        Intrinsic::ClearCache => {
+            let (start, end) = (t.value(args[0])?, t.value(args[1])?);
+            t.library_call("__clear_cache", &[&start, &end], &[])?;
+        }
+        Intrinsic::FrameAddress | Intrinsic::ReturnAddress => {
+            return frame_address(t, args[0], intrinsic == Intrinsic::ReturnAddress).map(one);
+        }
+        Intrinsic::ReadRegister => return read_register(t, args[0], bits),
+        Intrinsic::WriteRegister => write_register(t, args[0], args[1])?,
+        Intrinsic::TypeNumber => {
+            let number = type_number(t.b, t.cx.module.global(args[0]));
+            return Ok(int_constant(t.b, bits, number as i64).limbs);
+        }
+        Intrinsic::MathPair(name, stored) => return math_pair(t, name, stored, inst),
+        Intrinsic::Trap | Intrinsic::DebugTrap => match call_attribute(inst, "trap-func-name") {
+            Some(name) => {
+                // `ubsantrap` passes on the kind of check.
+                let code = args.first().map(|&code| t.single(code)).transpose()?;
+                let code = code.map(|code| [t.b.resize(Op::Zext, code, Ty::I32)]);
+                t.library_call(name, &Vec::from_iter(code.iter().map(|code| &code[..])), &[])?;
+            }
+            None if matches!(intrinsic, Intrinsic::Trap) => t.b.effect(Op::Trap, &[]),
+            None => t.b.effect(Op::DebugTrap, &[]),
+        },
+        _ => return by_lane(t, inst, args, &mut |t, args| float_intrinsic(t, intrinsic, args, bits)),
+    }
+    Ok(Parts::new())
+}
+
+pub fn float_intrinsic(t: &mut Translator, intrinsic: Intrinsic, args: &[Scalar], bits: u32) -> Result<Parts> {
+    match intrinsic {
+        // Widening would make a denormal normal.
+        _ if t.cx.is_half(args[0].ty) && intrinsic != Intrinsic::FloatClass => half_intrinsic(t, intrinsic, args, bits),
+        Intrinsic::Math(name, count) => math_routine(t, name, &args[..count]),
+        Intrinsic::MultiplyAdd => multiply_add(t, &args[..3]),
+        Intrinsic::Canonicalise => {
+            let unit = int_constant(t.b, 32, 1);
+            let unit = int_to_float(t, &unit, args[0].ty, Signedness::Signed)?;
+            float_arithmetic(t, ir::FloatOp::Mul, &args[0], &t.cx.typed(args[0].ty, unit))
+        }
+        Intrinsic::PowerInt => with_exponent(t, "powi", &args[0], &args[1].int()),
+        Intrinsic::LoadExponent => with_exponent(t, "ldexp", &args[0], &args[1].int()),
+        Intrinsic::MathToInt(name) => math_to_int(t, name, &args[0], bits),
+        Intrinsic::SaturatingToInt(sign) => saturating_to_int(t, &args[0], bits, sign),
+        _ => {
+            let classes = args[1].parts.first().and_then(|&mask| t.b.function.constant(mask));
+            let classes = classes.ok_or_else(|| unsupported("`llvm.is.fpclass` with a variable mask"))?;
+            float_class(t, &args[0], classes).map(one)
+        }
+    }
+}
+
+fn pointer_intrinsic(t: &mut Translator, intrinsic: Intrinsic, args: &[ir::Value]) -> Result<Value> {
+    if intrinsic == Intrinsic::StackSave {
+        return Ok(t.b.compute(Op::StackPointer, t.b.pointer, &[]));
+    }
+    let (base, operand) = (t.single(args[0])?, t.scalar(args[1])?);
+    let operand = resize_int(t.b, &operand.int(), t.b.pointer.bits(), Signedness::Signed).top();
+    if intrinsic == Intrinsic::PointerMask {
+        return Ok(t.b.binary(Op::And, base, operand));
+    }
+    let entry = t.b.binary(Op::Add, base, operand);
+    let distance = t.b.compute(Op::Load, Ty::I32, &[entry]);
+    let distance = t.b.resize(Op::Sext, distance, t.b.pointer);
+    Ok(t.b.binary(Op::Add, base, distance))
+}
+
+fn reduce(t: &mut Translator, reduction: Reduction, args: &[ir::Value]) -> Result<Parts> {
+    let mut lanes = scalars_of(t, args[0])?;
+    if let Some(&vector) = args.get(1) {
+        lanes.extend(scalars_of(t, vector)?);
+    }
+    let mut total = lanes[0].clone();
+    for lane in &lanes[1..] {
+        total.parts = match reduction {
+            Reduction::Binary(op) => apply(t, op, &total.int(), &lane.int())?.limbs,
+            Reduction::Integer(kind) => integer_intrinsic(t, kind, &[total.int(), lane.int()], lane.bits)?.limbs,
+            Reduction::Float(op) if t.cx.is_half(lane.ty) => half_operation(t, op, &[total.clone(), lane.clone()])?,
+            Reduction::Math(name) if t.cx.is_half(lane.ty) => {
+                rounded(t, name, &[total.clone(), lane.clone()], &mut |t, wide| math_routine(t, name, wide))?
+            }
+            Reduction::Float(op) => float_arithmetic(t, op, &total, lane)?,
+            Reduction::Math(name) => math_routine(t, name, &[total.clone(), lane.clone()])?,
+        };
+    }
+    Ok(total.parts)
+}
+
+/// An intrinsic other than arithmetic whose first operand is a half, which a `float` stands in for.
+pub fn half_intrinsic(t: &mut Translator, intrinsic: Intrinsic, args: &[Scalar], bits: u32) -> Result<Parts> {
+    let wide = [&[widen_half(t, &args[0])?], &args[1..]].concat();
+    let result = float_intrinsic(t, intrinsic, &wide, bits)?;
+    let yields_integer = matches!(intrinsic, Intrinsic::MathToInt(_) | Intrinsic::SaturatingToInt(_));
+    if yields_integer { Ok(result) } else { shorten_to_half(t, Types::FLOAT, &result, args[0].ty) }
+}
+
+/// A routine with two results, the last `stored` of which it writes to memory.
+pub fn math_pair(t: &mut Translator, name: &str, stored: usize, inst: &ir::Inst) -> Result<Parts> {
+    let value = t.scalar(inst.operands[1])?;
+    let (format, size, align) = (float_format(t.cx, value.ty)?, t.cx.layout.size(inst.ty), t.cx.layout.align(inst.ty));
+    let buffer = Address::new(stack_object(t, size, align)?, align);
+    let members = Vec::from_iter(t.cx.layout.members(inst.ty).skip(2 - stored));
+    let places = Vec::from_iter(members.iter().map(|member| [t.b.with(Op::Add, buffer.base, member.0)]));
+    let arguments = Vec::from_iter([&value.parts[..]].into_iter().chain(places.iter().map(|place| &place[..])));
+    let returned = if stored == 1 { format.parts } else { &[] };
+    let mut results = t.library_call(&format!("{name}{}", format.suffix), &arguments, returned)?;
+    for (offset, member) in members {
+        results.extend(load(t, member, buffer.plus(offset))?);
+    }
+    Ok(results)
+}
+
+fn call_attribute<'i>(call: &'i ir::Inst, key: &str) -> Option<&'i str> {
+    if let ir::Opcode::Call(_, signature) = &call.opcode { signature.attributes.get(key) } else { None }
+}

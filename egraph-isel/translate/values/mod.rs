@@ -1,0 +1,42 @@
+//! Integers, floats and aggregates as machine values.
+
+mod aggregates;
+mod arithmetic;
+mod casts;
+mod fast_math;
+mod floats;
+mod half_floats;
+mod integer_intrinsics;
+mod integers;
+mod lanes;
+mod packed;
+mod registers;
+mod types;
+mod wide;
+
+pub use aggregates::{extract_value, freeze, insert_value};
+pub use arithmetic::{apply, apply_with, int_arithmetic};
+pub use casts::convert;
+pub use fast_math::{contracted, estimated, fuse, fusible_product};
+pub use floats::{
+    float_arithmetic, float_class, float_compare, float_comparison, float_format, float_negate, int_to_float, math_op,
+    math_routine, math_to_int, multiply_add, saturating_to_int, with_exponent,
+};
+pub use half_floats::{
+    extend_by_runtime, half_arithmetic, half_operation, int_to_half_by_double, nan_box, nan_unbox, rounded,
+    shorten_to_half, truncate_by_runtime, widen_half,
+};
+pub use integer_intrinsics::{integer_intrinsic, native, with_overflow};
+pub use integers::{
+    as_int, compare_with, fill_upper_bits, int_compare, int_comparison, int_constant, int_operand, narrow_int,
+    reinterpret, resize_int, shift_by,
+};
+pub use lanes::{
+    by_lane, by_lane_or_whole_select, extract_element, insert_element, pack, shuffle_lanes, trailing_zero_lanes, unpack,
+};
+pub use packed::{is_whole, pack_lanes, packed_arithmetic, packed_bits, unpack_lanes};
+pub use registers::{
+    SHORT, extract_lane, integer, join_halves, operands_of, regroup, short_registers, splat, splat_bits, ungrouped,
+    with_lane, with_number,
+};
+pub use types::{container_type, part_types, scalar_types, scalars_of, split_scalars};

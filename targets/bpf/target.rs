@@ -1,0 +1,143 @@
+//! The processors, their features and their conventions.
+
+use super::lowering::lowering;
+use super::passes::PASSES;
+use super::{btf, probe, relocation};
+use crate::driver::{BackEnd, Native, Options, Target};
+use crate::emit::Unit;
+use crate::ir::Global;
+use crate::rules::{Features, Isa};
+use crate::support::{Fault, Result};
+use crate::target::{Conventions, Format, Passes, Processor};
+use crate::translate::{Context, Lowering};
+
+/// As far as an access reaches from r10.
+const LARGEST_FRAME: u64 = 1 << 15;
+const R_BPF_64_ABS64: u32 = 2;
+const R_BPF_64_ABS32: u32 = 3;
+const R_BPF_64_32: u32 = 10;
+
+pub struct Bpf<'i> {
+    pub isa: &'i Isa,
+    pub conventions: Conventions,
+    pub big_endian: bool,
+}
+
+pub fn build<'i>(isa: &'i Isa, triple: &str, options: &Options) -> Box<dyn Target + 'i> {
+    let list = |names: &str| isa.registers.list(names);
+    let conventions = Conventions {
+        order: vec![list("r5 r4 r3 r2 r1 r0 r6 r7 r8 r9")],
+        other_orders: [
+            "r0 r5 r4 r3 r2 r1",
+            "r4 r3 r2 r1 r5 r0",
+            "r3 r2 r1 r4 r0 r5",
+            "r2 r1 r0 r3 r5 r4",
+            "r1 r0 r2 r5 r4 r3",
+        ]
+        .map(|first| [list(first), list("r6 r7 r8 r9")].concat())
+        .into(),
+        scratch: Vec::new(),
+        // The kernel saves r6 to r9 for each function.
+        preserved: Vec::new(),
+        clobbered: list("r0 r1 r2 r3 r4 r5").into_iter().map(|register| isa.registers.units(register)).collect(),
+        stack_pointer: list("r10")[0],
+        frame_pointer: list("r10")[0],
+        stack_align: 8,
+        fixed_frame: Some(
+            options.target_settings.get("bpf-stack-size").map_or(512, |&bytes| u64::from(bytes).min(LARGEST_FRAME)),
+        ),
+        jumps: vec![isa.built_in("ja"), isa.built_in("gotol")],
+        frame_record: None,
+    };
+    Box::new(Bpf { isa, conventions, big_endian: triple.starts_with("bpfeb") })
+}
+
+impl Target for Bpf<'_> {
+    fn features(&self, processor: &Processor) -> Result<Features> {
+        let level = match processor.cpu {
+            "generic" | "v1" => 1,
+            "v2" => 2,
+            "" | "v3" => 3,
+            "v4" => 4,
+            "probe" => *probe::KERNEL_LEVEL,
+            other => {
+                let help = "use `v1` to `v4`, or `probe`";
+                return Err(Fault::nowhere(format!("`{other}` is not an eBPF level")).help(help));
+            }
+        };
+        processor.expect_no_abi()?;
+        if level >= 3 && processor.switch("alu32") == Some(false) {
+            let message = "the target feature `-alu32` is not supported from `v3` on";
+            return Err(Fault::nowhere(message).help("use `-mcpu=v2`"));
+        }
+        let alu32 = level >= 3 || processor.switch("alu32") == Some(true);
+        let by_level = [("less", 2), ("jmp32", 3), ("v4", 4)].map(|(name, first)| (name, level >= first));
+        let switches = [&by_level[..], &[("alu32", alu32), ("big", self.big_endian)]].concat();
+        // Slots are what the kernel limits, so every function is compiled for size.
+        Ok(self.isa.features_where(&switches).with(Features::SIZE))
+    }
+
+    fn lowering(&self, cx: &Context) -> Result<Lowering> {
+        Ok(lowering(cx))
+    }
+
+    fn passes(&self) -> Passes {
+        PASSES
+    }
+
+    fn back_end(&self) -> BackEnd<'_> {
+        BackEnd::Native(self)
+    }
+}
+
+impl Native for Bpf<'_> {
+    fn format(&self) -> Format {
+        Format {
+            architecture: object::Architecture::Bpf,
+            flags: 0,
+            absolute: &[(4, R_BPF_64_ABS32), (8, R_BPF_64_ABS64)],
+            relative: &[],
+            code_align: 8,
+            pads_empty_objects: false,
+            has_system_linker: false,
+            space_section: Some(".addr_space."),
+            write_addend: Some(write_addend),
+            local_call: Some(R_BPF_64_32),
+            reorder_word: to_big_endian,
+            padding: &[0],
+            relaxation: None,
+        }
+    }
+
+    fn patched_value(&self, global: &Global) -> Option<u64> {
+        relocation::Relocation::of(global).map(|relocation| relocation.value)
+    }
+
+    fn describe(&self, unit: &mut Unit) -> Result<()> {
+        let (sections, type_ids) = btf::sections(unit)?;
+        unit.sections.extend(sections);
+        unit.patched.extend(type_ids);
+        Ok(())
+    }
+}
+
+/// Relocations have no addends of their own: data holds it, and so does an instruction's immediate.
+fn write_addend(kind: u32, addend: i64, bytes: &mut [u8], big_endian: bool) {
+    let (place, value) = match kind {
+        R_BPF_64_ABS64 => (&mut bytes[..8], addend),
+        R_BPF_64_ABS32 => (&mut bytes[..4], addend),
+        R_BPF_64_32 => (&mut bytes[4..8], addend / 8 - 1),
+        _ => (&mut bytes[4..8], addend),
+    };
+    place.copy_from_slice(&value.to_le_bytes()[..place.len()]);
+    if big_endian {
+        place.reverse();
+    }
+}
+
+/// The opcode stays first; the registers, the offset and the immediate each turn around.
+fn to_big_endian(slot: &mut [u8]) {
+    slot[1] = slot[1].rotate_left(4);
+    slot[2..4].reverse();
+    slot[4..].reverse();
+}

@@ -1,0 +1,136 @@
+//! The processors, their features and their conventions.
+
+use super::lowering::lowering;
+use super::names::Names;
+use crate::driver::{BackEnd, Native, Options, Target};
+use crate::ops::Op;
+use crate::rules::{Expr, Features, InstId, Instruction, Isa, Kind, Register};
+use crate::support::{Fault, Result};
+use crate::target::{Conventions, Format, FrameRecord, Processor};
+use crate::translate::{Context, Lowering};
+
+const VERSIONS: [u32; 9] = [60, 62, 65, 66, 67, 68, 69, 71, 73];
+
+pub struct Hexagon<'i> {
+    pub isa: &'i Isa,
+    pub conventions: Conventions,
+    pub names: Names,
+    /// By instruction: for a branch, the comparison that it starts with, if any, and the outcome that it takes.
+    pub tests: Vec<Option<(Option<InstId>, bool)>>,
+    pub is_musl: bool,
+}
+
+pub fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i> {
+    let list = |names: &str| isa.registers.list(names);
+    let preserved = list("r31:30 r17:16 r19:18 r21:20 r23:22 r25:24 r27:26");
+    let untouched = preserved[1..].iter().copied().chain(list("r29 r30")).map(|register| isa.registers.units(register));
+    let conventions = Conventions {
+        // First come the registers that duplexes and compounds can name.
+        order: vec![
+            list("r7 r6 r5 r4 r3 r2 r1 r0 r16 r17 r18 r19 r20 r21 r22 r23 r8 r9 r10 r11 r12 r13 r28 r24 r25 r26 r27"),
+            list("r7:6 r5:4 r3:2 r1:0 r9:8 r11:10 r13:12 r17:16 r19:18 r21:20 r23:22 r25:24 r27:26"),
+            list("p1 p2 p3"),
+        ],
+        other_orders: Vec::new(),
+        scratch: list("r14 r15:14 p0"),
+        clobbered: isa.registers.all_units().without(untouched.collect()),
+        preserved,
+        stack_pointer: list("r29")[0],
+        frame_pointer: list("r30")[0],
+        stack_align: 8,
+        fixed_frame: None,
+        jumps: vec![isa.built_in("jump")],
+        frame_record: Some(FrameRecord {
+            depth: 8,
+            is_implied: true,
+            link: 0,
+            return_address: 4,
+            exception: [0, 1].map(Register),
+        }),
+    };
+    let tests = isa.instructions.iter().map(|record| test_of(isa, record)).collect();
+    Box::new(Hexagon { isa, conventions, tests, names: Names::new(isa), is_musl: triple.ends_with("-musl") })
+}
+
+/// The comparison is the instruction that puts a branch's condition into a predicate.
+fn test_of(isa: &Isa, branch: &Instruction) -> Option<(Option<InstId>, bool)> {
+    /// A comparison has its result before the operands that the branch has.
+    fn shifted(expr: &Expr) -> Expr {
+        let kind = if let Kind::Variable(index) = expr.kind { Kind::Variable(index + 1) } else { expr.kind };
+        Expr { kind, ty: expr.ty, args: expr.args.iter().map(shifted).collect() }
+    }
+    let (condition, sense) = branch.branch_condition()?;
+    let wanted = [shifted(condition)];
+    let computes = |record: &Instruction| record.meaning.op() == Some(Op::Bitcast) && record.meaning.args == wanted;
+    Some((isa.instructions.iter().position(computes).map(InstId::new), sense))
+}
+
+fn version(cpu: &str) -> Result<u32> {
+    let number = match cpu {
+        "" => Some(68),
+        "generic" => Some(60),
+        _ => cpu.strip_prefix("hexagonv").and_then(|number| number.parse().ok()),
+    };
+    number.filter(|number| VERSIONS.contains(number)).ok_or_else(|| {
+        Fault::nowhere(format!("`{cpu}` is not a supported Hexagon processor")).help("use `hexagonv60` to `hexagonv73`")
+    })
+}
+
+impl Hexagon<'_> {
+    pub fn number(&self, register: Register) -> u32 {
+        self.isa.registers.all[register].number
+    }
+
+    /// The word registers come first, in their order, and then the pairs.
+    pub fn word(&self, number: u32) -> Register {
+        Register(number)
+    }
+
+    pub fn pair(&self, low: u32) -> Register {
+        Register(32 + low / 2)
+    }
+}
+
+impl Target for Hexagon<'_> {
+    fn features(&self, processor: &Processor) -> Result<Features> {
+        processor.expect_no_abi()?;
+        Ok(self.isa.features_where(&[("v66", version(processor.cpu)? >= 66), ("pic", processor.position_independent)]))
+    }
+
+    fn llc_flags(&self) -> &'static [&'static str] {
+        &["-hexagon-small-data-threshold=0"]
+    }
+
+    fn lowering(&self, cx: &Context) -> Result<Lowering> {
+        Ok(lowering(cx))
+    }
+
+    fn back_end(&self) -> BackEnd<'_> {
+        BackEnd::Native(self)
+    }
+}
+
+impl Native for Hexagon<'_> {
+    /// The version is written as if its digits were hexadecimal.
+    fn elf_flags(&self, cpu: &str) -> u32 {
+        version(cpu).map_or(0, |version| version / 10 * 16 + version % 10)
+    }
+
+    fn format(&self) -> Format {
+        Format {
+            architecture: object::Architecture::Hexagon,
+            flags: 0,
+            absolute: &[(1, 8), (2, 7), (4, 6)],
+            relative: &[(4, 31)],
+            code_align: 4,
+            pads_empty_objects: true,
+            has_system_linker: true,
+            space_section: None,
+            write_addend: None,
+            local_call: None,
+            reorder_word: <[u8]>::reverse,
+            padding: &[0, 0xc0, 0, 0x7f],
+            relaxation: None,
+        }
+    }
+}

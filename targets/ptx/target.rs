@@ -1,0 +1,49 @@
+//! The processors, their features and their conventions.
+
+use super::lowering::lowering;
+use super::processors::{PROCESSORS, generation};
+use crate::driver::{BackEnd, Options, STANDARD_PASSES, Target};
+use crate::rules::{Features, Isa};
+use crate::support::Result;
+use crate::target::{Passes, Processor};
+use crate::transform;
+use crate::translate::{Context, Lowering};
+
+pub const STACK_ALIGN: u64 = 16;
+
+pub struct Ptx<'i> {
+    pub isa: &'i Isa,
+    pub has_short_pointers: bool,
+    /// llc's numbers for how `float`s are divided, from 0 for the roughest, and whether their roots are exact.
+    pub division: Option<u32>,
+    pub exact_root: Option<bool>,
+}
+
+pub fn build<'i>(isa: &'i Isa, _triple: &str, options: &Options) -> Box<dyn Target + 'i> {
+    let setting = |name: &str| options.target_settings.get(name).copied();
+    let exact_root = setting("nvptx-prec-sqrtf32").map(|number| number != 0);
+    let (has_short_pointers, division) = (setting("nvptx-short-ptr") == Some(1), setting("nvptx-prec-divf32"));
+    Box::new(Ptx { isa, has_short_pointers, division, exact_root })
+}
+
+impl Target for Ptx<'_> {
+    fn features(&self, processor: &Processor) -> Result<Features> {
+        processor.expect_no_abi()?;
+        let (own, _) = generation(processor.cpu)?;
+        let reached = PROCESSORS.iter().filter(|known| known.0 <= own);
+        let features = reached.filter_map(|known| self.isa.feature(&format!("sm_{}", known.0)));
+        Ok(features.fold(Features::default(), Features::with))
+    }
+
+    fn lowering(&self, cx: &Context) -> Result<Lowering> {
+        lowering(cx, self.division, self.exact_root)
+    }
+
+    fn passes(&self) -> Passes {
+        Passes { after_translation: &[transform::MERGE_STORES, transform::NARROW_PARAMETERS], ..STANDARD_PASSES }
+    }
+
+    fn back_end(&self) -> BackEnd<'_> {
+        BackEnd::Portable(self)
+    }
+}

@@ -1,0 +1,190 @@
+//! The body of a function: its registers, and its blocks with the fewest branches.
+
+use super::denormals::Denormals;
+use super::operands::Speller;
+use crate::code::{Block, Inst, MachineFunction, Opcode, Operand};
+use crate::emit::Place;
+use crate::ir::{GlobalId, Module};
+use crate::machine;
+use crate::ops::Op;
+use crate::rules::Isa;
+use crate::scalar::Goal;
+use crate::support::{BlockId, Map, Result, Set};
+use crate::target::Unverified;
+
+/// A side of a branch with at most so many instructions is predicated.
+const LONGEST_SIDE: usize = 4;
+
+struct Writer<'a> {
+    function: &'a MachineFunction,
+    isa: &'a Isa,
+    speller: Speller<'a>,
+    /// The lines of each block that is written.
+    lines: Vec<(BlockId, Vec<String>)>,
+    is_labelled: Vec<bool>,
+    places: &'a Map<u32, Place>,
+}
+
+pub fn write(
+    module: &Module,
+    isa: &Isa,
+    id: GlobalId,
+    mut function: MachineFunction,
+    denormals: Denormals,
+    places: &Map<u32, Place>,
+    mentioned: &mut [bool],
+) -> Result<String> {
+    number_tables(&mut function, isa);
+    let constants = take_constants(&mut function, isa);
+    shield_tables_of_bits(&mut function, &constants, isa);
+    function.simplify(isa);
+    // ptxas orders blocks anew, so only the number of branches matters.
+    function.info.goal = Goal::Size;
+    let cfg = function.cfg();
+    let function = &function;
+    let speller = Speller::new(module, isa, id, function, &constants, denormals);
+    let mut writer =
+        Writer { function, isa, speller, places, lines: Vec::new(), is_labelled: vec![false; function.blocks.len()] };
+    let is_lone = |side: BlockId| cfg.predecessors[side].len() == 1;
+    let sides: Vec<Option<usize>> =
+        function.blocks.iter().map(|block| writer.predicated_side(block, is_lone)).collect();
+    let mut is_absorbed = vec![false; sides.len()];
+    for &id in &cfg.order {
+        sides[id].into_iter().for_each(|edge| is_absorbed[function.blocks[id].edges[edge].target] = true);
+    }
+    let order: Vec<BlockId> =
+        machine::chain(function, isa, &Unverified).into_iter().filter(|&id| !is_absorbed[id]).collect();
+    for (place, &id) in order.iter().enumerate() {
+        writer.block(id, sides[id], order.get(place + 1).copied())?;
+    }
+    let mut code = String::new();
+    for (id, lines) in &writer.lines {
+        code.extend(writer.is_labelled[*id].then(|| format!("{}:\n", label(*id))));
+        lines.iter().for_each(|line| code += &format!("\t{}\n", line.replace('\n', "\n\t")));
+    }
+    Ok(format!("{{\n{}{code}}}\n", writer.speller.finish(mentioned)))
+}
+
+fn label(block: BlockId) -> String {
+    format!("$L{}", block.0)
+}
+
+/// Gives each jump the number of its table, while the blocks that it lands on are still its own.
+fn number_tables(function: &mut MachineFunction, isa: &Isa) {
+    let tables = function.info.tables.iter().enumerate();
+    let owners: Map<BlockId, usize> =
+        tables.flat_map(|(number, table)| table.targets.iter().map(move |&to| (to, number))).collect();
+    for block in &mut function.blocks {
+        if let Some(jump) = block.insts.last_mut().filter(|last| last.effect(isa) == Some(Op::Jump)) {
+            let number = block.edges.iter().find_map(|edge| owners.get(&edge.target));
+            jump.operands.extend(number.map(|&number| Operand::Immediate(number as i64)));
+        }
+    }
+}
+
+/// Removes the instructions that only name a number or a symbol, and returns that for each register.
+fn take_constants(function: &mut MachineFunction, isa: &Isa) -> Vec<Option<Operand>> {
+    let mut constants = vec![None; function.banks.len()];
+    for block in &mut function.blocks {
+        block.insts.retain(|inst| match (inst.record(isa), &inst.operands[..]) {
+            (Some(record), &[Operand::Virtual(result), value]) if record.name.starts_with("const.") => {
+                constants[result] = Some(value);
+                false
+            }
+            (record, _) => record.is_none_or(|record| !record.syntax.is_empty()),
+        });
+    }
+    constants
+}
+
+/// ptxas 12.9 can crash where the result of a `lop3` is tested for being zero, but not for being below one.
+fn shield_tables_of_bits(function: &mut MachineFunction, constants: &[Option<Operand>], isa: &Isa) {
+    let is_named = |inst: &Inst, stem: &str| inst.record(isa).is_some_and(|record| record.name.starts_with(stem));
+    let all = function.blocks.iter().flat_map(|block| &block.insts);
+    let results: Set<Operand> = all.filter(|inst| is_named(inst, "lop3")).map(|inst| inst.operands[0]).collect();
+    let is_zero =
+        |operand: Operand| operand.as_virtual().is_some_and(|own| constants[own] == Some(Operand::Immediate(0)));
+    for inst in function.blocks.iter_mut().flat_map(|block| &mut block.insts) {
+        let tests = [("setp.eq.i32", "setp.ult.i32", 2), ("setp.ne.i32", "setp.ule.i32", 1)];
+        if let Some((old, new, one)) = tests.into_iter().find(|test| is_named(inst, test.0))
+            && let Some(side) =
+                (1..3).find(|&side| results.contains(&inst.operands[side]) && is_zero(inst.operands[3 - side]))
+            && let Some(record) = inst.record(isa)
+        {
+            inst.opcode = Opcode::Machine(isa.built_in(&record.name.replace(old, new)));
+            (inst.operands[3 - one], inst.operands[one]) = (inst.operands[side], Operand::Immediate(1));
+        }
+    }
+}
+
+impl Writer<'_> {
+    /// The edge whose short block can run under the branch's predicate.
+    fn predicated_side(&self, block: &Block, is_lone: impl Fn(BlockId) -> bool) -> Option<usize> {
+        let branch = block.insts.last().filter(|last| last.effect(self.isa) == Some(Op::Branch))?;
+        let can_guard = |inst: &Inst| {
+            !matches!(inst.opcode, Opcode::Assembly(_)) && inst.result(self.isa) != Some(branch.operands[0])
+        };
+        let is_fit = |&edge: &usize| {
+            let side = &self.function.blocks[block.edges[edge].target];
+            let rejoins = side.jump_target() == Some(block.edges[1 - edge].target);
+            let only_copies =
+                side.jump_target().is_some() && side.body().iter().all(|inst| inst.opcode == Opcode::Copy);
+            let is_short = only_copies || rejoins && side.body().len() <= LONGEST_SIDE;
+            is_lone(block.edges[edge].target) && is_short && side.body().iter().all(can_guard)
+        };
+        (0..2).find(is_fit)
+    }
+
+    fn block(&mut self, id: BlockId, predicated: Option<usize>, next: Option<BlockId>) -> Result<()> {
+        let (block, mut lines) = (&self.function.blocks[id], Vec::new());
+        let (places, mut last) = (self.places, None);
+        let mut locate = |inst: &Inst, lines: &mut Vec<String>| {
+            let place = places.get(&inst.source.0).filter(|&place| last.replace(place) != Some(place));
+            lines.extend(place.map(|(file, line, column)| format!(".loc {file} {line} {column}")));
+        };
+        for inst in block.body() {
+            locate(inst, &mut lines);
+            self.speller.statement(inst, "", &mut lines)?;
+        }
+        let exit = block.terminator();
+        locate(exit, &mut lines);
+        let mut targets: Vec<BlockId> = block.edges.iter().map(|edge| edge.target).collect();
+        match exit.effect(self.isa) {
+            Some(Op::Branch) => {
+                let predicate = self.speller.register(exit.operands[0], &mut lines);
+                let is_negated = exit.record(self.isa).is_some_and(|record| record.name == "bra.unless");
+                let guard = |edge: usize| format!("@{}{predicate} ", if is_negated == (edge == 0) { "!" } else { "" });
+                if let Some(edge) = predicated {
+                    let side = &self.function.blocks[targets[edge]];
+                    side.body().iter().try_for_each(|inst| self.speller.statement(inst, &guard(edge), &mut lines))?;
+                    targets[edge] = side.edges[0].target;
+                }
+                let taken = usize::from(Some(targets[0]) == next);
+                lines.extend((targets[0] != targets[1]).then(|| guard(taken) + &self.jump("bra", targets[taken])));
+                lines.extend((Some(targets[1 - taken]) != next).then(|| self.jump("bra.uni", targets[1 - taken])));
+            }
+            Some(Op::Jump) => {
+                let index = self.speller.register(exit.operands[0], &mut lines);
+                let table = &self.function.info.tables[exit.operands[1].as_immediate().unwrap_or(0) as usize];
+                table.targets.iter().for_each(|&target| self.is_labelled[target] = true);
+                let labels: Vec<String> = table.targets.iter().map(|&target| label(target)).collect();
+                lines.push(format!("$T{0}: .branchtargets {1};\nbrx.idx {index}, $T{0};", id.0, labels.join(", ")));
+            }
+            Some(_) => self.speller.statement(exit, "", &mut lines)?,
+            // ptxas must not take what cannot be reached to fall through.
+            None if targets.is_empty() => lines.push("exit;".into()),
+            None => lines.extend((Some(targets[0]) != next).then(|| self.jump("bra.uni", targets[0]))),
+        }
+        self.lines.push((id, lines));
+        Ok(())
+    }
+
+    fn jump(&mut self, how: &str, target: BlockId) -> String {
+        let block = &self.function.blocks[target];
+        if how == "bra.uni" && block.body().is_empty() && block.terminator().effect(self.isa) == Some(Op::Return) {
+            return "ret;".into();
+        }
+        self.is_labelled[target] = true;
+        format!("{how} {};", label(target))
+    }
+}
