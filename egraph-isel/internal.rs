@@ -40,7 +40,7 @@ pub fn time_stage(stage: Stage, source: &[u8], rounds: u64) -> Result<Duration, 
                 let mut function = timed(extraction, || saturated.select(compilation.target))?;
                 if let Some(native) = compilation.target.back_end().native() {
                     let order = &native.conventions().order[0];
-                    timed(allocation, || machine::allocate(&mut function, native, order, false))?;
+                    timed(allocation, || machine::allocate(&mut function, native, order))?;
                 }
             }
         }

@@ -30,6 +30,7 @@ mod rules;
 mod scalar;
 mod select;
 mod support;
+mod symbolic;
 mod target;
 #[path = "../targets/mod.rs"]
 mod targets;
@@ -38,6 +39,8 @@ mod targets;
 mod tests;
 mod transform;
 mod translate;
+mod validate;
+mod verify;
 mod workbench;
 
 pub use driver::{FileType, FpContract, FramePointer, Options, Output, Pass, RelocationModel, RuleFile, Selector};

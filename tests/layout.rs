@@ -7,8 +7,8 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 
 /// A folder imports only from those before it.
-const LAYERS: &str = "support ir llvm ops rules scalar code target assembler translate transform select machine emit \
-                      prove driver workbench cli targets internal";
+const LAYERS: &str = "support ir llvm ops rules scalar code target symbolic verify assembler translate transform select machine emit \
+                      prove validate driver workbench cli targets internal";
 
 /// The names on the way from the crate's root to a module or an item.
 type Route = Vec<String>;

@@ -5,7 +5,7 @@ mod support;
 use std::path::Path;
 use std::process::Command;
 
-use support::{BINARY, link_and_run, run, unpacked};
+use support::{BINARY, link_and_run, musl_headers, run, unpacked};
 
 const ARCHITECTURES: [&str; 2] = ["loongarch64", "hexagon"];
 
@@ -20,13 +20,10 @@ fn compiler() -> Command {
 }
 
 fn to_ir(mut clang: Command, architecture: &str, source: &str, flags: &[&str]) -> tempfile::NamedTempFile {
-    let headers = [&format!("{architecture}-linux-musl"), "generic-musl"]
-        .map(|folder| unpacked("ziglang/lib/libc/include").join(folder));
-    let headers = headers.iter().flat_map(|folder| ["-idirafter".as_ref(), folder.as_os_str()]);
     let ir = tempfile::NamedTempFile::new().unwrap();
     run(clang
         .args(["-w", "-nostdlibinc", "-fcommon", "-S", "-emit-llvm", source])
-        .args(headers)
+        .args(musl_headers(architecture))
         .args(flags)
         .arg("-o")
         .arg(ir.path()));

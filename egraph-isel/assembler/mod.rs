@@ -5,6 +5,6 @@ mod lexer;
 mod module;
 mod template;
 
-pub use instructions::{Assembler, Destination};
+pub use instructions::{Assembler, Destination, block_label};
 pub use module::absorb_assembly;
 pub use template::{fill, substitute};

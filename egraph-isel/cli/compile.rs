@@ -138,9 +138,12 @@ pub struct CodeFlags {
     /// Print each function after these passes, to standard error
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     print_after: Vec<Pass>,
-    /// Check the selected code and the register allocation
+    /// Check the result of each pass, and compare the finished code with the selected code
     #[arg(long, alias = "verify-machineinstrs")]
     verify: bool,
+    /// Validate the code against the IR, as `validate` does, and fail if a function is refuted
+    #[arg(long)]
+    validate: bool,
     /// How many functions or files to compile at once [default: one for each processor]
     #[arg(short = 'j', value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -185,6 +188,7 @@ impl CodeFlags {
             dwarf_version: self.dwarf_version,
             print_after: self.print_after,
             verify: self.verify,
+            validate: self.validate,
             threads: self.threads,
             ..self.target.options()?
         })

@@ -10,6 +10,7 @@ mod findings;
 mod interrupts;
 mod rules;
 mod suggest;
+mod validate;
 mod words;
 
 use std::ffi::OsString;
@@ -36,6 +37,7 @@ const EXAMPLES: &str = "\
 Examples:
   egraph-isel -filetype=obj file.ll -o file.o
   egraph-isel cc --target=bpfel -O2 -g -c probe.c
+  egraph-isel validate file.ll --object file.o
   egraph-isel compare file.ll --llc llc
   egraph-isel rules prove mine.rules";
 
@@ -47,6 +49,8 @@ enum Command {
     Cc(cc::Arguments),
     /// Compare the size and compile time of functions under each selector, and under llc
     Compare(compare::Arguments),
+    /// Decide for each function whether its machine code does what its IR says
+    Validate(validate::Arguments),
     /// Check, test, prove and measure rewrite rules
     #[command(subcommand)]
     Rules(rules::Command),
@@ -72,6 +76,7 @@ pub fn main(targets: &Targets) -> ExitCode {
         Command::Compile(arguments) => compile::run(targets, arguments),
         Command::Cc(arguments) => cc::run(targets, arguments.words),
         Command::Compare(arguments) => compare::run(targets, arguments),
+        Command::Validate(arguments) => validate::run(targets, arguments),
         Command::Rules(command) => rules::run(targets, command),
         Command::Explain(arguments) => explain::run(targets, arguments),
         Command::Completions { shell } => {

@@ -1,12 +1,14 @@
 //! A function as one list of instructions.
 
 use super::frame::Row;
+use super::function::MachineFunction;
 use super::inst::{Inst, Operand};
 use crate::rules::Isa;
 use crate::scalar::{FunctionInfo, Symbol, SymbolId};
 use crate::support::{BlockId, ENTRY};
 
 /// A finished function: only the target's instructions, with every label in range.
+#[derive(Clone)]
 pub struct Code {
     pub insts: Vec<Inst>,
     /// The index of the instruction that each label stands before, if it is placed.
@@ -18,6 +20,27 @@ pub struct Code {
     pub encoded: Option<Encoded>,
     /// The state of the frame before each instruction, where an unwinder needs it.
     pub rows: Vec<Option<std::sync::Arc<Row>>>,
+    pub history: Option<Box<History>>,
+}
+
+/// What `--verify` compares finished code with.
+#[derive(Clone)]
+pub struct History {
+    pub selected: MachineFunction,
+    /// Each statement of inline assembly as it was allocated, with the targets of its block's edges.
+    pub statements: Vec<(Inst, Vec<BlockId>)>,
+    /// If it differs from the finished code in more than outlining.
+    pub draft: Option<Draft>,
+}
+
+/// The instructions before bundles are formed. A statement lies between an `Assembly` with its number and a `Jump`.
+#[derive(Clone, Default)]
+pub struct Draft {
+    pub insts: Vec<Inst>,
+    pub labels: Vec<Option<usize>>,
+    /// For each instruction and for the end: whether it shares its run of bundles with the one before, and where that is.
+    pub is_inner: Vec<bool>,
+    pub offsets: Vec<u64>,
 }
 
 impl Code {
@@ -78,6 +101,12 @@ impl Code {
         self.labels.get(label.index()).copied().flatten().unwrap_or(0)
     }
 
+    pub fn keep_draft(&mut self) {
+        if let Some(history) = &mut self.history {
+            history.draft = Some(Draft { insts: self.insts.clone(), labels: self.labels.clone(), ..Draft::default() });
+        }
+    }
+
     pub fn new_label(&mut self, index: usize) -> BlockId {
         self.labels.push(Some(index));
         BlockId::new(self.labels.len() - 1)
@@ -85,7 +114,7 @@ impl Code {
 }
 
 /// A function's bundles as bytes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Encoded {
     pub bytes: Vec<u8>,
     pub fixups: Vec<Fixup>,
@@ -93,6 +122,7 @@ pub struct Encoded {
     pub offsets: Vec<u64>,
 }
 
+#[derive(Clone)]
 pub struct Fixup {
     pub at: u64,
     pub kind: u32,

@@ -38,6 +38,6 @@ pub struct Frame {
     pub has_frame_pointer: bool,
     /// How far below the top the frame pointer points.
     pub pointer_depth: u64,
-    /// The offset of each slot from the bottom.
-    pub offsets: Vec<u64>,
+    /// The offset of each slot in use from the bottom.
+    pub offsets: Vec<Option<u64>>,
 }

@@ -224,6 +224,8 @@ impl Guard {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct InstFlags {
     pub guard: Option<Guard>,
+    /// It is the first with a guard of those that have taken the place of a branch.
+    pub opens_guard: bool,
     /// It accesses a place that no pointer of the program reaches, such as a spill slot.
     pub is_private: bool,
     /// It may be volatile or atomic, and keeps its order among others that may.

@@ -1,10 +1,11 @@
 //! A module with its target and rules, and what is done to it as a whole.
 
-use super::description::Target;
+use super::description::{Description, Target};
 use super::options::{Options, RelocationModel, Selector};
+use super::registry::Targets;
 use crate::emit::{self, Arrangement};
 use crate::ir::{self, GlobalId, Layout, Meta, Module, Traits};
-use crate::rules::{Features, RuleSet};
+use crate::rules::{Features, Isa, RuleSet};
 use crate::select::{RuleIndex, SelectionTarget, Strategy};
 use crate::support::{Fault, Map, Result};
 use crate::target::Processor;
@@ -17,6 +18,8 @@ pub struct Input<'a> {
     pub triple: &'a str,
     pub model: ir::DataModel,
     pub warnings: Vec<Fault>,
+    pub targets: &'a Targets,
+    pub description: &'a Description,
 }
 
 /// A module, with the target and the rules that it is compiled by.
@@ -133,6 +136,11 @@ impl<'a> Compilation<'a> {
         let Some(native) = native else { return SelectionTarget::plain(rules) };
         let saves_for_free = native.conventions().preserved.is_empty();
         SelectionTarget { rules, verifier: native.verifier(), saves_for_free }
+    }
+
+    /// The target's instructions by the same numbers, and after them what checks need.
+    pub fn decoding(&self) -> Result<&'a Isa> {
+        self.input.targets.decoding(self.input.description, self.options)
     }
 
     pub fn index(&self, job: &Job) -> &RuleIndex<'a> {

@@ -7,7 +7,7 @@ use crate::ir;
 use crate::machine;
 use crate::rules::{Features, File, GENERIC_RULES, Isa};
 use crate::support::Result;
-use crate::target::{Abi, Format, Machine, Passes, Processor};
+use crate::target::{Abi, Builtin, Conventions, Decoder, Format, Machine, Passes, Processor};
 use crate::transform;
 use crate::translate::{Context, Lowering};
 
@@ -18,6 +18,8 @@ pub struct Description {
     pub rules: &'static [File],
     /// Instructions and rules that take long to load, with the switches that call for them.
     pub extension: (&'static [&'static str], &'static [&'static [File]]),
+    /// What checks need besides, in order to follow any compiler's code.
+    pub decoding: &'static [File],
     /// What it makes of features, attributes and the like, as [`crate::requests`] reads it.
     pub requests: &'static str,
     /// Takes the loaded instructions, and a triple that starts with one of the names.
@@ -45,6 +47,11 @@ pub trait Target: Abi {
 
     fn back_end(&self) -> BackEnd<'_>;
 
+    /// What an intrinsic or a global of this target's own stands for.
+    fn builtin(&self, _global: &ir::Global) -> Option<Builtin> {
+        None
+    }
+
     /// The flags that llc needs in order to compile as this target does.
     fn llc_flags(&self) -> &'static [&'static str] {
         &[]
@@ -69,6 +76,28 @@ pub trait Portable {
 
     /// What the text calls a global.
     fn name(&self, global: &ir::Global) -> String;
+
+    /// `isa` has the `decoding` files too, and `code` is by global, as it was selected.
+    fn listing<'a>(
+        &'a self,
+        isa: &'a Isa,
+        module: &'a ir::Module,
+        layout: &'a ir::Layout,
+        code: &'a [Option<MachineFunction>],
+    ) -> Box<dyn Listing + 'a>;
+}
+
+/// Selected code in the shape of linked code, so that it can be validated.
+pub trait Listing: Abi + Decoder {
+    fn conventions(&self) -> &Conventions;
+
+    /// What stands for a function's code.
+    fn bytes(&self, function: ir::GlobalId) -> Vec<u8>;
+
+    /// Tells it where each global lies. Nothing decodes until then.
+    fn link(&self, address: &dyn Fn(ir::GlobalId) -> Option<u64>);
+
+    fn builtin(&self, global: &ir::Global) -> Option<Builtin>;
 }
 
 pub struct Program<'a> {
@@ -83,6 +112,9 @@ pub struct Program<'a> {
 /// A target whose code runs as it is.
 pub trait Native: Abi + Machine {
     fn format(&self) -> Format;
+
+    /// `isa` has the `decoding` files too.
+    fn decoder<'d>(&self, isa: &'d Isa) -> Box<dyn Decoder + 'd>;
 
     /// What code for a processor adds to the format's flags. An object takes the greatest.
     fn elf_flags(&self, _cpu: &str) -> u32 {

@@ -9,9 +9,10 @@ mod passes;
 mod registry;
 mod requests;
 mod setup;
+mod validation;
 
 pub use compilation::{Compilation, Job, is_position_independent};
-pub use description::{BackEnd, Description, Native, Portable, Program, STANDARD_PASSES, Target};
+pub use description::{BackEnd, Description, Listing, Native, Portable, Program, STANDARD_PASSES, Target};
 pub use options::{FileType, FpContract, FramePointer, Options, Output, Pass, RelocationModel, RuleFile, Selector};
 #[cfg(test)]
 pub use output::{arrange, native_code, portable_code};
@@ -22,3 +23,6 @@ pub use requests::CC1;
 #[cfg(test)]
 pub use requests::{IR, Tables};
 pub use setup::{compile_module, read_verified, with_compilation};
+pub use validation::{DEFAULT_TIMEOUT, NO_SOLVER, Validation, Verdicts, default_cache, validate};
+#[cfg(test)]
+pub use {output::verify, passes::Form};

@@ -58,14 +58,24 @@ pub struct Options {
     pub target_settings: std::collections::BTreeMap<String, u32>,
     /// The passes whose results go into [`Output::log`](crate::Output::log).
     pub print_after: Vec<Pass>,
-    /// Checks every function after each pass, which takes longer.
+    /// Checks every function after each pass, and compares its finished code with its selected code.
     pub verify: bool,
+    /// Validates the object against the module, and fails if a function is refuted. This takes far longer than compiling.
+    pub validate: bool,
     /// How many functions to compile at once; by default, one for each processor. The output does not depend on it.
     pub threads: Option<std::num::NonZeroUsize>,
     /// Rule files to use besides the built-in ones. They are checked and tested first, and a false rule is an error.
     pub rules: Vec<RuleFile>,
     #[cfg(test)]
     pub(crate) random_extraction: Option<u64>,
+    #[cfg(test)]
+    pub(crate) sabotage: Option<crate::tests::Sabotage>,
+}
+
+impl Options {
+    pub(crate) fn verifies(&self) -> bool {
+        self.verify || cfg!(debug_assertions)
+    }
 }
 
 /// A file of rewrite rules.

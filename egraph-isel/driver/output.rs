@@ -7,13 +7,14 @@ use rayon::prelude::*;
 use super::compilation::{Compilation, Job, processor};
 use super::description::{BackEnd, Native, Program};
 use super::options::{FileType, Output};
-use super::passes::{Form, run_passes};
+use super::passes::{Form, run_passes, select};
 use crate::code::{Code, MachineFunction};
 use crate::emit::{self, Unit};
 use crate::ir::{self, Attachment, GlobalId, Traits};
 use crate::machine;
 use crate::scalar::FunctionInfo;
 use crate::support::{self, Fault, Result, Set, encode, guarded};
+use crate::verify::Verifier;
 
 pub fn compile(compilation: &Compilation) -> Result<Output> {
     let native = match compilation.target.back_end() {
@@ -44,6 +45,12 @@ pub fn compile(compilation: &Compilation) -> Result<Output> {
         FileType::Null => Vec::new(),
     };
     Ok(Output { bytes, ..remarks(compilation, log, |id| code[id].as_ref().map(|code| &code.info)) })
+}
+
+/// The object file, whatever the options ask for.
+pub fn object_bytes(compilation: &Compilation, native: &dyn Native) -> Result<Vec<u8>> {
+    let (code, _) = native_code(compilation, native)?;
+    emit::write_object(&arrange_as(compilation, native, &code, false)?)
 }
 
 /// All but the bytes, given what the passes have noted about each function.
@@ -79,6 +86,15 @@ fn remarks<'c>(compilation: &Compilation, log: String, noted: impl Fn(GlobalId) 
 }
 
 pub fn arrange<'a>(compilation: &'a Compilation, target: &'a dyn Native, code: &'a [Option<Code>]) -> Result<Unit<'a>> {
+    arrange_as(compilation, target, code, compilation.options.file_type == FileType::Assembly)
+}
+
+fn arrange_as<'a>(
+    compilation: &'a Compilation,
+    target: &'a dyn Native,
+    code: &'a [Option<Code>],
+    as_text: bool,
+) -> Result<Unit<'a>> {
     let module = compilation.module;
     let mut unit =
         emit::arrange(module, &compilation.layout, target.isa(), target.format(), code, compilation.arrangement())?;
@@ -89,7 +105,6 @@ pub fn arrange<'a>(compilation: &'a Compilation, target: &'a dyn Native, code: &
     let patched = |(id, global)| Some((GlobalId::new(id), target.patched_value(global)?));
     unit.patched = module.globals.iter().enumerate().filter_map(patched).collect();
     target.describe(&mut unit)?;
-    let as_text = compilation.options.file_type == FileType::Assembly;
     let relaxing = compilation.functions.iter().filter(|job| target.isa().has(job.features, "relax"));
     let relaxing: Set<GlobalId> = relaxing.map(|job| job.id).collect();
     unit.allow_relaxation(|id| relaxing.contains(&id));
@@ -120,36 +135,60 @@ pub fn native_code(compilation: &Compilation, target: &dyn Native) -> Result<(Ve
             machine::outline(section, target);
         }
     }
+    if compilation.options.verifies() {
+        verify(compilation, target, &code)?;
+    }
     Ok((code, log))
+}
+
+pub fn verify(compilation: &Compilation, target: &dyn Native, code: &[Option<Code>]) -> Result<()> {
+    let isa = compilation.decoding()?;
+    let decoder = target.decoder(isa);
+    let verifier = Verifier::new(target, isa, &*decoder);
+    each_function(compilation, |job| code[job.id].iter().try_for_each(|own| verifier.verify(own, code))).map(drop)
 }
 
 pub fn portable_code(compilation: &Compilation) -> Result<(Vec<Option<MachineFunction>>, String)> {
     all_functions(compilation, Form::machine)
 }
 
-/// The code of each global that is a function, and what the passes printed. The first error in the source wins.
+pub fn selected_code(compilation: &Compilation) -> Result<Vec<Option<MachineFunction>>> {
+    let mut all = Vec::from_iter(compilation.module.globals.iter().map(|_| None));
+    each_function(compilation, |job| Ok((job.id, select(compilation, job)?)))?
+        .into_iter()
+        .for_each(|(id, code)| all[id] = Some(code));
+    Ok(all)
+}
+
+/// The code of each global that is a function, and what the passes printed.
 fn all_functions<T: Send>(compilation: &Compilation, result: fn(Form) -> T) -> Result<(Vec<Option<T>>, String)> {
-    let available = || std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = compilation.options.threads.map_or_else(available, usize::from).min(compilation.functions.len());
     let compile = |job: &Job| {
         let (mut log, start) = (String::new(), std::time::Instant::now());
-        let code = guarded(|| run_passes(compilation, job, &mut log).map(result))
-            .map_err(|fault| compilation.blame(job, fault))?;
+        let code = result(run_passes(compilation, job, &mut log)?);
         job.time.get_or_init(|| start.elapsed());
         Ok((job.id, code, log))
     };
-    let results: Vec<Result<_>> = if threads > 1 {
-        thread_pool(threads)?.install(|| compilation.functions.par_iter().map(compile).collect())
-    } else {
-        compilation.functions.iter().map(compile).collect()
-    };
     let (mut all, mut logs) = (Vec::from_iter(compilation.module.globals.iter().map(|_| None)), String::new());
-    for result in results {
-        let (id, code, log) = result?;
+    for (id, code, log) in each_function(compilation, compile)? {
         all[id] = Some(code);
         logs += &log;
     }
     Ok((all, logs))
+}
+
+/// Works on the functions in parallel. The first error in the source wins.
+fn each_function<T: Send>(compilation: &Compilation, work: impl Fn(&Job) -> Result<T> + Sync) -> Result<Vec<T>> {
+    let available = || std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = compilation.options.threads.map_or_else(available, usize::from).min(compilation.functions.len());
+    let work = |job: &Job| guarded(|| work(job)).map_err(|fault| compilation.blame(job, fault));
+    if threads > 1 {
+        thread_pool(threads)?
+            .install(|| compilation.functions.par_iter().map(work).collect::<Vec<_>>())
+            .into_iter()
+            .collect()
+    } else {
+        compilation.functions.iter().map(work).collect()
+    }
 }
 
 /// Threads get the stack that the main one usually has.

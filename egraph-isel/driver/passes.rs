@@ -88,10 +88,18 @@ impl Form {
 }
 
 pub fn run_passes(compilation: &Compilation, job: &Job, log: &mut String) -> Result<Form> {
-    let runner = Runner { compilation, job, order: None };
+    let runner = Runner { compilation, job, order: None, selected: None };
     let steps = steps(compilation.target, !compilation.options.unoptimised);
-    let (early, late) = steps.split_at(steps.iter().take_while(|step| !matches!(step, Step::Allocate)).count());
-    match runner.run(early, Form::Source, log)? {
+    let (selection, rest) = steps.split_at(1 + steps.iter().take_while(|step| !matches!(step, Step::Select)).count());
+    let (early, late) = rest.split_at(rest.iter().take_while(|step| !matches!(step, Step::Allocate)).count());
+    let form = runner.run(selection, Form::Source, log)?;
+    let selected = if let (Form::Selected(function), true) = (&form, compilation.options.verifies()) {
+        Some(function.clone())
+    } else {
+        None
+    };
+    let runner = Runner { selected: selected.as_ref(), ..runner };
+    match runner.run(early, form, log)? {
         Form::Selected(function) if runner.is_retried(&function) => runner.smallest(late, &function, log),
         form => runner.run(late, form, log),
     }
@@ -101,8 +109,19 @@ pub fn run_passes(compilation: &Compilation, job: &Job, log: &mut String) -> Res
 pub fn prepare(compilation: &Compilation, job: &Job) -> Result<Function> {
     let mut steps = steps(compilation.target, false);
     steps.truncate(steps.iter().take_while(|step| !matches!(step, Step::Select)).count());
-    let form = Runner { compilation, job, order: None }.run(&steps, Form::Source, &mut String::new())?;
+    let form =
+        Runner { compilation, job, order: None, selected: None }.run(&steps, Form::Source, &mut String::new())?;
     if let Form::Scalar(function) = form { Ok(function) } else { unreachable!("nothing has been selected") }
+}
+
+pub fn select(compilation: &Compilation, job: &Job) -> Result<MachineFunction> {
+    let (runner, form) =
+        (Runner { compilation, job, order: None, selected: None }, Form::Scalar(prepare(compilation, job)?));
+    if let Form::Selected(function) = runner.run(&[Step::Select], form, &mut String::new())? {
+        Ok(function)
+    } else {
+        unreachable!("it has been selected")
+    }
 }
 
 /// Selects the instructions of one function, and keeps the reasons.
@@ -125,6 +144,8 @@ struct Runner<'a> {
     job: &'a Job<'a>,
     /// The registers of the first bank, if they are not to be allocated in their usual order.
     order: Option<&'a [Register]>,
+    /// The code as it was selected, if the finished code is to be compared with it.
+    selected: Option<&'a MachineFunction>,
 }
 
 impl<'a> Runner<'a> {
@@ -141,10 +162,14 @@ impl<'a> Runner<'a> {
             }
             let name;
             (name, form) = self.apply(step, form)?;
+            #[cfg(test)]
+            if let Some(sabotage) = &options.sabotage {
+                sabotage.strike(name, &mut form, &self.compilation.rules.isa);
+            }
             if options.print_after.contains(&Pass::All) {
                 self.print(name, &form, log);
             }
-            if options.verify {
+            if options.verifies() {
                 self.verify(&form).map_err(|fault| fault.note(format!("after the pass `{name}`")))?;
             }
         }
@@ -153,7 +178,7 @@ impl<'a> Runner<'a> {
 
     /// Runs a pass, and returns its name with its result.
     fn apply(self, step: Step, mut form: Form) -> Result<(&'static str, Form)> {
-        let Self { compilation, job, order } = self;
+        let Self { compilation, job, order, selected } = self;
         let (options, isa) = (compilation.options, &compilation.rules.isa);
         let name = match (step, &mut form) {
             (Step::Transform((name, pass)), Form::Scalar(function)) => {
@@ -188,7 +213,7 @@ impl<'a> Runner<'a> {
                     }
                     (Step::Allocate, Form::Selected(mut function)) => {
                         let order = order.unwrap_or(&self.native().conventions().order[0]);
-                        machine::allocate(&mut function, self.native(), order, options.verify)?;
+                        machine::allocate(&mut function, self.native(), order)?;
                         machine::detach_landings(&mut function);
                         ("allocate", Form::Machine(function))
                     }
@@ -197,7 +222,14 @@ impl<'a> Runner<'a> {
                         ("order-blocks", Form::Ordered(function, order))
                     }
                     (Step::Relax, Form::Ordered(function, order)) => {
-                        let code = machine::relax(function, &order, job.features, self.native(), !options.unoptimised)?;
+                        let code = machine::relax(
+                            function,
+                            &order,
+                            job.features,
+                            self.native(),
+                            !options.unoptimised,
+                            selected.cloned(),
+                        )?;
                         ("relax", Form::Finished(code))
                     }
                     _ => unreachable!("each pass takes what the one before it leaves"),

@@ -6,18 +6,20 @@ use super::description::Description;
 use super::options::{Options, RuleFile};
 use crate::ir;
 use crate::prove::{self, Claim, Outcome};
-use crate::rules::{File, Rule, RuleSet};
+use crate::rules::{File, Isa, Rule, RuleSet};
 use crate::support::{Error, Fault, Map, Result};
 
 pub struct Targets {
     pub all: &'static [Description],
     /// The rules of each, with and without its extension, once they are needed. They serve one list of added files.
     loaded: Vec<[OnceLock<Result<RuleSet, Error>>; 2]>,
+    decoding: Vec<OnceLock<Result<Isa, Error>>>,
 }
 
 impl Targets {
     pub fn new(all: &'static [Description]) -> Self {
-        Self { all, loaded: all.iter().map(|_| Default::default()).collect() }
+        let (loaded, decoding) = all.iter().map(|_| <([OnceLock<_>; 2], OnceLock<_>)>::default()).collect();
+        Self { all, loaded, decoding }
     }
 
     /// The target of a triple.
@@ -40,10 +42,20 @@ impl Targets {
             module.globals.iter().filter_map(|global| global.function()?.signature.attributes.get("target-features"));
         let asks = |switches: &str| target.extension.0.iter().any(|switch| switches.contains(switch));
         let is_extended = !options.rules.is_empty() || own.chain([options.features.as_str()]).any(asks);
-        let index = self.all.iter().position(|known| known.names == target.names).expect("it is one of them");
-        let rules = self.loaded[index][usize::from(is_extended)]
+        let rules = self.loaded[self.index(target)][usize::from(is_extended)]
             .get_or_init(|| self.load_rules(target, &options.rules, is_extended));
         rules.as_ref().map_err(Error::clone)
+    }
+
+    fn index(&self, target: &Description) -> usize {
+        self.all.iter().position(|known| known.names == target.names).expect("it is one of them")
+    }
+
+    /// A target's instructions, and after them those that only checks need.
+    pub fn decoding(&self, target: &Description, options: &Options) -> Result<&Isa> {
+        let load = || RuleSet::load_instructions([files_with(target, &options.rules), target.decoding.into()].concat());
+        let loaded = self.decoding[self.index(target)].get_or_init(load);
+        loaded.as_ref().map_err(|error| Fault::nowhere(format!("the instructions for checks do not load:\n{error}")))
     }
 
     /// Reads what it can of a target's files and a user's, and returns every fault.

@@ -6,13 +6,17 @@ use super::output::compile;
 use super::overrides;
 use super::registry::{Targets, architecture};
 use super::requests::{Tables, judge_module};
+use super::validation::with_validation;
 use crate::assembler;
 use crate::ir;
 use crate::llvm;
 use crate::support::{Error, Fault, Result, guarded};
 
 pub fn compile_module(targets: &Targets, name: &str, source: &[u8], options: &Options) -> Result<Output, Error> {
-    with_compilation(targets, name, source, options, compile)
+    with_compilation(targets, name, source, options, |compilation| {
+        let output = compile(compilation)?;
+        if options.validate { with_validation(compilation, output) } else { Ok(output) }
+    })
 }
 
 /// Sets up a compilation and hands it to `work`.
@@ -49,7 +53,7 @@ pub fn with_compilation<T>(
         assembler::absorb_assembly(&mut module, &rules.isa, model).map_err(locate)?;
     }
     overrides::apply(&mut module, options, model);
-    let input = Input { name, text: source, module: &module, triple: &triple, model, warnings };
+    let input = Input { name, text: source, module: &module, triple: &triple, model, warnings, targets, description };
     guarded(|| work(&Compilation::new(input, options, rules, &*target)?)).map_err(locate)
 }
 

@@ -19,7 +19,6 @@ pub use assembly::write_assembly;
 pub use data::Initialiser;
 pub use debug::{Lines, Place, describe_source};
 pub use elf::write_object;
-#[cfg(test)]
 pub use encode::encode_inst;
 pub use frames::describe_frames;
 pub use linker_notes::{add_linker_notes, add_stack_sizes};

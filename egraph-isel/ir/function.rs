@@ -68,6 +68,9 @@ pub struct ParamAttributes {
     pub is_read_only: bool,
     /// What the value is less than, as an unsigned number.
     pub below: Option<u64>,
+    /// The first value that it may have, and the first after that which it may not.
+    pub range: Option<[ConstId; 2]>,
+    pub is_non_null: bool,
     /// The calling convention, which stands with the attributes of the result.
     pub is_kernel: bool,
     /// A kernel's parameter that may be addressed where it lies.
@@ -121,9 +124,9 @@ bitflags::bitflags! {
         const BIND_NOW = 1 << 15;
     }
 
-    /// The instruction flags that the compiler uses. Dropping any other only makes a program more defined.
+    /// The flags of an instruction. To ignore one only makes a program more defined.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Flags: u16 {
+    pub struct Flags: u32 {
         const NO_SIGNED_WRAP = 1;
         const NO_UNSIGNED_WRAP = 2;
         const EXACT = 4;
@@ -139,6 +142,10 @@ bitflags::bitflags! {
         const UNWINDS = 2048;
         const NO_INFINITIES = 4096;
         const REASSOCIATE = 8192;
+        const IN_BOUNDS = 1 << 14;
+        const SAME_SIGN = 1 << 15;
+        const NO_NANS = 1 << 16;
+        const NO_SIGNED_ZEROS = 1 << 17;
     }
 }
 

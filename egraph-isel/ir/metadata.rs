@@ -78,6 +78,11 @@ pub enum Attachment {
     SectionPrefix,
     /// The address is a number that does not move with the program.
     Absolute,
+    /// What is promised of a loaded value, and of the accesses that an access does not overlap.
+    Range,
+    NonNull,
+    AccessType,
+    Scopes,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -8,7 +8,7 @@ use super::body::read_value;
 use super::keywords::is_value_word;
 use super::prelude::*;
 use super::types::{is_type_word, read_address_space, value_type};
-use crate::ir::{Attributes, Extension, GlobalKind, Opcode, ParamAttributes, Signature, Traits};
+use crate::ir::{Attributes, Extension, GlobalKind, Opcode, ParamAttributes, Signature, Traits, Value};
 
 /// The attributes of a parameter, an argument or a result. A calling convention is read with the last.
 pub fn param_attributes(parser: &mut Parser) -> Result<ParamAttributes> {
@@ -34,7 +34,8 @@ pub fn param_attributes(parser: &mut Parser) -> Result<ParamAttributes> {
             "noalias" => attributes.is_unaliased = true,
             "readonly" => attributes.is_read_only = true,
             "ptx_kernel" => attributes.is_kernel = true,
-            "range" => attributes.below = read_range(parser)?,
+            "range" => read_range(parser, &mut attributes)?,
+            "nonnull" => attributes.is_non_null = true,
             "cc" => drop(parser.number::<u32>()?),
             "byval" => {
                 parser.expect(b'(')?;
@@ -46,8 +47,8 @@ pub fn param_attributes(parser: &mut Parser) -> Result<ParamAttributes> {
     }
 }
 
-/// The end of `(TYPE start, end)`, if the range does not wrap.
-fn read_range(parser: &mut Parser) -> Result<Option<u64>> {
+/// `(TYPE start, end)`
+fn read_range(parser: &mut Parser, attributes: &mut ParamAttributes) -> Result<()> {
     parser.expect(b'(')?;
     let ty = value_type(parser)?;
     let start = read_value(parser, ty)?;
@@ -55,7 +56,11 @@ fn read_range(parser: &mut Parser) -> Result<Option<u64>> {
     let end = read_value(parser, ty)?;
     parser.expect(b')')?;
     let range = parser.module.integer(start).zip(parser.module.integer(end));
-    Ok(range.filter(|(start, end)| start < end).map(|range| range.1))
+    attributes.below = range.filter(|(start, end)| start < end).map(|range| range.1);
+    if let (Value::Const(start), Value::Const(end)) = (start, end) {
+        attributes.range = Some([start, end]);
+    }
+    Ok(())
 }
 
 /// The number after `align`.

@@ -59,14 +59,19 @@ impl Parser<'_> {
                 "volatile" => Flags::VOLATILE,
                 "tail" => Flags::TAIL,
                 "musttail" => Flags::TAIL | Flags::MUST_TAIL,
-                "inbounds" | "nusw" | "samesign" | "notail" | "atomic" | "weak" | "nnan" | "nsz" => Flags::empty(),
+                "inbounds" | "nusw" => Flags::IN_BOUNDS,
+                "samesign" => Flags::SAME_SIGN,
+                "nnan" => Flags::NO_NANS,
+                "nsz" => Flags::NO_SIGNED_ZEROS,
+                "notail" | "atomic" | "weak" => Flags::empty(),
                 "arcp" => Flags::RECIPROCAL,
                 "ninf" => Flags::NO_INFINITIES,
                 "reassoc" => Flags::REASSOCIATE,
                 "contract" => Flags::CONTRACT,
                 "afn" => Flags::APPROXIMATE,
                 "fast" => {
-                    Flags::CONTRACT | Flags::APPROXIMATE | Flags::RECIPROCAL | Flags::NO_INFINITIES | Flags::REASSOCIATE
+                    let finite = Flags::NO_INFINITIES | Flags::NO_NANS | Flags::NO_SIGNED_ZEROS;
+                    finite | Flags::CONTRACT | Flags::APPROXIMATE | Flags::RECIPROCAL | Flags::REASSOCIATE
                 }
                 _ => return,
             };

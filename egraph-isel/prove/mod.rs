@@ -25,3 +25,5 @@ pub use sample::{Tested, test};
 pub use solver::Prover;
 #[cfg(test)]
 pub use solver::Verdict;
+pub(crate) use terms::smt;
+pub use terms::{Item, extract, sign_extend, sort, truth, zero_extend};

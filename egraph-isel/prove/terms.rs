@@ -30,7 +30,7 @@ impl Item for u32 {
 macro_rules! smt {
     (@item ($($item:tt)*)) => { smt!($($item)*) };
     (@item {$item:expr}) => { smt!(@item $item) };
-    (@item $item:expr) => {{ use super::terms::Item as _; $item.sexp() }};
+    (@item $item:expr) => {{ use $crate::prove::Item as _; $item.sexp() }};
     ($($item:tt)*) => { symbolic_expressions::Sexp::List(vec![$(smt!(@item $item)),*]) };
 }
 pub(crate) use smt;

@@ -56,6 +56,8 @@ fn declare_instance(isa: &mut Isa, form: &Sexp, word: &str, items: &[Sexp]) -> R
             let spelling = isa[id].read_syntax(parts)?;
             isa.instructions[id].spellings.push(spelling);
         }
+        // A user's copy of a built-in file may lack it.
+        ("form", [name, ..]) if !isa.prefers_added && named(name).is_err() => {}
         ("form", [name, kind, pattern, clauses @ ..]) => {
             let id = named(name)?;
             let read = Form::read(isa, &isa[id], kind.atom()?, pattern, clauses)?;

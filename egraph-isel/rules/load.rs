@@ -37,7 +37,15 @@ pub struct RuleSet {
 
 impl RuleSet {
     pub fn load(files: Vec<File>, for_workbench: bool) -> Result<Self, Error> {
-        let (set, faults) = Self::read(files, for_workbench);
+        Self::unless_faulty(Self::read(files, for_workbench))
+    }
+
+    /// Passes over the rules.
+    pub fn load_instructions(files: Vec<File>) -> Result<Isa, Error> {
+        Self::unless_faulty(Self::read_some(files, false, false)).map(|set| set.isa)
+    }
+
+    fn unless_faulty((set, faults): (Self, Vec<Fault>)) -> Result<Self, Error> {
         if faults.is_empty() {
             Ok(set)
         } else {
@@ -55,6 +63,10 @@ impl RuleSet {
     ///
     /// Later files see the definitions of earlier ones. Rules are read last, so they see every instruction.
     pub fn read(files: Vec<File>, for_workbench: bool) -> (Self, Vec<Fault>) {
+        Self::read_some(files, true, for_workbench)
+    }
+
+    fn read_some(files: Vec<File>, with_rules: bool, for_workbench: bool) -> (Self, Vec<Fault>) {
         let (mut set, mut faults, mut forms, mut starts) = (Self::default(), Vec::new(), Vec::new(), vec![0]);
         for file in &files {
             let start = starts[starts.len() - 1];
@@ -65,8 +77,9 @@ impl RuleSet {
             }
         }
         let arena = bumpalo::Bump::new();
-        let first_added = files.iter().zip(&starts).find(|file| file.0.is_added).map_or(u32::MAX, |file| *file.1);
-        let mut templates = Templates::new(&arena, first_added);
+        let first = files.iter().take_while(|file| !file.is_added).count();
+        let count = files[first..].iter().take_while(|file| file.is_added).count();
+        let mut templates = Templates::new(&arena, starts[first]..starts[first + count]);
         let number = |offset: u32| starts.partition_point(|&start| start <= offset) - 1;
         let is_users = |form: &Sexp| files[number(form.offset)].is_users();
         let origin = |form: &Sexp| match number(form.offset) {
@@ -98,7 +111,7 @@ impl RuleSet {
             (Policy::default(), rules.iter().map(|rule| (rule.2, origin(rule.0) == Origin::Added)).collect());
         faults.extend(verdicts.into_iter().filter_map(|form| policy.add(form, origin(form), &known).err()));
         let mut names = Set::default();
-        for (form, purpose, name) in rules {
+        for (form, purpose, name) in rules.into_iter().filter(|_| with_rules) {
             let reason = match policy.ruling(name, origin(form)) {
                 Ruling::Forbidden(reason) => format!("it is forbidden, since {reason}"),
                 Ruling::Unjudged => {

@@ -17,7 +17,7 @@ mod rule;
 mod syntax;
 mod term;
 
-pub use encoding::{Field, Form, Limit, deposit};
+pub use encoding::{Field, Form, Limit, WordTable, deposit, gather};
 pub use example::{Example, Expectation, Unsupported};
 pub use expr::{Environment, Expr, InstId, Kind, Query};
 pub(crate) use file::built_in;
@@ -25,7 +25,7 @@ pub use file::{File, GENERIC_RULES};
 pub use instruction::{Instruction, MAX_IMMEDIATES, MAX_REGISTER_INPUTS};
 pub use isa::Isa;
 pub use load::{Absent, RuleSet};
-pub use operand::{Features, OperandInfo, Piece, Role, Spelling};
+pub use operand::{Features, OperandInfo, Piece, Range, Role, Spelling};
 pub use registers::{BankId, ClassId, Register};
 pub use rule::{Arrow, MAX_PATTERN_NODES, Purpose, Rule};
 pub use term::{MAX_VARIABLES, Sort, Variable};

@@ -194,13 +194,15 @@ impl Form {
     /// `"pattern" clause ...`. In the pattern, a letter is a bit of the operand of that name, from the top.
     pub fn read(isa: &Isa, record: &Instruction, kind: &str, pattern: &Sexp, clauses: &[Sexp]) -> Result<Self> {
         let (fields, limits, syntax) = Default::default();
-        let mut form = Self { kind: kind.into(), bits: 0, width: 0, fields, limits, syntax, relocation: None };
+        let mut form =
+            Self { kind: kind.into(), bits: 0, width: 0, fixed: 0, fields, limits, syntax, relocation: None };
         for sign in pattern.as_atom().map_or_else(|| pattern.text(), Ok)?.chars().rev().filter(|&sign| sign != ' ') {
             let bit = 1u32.checked_shl(form.width).ok_or_else(|| pattern.fault("a pattern has at most 32 bits"))?;
             form.width += 1;
             let field = match sign {
                 '0' | '1' | '-' => {
                     form.bits |= if sign == '1' { bit } else { 0 };
+                    form.fixed |= if sign == '-' { 0 } else { bit };
                     continue;
                 }
                 'a'..='z' => Field::Operand(record.operand_named(sign.encode_utf8(&mut [0; 4]), pattern)?),

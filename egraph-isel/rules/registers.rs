@@ -50,6 +50,11 @@ impl Registers {
         self.all.iter().position(|register| register.name == name).map(Register::new).or_else(alias)
     }
 
+    /// The member of a class that an encoding names by this number.
+    pub fn numbered(&self, class: ClassId, number: u32) -> Option<Register> {
+        self.classes[class].members.iter().find(|&member| self.all[member].number == number).map(Register::new)
+    }
+
     pub fn units(&self, register: Register) -> BitSet {
         self.all[register].units
     }

@@ -57,6 +57,8 @@ pub struct FunctionInfo {
     pub has_dynamic_stack: bool,
     /// Known once the frame is built.
     pub frame_bytes: u64,
+    /// Then also, for each slot in use, how far it lies above the stack pointer of the entry.
+    pub slot_heights: Vec<Option<i64>>,
     pub warnings: Vec<Fault>,
 }
 

@@ -2,6 +2,7 @@
 
 mod abi;
 mod bundler;
+mod decoder;
 mod format;
 mod machine;
 mod passes;
@@ -10,6 +11,7 @@ mod verifier;
 
 pub use abi::{Abi, Arguments, ConstraintKind, Location, Part, Place};
 pub use bundler::{Bundler, HardwareLoop, REACHES};
+pub use decoder::{Builtin, Decoder, Formula, Origin, Packet, Referent, Runtime, Step, Undecoded};
 pub use format::{Format, Relaxation};
 pub use machine::{Conventions, FrameRecord, Machine, Outlining};
 pub use passes::{MachinePass, Passes, ScalarPass};

@@ -18,6 +18,7 @@ mod translator;
 mod values;
 mod vectors;
 
+pub use assembly::{Constraint, constraints};
 pub use assembly::{add_assembly, apply_assembly, mismatch};
 pub use calls::no_library;
 pub use context::Context;

@@ -3,6 +3,7 @@
 mod abi;
 mod bounds;
 mod btf;
+mod decoder;
 mod lowering;
 mod machine;
 mod passes;
@@ -20,6 +21,7 @@ pub const DESCRIPTION: Description = Description {
     instructions: built_in!("targets/bpf": "registers.isa", "arithmetic.isa", "memory.isa", "control.isa", "intrinsics.isa"),
     rules: built_in!("rewrite-rules/bpf": "policy.rules", "allowed.rules", "arithmetic.rules", "control.rules", "memory.rules"),
     extension: (&[], &[]),
+    decoding: built_in!("targets/bpf": "decoding.isa"),
     requests: include_str!("requests.txt"),
     build,
 };

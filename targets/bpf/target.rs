@@ -1,5 +1,6 @@
 //! The processors, their features and their conventions.
 
+use super::decoder::{BpfDecoder, R_BPF_64_32, R_BPF_64_ABS32, R_BPF_64_ABS64, reorder_slot};
 use super::lowering::lowering;
 use super::passes::PASSES;
 use super::{btf, probe, relocation};
@@ -8,14 +9,11 @@ use crate::emit::Unit;
 use crate::ir::Global;
 use crate::rules::{Features, Isa};
 use crate::support::{Fault, Result};
-use crate::target::{Conventions, Format, Passes, Processor};
+use crate::target::{Builtin, Conventions, Decoder, Format, Passes, Processor};
 use crate::translate::{Context, Lowering};
 
 /// As far as an access reaches from r10.
 const LARGEST_FRAME: u64 = 1 << 15;
-const R_BPF_64_ABS64: u32 = 2;
-const R_BPF_64_ABS32: u32 = 3;
-const R_BPF_64_32: u32 = 10;
 
 pub struct Bpf<'i> {
     pub isa: &'i Isa,
@@ -81,6 +79,15 @@ impl Target for Bpf<'_> {
         Ok(lowering(cx))
     }
 
+    fn builtin(&self, global: &Global) -> Option<Builtin> {
+        match global.name.strip_prefix("llvm.bpf.").and_then(|rest| rest.split('.').next()) {
+            Some("passthrough") => Some(Builtin::Argument(1)),
+            Some("compare") => Some(Builtin::Compare),
+            _ => relocation::Relocation::of(global)
+                .map(|own| Builtin::Number(Some(own.value).filter(|_| !own.is_type_id()))),
+        }
+    }
+
     fn passes(&self) -> Passes {
         PASSES
     }
@@ -103,10 +110,14 @@ impl Native for Bpf<'_> {
             space_section: Some(".addr_space."),
             write_addend: Some(write_addend),
             local_call: Some(R_BPF_64_32),
-            reorder_word: to_big_endian,
+            reorder_word: reorder_slot,
             padding: &[0],
             relaxation: None,
         }
+    }
+
+    fn decoder<'d>(&self, isa: &'d Isa) -> Box<dyn Decoder + 'd> {
+        Box::new(BpfDecoder::new(isa, self.big_endian))
     }
 
     fn patched_value(&self, global: &Global) -> Option<u64> {
@@ -133,11 +144,4 @@ fn write_addend(kind: u32, addend: i64, bytes: &mut [u8], big_endian: bool) {
     if big_endian {
         place.reverse();
     }
-}
-
-/// The opcode stays first; the registers, the offset and the immediate each turn around.
-fn to_big_endian(slot: &mut [u8]) {
-    slot[1] = slot[1].rotate_left(4);
-    slot[2..4].reverse();
-    slot[4..].reverse();
 }

@@ -1,6 +1,8 @@
 //! Hexagon v60 to v73, scalar, under the ABI of Linux with musl.
 
 mod abi;
+mod branches;
+mod decoder;
 mod loops;
 mod lowering;
 mod machine;
@@ -23,6 +25,7 @@ pub const DESCRIPTION: Description = Description {
         "control.rules", "floats.rules", "lanes.rules",
     ),
     extension: (&[], &[]),
+    decoding: built_in!("targets/hexagon": "decoding.isa", "foreign.isa"),
     requests: include_str!("requests.txt"),
     build,
 };

@@ -1,12 +1,13 @@
 //! The processors, their features and their conventions.
 
+use super::branches::test_of;
+use super::decoder::HexagonDecoder;
 use super::lowering::lowering;
 use super::names::Names;
 use crate::driver::{BackEnd, Native, Options, Target};
-use crate::ops::Op;
-use crate::rules::{Expr, Features, InstId, Instruction, Isa, Kind, Register};
+use crate::rules::{Features, InstId, Isa, Register};
 use crate::support::{Fault, Result};
-use crate::target::{Conventions, Format, FrameRecord, Processor};
+use crate::target::{Conventions, Decoder, Format, FrameRecord, Processor};
 use crate::translate::{Context, Lowering};
 
 const VERSIONS: [u32; 9] = [60, 62, 65, 66, 67, 68, 69, 71, 73];
@@ -50,19 +51,6 @@ pub fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i
     };
     let tests = isa.instructions.iter().map(|record| test_of(isa, record)).collect();
     Box::new(Hexagon { isa, conventions, tests, names: Names::new(isa), is_musl: triple.ends_with("-musl") })
-}
-
-/// The comparison is the instruction that puts a branch's condition into a predicate.
-fn test_of(isa: &Isa, branch: &Instruction) -> Option<(Option<InstId>, bool)> {
-    /// A comparison has its result before the operands that the branch has.
-    fn shifted(expr: &Expr) -> Expr {
-        let kind = if let Kind::Variable(index) = expr.kind { Kind::Variable(index + 1) } else { expr.kind };
-        Expr { kind, ty: expr.ty, args: expr.args.iter().map(shifted).collect() }
-    }
-    let (condition, sense) = branch.branch_condition()?;
-    let wanted = [shifted(condition)];
-    let computes = |record: &Instruction| record.meaning.op() == Some(Op::Bitcast) && record.meaning.args == wanted;
-    Some((isa.instructions.iter().position(computes).map(InstId::new), sense))
 }
 
 fn version(cpu: &str) -> Result<u32> {
@@ -114,6 +102,10 @@ impl Native for Hexagon<'_> {
     /// The version is written as if its digits were hexadecimal.
     fn elf_flags(&self, cpu: &str) -> u32 {
         version(cpu).map_or(0, |version| version / 10 * 16 + version % 10)
+    }
+
+    fn decoder<'d>(&self, isa: &'d Isa) -> Box<dyn Decoder + 'd> {
+        Box::new(HexagonDecoder::new(isa))
     }
 
     fn format(&self) -> Format {

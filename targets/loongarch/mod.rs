@@ -1,6 +1,7 @@
 //! LA64 with the F and D extensions, under the LP64D ABI.
 
 mod abi;
+mod decoder;
 mod lowering;
 mod machine;
 mod target;
@@ -26,6 +27,7 @@ pub const DESCRIPTION: Description = Description {
             built_in!("rewrite-rules/loongarch": "vectors.rules", "lanes.rules"),
         ],
     ),
+    decoding: built_in!("targets/loongarch": "decoding.isa"),
     requests: include_str!("requests.txt"),
     build,
 };

@@ -1,10 +1,11 @@
 //! The processors, their features and their conventions.
 
+use super::decoder::LoongArchDecoder;
 use super::lowering::lowering;
 use crate::driver::{BackEnd, Native, Options, Target};
 use crate::rules::{Features, Isa, Register};
 use crate::support::{Fault, Result};
-use crate::target::{Conventions, Format, FrameRecord, Processor, Relaxation};
+use crate::target::{Conventions, Decoder, Format, FrameRecord, Processor, Relaxation};
 use crate::translate::{Context, Lowering};
 
 const PROCESSORS: [&str; 8] = ["generic", "generic-la64", "loongarch64", "la464", "la664", "la64v1.0", "la64v1.1", ""];
@@ -104,6 +105,10 @@ impl Target for LoongArch<'_> {
 }
 
 impl Native for LoongArch<'_> {
+    fn decoder<'d>(&self, isa: &'d Isa) -> Box<dyn Decoder + 'd> {
+        Box::new(LoongArchDecoder::new(isa))
+    }
+
     fn format(&self) -> Format {
         Format {
             architecture: object::Architecture::LoongArch64,

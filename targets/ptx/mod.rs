@@ -2,6 +2,7 @@
 
 mod abi;
 mod kernels;
+mod listing;
 mod lowering;
 mod processors;
 mod target;
@@ -22,6 +23,7 @@ pub const DESCRIPTION: Description = Description {
         "arithmetic.rules", "bits.rules", "extension.rules", "compare.rules", "floats.rules", "memory.rules",
     ),
     extension: (&[], &[]),
+    decoding: built_in!("targets/ptx": "decoding.isa"),
     requests: include_str!("requests.txt"),
     build,
 };

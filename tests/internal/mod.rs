@@ -2,6 +2,7 @@
 //! can stay small.
 
 mod csmith;
+mod decoding;
 mod encodings;
 mod execute;
 mod facts;
@@ -17,8 +18,12 @@ mod scalar;
 mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
+mod terms;
 mod unallocated;
 mod vectors;
+mod verifier;
+
+pub use verifier::Sabotage;
 
 use crate::driver::{Description, Targets};
 use crate::rules::RuleSet;
@@ -30,6 +35,11 @@ fn find_target(triple: &str) -> &'static Description {
 
 fn built_in(target: &str) -> RuleSet {
     RuleSet::load(find_target(target).files(), false).unwrap()
+}
+
+/// With the records that only checks read.
+fn decoding(target: &str) -> crate::rules::Isa {
+    RuleSet::load_instructions([find_target(target).files(), find_target(target).decoding.into()].concat()).unwrap()
 }
 
 fn setting(name: &str, default: u64) -> u64 {

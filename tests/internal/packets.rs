@@ -114,7 +114,7 @@ fn disassembled(packets: &[String]) -> Vec<Vec<String>> {
 }
 
 /// Without extenders, with numbers as 32 bits, and with the operands of a sum in order.
-fn normalised(statement: &str) -> Option<String> {
+pub fn normalised(statement: &str) -> Option<String> {
     let statement = statement.split(" <").next()?.trim();
     let word = |word: &str| word.parse::<i64>().map_or(word.into(), |number| (number as i32).to_string());
     let mut words: Vec<String> =

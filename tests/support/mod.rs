@@ -73,6 +73,12 @@ pub fn crate_sources(name: &str, version: &str) -> PathBuf {
     Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap().into()
 }
 
+/// The flags with which clang finds the C library's headers.
+pub fn musl_headers(architecture: &str) -> [String; 2] {
+    [&format!("{architecture}-linux-musl"), "generic-musl"]
+        .map(|folder| format!("-idirafter{}", unpacked("ziglang/lib/libc/include").join(folder).display()))
+}
+
 /// Links an object against musl, and returns the program.
 pub fn link(architecture: &str, object: &Path) -> PathBuf {
     link_with(architecture, object, &[])

@@ -2,11 +2,10 @@
 //!
 //! Virtual registers that a copy would join form a *web*. A web starts as one *piece*; pieces get registers longest
 //! first, evict lighter ones, and are split along minimum cuts when nothing is free. What no piece holds in a register
-//! lies in the web's stack slot, or is computed again. The code is not touched until the result has been checked.
+//! lies in the web's stack slot, or is computed again.
 
 mod allocation;
 mod assign;
-mod check;
 mod cut;
 mod moves;
 mod occupancy;
@@ -25,15 +24,12 @@ use crate::target::Machine;
 pub use unallocated::leave_ssa;
 
 /// `order` has the registers of the first bank, the preferred first.
-pub fn allocate(function: &mut MachineFunction, machine: &dyn Machine, order: &[Register], verify: bool) -> Result<()> {
+pub fn allocate(function: &mut MachineFunction, machine: &dyn Machine, order: &[Register]) -> Result<()> {
     let points = points::Points::new(function);
     let webs = webs::Webs::new(function, &points, machine.isa());
     let problem = webs::Problem { function, points: &points, webs: &webs, machine };
     let (segments, occupancy) = assign::assign(problem, order)?;
     let (allocation, slots) = resolve::resolve(problem, &segments, &occupancy);
-    if verify {
-        check::check(problem, &allocation)?;
-    }
     function.info.slots = slots;
     rewrite::rewrite(function, &points, allocation, &webs);
     for block in &mut function.blocks {

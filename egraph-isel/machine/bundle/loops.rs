@@ -45,7 +45,7 @@ fn is_plain(inst: &Inst, isa: &Isa) -> bool {
 fn bundles(body: &[Inst], ending: &Inst, isa: &Isa, bundler: &dyn Bundler) -> usize {
     let last = body.rsplit(|inst| inst.effect(isa) == Some(Op::Branch)).next().unwrap_or_default();
     let mut insts = Vec::new();
-    for inst in last.iter().chain([ending]) {
+    for inst in last.iter().chain([ending]).filter(|inst| inst.record(isa).is_some()) {
         bundler.expand(inst.clone(), &mut Default::default(), &mut insts);
     }
     if insts.len() > WINDOW { 0 } else { for_speed::pack(&insts, isa, bundler).len() }

@@ -28,6 +28,7 @@ pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, reorders: bool)
     if reorders && goal == Goal::Speed {
         loops::count_in_hardware(code, &code.labelled(), isa, bundler);
     }
+    code.keep_draft();
     let (mut regions, starts) = cut(code, isa, bundler);
     let pack = |region: &mut Run| {
         let insts = &region.insts;
@@ -76,6 +77,10 @@ pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, reorders: bool)
         }
     }
     firsts.push(insts.len());
+    if let Some(draft) = code.history.as_mut().and_then(|history| history.draft.as_mut()) {
+        draft.is_inner = (0..starts.len()).map(|index| starts.get(index + 1) == Some(&starts[index])).collect();
+        draft.offsets = starts.iter().map(|&region| offsets[region] as u64).collect();
+    }
     encoded.offsets.push(encoded.bytes.len() as u64);
     code.labels.iter_mut().flatten().for_each(|label| *label = firsts[starts[*label]]);
     (code.insts, code.encoded) = (insts, Some(encoded));
@@ -100,6 +105,12 @@ fn cut(code: &mut Code, isa: &Isa, bundler: &dyn Bundler) -> (Vec<Run>, Vec<usiz
     let mut is_open = false;
     for (mut inst, is_labelled) in std::mem::take(&mut code.insts).into_iter().zip(is_labelled) {
         let last = regions.last().and_then(|region| region.insts.last());
+        if inst.record(isa).is_none() {
+            // The marks around inline assembly part nothing, but may carry a label.
+            starts.push(regions.len());
+            regions.extend((is_labelled || regions.is_empty()).then(Run::default));
+            continue;
+        }
         let is_plain_jump = inst.effect(isa) == Some(Op::Branch) && inst.operands.len() == 1;
         let continues = match last {
             Some(last) if last.flags.is_written || inst.flags.is_written => last.flags.joins_next,

@@ -16,6 +16,7 @@ pub fn build_frame(function: &mut MachineFunction, machine: &dyn Machine) -> Res
         return Err(Fault::nowhere(message).help(machine.verifier().frame_advice()));
     }
     function.info.frame_bytes = frame.size;
+    function.info.slot_heights = frame.offsets.iter().map(|&offset| Some(offset? as i64 - frame.size as i64)).collect();
     let framed = frame.saved.iter().map(|saved| saved.0).chain([conventions.stack_pointer]);
     let framed_units: BitSet = framed.map(|register| isa.registers.units(register)).collect();
     let needs_frame = |inst: &Inst| {
@@ -133,7 +134,8 @@ impl Frame {
         if is_fixed {
             order.into_iter().for_each(|slot| offsets[slot] = size - offsets[slot]);
         }
-        offsets[INCOMING] = size;
+        (offsets[INCOMING], used[INCOMING], used[OUTGOING]) = (size, true, true);
+        let offsets = offsets.into_iter().zip(used).map(|(offset, is_used)| is_used.then_some(offset)).collect();
         Self { size, saved, has_frame_pointer, pointer_depth, offsets }
     }
 
@@ -149,7 +151,7 @@ impl Frame {
             return steps.into_iter().for_each(|step| self.lower(step, machine, out));
         }
         let slot = inst.operands.iter().enumerate().find_map(|(index, operand)| match *operand {
-            Operand::Slot(slot, offset) => Some((index, slot, self.offsets[slot] as i64 + i64::from(offset))),
+            Operand::Slot(slot, offset) => Some((index, slot, self.offsets[slot]? as i64 + i64::from(offset))),
             _ => None,
         });
         let Some((index, slot, mut offset)) = slot else { return out.push(inst) };

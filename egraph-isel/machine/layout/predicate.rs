@@ -67,6 +67,11 @@ impl Converter<'_> {
             insts.extend(guarded);
             other
         };
+        insts
+            .iter_mut()
+            .filter(|inst| inst.flags.guard.is_some())
+            .take(1)
+            .for_each(|inst| inst.flags.opens_guard = true);
         let block = &mut function.blocks[id];
         block.insts.pop();
         block.insts.append(&mut insts);

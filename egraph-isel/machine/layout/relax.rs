@@ -1,6 +1,7 @@
 //! Strings the blocks together, and lengthens the branches that cannot reach their targets.
 
 use crate::assembler::{self, Assembler, Destination};
+use crate::code::History;
 use crate::machine::bundle::bundle;
 use crate::machine::frame::{self, entry_rows};
 use crate::machine::prelude::*;
@@ -21,6 +22,7 @@ pub fn relax(
     features: Features,
     machine: &dyn Machine,
     optimises: bool,
+    selected: Option<MachineFunction>,
 ) -> Result<Code> {
     let isa = machine.isa();
     let kinds =
@@ -29,8 +31,9 @@ pub fn relax(
     let (needs_jump, share) = (machine.verifier().needs_jump(&function), machine.verifier().branch_share());
     let (jumps, MachineFunction { mut blocks, info, .. }) = (Jumps { isa, features, kinds, share }, function);
     let (insts, shared, encoded, rows) = Default::default();
-    let mut code = Code { insts, labels: vec![None; blocks.len()], info, shared, encoded, rows };
-    let mut assembler = Assembler::new(isa);
+    let history = selected.map(|selected| Box::new(History { selected, statements: Vec::new(), draft: None }));
+    let mut code = Code { insts, labels: vec![None; blocks.len()], info, shared, encoded, rows, history };
+    let (mut assembler, mut statements) = (Assembler::new(isa), Vec::new());
     for (place, &id) in order.iter().enumerate() {
         code.labels[id] = Some(code.insts.len());
         let block = &mut blocks[id];
@@ -46,7 +49,10 @@ pub fn relax(
             };
             let Code { insts, labels, info, .. } = &mut code;
             let text = assembler::fill(&info.assemblies[index as usize], &inst, &block.edges, insts.len(), machine)?;
+            insts.push(Inst::pseudo(Opcode::Assembly(statements.len() as u32)));
             assembler.assemble(&text, inst.source.0, &mut Destination { insts, labels, symbols: &mut info.symbols })?;
+            insts.push(Inst::pseudo(Opcode::Jump));
+            statements.push((inst, block.edges.iter().map(|edge| edge.target).collect()));
         }
     }
     assembler.finish(&mut code.insts, code.labels.len())?;
@@ -54,8 +60,21 @@ pub fn relax(
         Some(bundler) => bundle(&mut code, isa, bundler, optimises)?,
         None => while jumps.lengthen(&mut code)? {},
     }
+    if machine.bundler().is_none() && !statements.is_empty() {
+        code.keep_draft();
+        remove_marks(&mut code, isa);
+    }
+    code.history.iter_mut().for_each(|history| history.statements = std::mem::take(&mut statements));
     code.rows = entries.map(|entries| frame::rows(&code, entries, machine)).unwrap_or_default();
     Ok(code)
+}
+
+/// Drops the pseudo-instructions that stand around each statement of inline assembly.
+fn remove_marks(code: &mut Code, isa: &Isa) {
+    let mut moved_to = vec![0];
+    code.insts.iter().for_each(|inst| moved_to.push(moved_to[moved_to.len() - 1] + inst.record(isa).iter().count()));
+    code.insts.retain(|inst| inst.record(isa).is_some());
+    code.labels.iter_mut().flatten().for_each(|label| *label = moved_to[*label]);
 }
 
 impl Jumps<'_> {
@@ -143,7 +162,12 @@ impl Jumps<'_> {
         for (index, inst) in old.into_iter().map(Some).chain([None]).enumerate() {
             while let Some((_, insts, stone)) = insertions.next_if(|insertion| insertion.0 == index) {
                 // Where no code falls through, nothing need jump over a stone, and a verifier refuses a jump that never runs.
-                let is_dead = stone.is_some() && code.insts.last().is_some_and(|last| self.never_falls_through(last));
+                let is_dead = stone.is_some()
+                    && code
+                        .insts
+                        .iter()
+                        .rfind(|own| own.record(self.isa).is_some())
+                        .is_some_and(|last| self.never_falls_through(last));
                 code.insts.extend(insts.into_iter().skip(is_dead.into()));
                 stones.extend(stone.map(|stone| (stone, code.insts.len() - 1)));
             }

@@ -9,6 +9,8 @@ pub struct Form {
     /// The bits that are fixed, and how many the pattern has in all.
     pub bits: u32,
     pub width: u32,
+    /// The places of the pattern's zeros and ones.
+    pub fixed: u32,
     pub fields: Vec<(Field, u32)>,
     pub limits: Vec<(usize, Limit)>,
     /// Its text, if that is not the instruction's.
@@ -49,4 +51,9 @@ impl Form {
 /// Spreads the low bits of `value` over the ones of `mask`.
 pub fn deposit(value: u32, mask: u32) -> u32 {
     (0..32).filter(|bit| mask >> bit & 1 != 0).zip(0..).map(|(bit, from)| (value >> from & 1) << bit).sum()
+}
+
+/// The reverse: the bits of `word` under `mask`, side by side.
+pub fn gather(word: u32, mask: u32) -> u32 {
+    (0..32).filter(|bit| mask >> bit & 1 != 0).zip(0..).map(|(bit, to)| (word >> bit & 1) << to).sum()
 }

@@ -16,9 +16,9 @@ type Bindings<'s> = Vec<(&'s str, Sexp<'s>)>;
 pub struct Templates<'s> {
     /// Holds the names that `join` makes.
     arena: &'s bumpalo::Bump,
-    /// By name, and by whether a user's file defines it. Those files start at `first_added`.
+    /// By name, and by whether a user's file defines it. Those files have the offsets `added`.
     definitions: Map<(&'s str, bool), Definition<'s>>,
-    first_added: u32,
+    added: std::ops::Range<u32>,
 }
 
 /// One combination of a form's `for` clauses.
@@ -29,12 +29,12 @@ pub struct Instance<'s> {
 }
 
 impl<'s> Templates<'s> {
-    pub fn new(arena: &'s bumpalo::Bump, first_added: u32) -> Self {
-        Self { arena, definitions: Map::default(), first_added }
+    pub fn new(arena: &'s bumpalo::Bump, added: std::ops::Range<u32>) -> Self {
+        Self { arena, definitions: Map::default(), added }
     }
 
     pub fn is_added(&self, form: &Sexp) -> bool {
-        form.offset >= self.first_added
+        self.added.contains(&form.offset)
     }
 
     /// A user's definition hides a built-in one from the user's files alone.

@@ -4,6 +4,6 @@ mod constraints;
 mod inline;
 mod registers;
 
-pub use constraints::mismatch;
+pub use constraints::{Constraint, constraints, mismatch};
 pub use inline::{add_assembly, apply_assembly, assembly_exit, empty_assembly, inline_assembly};
 pub use registers::{prefetch, read_register, write_register};

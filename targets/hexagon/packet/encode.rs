@@ -1,6 +1,7 @@
 //! Packets as bytes and as text.
 
 use super::form::form_packet;
+use super::format::{CONTINUES, ENDS, ENDS_LOOP, EXTENDER_FIELD};
 use super::verify::broken_rule;
 use super::word::{Packet, Word, find_form, register_field, split_branch};
 use crate::code::Operand::{Immediate, Register as Reg};
@@ -11,11 +12,6 @@ use crate::scalar::{FunctionInfo, Symbol};
 use crate::target::{HardwareLoop, Machine};
 use crate::targets::hexagon::loops::counted_loop;
 use crate::targets::hexagon::target::Hexagon;
-
-const EXTENDER_FIELD: u32 = 0x0fff_3fff;
-const CONTINUES: u32 = 0x4000;
-const ENDS_LOOP: u32 = 0x8000;
-const ENDS: u32 = 0xc000;
 
 const R_HEX_B22_PCREL: u32 = 1;
 const R_HEX_B32_PCREL_X: u32 = 16;

@@ -2,16 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::word::{Memory, Packet, WORDS, Word, Words, find_form, memory_access, uses_memory_unit};
+use super::format::DUPLEXES;
+use super::format::WORDS;
+use super::word::{Memory, Packet, Word, Words, find_form, memory_access, uses_memory_unit};
 use crate::ops::Op;
 use crate::rules::{Field, deposit};
 use crate::targets::hexagon::target::Hexagon;
-
-/// The groups of the halves in slots 0 and 1, for each class of duplex.
-const DUPLEXES: [&str; 15] = [
-    "l1 l1", "l2 l1", "l2 l2", "a a", "l1 a", "l2 a", "s1 a", "s2 a", "s1 l1", "s1 l2", "s1 s1", "s2 s1", "s2 l1",
-    "s2 l2", "s2 s2",
-];
 
 /// For each slot from 0, the word in it.
 type Filling = [Option<usize>; WORDS];

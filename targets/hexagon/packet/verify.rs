@@ -1,6 +1,7 @@
 //! Checks a finished packet against the processor's rules, without the code that formed it.
 
-use super::word::{Memory, Packet, WORDS, Word, is_control, memory_access, uses_memory_unit};
+use super::format::WORDS;
+use super::word::{Memory, Packet, Word, is_control, memory_access, uses_memory_unit};
 use crate::machine::prelude::*;
 use crate::targets::hexagon::target::Hexagon;
 

@@ -4,12 +4,11 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
+use super::format::WORDS;
 use crate::machine::prelude::*;
 use crate::rules::{Field, Form, Limit};
 use crate::target::REACHES;
 use crate::targets::hexagon::target::Hexagon;
-
-pub const WORDS: usize = 4;
 
 /// One instruction in one of its forms.
 #[derive(Clone)]

@@ -2,16 +2,30 @@
 
 use super::denormals::Denormals;
 use super::{body, declarations, variables};
-use crate::driver::{Portable, Program};
+use crate::code::MachineFunction;
+use crate::driver::{Listing, Portable, Program};
 use crate::emit::Lines;
 use crate::ir::Global;
+use crate::ir::{Layout, Module};
+use crate::rules::Isa;
 use crate::support::{Fault, Result};
 use crate::target::Processor;
 use crate::targets::ptx::kernels;
+use crate::targets::ptx::listing::PtxListing;
 use crate::targets::ptx::processors::{PROCESSORS, generation};
 use crate::targets::ptx::target::Ptx;
 
 impl Portable for Ptx<'_> {
+    fn listing<'a>(
+        &'a self,
+        isa: &'a Isa,
+        module: &'a Module,
+        layout: &'a Layout,
+        code: &'a [Option<MachineFunction>],
+    ) -> Box<dyn Listing + 'a> {
+        Box::new(PtxListing::new(self, isa, module, layout, code))
+    }
+
     fn name(&self, global: &Global) -> String {
         declarations::name(global)
     }

@@ -5,14 +5,14 @@ use std::fmt::Write;
 use quickcheck::Gen;
 use rand::SeedableRng;
 
-use super::super::built_in;
+use super::super::decoding;
 use super::super::encodings::sample_operands;
 use super::super::packets::takes_only_symbols;
 use super::emulated::{Case, check};
 use super::{CONTENTS, register_value};
 use crate::code::{Inst, Operand};
 use crate::ops::{Op, Ty};
-use crate::rules::{InstId, Instruction, Isa, Role};
+use crate::rules::{InstId, Instruction, Isa, OperandInfo, Role};
 use crate::support::ENTRY;
 use crate::target::Bundler;
 use crate::tests::find_target;
@@ -59,10 +59,18 @@ fn write_case(isa: &Isa, bundler: &dyn Bundler, id: InstId, values: &[u64], code
 }
 
 /// The others are run by whole programs: calls, frames, addresses, and what is made with the packets.
-fn has_result(record: &Instruction) -> bool {
-    let is_plain = !record.forms.is_empty()
+fn has_result(isa: &Isa, record: &Instruction) -> bool {
+    let is_ordinary = |info: &OperandInfo| match info.role {
+        Role::Def { class, .. } | Role::Use { class, .. } => {
+            !["mask", "global-pointer"].contains(&&*isa.registers.classes[class].name)
+        }
+        _ => true,
+    };
+    let is_plain = record.operands.iter().all(is_ordinary)
+        && !record.forms.is_empty()
         && record.label().is_none()
-        && record.name != "read-ugp"
+        && !["read-ugp", "dfmpyhh"].contains(&&*record.name)
+        && !record.name.ends_with(".set")
         && !takes_only_symbols(record);
     match record.effect {
         None | Some(Op::Load | Op::Store) => is_plain,
@@ -73,11 +81,11 @@ fn has_result(record: &Instruction) -> bool {
 #[test]
 #[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
 fn under_qemu() {
-    let isa = &built_in("hexagon").isa;
+    let isa = &decoding("hexagon");
     let target = (find_target("hexagon").build)(isa, "hexagon", &Default::default());
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
-    for (id, record) in isa.instructions.iter().enumerate().filter(|(_, record)| has_result(record)) {
+    for (id, record) in isa.instructions.iter().enumerate().filter(|(_, record)| has_result(isa, record)) {
         let before = cases.len();
         let named = |name| record.operands.iter().position(|operand| operand.name == name);
         for case in 0..CASES {

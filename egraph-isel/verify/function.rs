@@ -1,0 +1,78 @@
+//! Checks one finished function.
+
+use super::frame::Objects;
+use super::machine::{Listing, Setting};
+use super::selected::Selected;
+use super::values::{Records, Values};
+use super::{loops, packets, pairing};
+use crate::code::{Code, History};
+use crate::rules::Isa;
+use crate::support::{Fault, Result};
+use crate::target::{Decoder, Machine};
+
+/// How far choices are looked into at first, and before code is called wrong.
+const FORESIGHTS: [u32; 2] = [48, 5000];
+
+pub struct Verifier<'a> {
+    machine: &'a dyn Machine,
+    decoder: &'a dyn Decoder,
+    records: Records<'a>,
+}
+
+impl<'a> Verifier<'a> {
+    /// `isa` has the records that the decoder needs.
+    pub fn new(machine: &'a dyn Machine, isa: &'a Isa, decoder: &'a dyn Decoder) -> Self {
+        Self { machine, decoder, records: Records::new(isa) }
+    }
+
+    /// `all` has the code of each global, in which outlined sequences may lie.
+    pub fn verify(&self, code: &Code, all: &[Option<Code>]) -> Result<()> {
+        let History { selected, draft, .. } = code.history.as_deref().expect("verified code has its history");
+        let wrong = |what: String| Fault::internal(format!("the finished code differs from the selected code: {what}"));
+        let (conventions, own) = (self.machine.conventions(), Listing::of(code));
+        let objects = Objects::new(&selected.info, &code.info, conventions).map_err(|what| wrong(what.into()))?;
+        let values = Values::new(&self.records, self.records.layout(conventions.stack_pointer).1);
+        let selected = Selected::new(selected, &values, &objects);
+        let is_reserved = code.info.has_frame_pointer || !conventions.order[0].contains(&conventions.frame_pointer);
+        let anchors = [conventions.stack_pointer]
+            .into_iter()
+            .chain(is_reserved.then_some(conventions.frame_pointer))
+            .chain(conventions.scratch.first().copied());
+        let (anchors, checks_bounds) = (anchors.collect(), !selected.has_stray_accesses);
+        let setting = Setting {
+            values: &values,
+            objects: &objects,
+            conventions,
+            decoder: self.decoder,
+            own,
+            all,
+            anchors,
+            checks_bounds,
+            written: Default::default(),
+        };
+        let attempt = |foresight| pairing::compare(&setting, &selected, foresight);
+        attempt(FORESIGHTS[0])
+            .or_else(|_| attempt(FORESIGHTS[1]))
+            .map_err(|(what, block)| wrong(format!("{what}, in b{}", block.0)))?;
+        let Some((bundler, draft)) = self.machine.bundler().zip(draft.as_ref()) else {
+            return self.check_reaches(code).map_err(wrong);
+        };
+        loops::check(&self.records, own).map_err(|what| wrong(what.into()))?;
+        packets::check(&self.records, self.decoder, bundler, code, draft)
+            .map_err(|(what, offset)| wrong(format!("{what}, in the packets from byte {offset}")))
+    }
+
+    fn check_reaches(&self, code: &Code) -> Result<(), String> {
+        let (isa, offsets) = (self.records.isa, code.offsets(self.records.isa));
+        for (inst, &offset) in code.insts.iter().zip(&offsets) {
+            let Some((operand, range)) = inst.record(isa).and_then(|record| record.label()) else { continue };
+            if inst.operands[operand]
+                .as_label()
+                .is_some_and(|label| !range.admits(offsets[code.label_index(label)] as i64 - offset as i64))
+            {
+                return Err(format!("the branch at byte {offset} cannot reach its label"));
+            }
+        }
+        Ok(())
+    }
+}
