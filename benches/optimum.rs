@@ -6,7 +6,7 @@ use std::io::Write as _;
 use std::process::Command;
 
 use super::extract::{Candidates, Choices};
-use super::{Strategy, saturate};
+use super::{Strategy, Tuning, saturate};
 use crate::driver::{Compilation, Targets, prepare, with_compilation};
 use crate::targets::ALL;
 
@@ -78,8 +78,8 @@ fn gap_to_the_optimum() {
         let measure = |compilation: &Compilation<'_>| {
             for job in compilation.functions.iter().filter(|_| (seen += 1, seen % STRIDE == 0).1) {
                 let function = prepare(compilation, job)?;
-                let (graph, choices) =
-                    saturate(&function, compilation.selection(job), Strategy::Dag, None)?.extract()?;
+                let (graph, choices) = saturate(&function, compilation.selection(job), Strategy::Dag, None)?
+                    .extract(Tuning::usual(function.info.goal))?;
                 match optimum(&graph) {
                     Some(least) => solved.push((cost(&graph, &choices), least)),
                     None => unsolved += 1,

@@ -37,10 +37,11 @@ pub fn time_stage(stage: Stage, source: &[u8], rounds: u64) -> Result<Duration, 
             for job in if matches!(stage, Stage::Reading) { &[] } else { &compilation.functions[..] } {
                 let (prepared, target) = (prepare(compilation, job)?, compilation.selection(job));
                 let saturated = timed(saturation, || select::saturate(&prepared, target, select::Strategy::Dag, None))?;
-                let mut function = timed(extraction, || saturated.select(compilation.target))?;
+                let tuning = select::Tuning::usual(prepared.info.goal);
+                let mut function = timed(extraction, || saturated.select(&[tuning], compilation.target))?.remove(0);
                 if let Some(native) = compilation.target.back_end().native() {
-                    let order = &native.conventions().order[0];
-                    timed(allocation, || machine::allocate(&mut function, native, order))?;
+                    let policy = machine::Policy::usual(native.conventions(), &function);
+                    timed(allocation, || machine::allocate(&mut function, native, policy))?;
                 }
             }
         }

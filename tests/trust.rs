@@ -132,6 +132,56 @@ fn no_rule_is_passed_over_in_silence() {
 }
 
 #[test]
+fn a_meaning_is_a_pattern_unless_a_rule_says_otherwise() {
+    let tenfold = "(inst tenfold (operands (def rd gpr) (use rj gpr)) (asm \"tenfold ${rd}, ${rj}\")
+        (encoding (opcode 22 0xfffffc00) rj rd) (semantics (mul i64 rj 10)))";
+    let (words, product) =
+        ("f.ll -march=loongarch64 --rules own.rules -o -", "(select own (mul i64 ?x (const 10)) => (tenfold ?x)");
+    assert_all([
+        with_forms(tenfold, words, 0, "tenfold $a0, $a0"),
+        with_forms(&format!("{tenfold} (forbid \"why\" meaning-of-tenfold)"), words, 0, "slli.d"),
+        with_forms(&format!("{tenfold} {product} (requires size))"), words, 0, "slli.d"),
+    ]);
+    // The name of a released rule still switches off what it selected.
+    let sum = "define i64 @f(i64 %x, i64 %y) {\n  %z = sub i64 %x, %y\n  ret i64 %z\n}\n";
+    let folder = folder_with(&[("f.ll", sum), ("own.rules", "(version 1)\n(forbid \"why\" arithmetic-64)")]);
+    assert_all([expect(&folder, words, 1, "no rule lowers `sub`")]);
+}
+
+#[test]
+fn only_a_flagged_product_may_be_fused() {
+    let words = "rules test own.rules --target loongarch64";
+    let fused = |sum: &str, product: &str, arrow: &str| {
+        format!("(rule own ({sum} f32 ({product} f32 ?x ?y) ?z) {arrow} (fma f32 ?x ?y ?z))")
+    };
+    assert_all([
+        with_forms(&fused("fadd-contract", "fmul-contract", "~>"), words, 0, "1 passed"),
+        with_forms(&fused("fadd-contract", "fmul-contract", "=>"), words, 1, "`own` is false"),
+        with_forms(&fused("fadd-contract", "fmul", "~>"), words, 1, "`own` is false"),
+        with_forms(&fused("fadd", "fmul-contract", "~>"), words, 1, "`own` is false"),
+    ]);
+}
+
+#[test]
+fn a_rule_on_pairs_is_tested_in_both_parts() {
+    let without_carry = "(rule own (add i128 (build-pair i128 ?a ?b) (build-pair i128 ?c ?d))
+        => (build-pair i128 (add i64 ?a ?c) (add i64 ?b ?d)))";
+    let routine = "(routine tenfold (result i64) (operands (x i64)) (semantics (mul i64 x 10)))
+        (forbid \"why\" arithmetic-64) (legalise own (mul i64 ?x (const 10)) => (tenfold ?x))";
+    assert_all([
+        with_forms(without_carry, "rules test own.rules", 1, "`own` is false"),
+        with_forms("(rule own (add i128 ?x (const 0)) => ?x)", "rules check own.rules", 1, "`i128` has no constants"),
+        with_forms(routine, "rules test own.rules --target loongarch64", 0, "1 passed"),
+        with_forms(
+            &routine.replace("(x i64)", "(x i32)"),
+            "rules check own.rules --target loongarch64",
+            1,
+            "whole registers",
+        ),
+    ]);
+}
+
+#[test]
 fn a_generic_rule_reaches_bpf_only_when_allowed() {
     let path = "rewrite-rules/generic/select.rules";
     let text = std::fs::read_to_string(path).unwrap()

@@ -133,8 +133,8 @@ pub trait Native: Abi + Machine {
 }
 
 /// What a target with physical registers wants, unless it says otherwise.
-pub const STANDARD_PASSES: Passes = Passes {
-    after_translation: &[transform::MERGE_STORES, transform::EXTEND_NARROW_VALUES],
+const STANDARD_PASSES: Passes = Passes {
+    after_translation: &[transform::MERGE_STORES],
     before_allocation: &[],
     after_allocation: &[machine::REMOVE_REDUNDANCY, machine::ABSORB_COPIES, machine::MERGE_HEADS, machine::MOVE_COPIES],
     after_frame: &[machine::MERGE_TAILS],

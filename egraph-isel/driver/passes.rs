@@ -8,18 +8,17 @@ use super::compilation::{Compilation, Job, is_position_independent};
 use super::description::{BackEnd, Native, Target};
 use super::options::{FpContract, Pass, Selector};
 use crate::code::{self, Code, MachineFunction};
-use crate::ir::DefUse;
-use crate::machine;
-use crate::rules::Register;
-use crate::scalar::{self, Function, Symbol};
-use crate::select::{self, Report};
+use crate::ir::{DefUse, Traits};
+use crate::machine::{self, Policy};
+use crate::scalar::{self, Function, Goal, Symbol};
+use crate::select::{self, Report, Tuning};
 use crate::support::{BlockId, Result};
 use crate::target::{MachinePass, ScalarPass, Subtarget};
 use crate::translate::{self, Context};
 
-/// The lengths of the functions that are allocated in several ways. Shorter ones have no choice; in longer ones, the
+/// The lengths of the functions that are allocated in several orders. Shorter ones have no choice; in longer ones, the
 /// gains and losses of an order cancel.
-const RETRIED_LENGTHS: std::ops::Range<usize> = 5..600;
+const REORDERED_LENGTHS: std::ops::Range<usize> = 5..600;
 
 #[derive(Clone, Copy)]
 enum Step {
@@ -88,21 +87,37 @@ impl Form {
 }
 
 pub fn run_passes(compilation: &Compilation, job: &Job, log: &mut String) -> Result<Form> {
-    let runner = Runner { compilation, job, order: None, selected: None };
+    let runner = Runner { compilation, job, policy: None, selected: None };
     let steps = steps(compilation.target, !compilation.options.unoptimised);
-    let (selection, rest) = steps.split_at(1 + steps.iter().take_while(|step| !matches!(step, Step::Select)).count());
-    let (early, late) = rest.split_at(rest.iter().take_while(|step| !matches!(step, Step::Allocate)).count());
-    let form = runner.run(selection, Form::Source, log)?;
-    let selected = if let (Form::Selected(function), true) = (&form, compilation.options.verifies()) {
-        Some(function.clone())
-    } else {
-        None
+    let (preparation, rest) = steps.split_at(steps.iter().take_while(|step| !matches!(step, Step::Select)).count());
+    let Form::Scalar(function) = runner.run(preparation, Form::Source, log)? else {
+        unreachable!("nothing has been selected")
     };
-    let runner = Runner { selected: selected.as_ref(), ..runner };
-    match runner.run(early, form, log)? {
-        Form::Selected(function) if runner.is_retried(&function) => runner.smallest(late, &function, log),
-        form => runner.run(late, form, log),
-    }
+    let Some(native) = compilation.target.back_end().native().filter(|_| runner.tries_several(&function)) else {
+        let selected = runner.select(function, None)?.remove(0);
+        return runner.finish(rest, selected, log);
+    };
+    let mut attempts = Vec::from_iter(
+        runner.select(function, Some(&Tuning::FOR_SIZE))?.into_iter().zip(Policy::for_size(native.conventions())),
+    );
+    let is_same = |one: &MachineFunction, other: &MachineFunction| {
+        one.blocks.iter().zip(&other.blocks).all(|(one, other)| one.insts == other.insts)
+    };
+    attempts.dedup_by(|later, earlier| is_same(&later.0, &earlier.0));
+    let finish = |selected: &MachineFunction, policy| {
+        let mut log = String::new();
+        let code =
+            Runner { policy: Some(policy), ..runner }.finish(rest, selected.clone(), &mut log).map(Form::finished);
+        (code.as_ref().map_or(u64::MAX, |code| code.size(native.isa())), code, log)
+    };
+    let finished = attempts.iter().map(|attempt| (finish(&attempt.0, attempt.1), attempt));
+    let (first, (selected, policy)) = finished.min_by_key(|found| found.0.0).expect("there is a usual tuning");
+    let is_reordered = REORDERED_LENGTHS.contains(&selected.blocks.iter().map(|block| block.insts.len()).sum());
+    let orders = if is_reordered { &native.conventions().other_orders[..] } else { &[] };
+    let others = orders.iter().map(|order| finish(selected, Policy { order, ..*policy }));
+    let (_, code, printed) = [first].into_iter().chain(others).min_by_key(|found| found.0).expect("there is a first");
+    *log += &printed;
+    code.map(Form::Finished)
 }
 
 /// The form that selection reads.
@@ -110,18 +125,12 @@ pub fn prepare(compilation: &Compilation, job: &Job) -> Result<Function> {
     let mut steps = steps(compilation.target, false);
     steps.truncate(steps.iter().take_while(|step| !matches!(step, Step::Select)).count());
     let form =
-        Runner { compilation, job, order: None, selected: None }.run(&steps, Form::Source, &mut String::new())?;
+        Runner { compilation, job, policy: None, selected: None }.run(&steps, Form::Source, &mut String::new())?;
     if let Form::Scalar(function) = form { Ok(function) } else { unreachable!("nothing has been selected") }
 }
 
 pub fn select(compilation: &Compilation, job: &Job) -> Result<MachineFunction> {
-    let (runner, form) =
-        (Runner { compilation, job, order: None, selected: None }, Form::Scalar(prepare(compilation, job)?));
-    if let Form::Selected(function) = runner.run(&[Step::Select], form, &mut String::new())? {
-        Ok(function)
-    } else {
-        unreachable!("it has been selected")
-    }
+    Ok(Runner { compilation, job, policy: None, selected: None }.select(prepare(compilation, job)?, None)?.remove(0))
 }
 
 /// Selects the instructions of one function, and keeps the reasons.
@@ -142,8 +151,8 @@ pub fn report<'c>(compilation: &'c Compilation, job: &Job, selector: Selector) -
 struct Runner<'a> {
     compilation: &'a Compilation<'a>,
     job: &'a Job<'a>,
-    /// The registers of the first bank, if they are not to be allocated in their usual order.
-    order: Option<&'a [Register]>,
+    /// The allocator's, if not the usual one.
+    policy: Option<Policy<'a>>,
     /// The code as it was selected, if the finished code is to be compared with it.
     selected: Option<&'a MachineFunction>,
 }
@@ -178,13 +187,15 @@ impl<'a> Runner<'a> {
 
     /// Runs a pass, and returns its name with its result.
     fn apply(self, step: Step, mut form: Form) -> Result<(&'static str, Form)> {
-        let Self { compilation, job, order, selected } = self;
+        let Self { compilation, job, policy, selected } = self;
         let (options, isa) = (compilation.options, &compilation.rules.isa);
         let name = match (step, &mut form) {
             (Step::Transform((name, pass)), Form::Scalar(function)) => {
                 pass(function, &self.subtarget());
                 name
             }
+            // That is done once for all attempts. This step shows and checks one result.
+            (Step::Select, Form::Selected(_)) => "select",
             (Step::Schedule, Form::Selected(function)) => {
                 let native = compilation.target.back_end().native();
                 machine::schedule(function, isa, native.map_or(0, |native| native.conventions().order[0].len()));
@@ -201,19 +212,14 @@ impl<'a> Runner<'a> {
             _ => {
                 return Ok(match (step, form) {
                     (Step::Translate, _) => ("translate", Form::Scalar(self.translate()?)),
-                    (Step::Select, Form::Scalar(function)) => {
-                        let (target, strategy) = (compilation.selection(job), compilation.strategy(options.selector));
-                        let saturated = select::saturate(&function, target, strategy, None)?;
-                        ("select", Form::Selected(saturated.select(compilation.target)?))
-                    }
                     (Step::LeaveSsa, Form::Selected(mut function)) => {
                         machine::leave_ssa(&mut function, isa);
                         function.info.frame_bytes = function.info.slots.iter().map(|slot| slot.size).sum();
                         ("leave-ssa", Form::Machine(function))
                     }
                     (Step::Allocate, Form::Selected(mut function)) => {
-                        let order = order.unwrap_or(&self.native().conventions().order[0]);
-                        machine::allocate(&mut function, self.native(), order)?;
+                        let usual = Policy::usual(self.native().conventions(), &function);
+                        machine::allocate(&mut function, self.native(), policy.unwrap_or(usual))?;
                         machine::detach_landings(&mut function);
                         ("allocate", Form::Machine(function))
                     }
@@ -273,9 +279,7 @@ impl<'a> Runner<'a> {
     }
 
     fn subtarget(self) -> Subtarget {
-        let mut subtarget = self.compilation.target.subtarget(self.job.features);
-        subtarget.has_fma &= self.compilation.options.fp_contract != FpContract::Off;
-        subtarget
+        self.compilation.target.subtarget(self.job.features)
     }
 
     fn translate(self) -> Result<Function> {
@@ -295,28 +299,36 @@ impl<'a> Runner<'a> {
             position_independent: is_position_independent(module, options),
             traps_unreachable: options.trap_unreachable,
             knows: &|op, last, result| compilation.index(job).knows(op, last, result),
+            expansion: &|op, last, result| Some(compilation.index(job).general_rule(op, last, result)?.result.clone()),
+            contracts: options.fp_contract != FpContract::Off,
             bases: &compilation.bases,
         };
         translate::translate(&cx, target.lowering(&cx)?)
     }
 
-    fn is_retried(self, function: &MachineFunction) -> bool {
-        let length: usize = function.blocks.iter().map(|block| block.insts.len()).sum();
-        let has_choice = RETRIED_LENGTHS.contains(&length) && !self.compilation.options.unoptimised;
-        has_choice && function.for_size() && !self.native().conventions().other_orders.is_empty()
+    /// A target with other orders of registers has so few that it tries them whenever it compiles for size.
+    fn tries_several(self, function: &Function) -> bool {
+        let is_tight = self.job.source.signature.attributes.traits.contains(Traits::MINIMISE_SIZE)
+            || !self.native().conventions().other_orders.is_empty();
+        is_tight && function.info.goal == Goal::Size && !self.compilation.options.unoptimised
     }
 
-    /// Finishes a function under each order of registers, and keeps the first of the smallest results.
-    fn smallest(self, steps: &[Step], function: &MachineFunction, log: &mut String) -> Result<Form> {
-        let others = self.native().conventions().other_orders.iter().map(|order| Some(&order[..]));
-        let attempts = [None].into_iter().chain(others).map(|order| {
-            let mut log = String::new();
-            (Self { order, ..self }.run(steps, Form::Selected(function.clone()), &mut log).map(Form::finished), log)
-        });
-        let best =
-            attempts.min_by_key(|(code, _)| code.as_ref().map_or(u64::MAX, |code| code.size(self.native().isa())));
-        let (code, printed) = best.expect("there is a usual order");
-        *log += &printed;
-        code.map(Form::Finished)
+    /// The code for each tuning, or for the usual one.
+    fn select(self, function: Function, tunings: Option<&[Tuning]>) -> Result<Vec<MachineFunction>> {
+        let Self { compilation, job, .. } = self;
+        let (target, strategy) = (compilation.selection(job), compilation.strategy(compilation.options.selector));
+        let usual = [Tuning::usual(function.info.goal)];
+        select::saturate(&function, target, strategy, None)?.select(tunings.unwrap_or(&usual), compilation.target)
+    }
+
+    /// Runs the steps from [`Step::Select`] on.
+    fn finish(self, steps: &[Step], selected: MachineFunction, log: &mut String) -> Result<Form> {
+        let form = self.run(&steps[..1], Form::Selected(selected), log)?;
+        let selected = if let (Form::Selected(function), true) = (&form, self.compilation.options.verifies()) {
+            Some(function.clone())
+        } else {
+            None
+        };
+        Runner { selected: selected.as_ref(), ..self }.run(&steps[1..], form, log)
     }
 }

@@ -10,7 +10,7 @@ pub mod prelude;
 mod schedule;
 mod tidy;
 
-pub use allocate::{allocate, leave_ssa};
+pub use allocate::{Policy, allocate, leave_ssa};
 pub use bundle::verify_bundles;
 pub use frame::{build_frame, detach_landings};
 pub use layout::{CONVERT_BRANCHES, chain, lay_out, relax};

@@ -2,6 +2,7 @@
 
 use super::op::{Op, Shape};
 use super::ty::Ty;
+use super::wide::{self, float_order};
 
 /// Whether a partial operation has a specified result. `from` is the type of the first operand.
 pub fn is_specified(op: Op, ty: Ty, from: Ty, args: &[u64]) -> bool {
@@ -15,25 +16,31 @@ pub fn is_specified(op: Op, ty: Ty, from: Ty, args: &[u64]) -> bool {
         Op::UDivExact => args[1] != 0 && args[0].is_multiple_of(args[1]),
         Op::SDivExact => divisible() && signed(0) % signed(1) == 0,
         Op::OrDisjoint => args[0] & args[1] == 0,
-        Op::Shl | Op::LShr | Op::AShr => args[1] < ty.bits().into(),
+        Op::Shl | Op::LShr | Op::AShr | Op::SShlSat | Op::UShlSat => args[1] < ty.bits().into(),
         Op::ZextNonneg => args[0] & from.sign_bit() == 0,
         Op::FToS => (-power(ty.bits() - 1)..power(ty.bits() - 1)).contains(&to_float(from, args[0]).trunc()),
         Op::FToU => (0.0..power(ty.bits())).contains(&to_float(from, args[0]).trunc()),
-        _ => true,
+        _ => !op.may_fuse(),
     }
 }
 
 /// The bits of the result, whose type is `ty`; `None` for an operation that is not pure. Operands have no bits set
-/// beyond their types. Where [`is_specified`] fails, division and shifts give what SMT-LIB says.
+/// beyond their types. Where [`is_specified`] fails, division and shifts give what SMT-LIB says, and products are rounded.
 pub fn evaluate(op: Op, ty: Ty, from: Ty, args: &[u64]) -> Option<u64> {
     let (ty, from) = (ty.lane(), from.lane());
     let bits = match op.shape() {
         Shape::Int(_) => integer(op, ty, args),
         Shape::IntCompare => compare(op, from, args[0], args[1]).into(),
+        Shape::Overflow => {
+            let [left, right] = [0, 1].map(|index| (args[index].into(), from.bits()));
+            wide::overflows(op.checked().0, op.checked().1, left, right).into()
+        }
+        Shape::Order if op == Op::SCmp => from.signed(args[0]).cmp(&from.signed(args[1])) as u64,
+        Shape::Order => args[0].cmp(&args[1]) as u64,
         Shape::Select => args[if args[0] != 0 { 1 } else { 2 }],
         Shape::Convert => convert(op, ty, from, args[0]),
         Shape::Float(_) => float(op, ty, args),
-        Shape::FloatCompare => compare_floats(op, to_float(from, args[0]), to_float(from, args[1])).into(),
+        Shape::FloatCompare => float_order(op, to_float(from, args[0]).partial_cmp(&to_float(from, args[1]))).into(),
         _ => return None,
     };
     Some(bits & ty.mask())
@@ -87,7 +94,22 @@ fn integer(op: Op, ty: Ty, args: &[u64]) -> u64 {
         Op::SSubSat => saturate(i128::from(sa) - i128::from(sb)),
         Op::UAddSat => a.saturating_add(b).min(ty.mask()),
         Op::USubSat => a.saturating_sub(b),
+        Op::SShlSat => saturate(i128::from(sa) << b.min(width.into())),
+        Op::UShlSat => (u128::from(a) << b.min(width.into())).min(ty.mask().into()) as u64,
+        Op::IsClass => c >> float_class(ty, a, b) & 1,
         _ => unreachable!("{op:?} is not an integer operation"),
+    }
+}
+
+/// The number of a class in the mask of `llvm.is.fpclass`.
+fn float_class(ty: Ty, bits: u64, fraction: u64) -> usize {
+    let (greatest, normal) = (ty.sign_bit() - 1, integer(Op::Shl, ty, &[1, fraction]) & ty.mask());
+    let (magnitude, infinity) = (bits & greatest, normal.wrapping_neg() & greatest);
+    let rank = [1, normal, infinity].into_iter().filter(|&start| magnitude >= start).count();
+    match bits & ty.sign_bit() {
+        _ if magnitude > infinity => usize::from(magnitude & normal >> 1 != 0),
+        0 => 6 + rank,
+        _ => 5 - rank,
     }
 }
 
@@ -113,6 +135,11 @@ fn convert(op: Op, ty: Ty, from: Ty, a: u64) -> u64 {
         (Op::UToF, _) => (a as f64).to_bits(),
         (Op::FToS, _) => to_float(from, a) as i64 as u64,
         (Op::FToU, _) => to_float(from, a) as u64,
+        (Op::FToSSat | Op::FToUSat | Op::ToHalf | Op::ToBFloat, _) => {
+            wide::float(op, ty.bits(), &[(a.into(), from.bits())]) as u64
+        }
+        (Op::FromHalf, _) => wide::from_half(a),
+        (Op::FromBFloat, _) => a << 16,
         _ => a,
     }
 }
@@ -125,16 +152,18 @@ fn float(op: Op, ty: Ty, args: &[u64]) -> u64 {
         Op::FNeg => return args[0] ^ ty.sign_bit(),
         Op::FAbs => return args[0] & !ty.sign_bit(),
         Op::CopySign => return args[0] & !ty.sign_bit() | args[1] & ty.sign_bit(),
-        Op::FAdd => a + b,
-        Op::FSub => a - b,
-        Op::FMul => a * b,
+        Op::FAdd | Op::FAddContract => a + b,
+        Op::FSub | Op::FSubContract => a - b,
+        Op::FMul | Op::FMulContract => a * b,
+        Op::FMulAdd => to_float(ty, from_float(ty, a * b)) + c,
         Op::FDiv => a / b,
         Op::FRem => a % b,
         Op::Fma if ty == Ty::F32 => (a as f32).mul_add(b as f32, c as f32).into(),
         Op::Fma => a.mul_add(b, c),
         Op::FSqrt => a.sqrt(),
-        Op::FMin => pick(a.total_cmp(&b).is_lt()),
-        Op::FMax => pick(a.total_cmp(&b).is_gt()),
+        Op::FMinimum | Op::FMaximum if a.is_nan() || b.is_nan() => f64::NAN,
+        Op::FMin | Op::FMinimum | Op::FMinimumNum => pick(a.total_cmp(&b).is_lt()),
+        Op::FMax | Op::FMaximum | Op::FMaximumNum => pick(a.total_cmp(&b).is_gt()),
         Op::Floor => a.floor(),
         Op::Ceil => a.ceil(),
         Op::FTrunc => a.trunc(),
@@ -143,19 +172,6 @@ fn float(op: Op, ty: Ty, args: &[u64]) -> u64 {
         _ => unreachable!("{op:?} is not a float operation"),
     };
     from_float(ty, result)
-}
-
-fn compare_floats(op: Op, a: f64, b: f64) -> bool {
-    let Some(order) = a.partial_cmp(&b) else {
-        return matches!(op, Op::FUno | Op::FUeq | Op::FUne | Op::FUlt | Op::FUle);
-    };
-    match op {
-        Op::FOeq | Op::FUeq => order.is_eq(),
-        Op::FOne | Op::FUne => order.is_ne(),
-        Op::FOlt | Op::FUlt => order.is_lt(),
-        Op::FOle | Op::FUle => order.is_le(),
-        _ => op == Op::FOrd,
-    }
 }
 
 fn to_float(ty: Ty, bits: u64) -> f64 {

@@ -28,6 +28,9 @@ impl Facts {
 
     /// Lets the known bits and the sign bits improve one another.
     pub fn new(ty: Ty, zeros: u64, ones: u64, sign_bits: u32) -> Self {
+        if ty.is_pair() {
+            return Self::unknown(ty);
+        }
         let mut facts = Self { zeros: zeros & ty.mask(), ones: ones & ty.mask(), sign_bits: 1, ty };
         let sign_bits = sign_bits.max(facts.leading(zeros)).max(facts.leading(ones)).clamp(1, ty.bits());
         let top = top_bits(ty, sign_bits);
@@ -57,6 +60,7 @@ impl Facts {
         let unknown = Self::unknown(ty);
         // Where a space lies is only modelled, so nothing may be folded by it.
         let is_known = !op.has_site() && !matches!(op, Op::InSpace | Op::ToSpace);
+        let is_known = is_known && !ty.is_pair() && args.first().is_some_and(|first| !first.ty.is_pair());
         let (Some(&a), true) = (args.first(), is_known) else { return unknown };
         if args.iter().all(|arg| arg.constant().is_some()) {
             let values = [0, 1, 2].map(|index| args.get(index).map_or(0, |arg| arg.ones));
@@ -67,6 +71,7 @@ impl Facts {
             Shape::Int(_) => integer(op, a, args[args.len().min(2) - 1]),
             Shape::IntCompare => compare(op, a, args[1]).map_or(unknown, |holds| Self::exactly(ty, holds.into())),
             Shape::Select => a.constant().map_or(args[1].either(args[2]), |holds| args[2 - holds as usize]),
+            Shape::Order => Self::new(ty, 0, 0, 31),
             Shape::Convert => convert(op, ty, a),
             _ => unknown,
         }
@@ -157,6 +162,7 @@ fn integer(op: Op, a: Facts, b: Facts) -> Facts {
         Op::UMin => a.either(b).both(at_most(ty, a.max().min(b.max()))),
         Op::SMax if a.is_nonnegative() || b.is_nonnegative() => a.either(b).both(at_most(ty, ty.sign_bit() - 1)),
         Op::UMax | Op::SMin | Op::SMax => a.either(b),
+        Op::IsClass => at_most(ty, 1),
         Op::USubSat => at_most(ty, a.max()),
         _ => Facts::unknown(ty),
     }

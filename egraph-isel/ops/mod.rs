@@ -5,6 +5,7 @@ pub mod evaluate;
 mod facts;
 mod op;
 mod ty;
+pub mod wide;
 
 pub use evaluate::evaluate;
 #[cfg(test)]

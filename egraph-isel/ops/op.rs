@@ -13,6 +13,12 @@ pub enum Shape {
     /// Two of type `T`, to an `i1`.
     IntCompare,
     FloatCompare,
+    /// Two integers of type `T`, to whether their sum, difference or product overflows.
+    Overflow,
+    /// Two integers of type `T`, to an `i32` that is -1, 0 or 1.
+    Order,
+    /// Two of type `i64`, the low one first, to a `T`.
+    Pair,
     /// A value of another type, to a `T`.
     Convert,
     /// An `i1` and two of type `T`.
@@ -230,6 +236,44 @@ operations! {
     /// One half of a long vector by its number, and a long vector from its halves.
     HalfOf "half-of" Across(2);
     Halves "halves" Across(2);
+
+    BuildPair "build-pair" Pair;
+    LowPart "low-part" Convert;
+    HighPart "high-part" Convert;
+
+    SAddOverflow "sadd-overflow" Overflow;
+    UAddOverflow "uadd-overflow" Overflow;
+    SSubOverflow "ssub-overflow" Overflow;
+    USubOverflow "usub-overflow" Overflow;
+    SMulOverflow "smul-overflow" Overflow;
+    UMulOverflow "umul-overflow" Overflow;
+    SCmp "scmp" Order;
+    UCmp "ucmp" Order;
+    SShlSat "sshl-sat" Int(2);
+    UShlSat "ushl-sat" Int(2);
+    /// 1 if the bits of a float with so many bits of fraction are in one of these classes of `llvm.is.fpclass`, or else 0.
+    IsClass "is-class" Int(3);
+
+    /// A NaN gives 0.
+    FToSSat "ftos-sat" Convert;
+    FToUSat "ftou-sat" Convert;
+    /// Between floats and the `i16` that holds a `half` or a `bfloat`.
+    FromHalf "from-half" Convert;
+    ToHalf "to-half" Convert;
+    FromBFloat "from-bfloat" Convert;
+    ToBFloat "to-bfloat" Convert;
+
+    /// They order the zeros. A NaN wins in the first two, and loses in the others even if it is signalling.
+    FMinimum "fminimum" Float(2);
+    FMaximum "fmaximum" Float(2);
+    FMinimumNum "fminimumnum" Float(2);
+    FMaximumNum "fmaximumnum" Float(2);
+    /// A product and a sum, rounded once or twice.
+    FMulAdd "fmuladd" Float(3);
+    /// Such a sum or difference need not round an operand that is such a product.
+    FMulContract "fmul-contract" Float(2);
+    FAddContract "fadd-contract" Float(2);
+    FSubContract "fsub-contract" Float(2);
 }
 
 impl Op {
@@ -237,7 +281,7 @@ impl Op {
         match self.shape() {
             Shape::Leaf | Shape::Signal | Shape::State => 0,
             Shape::Convert | Shape::Load | Shape::Act => 1,
-            Shape::IntCompare | Shape::FloatCompare | Shape::Store => 2,
+            Shape::IntCompare | Shape::FloatCompare | Shape::Overflow | Shape::Order | Shape::Pair | Shape::Store => 2,
             Shape::Select => 3,
             Shape::Update(count) => 1 + count,
             Shape::Int(count) | Shape::Float(count) | Shape::Across(count) => count,
@@ -256,6 +300,7 @@ impl Op {
                 (Op::Halves, _) => Some(ty.filling(16)),
                 _ => Some(ty),
             },
+            (Shape::Pair, _) => Some(Ty::I64),
             (Shape::Select, 0) => Some(Ty::I1),
             (Shape::Load | Shape::Store | Shape::Update(_), 0) => Some(pointer),
             _ => Some(ty),
@@ -269,11 +314,21 @@ impl Op {
         }
         let ints = ty.is_int() && from.is_int();
         let (valid, result) = match (self.shape(), self) {
+            _ if (ty.is_pair() || from.is_pair()) && !self.takes_pairs() => (false, ty),
+            (_, Op::BuildPair) => (ty.is_pair(), ty),
+            (_, Op::LowPart | Op::HighPart) => (from.is_pair() && ty == Ty::I64, ty),
+            (_, Op::FromHalf | Op::FromBFloat) => (from == Ty::I16 && ty == Ty::F32, ty),
+            (_, Op::ToHalf | Op::ToBFloat) => (from.is_float() && ty == Ty::I16, ty),
+            (_, Op::FToSSat | Op::FToUSat) => (from.is_float() && matches!(ty, Ty::I32 | Ty::I64), ty),
+            (_, Op::IsClass) => (ty.is_int() && ty >= Ty::I16, ty),
+            (_, Op::SShlSat | Op::UShlSat) => (ty.is_int() && ty > Ty::I1, ty),
+            (Shape::Overflow, _) => (ty.is_int() && ty > Ty::I1, Ty::I1),
+            (Shape::Order, _) => (ty.is_int() && ty > Ty::I1, Ty::I32),
             (_, Op::Trunc) => (ints && ty < from, ty),
             (_, Op::Zext | Op::Sext | Op::ZextNonneg) => (ints && ty > from, ty),
             (_, Op::Bitcast) => (ty != from && ty.bits() == from.bits() && ty.max(from) != Ty::EFFECT, ty),
-            (_, Op::FExt) => (from == Ty::F32 && ty == Ty::F64, ty),
-            (_, Op::FDemote) => (from == Ty::F64 && ty == Ty::F32, ty),
+            (_, Op::FExt) => (from.is_float() && ty.is_float() && from < ty, ty),
+            (_, Op::FDemote) => (from.is_float() && ty.is_float() && from > ty, ty),
             (_, Op::SToF | Op::UToF) => (from.is_int() && ty.is_float(), ty),
             (_, Op::FToS | Op::FToU) => (from.is_float() && ty.is_int(), ty),
             (Shape::Across(_), _) | (_, Op::Splat) => (false, ty),
@@ -289,6 +344,21 @@ impl Op {
             _ => (ty != Ty::EFFECT, ty),
         };
         valid.then_some(result)
+    }
+
+    /// What only moves or combines bits is done on the parts of a pair.
+    fn takes_pairs(self) -> bool {
+        use Op::*;
+        let on_floats = matches!(self.shape(), Shape::Float(_) | Shape::FloatCompare) && !self.may_fuse();
+        on_floats && !matches!(self, FNeg | FAbs | FMulContract)
+            || matches!(self, BuildPair | LowPart | HighPart | Select | Slt | Sle | Ult | Ule)
+            || matches!(self, Add | Sub | Mul | SDiv | UDiv | SRem | URem | Shl | LShr | AShr)
+            || matches!(self, FExt | FDemote | SToF | UToF | FToS | FToU | ToHalf | ToBFloat)
+    }
+
+    /// Whether it has several right results, by which product it does not round.
+    pub fn may_fuse(self) -> bool {
+        matches!(self, Op::FMulAdd | Op::FAddContract | Op::FSubContract)
     }
 
     /// The `i1` of a comparison of vectors differs from lane to lane. Only its `sext` can be selected.
@@ -314,8 +384,10 @@ impl Op {
 
     /// Whether the type of the result leaves that of an operand open.
     pub fn hides_operand_type(self) -> bool {
-        matches!(self.shape(), Shape::Convert | Shape::IntCompare | Shape::FloatCompare)
-            || matches!(self, Op::StoreConditional | Op::Lane | Op::Regroup)
+        matches!(
+            self.shape(),
+            Shape::Convert | Shape::IntCompare | Shape::FloatCompare | Shape::Overflow | Shape::Order
+        ) || matches!(self, Op::StoreConditional | Op::Lane | Op::Regroup)
     }
 
     /// Whether the first two operands may change places. Patterns match them in either order.
@@ -324,12 +396,22 @@ impl Op {
         matches!(self, Add | Mul | SMulHigh | UMulHigh | And | Or | OrDisjoint | Xor | Eq | Ne)
             || matches!(self, SMin | SMax | UMin | UMax | SAddSat | UAddSat)
             || matches!(self, FAdd | FMul | Fma | FOeq | FOne | FOrd | FUno | FUeq | FUne)
+            || matches!(self, SAddOverflow | UAddOverflow | SMulOverflow | UMulOverflow | FAddContract)
     }
 
     /// Whether it happens at one point of the program, where pure values float.
     pub fn has_site(self) -> bool {
         use Shape::*;
         matches!(self.shape(), Load | Store | Update(_) | Act | Signal | State)
+    }
+
+    /// For the shape [`Shape::Overflow`]: what overflows, and whether as signed numbers.
+    pub fn checked(self) -> (Op, bool) {
+        match self {
+            Op::SAddOverflow | Op::UAddOverflow => (Op::Add, self == Op::SAddOverflow),
+            Op::SSubOverflow | Op::USubOverflow => (Op::Sub, self == Op::SSubOverflow),
+            _ => (Op::Mul, self == Op::SMulOverflow),
+        }
     }
 
     pub fn is_patched(self) -> bool {
@@ -340,7 +422,8 @@ impl Op {
     pub fn is_partial(self) -> bool {
         use Op::*;
         matches!(self, SDiv | UDiv | SRem | URem | SDivExact | UDivExact | OrDisjoint | Shl | LShr | AShr)
-            || matches!(self, ZextNonneg | FToS | FToU)
+            || matches!(self, ZextNonneg | FToS | FToU | SShlSat | UShlSat)
+            || self.may_fuse()
     }
 
     /// This operation's bit in a set of operations. The last few share one, so a set may seem to hold more of those.

@@ -11,8 +11,10 @@ enum Lane {
     I16,
     I32,
     I64,
+    I128,
     F32,
     F64,
+    F128,
     Flag,
     Effect,
     #[cfg(test)]
@@ -26,7 +28,7 @@ pub struct Ty {
     lane: Lane,
 }
 
-const NAMES: [&str; 9] = ["i1", "i8", "i16", "i32", "i64", "f32", "f64", "flag", "effect"];
+const NAMES: [&str; 11] = ["i1", "i8", "i16", "i32", "i64", "i128", "f32", "f64", "f128", "flag", "effect"];
 const MAX_LANES: usize = 256;
 
 impl Ty {
@@ -37,6 +39,9 @@ impl Ty {
     pub const I64: Self = Self::scalar(Lane::I64);
     pub const F32: Self = Self::scalar(Lane::F32);
     pub const F64: Self = Self::scalar(Lane::F64);
+    /// No register holds these two. They are pairs of `i64`, and have neither constants nor facts.
+    pub const I128: Self = Self::scalar(Lane::I128);
+    pub const F128: Self = Self::scalar(Lane::F128);
     /// One bit in a bank of its own, such as the result of a float comparison.
     pub const FLAG: Self = Self::scalar(Lane::Flag);
     /// What a store, a branch or a call yields.
@@ -51,8 +56,19 @@ impl Ty {
     pub const V4F32: Self = Self::F32.times(4);
     pub const V2F64: Self = Self::F64.times(2);
     pub const V4I64: Self = Self::I64.times(4);
-    pub const SCALARS: [Self; 9] =
-        [Self::I1, Self::I8, Self::I16, Self::I32, Self::I64, Self::F32, Self::F64, Self::FLAG, Self::EFFECT];
+    pub const SCALARS: [Self; 11] = [
+        Self::I1,
+        Self::I8,
+        Self::I16,
+        Self::I32,
+        Self::I64,
+        Self::I128,
+        Self::F32,
+        Self::F64,
+        Self::F128,
+        Self::FLAG,
+        Self::EFFECT,
+    ];
     /// Every [`Ty::index`] is below this.
     pub const COUNT: usize = NAMES.len() * (MAX_LANES.ilog2() as usize + 1);
 
@@ -76,7 +92,7 @@ impl Ty {
         let (count, lane) = vector.split_at(vector.find(['i', 'f'])?);
         let count =
             count.parse().ok().filter(|count: &usize| (2..=MAX_LANES).contains(count) && count.is_power_of_two())?;
-        Self::named(lane).filter(|lane| lane.bits() >= 8).map(|lane| lane.times(count))
+        Self::named(lane).filter(|lane| (8..=64).contains(&lane.bits())).map(|lane| lane.times(count))
     }
 
     /// The narrowest integer type that holds `bits`, or else the widest.
@@ -85,7 +101,7 @@ impl Ty {
     }
 
     pub fn bits(self) -> u32 {
-        [1, 8, 16, 32, 64, 32, 64, 1, 1, 4][self.lane as usize]
+        [1, 8, 16, 32, 64, 128, 32, 64, 128, 1, 1, 4][self.lane as usize]
     }
 
     /// The size of the whole, with all its lanes.
@@ -111,18 +127,27 @@ impl Ty {
         self.times((bytes / self.lane().bytes()) as usize)
     }
 
+    pub fn is_pair(self) -> bool {
+        self.bits() > 64
+    }
+
+    /// For a pair, this and the next two speak of one part.
     pub fn mask(self) -> u64 {
-        u64::MAX >> (64 - self.bits())
+        u64::MAX >> (64 - self.part_bits())
     }
 
     pub fn sign_bit(self) -> u64 {
-        1 << (self.bits() - 1)
+        1 << (self.part_bits() - 1)
     }
 
     /// Reads the low bits of `value` as a signed number.
     pub fn signed(self, value: u64) -> i64 {
-        let spare = 64 - self.bits();
+        let spare = 64 - self.part_bits();
         (value << spare) as i64 >> spare
+    }
+
+    pub fn part_bits(self) -> u32 {
+        self.bits().min(64)
     }
 
     /// A value for people to read, with its bits where they say more.
@@ -136,11 +161,11 @@ impl Ty {
     }
 
     pub fn is_int(self) -> bool {
-        self <= Self::I64
+        self <= Self::I128
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        matches!(self, Self::F32 | Self::F64 | Self::F128)
     }
 }
 

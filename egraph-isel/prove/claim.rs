@@ -84,7 +84,19 @@ struct Builder<'a> {
 }
 
 pub fn number(ty: Ty, bits: u64) -> Expr {
+    if ty.is_pair() {
+        return pair(ty, bits, (bits as i64 >> 63) as u64);
+    }
     Expr::leaf(Kind::Literal(bits & ty.mask()), ty)
+}
+
+fn pair(ty: Ty, low: u64, high: u64) -> Expr {
+    let [low, high] = [low, high].map(|bits| Expr::leaf(Kind::Literal(bits), Ty::I64));
+    apply(Op::BuildPair, ty, [&low, &high])
+}
+
+fn parts(value: &Expr) -> [Expr; 2] {
+    [Op::LowPart, Op::HighPart].map(|part| apply(part, Ty::I64, [value]))
 }
 
 fn apply<const N: usize>(op: Op, ty: Ty, args: [&Expr; N]) -> Expr {
@@ -92,6 +104,10 @@ fn apply<const N: usize>(op: Op, ty: Ty, args: [&Expr; N]) -> Expr {
 }
 
 pub fn binary(op: Op, left: &Expr, right: &Expr) -> Expr {
+    if left.ty.is_pair() && matches!(op, Op::Eq | Op::Ne) {
+        let ([a, b], [c, d]) = (parts(left), parts(right));
+        return binary(if op == Op::Eq { Op::And } else { Op::Or }, &binary(op, &a, &c), &binary(op, &b, &d));
+    }
     let compares = matches!(op.shape(), Shape::IntCompare | Shape::FloatCompare);
     apply(op, if compares { Ty::I1 } else { left.ty }, [left, right])
 }
@@ -129,11 +145,15 @@ pub fn as_bits(value: &Expr) -> Expr {
 
 /// When a partial operation has a result; [`crate::ops::is_specified`] as an expression.
 fn domain(op: Op, ty: Ty, args: &[Expr]) -> Expr {
-    let no_overflow = || binary(Op::Or, &with(Op::Ne, &args[0], ty.sign_bit()), &with(Op::Ne, &args[1], u64::MAX));
+    let least = || if ty.is_pair() { pair(ty, 0, 1 << 63) } else { number(ty, ty.sign_bit()) };
+    let no_overflow = || binary(Op::Or, &binary(Op::Ne, &args[0], &least()), &with(Op::Ne, &args[1], u64::MAX));
+    let half_range = 2f64.powi(ty.bits() as i32 - 1);
     let in_range = |least: f64, limit: f64| {
         let whole = apply(Op::FTrunc, args[0].ty, [&args[0]]);
-        let float = |value: f64| {
-            number(whole.ty, if whole.ty == Ty::F32 { (value as f32).to_bits().into() } else { value.to_bits() })
+        let float = |value: f64| match whole.ty {
+            Ty::F32 => number(Ty::F32, (value as f32).to_bits().into()),
+            Ty::F64 => number(Ty::F64, value.to_bits()),
+            _ => apply(Op::FExt, whole.ty, [&number(Ty::F64, value.to_bits())]),
         };
         all([binary(Op::FOle, &float(least), &whole), binary(Op::FOlt, &whole, &float(limit))])
     };
@@ -144,11 +164,28 @@ fn domain(op: Op, ty: Ty, args: &[Expr]) -> Expr {
         Op::UDivExact => all([domain(Op::UDiv, ty, args), divides(Op::URem)]),
         Op::SDivExact => all([domain(Op::SDiv, ty, args), divides(Op::SRem)]),
         Op::OrDisjoint => with(Op::Eq, &binary(Op::And, &args[0], &args[1]), 0),
-        Op::Shl | Op::LShr | Op::AShr => with(Op::Ult, &args[1], ty.bits().into()),
+        Op::Shl | Op::LShr | Op::AShr | Op::SShlSat | Op::UShlSat => with(Op::Ult, &args[1], ty.bits().into()),
         Op::ZextNonneg => with(Op::Ult, &args[0], args[0].ty.sign_bit()),
-        Op::FToS => in_range(-(ty.sign_bit() as f64), ty.sign_bit() as f64),
-        Op::FToU => in_range(0.0, 2.0 * ty.sign_bit() as f64),
-        _ => truth(),
+        Op::FToS => in_range(-half_range, half_range),
+        Op::FToU => in_range(0.0, 2.0 * half_range),
+        _ => number(Ty::I1, (!op.may_fuse()).into()),
+    }
+}
+
+/// The other right results of an operation that may leave a product unrounded.
+fn fused_results(value: &Expr) -> Vec<Expr> {
+    let (ty, args) = (value.ty, &value.args);
+    let signed = |term: &Expr, is_negated: bool| if is_negated { apply(Op::FNeg, ty, [term]) } else { term.clone() };
+    let fused = |side: usize| {
+        let (product, subtracts) = (&args[side], value.op() == Some(Op::FSubContract));
+        let [left, right] = &product.args[..] else { return None };
+        let (left, addend) = (signed(left, subtracts && side == 1), signed(&args[1 - side], subtracts && side == 0));
+        (product.op() == Some(Op::FMulContract)).then(|| apply(Op::Fma, ty, [&left, right, &addend]))
+    };
+    match value.op() {
+        Some(Op::FMulAdd) => vec![Expr { kind: Kind::Op(Op::Fma), ..value.clone() }],
+        Some(Op::FAddContract | Op::FSubContract) => (0..2).filter_map(fused).collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -178,7 +215,9 @@ impl Claim {
         {
             let inner: Vec<Term> = rule.pattern.args.iter().map(|arg| builder.term(arg, &variables, true)).collect();
             let operands = Vec::from_iter(inner.iter().map(|term| term.value.clone()));
-            builder.assume(domain(op, rule.pattern.ty, &operands));
+            if !op.may_fuse() {
+                builder.assume(domain(op, rule.pattern.ty, &operands));
+            }
             pattern_specified = all(inner.into_iter().map(|term| term.specified));
             builder.side = Side::default();
         }
@@ -188,11 +227,22 @@ impl Claim {
         claim.require(unspecified, truth(), pattern_specified);
         claim.require("the right side is unspecified", truth(), result.specified);
         claim.compare_sides(left, right);
-        claim.require("the results differ", subject.value.clone(), result.value);
+        let nearest = |other: Expr, fused: Expr| {
+            let is_taken = binary(Op::Eq, &as_bits(&fused), &as_bits(&result.value));
+            apply(Op::Select, other.ty, [&is_taken, &fused, &other])
+        };
+        let expected = fused_results(&subject.value).into_iter().fold(subject.value.clone(), nearest);
+        claim.require("the results differ", expected, result.value);
         claim
     }
 
     fn require(&mut self, what: &'static str, left: Expr, right: Expr) {
+        if left.ty.is_pair() {
+            return parts(&left)
+                .into_iter()
+                .zip(parts(&right))
+                .for_each(|(left, right)| self.require(what, left, right));
+        }
         self.obligations.extend((left != right).then_some(Obligation { what, left, right }));
     }
 
@@ -273,6 +323,11 @@ impl Builder<'_> {
 
     fn variable(&mut self, name: &str, sort: Sort) -> Term {
         let value = match sort {
+            Sort::Value(ty) if ty.is_pair() => {
+                let [low, high] = ["low", "high"]
+                    .map(|part| self.unknown(format!("the {part} part of {name}"), Ty::I64, UnknownRole::Input));
+                apply(Op::BuildPair, ty, [&low, &high])
+            }
             Sort::Value(ty) => self.unknown(name.into(), ty.lane(), UnknownRole::Input),
             Sort::Number(ty) => {
                 convert(&self.unknown(name.into(), ty.lane(), UnknownRole::Constant), Op::Sext, Ty::I64)

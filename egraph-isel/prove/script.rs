@@ -31,7 +31,8 @@ pub fn unknown(index: usize) -> Sexp {
 
 pub fn script(claim: &Claim, question: Question) -> Vec<Sexp> {
     let declare = |(name, bits): (&str, u32)| smt!("declare-fun" name ({sort(bits)} {sort(bits)}) {sort(bits)});
-    let commands = [("product", 64), ("quotient", 64), ("fmodf", 32), ("fmod", 64)].map(declare).into();
+    let commands =
+        [("product", 64), ("quotient", 64), ("fmod32", 32), ("fmod64", 64), ("fmod128", 128)].map(declare).into();
     let mut script = Script { question, commands, names: Map::default() };
     for (index, own) in claim.unknowns.iter().enumerate() {
         script.commands.push(smt!("declare-const" {unknown(index)} {sort(own.ty.bits())}));
@@ -66,14 +67,26 @@ impl Script {
         let (ty, from, [a, b, c]) =
             (expr.ty, expr.operand_type(), [0, 1, 2].map(|index| &args[index.min(args.len() - 1)]));
         let term = match (op.shape(), op) {
-            _ if is_nonlinear(op) && self.question == Question::MightFail => opaque(op, ty, a, b),
+            _ if is_nonlinear(op) && !ty.is_pair() && self.question == Question::MightFail => opaque(op, ty, a, b),
             (Shape::Int(_), _) => integer(op, ty, [a, b, c]),
             (_, Op::Eq) => truth(smt!("=" a b)),
             (_, Op::Ne) => truth(smt!("distinct" a b)),
             (Shape::IntCompare, _) => truth(smt!({format!("bv{}", op.name())} a b)),
+            (Shape::Overflow, _) => {
+                let ((plain, is_signed), width) = (op.checked(), from.bits());
+                let (name, extend) = (format!("bv{}", plain.name()), if is_signed { sign_extend } else { zero_extend });
+                truth(smt!("distinct" (name {extend(a, width)} {extend(b, width)}) {extend(&smt!(name a b), width)}))
+            }
+            (Shape::Order, _) => {
+                let less = if op == Op::SCmp { "bvslt" } else { "bvult" };
+                smt!("ite" (less a b) {literal(ty, u64::MAX)} ("ite" ("=" a b) {literal(ty, 0)} {literal(ty, 1)}))
+            }
+            (_, Op::BuildPair) => smt!("concat" b a),
+            (_, Op::HighPart) => extract(a, 127, 64),
+            (_, Op::FromBFloat) => smt!("concat" a {literal(Ty::I16, 0)}),
             (Shape::Select, _) => smt!("ite" ("=" a "#b1") b c),
             (_, Op::Bitcast) => return a.clone(),
-            (_, Op::Trunc) => extract(a, ty.bits() - 1, 0),
+            (_, Op::Trunc | Op::LowPart) => extract(a, ty.bits() - 1, 0),
             (_, Op::Sext) => sign_extend(a, ty.bits() - from.bits()),
             (_, Op::Zext | Op::ZextNonneg) => zero_extend(a, ty.bits() - from.bits()),
             _ => float(op, ty, from, &args),
@@ -162,8 +175,28 @@ fn integer(op: Op, ty: Ty, [a, b, c]: [&Sexp; 3]) -> Sexp {
         Op::SSubSat => saturating("bvsub"),
         Op::UAddSat => smt!("ite" ("bvult" ("bvnot" a) b) {number(u64::MAX)} ("bvadd" a b)),
         Op::USubSat => smt!("ite" ("bvult" a b) {number(0)} ("bvsub" a b)),
+        Op::SShlSat | Op::UShlSat => {
+            let (back, limit) = match op {
+                Op::SShlSat => {
+                    ("bvashr", smt!("ite" ("bvslt" a {number(0)}) {number(ty.sign_bit())} {number(ty.sign_bit() - 1)}))
+                }
+                _ => ("bvlshr", number(u64::MAX)),
+            };
+            smt!("ite" ("=" (back ("bvshl" a b) b) a) ("bvshl" a b) limit)
+        }
+        Op::IsClass => smt!("bvand" ("bvlshr" c {float_class(ty, a, b)}) {number(1)}),
         _ => smt!({format!("bv{}", op.name())} a b),
     }
+}
+
+fn float_class(ty: Ty, bits: &Sexp, fraction: &Sexp) -> Sexp {
+    let (number, greatest) = (|value: u64| literal(ty, value), literal(ty, ty.sign_bit() - 1));
+    let (size, normal) = (smt!("bvand" bits greatest), smt!("bvshl" {number(1)} fraction));
+    let infinity = smt!("bvand" ("bvneg" normal) greatest);
+    let reaches = |start: &Sexp| zero_extend(&truth(smt!("bvuge" size start)), ty.bits() - 1);
+    let rank = smt!("bvadd" {reaches(&number(1))} {reaches(&normal)} {reaches(&infinity)});
+    let nan = smt!("ite" ("=" ("bvand" size ("bvlshr" normal {number(1)})) {number(0)}) {number(0)} {number(1)});
+    smt!("ite" ("bvugt" size infinity) nan ("ite" ("bvslt" bits {number(0)}) ("bvsub" {number(5)} rank) ("bvadd" {number(6)} rank)))
 }
 
 /// A tree of narrow adders, which a solver follows far more easily than a chain of wide ones.

@@ -26,13 +26,13 @@ pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>
             }
         }
         ("level", [name, features @ ..]) => isa.levels.push((name.atom()?.into(), rule::features(isa, features)?)),
-        (word @ ("inst" | "spelling" | "form" | "variant" | "intrinsic"), items) => {
+        (word @ ("inst" | "routine" | "spelling" | "form" | "variant" | "intrinsic"), items) => {
             for instance in templates.instances(items, None)? {
                 declare_instance(isa, form, word, &instance.items)?;
             }
         }
         (word, _) => {
-            let help = "a rule starts with `rule`, `simplify`, `legalise` or `select`";
+            let help = "a rule starts with `rule`, `simplify`, `legalise`, `select` or `carry`";
             return Err(form.fault(format!("`{word}` does not start a form")).help(help));
         }
     }
@@ -42,8 +42,9 @@ pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>
 fn declare_instance(isa: &mut Isa, form: &Sexp, word: &str, items: &[Sexp]) -> Result<()> {
     let named = |name: &Sexp| isa.find(name.atom()?).ok_or_else(|| name.fault("there is no such instruction"));
     match (word, items) {
-        ("inst", _) => {
-            let (instruction, id) = (Instruction::read(isa, form, items)?, InstId::new(isa.instructions.len()));
+        ("inst" | "routine", _) => {
+            let read = if word == "inst" { Instruction::read } else { Instruction::read_routine };
+            let (instruction, id) = (read(isa, form, items)?, InstId::new(isa.instructions.len()));
             // A user's name may be one that a later release builds in. It then hides that one from the user's rules.
             let table = if isa.prefers_added { &mut isa.added_by_name } else { &mut isa.by_name };
             if *table.entry(instruction.name.clone()).or_insert(id) != id {

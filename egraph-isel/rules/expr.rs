@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ops::{Anchored, Facts, Op, Shape, Ty, evaluate};
+use crate::ops::{Anchored, Facts, Op, Shape, Ty, evaluate, wide};
 use crate::support::index_type;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,6 +99,7 @@ impl Expr {
                     Query::SignBits => facts.sign_bits.into(),
                 }
             }
+            Kind::Op(_) if self.operand_type().is_pair() => self.evaluate_wide(environment)? as u64,
             _ => {
                 let mut args: SmallVec<[u64; 6]> = SmallVec::new();
                 for arg in &self.args {
@@ -110,9 +111,23 @@ impl Expr {
         Some(bits & self.ty.mask())
     }
 
+    /// The same for a pair. No variable or literal may be one.
+    fn evaluate_wide(&self, environment: &mut impl Environment) -> Option<u128> {
+        if !self.ty.is_pair() && !self.operand_type().is_pair() {
+            return self.evaluate(environment).map(u128::from);
+        }
+        let mut args: SmallVec<[(u128, u32); 3]> = SmallVec::new();
+        for arg in &self.args {
+            args.push((arg.evaluate_wide(environment)?, arg.ty.bits()));
+        }
+        wide::evaluate(self.op()?, self.ty.bits(), &args)
+    }
+
     /// A literal in its place, if it is arithmetic on literals.
     pub fn folded(self) -> Self {
-        let is_closed = self.op().is_some() && self.args.iter().all(|arg| matches!(arg.kind, Kind::Literal(_)));
+        let is_closed = self.op().is_some()
+            && !self.ty.is_pair()
+            && self.args.iter().all(|arg| matches!(arg.kind, Kind::Literal(_)));
         match is_closed.then(|| self.evaluate(&mut &[][..])).flatten() {
             Some(bits) => Self::leaf(Kind::Literal(bits), self.ty),
             None => self,

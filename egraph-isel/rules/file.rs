@@ -24,7 +24,8 @@ impl File {
         let forms = parse(&self.text, 0).unwrap_or_default();
         let calls = forms.iter().filter_map(Sexp::as_call);
         let names = calls.flat_map(|(word, items)| {
-            if word == "retire" { items } else { &items[..items.len().min(Purpose::named(word).is_some().into())] }
+            let names_one = Purpose::named(word).is_some() || word == "supersede";
+            if word == "retire" { items } else { &items[..items.len().min(names_one.into())] }
         });
         names.filter_map(Sexp::as_atom).map(String::from).collect()
     }
@@ -62,5 +63,6 @@ pub(crate) use built_in;
 /// The rules of every target. The first file has only definitions, which instruction files use too.
 pub const GENERIC_RULES: &[File] = built_in!("rewrite-rules/generic":
     "prelude.rules", "arithmetic.rules", "bits.rules", "compare.rules", "division.rules", "extension.rules",
-    "floats.rules", "select.rules", "unsupported.rules",
+    "floats.rules", "select.rules", "unsupported.rules", "parameters.rules", "demanded.rules",
+    "overflow.rules", "pairs.rules", "library.rules", "classes.rules", "contract.rules",
 );

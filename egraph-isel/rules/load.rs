@@ -1,6 +1,7 @@
 //! Reads a target's instruction and rule files into one set.
 
 use super::declare::declare;
+use super::derive::derived_rule;
 use super::encoding;
 use super::example::{Example, Unsupported};
 use super::file::{File, GENERIC_RULES, after_version};
@@ -67,15 +68,8 @@ impl RuleSet {
     }
 
     fn read_some(files: Vec<File>, with_rules: bool, for_workbench: bool) -> (Self, Vec<Fault>) {
-        let (mut set, mut faults, mut forms, mut starts) = (Self::default(), Vec::new(), Vec::new(), vec![0]);
-        for file in &files {
-            let start = starts[starts.len() - 1];
-            starts.push(start + file.text.len() as u32 + 1);
-            match parse(&file.text, start).and_then(|parsed| after_version(parsed, start)) {
-                Ok(parsed) => forms.extend(parsed),
-                Err(fault) => faults.push(fault),
-            }
-        }
+        let (mut set, mut faults) = (Self::default(), Vec::new());
+        let (forms, starts) = parse_files(&files, &mut faults);
         let arena = bumpalo::Bump::new();
         let first = files.iter().take_while(|file| !file.is_added).count();
         let count = files[first..].iter().take_while(|file| file.is_added).count();
@@ -88,7 +82,10 @@ impl RuleSet {
             _ => Origin::Target,
         };
         let (mut rules, mut verdicts, mut gaps, mut pseudos) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for form in &forms {
+        // A routine needs the target's registers, and the generic files come before those.
+        let (routines, others): (Vec<_>, Vec<_>) =
+            forms.iter().partition(|form| matches!(form.as_call(), Some(("routine", _))));
+        for form in others.into_iter().chain(routines) {
             match form.as_call() {
                 Some((word, items)) if Purpose::named(word).is_some() => {
                     rules.extend(Purpose::named(word).map(|purpose| (form, purpose, name_in(items))))
@@ -101,24 +98,29 @@ impl RuleSet {
                 _ => faults.extend(declare(&mut set.isa, &mut templates, form, is_users(form)).err()),
             }
         }
-        for record in set.isa.instructions.iter_mut().filter(|record| !files[number(record.offset)].is_added) {
-            let names_it =
-                |name: &&str| name.strip_suffix('*').map_or(*name == record.name, |stem| record.name.starts_with(stem));
-            record.is_pseudo = pseudos.iter().any(names_it);
-        }
-        faults.extend(encoding::check(&set.isa, |record| files[number(record.offset)].is_users()));
-        let (mut policy, known) =
-            (Policy::default(), rules.iter().map(|rule| (rule.2, origin(rule.0) == Origin::Added)).collect());
+        let is_added = |offset: u32| files[number(offset)].is_added;
+        mark_pseudos(&mut set.isa, &pseudos, is_added);
+        // Without rules this is a second reading, whose further records may overlap a user's.
+        faults.extend(encoding::check(&set.isa, |record| with_rules && files[number(record.offset)].is_users()));
+        let ids = (0..set.isa.instructions.len()).map(InstId::new).filter(|_| with_rules);
+        let derived = Vec::from_iter(ids.filter_map(|id| derived_rule(&set.isa, id)));
+        let known = rules.iter().map(|rule| (rule.2, origin(rule.0) == Origin::Added));
+        let superseded = verdicts.iter().filter_map(|form| form.as_call()).filter(|call| call.0 == "supersede");
+        let known = known.chain(superseded.map(|call| (name_in(call.1), false)));
+        let known =
+            known.chain(derived.iter().map(|rule| (&*arena.alloc_str(&rule.name), is_added(rule.offset)))).collect();
+        let mut policy = Policy::default();
         faults.extend(verdicts.into_iter().filter_map(|form| policy.add(form, origin(form), &known).err()));
-        let mut names = Set::default();
+        let (mut names, mut switched_off) = (Set::default(), Vec::new());
         for (form, purpose, name) in rules.into_iter().filter(|_| with_rules) {
             let reason = match policy.ruling(name, origin(form)) {
-                Ruling::Forbidden(reason) => format!("it is forbidden, since {reason}"),
+                Ruling::Forbidden(reason) => {
+                    set.isa.prefers_added = is_users(form);
+                    switched_off.extend(set.instances(&templates, form, purpose).unwrap_or_default());
+                    format!("it is forbidden, since {reason}")
+                }
                 Ruling::Unjudged => {
-                    let message =
-                        format!("the generic rule `{name}` is left out, since nobody has judged it for this target");
-                    let help = format!("once you have, add `(allow \"REASON\" {name})` to a rule file");
-                    set.unjudged.push(Fault::nowhere(message).help(help));
+                    set.unjudged.push(unjudged(name));
                     "no `allow` names it".into()
                 }
                 Ruling::Applies => {
@@ -131,6 +133,7 @@ impl RuleSet {
             };
             set.absent.push(Absent { name: name.into(), title: name.into(), reason, offset: form.offset });
         }
+        set.add_derived(derived, &switched_off, &policy, is_added);
         // A user's copy may lack a rule that a built-in file names.
         let is_pristine = !files.iter().any(File::is_users);
         set.unknown_names =
@@ -182,22 +185,52 @@ impl RuleSet {
         let (count, absent) = (self.rules.len(), self.absent.len());
         let (name, offset) = (name_in(items), form.offset);
         let absence = |title, reason: &str| Absent { name: name.into(), title, reason: reason.into(), offset };
-        for instance in templates.instances(items, Some("example"))? {
-            let label = instance.label.clone();
-            let in_instance =
-                |fault: Fault| if label.is_empty() { fault } else { fault.note(format!("for `{label}`")) };
-            match Rule::read(&self.isa, form, purpose, instance).map_err(in_instance)? {
-                Some(rule) if rule.has_registers(&self.isa) => {
-                    self.rules.push(Rule { index: self.rules.len(), ..rule })
-                }
-                Some(rule) => self.absent.push(absence(rule.title(), "no register holds one of its types")),
-                None => {}
+        for rule in self.instances(templates, form, purpose)? {
+            if rule.has_registers(&self.isa) {
+                self.rules.push(Rule { index: self.rules.len(), ..rule });
+            } else {
+                self.absent.push(absence(rule.title(), "no register holds one of its types"));
             }
         }
         if (count, absent) == (self.rules.len(), self.absent.len()) {
             self.absent.push(absence(name.into(), "its `where` leaves no instance"));
         }
         Ok(())
+    }
+
+    fn instances<'s>(&self, templates: &Templates<'s>, form: &Sexp<'s>, purpose: Purpose) -> Result<Vec<Rule>> {
+        let mut rules = Vec::new();
+        for instance in templates.instances(form.call()?.1, Some("example"))? {
+            let label = instance.label.clone();
+            let in_instance =
+                |fault: Fault| if label.is_empty() { fault } else { fault.note(format!("for `{label}`")) };
+            rules.extend(Rule::read(&self.isa, form, purpose, instance).map_err(in_instance)?);
+        }
+        Ok(rules)
+    }
+
+    /// A written rule has the last word on its pattern, even if it is forbidden, and on any instruction of an added file.
+    fn add_derived(&mut self, derived: Vec<Rule>, forbidden: &[Rule], policy: &Policy, is_added: impl Fn(u32) -> bool) {
+        let (mut written, mut is_used) =
+            (Map::<InstId, Vec<&Rule>>::default(), vec![false; self.isa.instructions.len()]);
+        for rule in self.rules.iter().chain(forbidden) {
+            rule.sole_instruction().into_iter().for_each(|id| written.entry(id).or_default().push(rule));
+            rule.result.visit(&mut |expr| {
+                if let Kind::Inst(id) = expr.kind {
+                    is_used[id] = true;
+                }
+            });
+        }
+        let is_wanted = |rule: &Rule| {
+            let id = rule.sole_instruction().expect("a derived rule selects one instruction");
+            let is_own = is_added(rule.offset);
+            let is_written =
+                is_own && is_used[id] || written.get(&id).into_iter().flatten().any(|other| other.overlaps(rule));
+            !is_written && policy.derives(&rule.name, if is_own { Origin::Added } else { Origin::Generic })
+        };
+        for rule in Vec::from_iter(derived.into_iter().filter(is_wanted)) {
+            self.rules.push(Rule { index: self.rules.len(), ..rule });
+        }
     }
 
     fn add_examples(&mut self, rule: &Sexp) -> Result<()> {
@@ -214,6 +247,33 @@ impl RuleSet {
         }
         Ok(())
     }
+}
+
+/// The forms of all files, and the offset at which each file starts.
+fn parse_files<'s>(files: &'s [File], faults: &mut Vec<Fault>) -> (Vec<Sexp<'s>>, Vec<u32>) {
+    let (mut forms, mut starts) = (Vec::new(), vec![0]);
+    for file in files {
+        let start = starts[starts.len() - 1];
+        starts.push(start + file.text.len() as u32 + 1);
+        match parse(&file.text, start).and_then(|parsed| after_version(parsed, start)) {
+            Ok(parsed) => forms.extend(parsed),
+            Err(fault) => faults.push(fault),
+        }
+    }
+    (forms, starts)
+}
+
+fn mark_pseudos(isa: &mut Isa, names: &[&str], is_added: impl Fn(u32) -> bool) {
+    for record in isa.instructions.iter_mut().filter(|record| !is_added(record.offset)) {
+        let names_it =
+            |name: &&str| name.strip_suffix('*').map_or(*name == record.name, |stem| record.name.starts_with(stem));
+        record.is_pseudo = names.iter().any(names_it);
+    }
+}
+
+fn unjudged(name: &str) -> Fault {
+    Fault::nowhere(format!("the generic rule `{name}` is left out, since nobody has judged it for this target"))
+        .help(format!("once you have, add `(allow \"REASON\" {name})` to a rule file"))
 }
 
 fn name_in<'s>(items: &[Sexp<'s>]) -> &'s str {

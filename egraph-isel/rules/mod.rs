@@ -1,6 +1,7 @@
 //! The language of rule and instruction files: reading them, checking their types, and evaluating their expressions.
 
 mod declare;
+mod derive;
 mod encoding;
 mod example;
 mod expr;

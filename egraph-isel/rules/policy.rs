@@ -1,5 +1,6 @@
 //! Which rules are switched off: `forbid`, `retire`, and the `allow` that a target may demand of generic rules.
 
+use super::derive::PREFIX;
 use super::prelude::*;
 
 /// Where a form comes from.
@@ -23,13 +24,15 @@ pub struct Policy<'s> {
     /// The reason, by the name and by whether the rule is in an added file.
     forbidden: Map<(&'s str, bool), &'s str>,
     allowed: Set<&'s str>,
+    /// By instruction: the written rules whose work its meaning now does.
+    superseded: Map<&'s str, Vec<&'s str>>,
     demands_judgement: bool,
     /// The names that no rule here has, with their offsets.
     pub unknown: Vec<(String, u32)>,
 }
 
 pub fn is_policy(word: &str) -> bool {
-    matches!(word, "forbid" | "allow" | "retire")
+    matches!(word, "forbid" | "allow" | "retire" | "supersede")
 }
 
 impl<'s> Policy<'s> {
@@ -38,6 +41,12 @@ impl<'s> Policy<'s> {
         let (word, [reason, names @ ..]) = form.call()? else {
             return Err(form.fault("expected a reason in quotes, and the names of rules"));
         };
+        if word == "supersede" {
+            for instruction in names {
+                self.superseded.entry(instruction.atom()?).or_default().push(reason.atom()?);
+            }
+            return Ok(());
+        }
         let reason = reason.text()?;
         self.demands_judgement |= word == "allow" && origin != Origin::Added;
         for sexp in names {
@@ -54,6 +63,13 @@ impl<'s> Policy<'s> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the rule that follows from an instruction's meaning applies.
+    pub fn derives(&self, name: &str, origin: Origin) -> bool {
+        let mut earlier = self.superseded.get(&name[PREFIX.len()..]).into_iter().flatten();
+        matches!(self.ruling(name, origin), Ruling::Applies)
+            && !earlier.any(|&rule| self.forbidden.contains_key(&(rule, false)))
     }
 
     pub fn ruling(&self, name: &str, origin: Origin) -> Ruling<'s> {

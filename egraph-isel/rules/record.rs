@@ -5,9 +5,12 @@ use super::instruction::{Instruction, MAX_IMMEDIATES, MAX_REGISTER_INPUTS, Word}
 use super::isa::Isa;
 use super::operand::{Features, OperandInfo, Piece, Range, Role, Spelling};
 use super::prelude::*;
+use super::registers::ClassId;
 use super::rule;
 use super::term::{Sort, Terms, Usage, Variable};
 use crate::ir::InlineAssembly;
+
+const ROUTINE_LATENCY: u32 = 30;
 
 impl Instruction {
     /// `items` follow the word `inst`, with templates expanded.
@@ -17,10 +20,51 @@ impl Instruction {
         let clause = |wanted: &str| clauses.iter().find(|clause| clause.0 == wanted).map(|clause| clause.1);
         let operands = clause("operands").unwrap_or_default().iter().map(|operand| read_operand(isa, operand));
         let operands: Vec<OperandInfo> = operands.collect::<Result<_>>()?;
+        Self::with_operands(isa, form, name, operands, &items[1..])
+    }
+
+    /// `NAME (result TYPE) (operands (NAME TYPE) ...) CLAUSE ...`
+    pub fn read_routine(isa: &Isa, form: &Sexp, items: &[Sexp]) -> Result<Self> {
+        let expected =
+            || form.fault("expected `(routine name (result TYPE) (operands (name TYPE) ...) (semantics ...))`");
+        let [name, result, operands, clauses @ ..] = items else { return Err(expected()) };
+        let (("result", [result]), ("operands", operands)) = (result.call()?, operands.call()?) else {
+            return Err(expected());
+        };
+        let (mut infos, name) = (Vec::new(), name.atom()?);
+        for operand in [None].into_iter().chain(operands.iter().map(Some)) {
+            let (name, sexp) = match operand.map(Sexp::call).transpose()? {
+                None => ("", result),
+                Some((name, [ty])) => (name, ty),
+                _ => return Err(expected()),
+            };
+            let ty = sexp.ty()?;
+            if operand.is_some() && ty < isa.pointer() {
+                return Err(sexp
+                    .fault("a routine takes whole registers")
+                    .help("extend this in the rule, as the ABI asks"));
+            }
+            let bank = isa.registers.bank_of(if ty.is_pair() { Ty::I64 } else { ty });
+            let class = isa.registers.classes.iter().position(|class| Some(class.bank) == bank);
+            // Without registers for the type, no rule for the routine has an instance.
+            let class = ClassId::new(class.unwrap_or_default());
+            let role = if operand.is_some() {
+                Role::Use { class, ty, tied: false }
+            } else {
+                Role::Def { class, ty, early: false }
+            };
+            infos.push(OperandInfo { name: name.into(), role });
+        }
+        let routine = Self::with_operands(isa, form, name, infos, clauses)?;
+        Ok(Self { library: Some(name.into()), latency: routine.latency.max(ROUTINE_LATENCY), ..routine })
+    }
+
+    fn with_operands(isa: &Isa, form: &Sexp, name: &str, operands: Vec<OperandInfo>, items: &[Sexp]) -> Result<Self> {
+        let clauses: Vec<(&str, &[Sexp<'_>])> = items.iter().map(Sexp::call).collect::<Result<_>>()?;
         check_operands(form, &operands)?;
         let result =
             if let Some(&OperandInfo { role: Role::Def { ty, .. }, .. }) = operands.first() { ty } else { Ty::EFFECT };
-        let Some([meaning]) = clause("semantics") else {
+        let Some((_, [meaning])) = clauses.iter().find(|clause| clause.0 == "semantics") else {
             return Err(form.fault("an instruction needs `(semantics expression)`"));
         };
         let meaning = scope(isa, &operands, true).typed(meaning, result, Usage::Meaning)?;
@@ -49,7 +93,7 @@ impl Instruction {
             is_pseudo: false,
             offset: form.offset,
         };
-        for (&clause, sexp) in clauses.iter().zip(&items[1..]) {
+        for (&clause, sexp) in clauses.iter().zip(items) {
             instruction.read_clause(isa, sexp, clause)?;
         }
         let displacement = instruction.immediates().find(|(_, range)| range.takes_slots).map(|(index, _)| index);
@@ -282,7 +326,7 @@ fn read_operand(isa: &Isa, sexp: &Sexp) -> Result<OperandInfo> {
             let class = isa.registers.class_named(class)?;
             let bank = &isa.registers.banks[isa.registers.classes[class].bank];
             let ty = ty.first().map_or(Ok(bank.widest()), Sexp::ty)?;
-            if !bank.types.contains(&ty) {
+            if !bank.types.contains(&ty) || ty.is_pair() {
                 return Err(sexp.fault(format!("these registers do not hold `{ty}`")));
             }
             if kind.ends_with("def") {

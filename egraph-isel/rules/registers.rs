@@ -78,9 +78,20 @@ impl Registers {
         self.banks.iter().position(|bank| bank.types.contains(&ty)).map(BankId::new)
     }
 
+    /// In one register, or in two if it is a pair. A target without floats has no pairs that are floats.
+    pub fn can_hold(&self, ty: Ty) -> bool {
+        let part = match ty {
+            Ty::I128 => Ty::I64,
+            Ty::F128 => Ty::F64,
+            _ => ty,
+        };
+        self.bank_of(part).is_some()
+    }
+
     /// Whether a `narrow` value is the low bits of a register that holds a `wide` one, so that truncating is free.
     pub fn shares_bits(&self, narrow: Ty, wide: Ty) -> bool {
-        narrow == wide || wide.is_int() && narrow < wide && self.bank_of(narrow) == self.bank_of(wide)
+        narrow == wide
+            || wide.is_int() && !wide.is_pair() && narrow < wide && self.bank_of(narrow) == self.bank_of(wide)
     }
 
     pub fn named(&self, sexp: &Sexp) -> Result<Register> {

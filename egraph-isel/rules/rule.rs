@@ -39,12 +39,15 @@ pub enum Purpose {
     /// Lowers what the target has no instruction for.
     Legalise,
     Select,
+    /// Its result is what a block parameter may carry in place of its variable. It rewrites nothing.
+    Carry,
 }
 
 impl Purpose {
     pub fn named(word: &str) -> Option<Self> {
         use Purpose::*;
-        let words = [("rule", Explore), ("simplify", Simplify), ("legalise", Legalise), ("select", Select)];
+        let words =
+            [("rule", Explore), ("simplify", Simplify), ("legalise", Legalise), ("select", Select), ("carry", Carry)];
         words.into_iter().find(|named| named.0 == word).map(|named| named.1)
     }
 
@@ -77,6 +80,13 @@ impl Rule {
         features.contains(self.requires) && !features.intersects(self.excludes)
     }
 
+    /// Whether it takes its operation whatever the operands are.
+    pub fn is_general(&self) -> bool {
+        let takes_values = self.variables.iter().all(|variable| matches!(variable.sort, Sort::Value(_)));
+        let is_flat = self.pattern.args.iter().all(|arg| matches!(arg.kind, Kind::Variable(_)));
+        takes_values && is_flat && self.variables.len() == self.pattern.args.len() && self.guards.is_empty()
+    }
+
     /// Whether an immediate of this rule is a symbol or a slot.
     pub fn is_anchor(&self, immediate: &Expr) -> bool {
         match immediate.kind {
@@ -92,7 +102,7 @@ impl Rule {
     pub fn has_registers(&self, isa: &Isa) -> bool {
         let mut lacks = |expr: &Expr| {
             let is_value = matches!(expr.kind, Kind::Op(_) | Kind::Variable(_)) && expr.ty != Ty::EFFECT;
-            is_value && isa.registers.bank_of(expr.ty).is_none()
+            is_value && !isa.registers.can_hold(expr.ty)
         };
         !self.pattern.any(&mut lacks) && !self.result.any(&mut lacks)
     }
@@ -122,6 +132,8 @@ impl Rule {
         }
         let (left, right) = (&items[arrow_at - 1], &items[arrow_at + 1]);
         let pattern = terms.term(within.unwrap_or(left), None, Usage::Pattern)?;
+        // All that such a rule claims is that its term has a value for any operand.
+        let pattern = if purpose == Purpose::Carry { carried(&mut terms, &pattern, left, right)? } else { pattern };
         let subject = within.map(|_| terms.term(left, None, Usage::Result)).transpose()?;
         let result = terms.typed(right, subject.as_ref().unwrap_or(&pattern).ty, Usage::Result)?;
         let subject = match subject.map(|subject| subject.kind) {
@@ -130,6 +142,9 @@ impl Rule {
             None => None,
         };
         check_shape(isa, &pattern, &result, within.unwrap_or(left), right)?;
+        if purpose == Purpose::Carry && items[arrow_at].as_atom() != Some("=>") {
+            return Err(items[arrow_at].fault("a `carry` rule takes `=>`"));
+        }
         let mut guards = Vec::new();
         for condition in conditions {
             let guard = terms.typed(condition, Ty::I1, Usage::Static)?;
@@ -158,6 +173,17 @@ impl Rule {
             excludes,
             offset: form.offset,
         }))
+    }
+}
+
+fn carried(terms: &mut Terms, variable: &Expr, left: &Sexp, right: &Sexp) -> Result<Expr> {
+    let term = terms.term(right, None, Usage::Pattern)?;
+    if variable.op().is_some() {
+        Err(left.fault("the left side of a `carry` rule is a variable with its type, as in `(?x i32)`"))
+    } else if terms.variables.len() > 1 || term.has_site(terms.isa) {
+        Err(right.fault("a parameter can carry only a pure function of its own value"))
+    } else {
+        Ok(term)
     }
 }
 

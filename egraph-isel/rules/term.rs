@@ -83,6 +83,9 @@ impl Terms<'_> {
             _ => self.list(sexp, expected, usage)?,
         };
         match expected {
+            _ if expr.ty.is_pair() && (expr.is_leaf_op() || matches!(expr.kind, Kind::Literal(_))) => {
+                Err(sexp.fault(format!("`{}` has no constants", expr.ty)).help("build it with `build-pair`"))
+            }
             Some(ty) if ty != expr.ty => Err(sexp.fault(format!("expected `{ty}`, but this is `{}`", expr.ty))),
             _ => Ok(expr),
         }
@@ -293,7 +296,8 @@ impl Terms<'_> {
             ("frame-base", [], Usage::Meaning, _) => node(Kind::FrameBase, self.isa.pointer(), Vec::new()),
             (_, [value], Usage::Static, Some(&(_, query))) => {
                 let index = value.as_atom().and_then(|name| self.position(name));
-                let index = index.filter(|&index| matches!(self.variables[index].sort, Sort::Value(_)));
+                let index =
+                    index.filter(|&index| matches!(self.variables[index].sort, Sort::Value(ty) if !ty.is_pair()));
                 let index = index.ok_or_else(|| value.fault("expected a value that the pattern binds"))?;
                 node(Kind::Query(query, index), Ty::I64, Vec::new())
             }

@@ -91,8 +91,24 @@ impl Builder {
     }
 
     pub fn binary(&mut self, op: Op, left: Value, right: Value) -> Value {
-        let compares = matches!(op.shape(), Shape::IntCompare | Shape::FloatCompare);
-        self.compute(op, if compares { Ty::I1 } else { self.ty(left) }, &[left, right])
+        let ty = match op.shape() {
+            Shape::IntCompare | Shape::FloatCompare | Shape::Overflow => Ty::I1,
+            Shape::Order => Ty::I32,
+            _ => self.ty(left),
+        };
+        self.compute(op, ty, &[left, right])
+    }
+
+    /// One value of type `ty` from its one or two parts.
+    pub fn join(&mut self, ty: Ty, parts: &[Value]) -> Value {
+        if ty.is_pair() { self.compute(Op::BuildPair, ty, parts) } else { parts[0] }
+    }
+
+    pub fn split(&mut self, value: Value) -> SmallVec<[Value; 2]> {
+        if !self.ty(value).is_pair() {
+            return [value][..].into();
+        }
+        [Op::LowPart, Op::HighPart].map(|part| self.compute(part, Ty::I64, &[value])).into()
     }
 
     /// A binary operation whose right operand is a constant.

@@ -3,7 +3,7 @@
 use super::function::{Definition, Effect, Function, Statement, Value};
 use super::info::{INCOMING, OUTGOING, Symbol, Table};
 use crate::ir::interpret::{Memory, Stop};
-use crate::ops::{Anchored, Op, evaluate};
+use crate::ops::{Anchored, Op, evaluate, wide};
 use crate::rules::Register;
 use crate::support::{ENTRY, Map};
 
@@ -25,7 +25,7 @@ pub trait Host {
 struct Activation<'a> {
     function: &'a Function,
     host: &'a mut dyn Host,
-    values: Vec<u64>,
+    values: Vec<u128>,
     slots: Vec<u64>,
     passed: Passed,
 }
@@ -49,7 +49,7 @@ pub fn interpret(function: &Function, host: &mut dyn Host, passed: Passed, stack
         let edge = edge.ok_or(Stop::Undefined("the end of a block that is never left"))?;
         let args: Vec<u64> = edge.args.iter().map(|&arg| activation.read(arg)).collect::<Result<_, _>>()?;
         block = &function.blocks[edge.target];
-        block.params.iter().zip(args).for_each(|(&param, bits)| activation.values[param] = bits);
+        block.params.iter().zip(args).for_each(|(&param, bits)| activation.values[param] = bits.into());
     }
 }
 
@@ -57,13 +57,13 @@ impl Activation<'_> {
     fn statement(&mut self, statement: &Statement) -> Result<(), Stop> {
         match *statement {
             Statement::Compute(value) => self.values[value] = self.compute(value)?,
-            Statement::Pin { value, result } => self.values[result] = self.read(value)?,
+            Statement::Pin { value, result } => self.values[result] = self.read(value)?.into(),
             Statement::Effect(ref effect) => drop(self.effect(effect)?),
         }
         Ok(())
     }
 
-    fn compute(&mut self, value: Value) -> Result<u64, Stop> {
+    fn compute(&mut self, value: Value) -> Result<u128, Stop> {
         let Definition { op, ty, ref args, .. } = self.function.values[value];
         let bits: Vec<u64> = args.iter().map(|&arg| self.read(arg)).collect::<Result<_, _>>()?;
         let result = match op {
@@ -74,9 +74,14 @@ impl Activation<'_> {
                     .bytes(bits[0], ty.bytes().into())?
                     .iter()
                     .rev()
-                    .fold(0, |all, &byte| all << 8 | u64::from(byte)),
+                    .fold(0, |all, &byte| all << 8 | u128::from(byte)),
             ),
-            _ => evaluate(op, ty, self.function.ty(args[0]), &bits),
+            _ if ty.is_pair() || self.function.ty(args[0]).is_pair() => {
+                let whole =
+                    |(&arg, &bits): (&Value, &u64)| (self.values[arg] | u128::from(bits), self.function.ty(arg).bits());
+                wide::evaluate(op, ty.bits(), &Vec::from_iter(args.iter().zip(&bits).map(whole)))
+            }
+            _ => evaluate(op, ty, self.function.ty(args[0]), &bits).map(u128::from),
         };
         result.ok_or_else(|| Stop::Unsupported(format!("`{}` of `{ty}`", op.name())))
     }
@@ -105,7 +110,8 @@ impl Activation<'_> {
             _ => return Err(Stop::Unsupported(format!("`{}`", op.name()))),
         }
         for &(value, register) in &effect.outputs {
-            self.values[value] = self.passed.get(&register).unwrap_or(&u64::MAX) & self.function.ty(value).mask();
+            self.values[value] =
+                (self.passed.get(&register).unwrap_or(&u64::MAX) & self.function.ty(value).mask()).into();
         }
         Ok((op, bits.first().copied().unwrap_or(0)))
     }
@@ -118,7 +124,7 @@ impl Activation<'_> {
             (Op::Slot, _) => self.slots[id as usize],
             (_, Some(&Symbol::Table(index))) => self.table(&self.function.info.tables[index])?,
             (_, Some(symbol)) => self.host.address(symbol),
-            _ => return Ok(self.values[value]),
+            _ => return Ok(self.values[value] as u64),
         };
         Ok(start.wrapping_add_signed(offset.into()))
     }

@@ -2,6 +2,7 @@
 //!
 //! Control flow and effects form a fixed skeleton. Blocks take parameters where LLVM has phis.
 
+mod alias;
 mod builder;
 mod facts;
 mod function;
@@ -9,6 +10,7 @@ mod info;
 mod print;
 pub mod verify;
 
+pub use alias::Aliasing;
 pub use builder::Builder;
 pub use facts::known_facts;
 pub use function::{Definition, Edge, Effect, Function, Statement, Value};

@@ -76,6 +76,10 @@ impl Checker<'_> {
             && match op.shape() {
                 Shape::Int(_) | Shape::Float(_) => types.iter().all(|&own| own == ty),
                 Shape::IntCompare | Shape::FloatCompare => types[0] == types[1] && ty == Ty::I1,
+                Shape::Overflow | Shape::Order => {
+                    types[0] == types[1] && op.result_type(types[0], types[0]) == Some(ty)
+                }
+                Shape::Pair => types == [Ty::I64; 2] && ty.is_pair(),
                 Shape::Select => types == [Ty::I1, ty, ty],
                 Shape::Convert => op.result_type(ty, types[0]).is_some(),
                 _ => true,

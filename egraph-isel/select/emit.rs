@@ -19,6 +19,8 @@ struct Emitter<'a> {
     function: MachineFunction,
     /// The register that holds each instance's result, once it has been emitted.
     results: Vec<Option<Virtual>>,
+    /// The second one of each pair.
+    high_parts: Map<usize, Virtual>,
     opaque: Map<Value, Virtual>,
     /// The instances that are not effects, in the order of emission, last first.
     queue: Vec<usize>,
@@ -26,8 +28,9 @@ struct Emitter<'a> {
     insts: Vec<Inst>,
 }
 
-pub fn emit(placement: &Placement, input: Input, abi: &dyn Abi) -> Result<MachineFunction> {
-    let (Input { function: source, positions, target }, isa) = (input, input.target.rules.isa);
+/// `carried` has the type in which each block parameter that is needed arrives.
+pub fn emit(placement: &Placement, carried: &Map<Value, Ty>, input: Input, abi: &dyn Abi) -> Result<MachineFunction> {
+    let (Input { function: source, positions, target, .. }, isa) = (input, input.target.rules.isa);
     let rules = target.rules;
     let is_value = |&index: &usize| match placement.instances[index].node.head {
         Head::Inst(id) => isa[id].has_result() && isa[id].register.is_none(),
@@ -37,12 +40,13 @@ pub fn emit(placement: &Placement, input: Input, abi: &dyn Abi) -> Result<Machin
     queue.sort_by_key(|&index| std::cmp::Reverse(placement.instances[index].position));
     let function = MachineFunction::new(source.blocks.len(), source.info.clone());
     let results = vec![None; placement.instances.len()];
-    let (opaque, next_root, insts) = Default::default();
+    let (high_parts, opaque, next_root, insts) = Default::default();
     let mut emitter =
-        Emitter { rules, abi, isa, source, placement, function, results, opaque, queue, next_root, insts };
+        Emitter { rules, abi, isa, source, placement, function, results, high_parts, opaque, queue, next_root, insts };
     for &id in &positions.cfg.order {
         let block = &source.blocks[id];
-        let params = block.params.iter().map(|&param| emitter.arrival(param)).collect::<Result<_>>()?;
+        let params = block.params.iter().filter_map(|param| Some(emitter.arrival(*param, *carried.get(param)?)));
+        let params = params.collect::<Result<_>>()?;
         for (position, statement) in positions.statements(source, id) {
             emitter.values_at(position, positions)?;
             match statement {
@@ -61,7 +65,12 @@ pub fn emit(placement: &Placement, input: Input, abi: &dyn Abi) -> Result<Machin
         let exit = block.exit.as_ref().map_or(Ok(Inst::pseudo(Opcode::Jump)), |exit| emitter.effect(exit))?;
         let edge = |edge: &scalar::Edge| code::Edge {
             target: edge.target,
-            args: edge.args.iter().map(|_| emitter.root()).collect(),
+            args: source.blocks[edge.target]
+                .params
+                .iter()
+                .filter(|param| carried.contains_key(param))
+                .map(|_| emitter.root())
+                .collect(),
             probability: edge.probability,
         };
         let edges = block.edges.iter().map(edge).collect();
@@ -78,9 +87,8 @@ impl Emitter<'_> {
         Ok(self.function.new_register(bank))
     }
 
-    fn arrival(&mut self, value: Value) -> Result<Virtual> {
-        let register =
-            self.new_register(self.source.ty(value)).map_err(|fault| fault.or_at(self.source.values[value].source))?;
+    fn arrival(&mut self, value: Value, ty: Ty) -> Result<Virtual> {
+        let register = self.new_register(ty).map_err(|fault| fault.or_at(self.source.values[value].source))?;
         self.opaque.insert(value, register);
         Ok(register)
     }
@@ -88,10 +96,18 @@ impl Emitter<'_> {
     fn values_at(&mut self, position: Position, positions: &Positions) -> Result<()> {
         while let Some(index) = self.queue.pop_if(|index| self.placement.instances[*index].position <= position) {
             let instance = &self.placement.instances[index];
-            let result = self.new_register(instance.node.ty)?;
-            let inst = self.instruction(instance, Some(result))?;
-            self.insts.push(inst.from_source(positions.sources[position]));
+            let part = if instance.node.ty.is_pair() { Ty::I64 } else { instance.node.ty };
+            let result = self.new_register(part)?;
+            if instance.node.ty.is_pair() {
+                let high = self.new_register(part)?;
+                self.high_parts.insert(index, high);
+            }
             self.results[index] = Some(result);
+            let inst = match instance.node.head {
+                Head::Inst(id) if self.isa[id].library.is_some() => self.library_call(id, index)?,
+                _ => self.instruction(instance, Some(result)),
+            };
+            self.insts.push(inst.from_source(positions.sources[position]));
         }
         Ok(())
     }
@@ -109,12 +125,20 @@ impl Emitter<'_> {
             self.insts.push(Inst::copy(Operand::Virtual(copy), Operand::Register(register)));
             return copy;
         }
-        let register = if node.op() == Some(Op::Opaque) {
-            self.opaque.get(&Value(node.immediates[0] as u32)).copied()
-        } else {
-            self.results[instance]
+        let register = match node.op() {
+            Some(Op::Opaque) => self.opaque.get(&Value(node.immediates[0] as u32)).copied(),
+            Some(part) => Some(self.parts(self.placement.operand(instance, 0))[usize::from(part == Op::HighPart)]),
+            None => self.results[instance],
         };
         register.expect("an operand is placed before its users")
+    }
+
+    /// The two registers of a pair, or the one of any other value.
+    fn parts(&mut self, instance: usize) -> Vec<Virtual> {
+        if self.placement.instances[instance].node.op() == Some(Op::BuildPair) {
+            return [0, 1].map(|index| self.virtual_register(self.placement.operand(instance, index))).into();
+        }
+        [self.virtual_register(instance)].into_iter().chain(self.high_parts.get(&instance).copied()).collect()
     }
 
     fn next_root(&mut self) -> usize {
@@ -132,7 +156,7 @@ impl Emitter<'_> {
         let mut inst = match effect.action {
             Some(_) => {
                 let instance = self.next_root();
-                self.instruction(&self.placement.instances[instance], None)?
+                self.instruction(&self.placement.instances[instance], None)
             }
             None => {
                 Inst::pseudo(effect.assembly.as_ref().map_or(Opcode::Entry, |assembly| Opcode::Assembly(assembly.0)))
@@ -143,21 +167,21 @@ impl Emitter<'_> {
         inst.flags.yields_number = effect.yields_number;
         inst.unwind = effect.handler.map(|handler| Box::new(code::Unwind::Landing { handler, pad: None }));
         let clobbers = assembly.map(|assembly| assembly.clobbers).unwrap_or_default();
-        let outputs = effect.outputs.iter().map(|&(value, register)| Ok((self.arrival(value)?, register)));
+        let outputs =
+            effect.outputs.iter().map(|&(value, register)| Ok((self.arrival(value, self.source.ty(value))?, register)));
         let outputs: Vec<_> = outputs.collect::<Result<_>>()?;
         inst.fixed = (inputs.len() + outputs.len() > 0 || assembly.is_some())
             .then(|| Box::new(Fixed { inputs, outputs, clobbers }));
         Ok(inst)
     }
 
-    fn instruction(&mut self, instance: &Instance, result: Option<Virtual>) -> Result<Inst> {
+    fn instruction(&mut self, instance: &Instance, result: Option<Virtual>) -> Inst {
         let Node { head: Head::Inst(id), immediates, has_slot, has_symbol, .. } = instance.node else {
             unreachable!("only instructions are emitted")
         };
         let (mut wires, mut immediates) =
             (self.placement.wires[instance.first_wire..].iter().copied(), immediates.into_iter());
         let mut inst = Inst::new(id, []);
-        let library = self.isa[id].library.as_ref();
         for operand in &self.isa[id].operands {
             let mut immediate = || immediates.next().expect("a node has its instruction's immediates");
             inst.operands.push(match operand.role {
@@ -165,7 +189,7 @@ impl Emitter<'_> {
                 Role::Use { class, tied, .. } => {
                     let source = wires.next().expect("each operand has a wire");
                     let members = self.isa.registers.classes[class].members;
-                    let fits = |register: &Register| !tied && library.is_none() && members.contains(register.index());
+                    let fits = |register: &Register| !tied && members.contains(register.index());
                     let fixed = self.fixed_register(source).filter(fits);
                     fixed.map_or_else(|| Operand::Virtual(self.virtual_register(source)), Operand::Register)
                 }
@@ -181,27 +205,33 @@ impl Emitter<'_> {
                 Role::Label(_) => Operand::Immediate(0),
             });
         }
-        library.map_or(Ok(inst.clone()), |routine| self.library_call(id, routine, &inst))
+        inst
     }
 
-    fn library_call(&mut self, id: InstId, routine: &str, pseudo: &Inst) -> Result<Inst> {
-        let mut parts = Vec::new();
-        let mut registers = Vec::new();
-        for (info, operand) in self.isa[id].operands.iter().zip(&pseudo.operands) {
-            if let (Role::Def { ty, .. } | Role::Use { ty, .. }, &Operand::Virtual(register)) = (info.role, operand) {
-                parts.push(Part::of(ty));
-                registers.push(register);
+    fn library_call(&mut self, id: InstId, instance: usize) -> Result<Inst> {
+        let (record, mut parts, mut registers) = (&self.isa[id], Vec::new(), self.parts(instance));
+        let (routine, results) = (record.library.as_deref().unwrap_or_default(), registers.len());
+        for index in 0..self.placement.instances[instance].node.operands().count() {
+            registers.extend(self.parts(self.placement.operand(instance, index)));
+        }
+        for info in &record.operands {
+            match info.role {
+                Role::Def { ty, .. } | Role::Use { ty, .. } if ty.is_pair() => {
+                    parts.extend([true, false].map(|starts_pair| Part { starts_pair, ..Part::of(Ty::I64) }))
+                }
+                Role::Def { ty, .. } | Role::Use { ty, .. } => parts.push(Part::of(ty)),
+                _ => {}
             }
         }
         let unfit = || Fault::nowhere(format!("`{routine}` cannot be called with its operands in registers"));
-        let mut places = self.abi.locate_results(&parts[..1]).ok_or_else(unfit)?;
-        places.extend(self.abi.locate_arguments(&parts[1..])?.places);
+        let mut places = self.abi.locate_results(&parts[..results]).ok_or_else(unfit)?;
+        places.extend(self.abi.locate_arguments(&parts[results..])?.places);
         let bind = |(value, place): (Virtual, Place)| match place.location {
             Location::Register(register) if !place.as_integer => Ok((value, register)),
             _ => Err(unfit()),
         };
         let mut outputs: Vec<_> = registers.into_iter().zip(places).map(bind).collect::<Result<_>>()?;
-        let inputs = outputs.split_off(1);
+        let inputs = outputs.split_off(results);
         let symbol = self.function.info.symbol(Symbol::Library(routine.into()));
         let call = Inst::new(self.rules.direct_call().ok_or_else(unfit)?, [Operand::Symbol(symbol, 0)]);
         Ok(Inst { fixed: Some(Box::new(Fixed { inputs, outputs, ..Fixed::default() })), ..call })

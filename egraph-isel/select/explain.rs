@@ -2,7 +2,7 @@
 
 use egg::{Id, Language};
 
-use super::extract::{Candidates, Root, Search, Strategy, UNIT};
+use super::extract::{Candidates, FORBIDDEN, Root, Search, Strategy, UNIT};
 use super::graph::{Effort, History, Trace};
 use super::place::{Instance, place};
 use super::prelude::*;
@@ -90,9 +90,10 @@ pub fn report<'r>(
     symbol_name: &dyn Fn(SymbolId) -> String,
 ) -> Result<Report<'r>> {
     let (rules, mut trace) = (target.rules, Trace::new());
+    let tuning = Tuning::usual(function.info.goal);
     let saturated = saturate(function, target, strategy, Some(&mut trace))?;
-    let ((candidates, choices), Saturated { positions, mut graph, .. }) = (saturated.extract()?, saturated);
-    let placement = place(&candidates, &choices, Input { function, positions: &positions, target });
+    let ((candidates, choices), Saturated { positions, mut graph, .. }) = (saturated.extract(tuning)?, saturated);
+    let placement = place(&candidates, &choices, Input { function, positions: &positions, target, tuning });
     let ids: Vec<Id> = candidates.classes.iter().map(|class| class.id).collect();
     let mut describer = Describer { isa: rules.isa, symbol_name, numbers: ids.iter().copied().zip(0..).collect(), ids };
     let mut search = Search::new(&candidates, choices.clone());
@@ -107,8 +108,12 @@ pub fn report<'r>(
         }
     }
     // From the roots down, so that each node is explained by what its first user asked for.
-    let wanted = |root: &Root| Some((root.class, graph.classes[root.value]?, Some(function.values[root.value].source)));
-    let mut pending: Vec<(usize, Id, Option<u32>)> = candidates.roots.iter().rev().filter_map(wanted).collect();
+    let wanted = |root: &Root| {
+        let id = describer.ids[root.class];
+        let own = graph.classes[root.value].filter(|&own| graph.egraph.find(own) == id);
+        (root.class, own.unwrap_or(id), Some(function.values[root.value].source))
+    };
+    let mut pending: Vec<(usize, Id, Option<u32>)> = candidates.roots.iter().rev().map(wanted).collect();
     let (mut history, mut seen) = (History::new(&mut graph.egraph, &trace), Map::default());
     while let Some((number, wanted, source)) = pending.pop() {
         let (class, node) = (&mut classes[number], candidates.candidates[choices[number]].node);
@@ -145,7 +150,7 @@ impl Describer<'_> {
                 .clone()
                 .find(|&index| all.candidates[index].node.map_children(|child| self.ids[usize::from(child)]) == *node);
             let mut report = self.node(node, index.is_some());
-            if let Some(index) = index {
+            if let Some(index) = index.filter(|&index| all.candidates[index].cost != FORBIDDEN) {
                 report.cost = Some(all.candidates[index].cost as f32 / UNIT);
                 report.extra = search.difference(number, index).map(|extra| extra as f32 / UNIT);
                 let is_chosen = search.is_needed(number) && search.choices[number] == index;
@@ -172,7 +177,10 @@ impl Describer<'_> {
         let (bits, mut bytes) = (node.immediates[0], 0);
         let (kind, name, operands) = match node.head {
             Head::Refine => (NodeKind::Free, "refine".into(), classes.collect()),
-            Head::Op(Op::Opaque) => (NodeKind::Given, format!("v{bits}"), Vec::new()),
+            Head::Op(Op::Opaque) => match node.immediates[1] {
+                0 => (NodeKind::Given, format!("v{bits}"), Vec::new()),
+                variant => (NodeKind::Given, format!("v{bits}.{variant}"), Vec::new()),
+            },
             Head::Op(Op::Const) => {
                 (NodeKind::Operation, "const".into(), vec![OperandReport::Text(node.ty.signed(bits).to_string())])
             }

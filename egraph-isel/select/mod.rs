@@ -5,17 +5,20 @@ mod emit;
 mod explain;
 mod extract;
 mod graph;
+mod liveness;
 mod place;
 mod positions;
 mod prelude;
 mod selector;
 mod target;
+mod tuning;
 
 pub use explain::{ClassReport, NodeKind, NodeReport, OperandReport, Report, report};
 pub use extract::Strategy;
 pub use graph::RuleIndex;
 pub use selector::saturate;
 pub use target::SelectionTarget;
+pub use tuning::Tuning;
 
 #[cfg(test)]
 #[path = "../../benches/optimum.rs"]

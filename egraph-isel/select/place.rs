@@ -3,17 +3,20 @@
 //!
 //! Users are placed before their operands, so each value sees where it is really needed.
 
+use egg::Language;
 use smallvec::SmallVec;
 
 use super::extract::{Candidates, Choices, Class};
+use super::liveness::Reach;
 use super::prelude::*;
 use super::target::Input;
+use crate::rules::Instruction;
 use crate::scalar::Goal;
 
 /// A value sinks into a block that runs at most this share as often.
 const COLDER: f32 = 0.7;
-/// A constant of several instructions is kept across calls when so many regions use it.
-const SHARING_REGIONS: usize = 3;
+/// A cheap value is computed again in up to so many stretches between calls.
+const MOST_RECOMPUTATIONS: usize = 3;
 
 /// One copy of a node in the code.
 pub struct Instance {
@@ -29,6 +32,13 @@ pub struct Placement {
     pub instances: Vec<Instance>,
     /// The instance that feeds each use. The roots come first, in their order.
     pub wires: Vec<usize>,
+}
+
+impl Placement {
+    /// The instance that feeds one operand of another.
+    pub fn operand(&self, instance: usize, index: usize) -> usize {
+        self.wires[self.instances[instance].first_wire + index]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -47,25 +57,44 @@ struct Group {
 struct Placer<'a> {
     positions: &'a Positions,
     goal: Goal,
+    tuning: Tuning,
+    reach: Reach,
     saves_for_free: bool,
     may_hoist_past_tests: bool,
 }
 
-pub fn place(graph: &Candidates, choices: &Choices, Input { function, positions, target }: Input) -> Placement {
+pub fn place(graph: &Candidates, choices: &Choices, Input { function, positions, target, tuning }: Input) -> Placement {
     let isa = target.rules.isa;
     let (saves_for_free, may_hoist_past_tests) = (target.saves_for_free, target.verifier.may_hoist_past_tests());
-    let placer = Placer { positions, goal: function.info.goal, saves_for_free, may_hoist_past_tests };
-    let node_of = |class: usize| graph.candidates[choices[class]].node;
+    let placer = Placer {
+        positions,
+        goal: function.info.goal,
+        tuning,
+        reach: Reach::new(positions),
+        saves_for_free,
+        may_hoist_past_tests,
+    };
+    let same = equal_constants(graph, choices);
+    let node_of =
+        |class: usize| graph.candidates[choices[class]].node.map_children(|own| same[usize::from(own)].into());
     let mut uses: Vec<SmallVec<[Use; 2]>> = vec![SmallVec::new(); graph.classes.len()];
     let mut origins: Vec<SmallVec<[Position; 2]>> = graph.classes.iter().map(|class| class.origins.clone()).collect();
     for (wire, root) in graph.roots.iter().enumerate() {
-        uses[root.class].push(Use { position: root.position, wire, is_moved: root.is_moved });
+        uses[same[root.class]].push(Use { position: root.position, wire, is_moved: root.is_moved });
     }
     let mut placement = Placement { instances: Vec::new(), wires: vec![0; graph.roots.len()] };
-    for number in users_first(graph, choices) {
+    for number in users_first(graph, |class| same[class], node_of) {
         let (node, class, own) = (node_of(number), &graph.classes[number], std::mem::take(&mut uses[number]));
         let is_constant = |operand: usize| graph.classes[operand].available == Position::ANYWHERE;
         let groups = match node.head {
+            // It is no code, and only passes its uses on to its operands.
+            Head::Op(Op::BuildPair | Op::LowPart | Op::HighPart) => {
+                let inherited = std::mem::take(&mut origins[number]);
+                node.operands()
+                    .filter(|_| node.op() != Some(Op::BuildPair))
+                    .for_each(|pair| origins[pair].extend(inherited.clone()));
+                own.iter().map(|&used| placer.group(&[used])).collect()
+            }
             _ if node.is_renaming() => {
                 let same = node.operands().next().expect("a free node has one operand");
                 uses[same].extend(own);
@@ -83,17 +112,28 @@ pub fn place(graph: &Candidates, choices: &Choices, Input { function, positions,
             Head::Inst(id) if isa[id].is_patched() => {
                 placer.under_leaders(&own, &[]).into_iter().flat_map(|group| placer.apart(group, &own)).collect()
             }
+            // A routine may be slow, or fail for operands that a test keeps from it.
+            Head::Inst(id) if isa[id].library.is_some() => {
+                placer.settle(placer.under_leaders(&own, &origins[number]), &origins[number], usize::MAX)
+            }
             Head::Inst(id) if is_constant(number) => {
                 let is_free =
                     |operand: usize| matches!(node_of(operand).head, Head::Inst(id) if isa[id].register.is_some());
-                let is_short =
-                    isa[id].length() <= 1 && isa[id].size <= 8 && !isa[id].is_extended(node.numbers(&isa[id]));
-                placer.constant(own.into_vec(), is_short && node.operands().all(is_free))
+                placer.constant(own.into_vec(), is_short(&isa[id], &node) && node.operands().all(is_free))
             }
-            _ => {
-                let live_operands = node.operands().filter(|&operand| !is_constant(operand)).count();
-                placer.value(own.into_vec(), &origins[number], class, live_operands)
+            Head::Inst(id) => {
+                let live: SmallVec<[&Class; 3]> = node
+                    .operands()
+                    .filter(|&operand| !is_constant(operand))
+                    .map(|operand| &graph.classes[operand])
+                    .collect();
+                let is_cheap = is_short(&isa[id], &node)
+                    && isa[id].tied_operand().is_none()
+                    && live.len() == node.operands().count();
+                let again = if is_cheap { placer.recomputed(&own, &live) } else { None };
+                again.unwrap_or_else(|| placer.value(&own, &origins[number], class, live.len()))
             }
+            _ => unreachable!("any other candidate is free, or has a site"),
         };
         for Group { position, wires } in groups {
             wires.iter().for_each(|&wire| placement.wires[wire] = placement.instances.len());
@@ -107,16 +147,33 @@ pub fn place(graph: &Candidates, choices: &Choices, Input { function, positions,
     placement
 }
 
+fn is_short(instruction: &Instruction, node: &Node) -> bool {
+    instruction.length() <= 1 && instruction.size <= 8 && !instruction.is_extended(node.numbers(instruction))
+}
+
+/// For each class, the first that is the same constant, made in the same way.
+fn equal_constants(graph: &Candidates, choices: &Choices) -> Vec<usize> {
+    let (mut same, mut firsts) = (Vec::from_iter(0..graph.classes.len()), Map::default());
+    let node_of = |class: usize| graph.candidates[choices[class]].node;
+    for class in users_first(graph, |class| class, node_of).into_iter().rev() {
+        if graph.classes[class].available == Position::ANYWHERE {
+            let node = node_of(class).map_children(|operand| same[usize::from(operand)].into());
+            same[class] = *firsts.entry(node).or_insert(class);
+        }
+    }
+    same
+}
+
 /// The needed classes, each after all of its users.
-fn users_first(graph: &Candidates, choices: &Choices) -> Vec<usize> {
+fn users_first(graph: &Candidates, same: impl Fn(usize) -> usize, node_of: impl Fn(usize) -> Node) -> Vec<usize> {
     let (mut order, mut seen) = (Vec::new(), vec![false; graph.classes.len()]);
-    let mut pending: Vec<(usize, bool)> = graph.roots.iter().rev().map(|root| (root.class, false)).collect();
+    let mut pending: Vec<(usize, bool)> = graph.roots.iter().rev().map(|root| (same(root.class), false)).collect();
     while let Some((class, operands_done)) = pending.pop() {
         if operands_done {
             order.push(class);
         } else if !std::mem::replace(&mut seen[class], true) {
             pending.push((class, true));
-            pending.extend(graph.candidates[choices[class]].node.operands().map(|operand| (operand, false)));
+            pending.extend(node_of(class).operands().map(|operand| (operand, false)));
         }
     }
     order.reverse();
@@ -167,16 +224,42 @@ impl Placer<'_> {
         groups
     }
 
-    fn value(&self, uses: Vec<Use>, origins: &[Position], class: &Class, live_operands: usize) -> Vec<Group> {
+    /// One group for each stretch between calls, if the operands are there anyway. No register then keeps the value.
+    fn recomputed(&self, uses: &[Use], operands: &[&Class]) -> Option<Vec<Group>> {
         let positions = self.positions;
-        let mut groups = if uses.len() == 1 { vec![self.group(&uses)] } else { self.under_leaders(&uses, origins) };
-        let region = positions.region(groups[0].position);
+        if uses.len() < 2 || operands.len() > self.tuning.recomputed_operands || !self.may_hoist_past_tests {
+            return None;
+        }
+        let groups = Vec::from_iter(self.by_region(uses.to_vec()).iter().map(|region| self.group(region)));
+        let has_operands = |group: &Group| {
+            let before = Position(group.position.0 - 1);
+            operands.iter().all(|operand| self.reach.is_live_after(positions, operand.available, &operand.uses, before))
+        };
+        ((2..=MOST_RECOMPUTATIONS).contains(&groups.len()) && groups.iter().all(has_operands)).then_some(groups)
+    }
 
-        if self.may_hoist_past_tests
-            && (origins.is_empty() || groups.iter().all(|group| positions.region(group.position) == region))
-        {
+    fn by_region(&self, mut uses: Vec<Use>) -> Vec<Vec<Use>> {
+        let region = |used: &Use| self.positions.region(used.position);
+        uses.sort_by_key(region);
+        uses.chunk_by(|one, other| region(one) == region(other)).map(Vec::from).collect()
+    }
+
+    fn value(&self, uses: &[Use], origins: &[Position], class: &Class, live_operands: usize) -> Vec<Group> {
+        let positions = self.positions;
+        let mut groups = if uses.len() == 1 { vec![self.group(uses)] } else { self.under_leaders(uses, origins) };
+        let region = positions.region(groups[0].position);
+        let is_within_region = || groups.iter().all(|group| positions.region(group.position) == region);
+        if self.may_hoist_past_tests && (origins.is_empty() || self.tuning.shares_across_calls || is_within_region()) {
             groups = self.join(groups);
         }
+        let mut groups = self.settle(groups, origins, live_operands);
+        groups.iter_mut().for_each(|group| group.position = self.hoist(group.position, class.available));
+        groups
+    }
+
+    /// Moves each group up to where the source computes it, unless it is better off below.
+    fn settle(&self, mut groups: Vec<Group>, origins: &[Position], live_operands: usize) -> Vec<Group> {
+        let positions = self.positions;
         let mut origins: SmallVec<[Position; 2]> = origins.into();
         origins.sort_by_key(|&origin| positions.preorder(origin));
         origins.dedup_by(|later, top| positions.dominates(*top, *later));
@@ -186,7 +269,7 @@ impl Placer<'_> {
             let origin =
                 origins[..before].last().copied().filter(|&origin| positions.dominates(origin, group.position));
             let stays = origin.filter(|&origin| !self.sinks(origin, group.position, live_operands));
-            group.position = self.hoist(stays.unwrap_or(group.position), class.available);
+            group.position = stays.unwrap_or(group.position);
         }
         groups
     }
@@ -205,7 +288,7 @@ impl Placer<'_> {
         let header = positions.loops.innermost(positions.block(to));
         let enters_loop = header.is_some_and(|header| !positions.loops.contains(header, positions.block(from)));
         let is_colder = positions.frequency_at(to) < COLDER * positions.frequency_at(from);
-        !enters_loop && (live_operands <= 1 || self.goal == Goal::Speed && is_colder)
+        !enters_loop && (live_operands <= usize::from(self.tuning.sinks) || self.goal == Goal::Speed && is_colder)
     }
 
     fn hoist(&self, position: Position, available: Position) -> Position {
@@ -230,16 +313,14 @@ impl Placer<'_> {
             uses.iter().filter(|used| !used.is_moved && self.goal == Goal::Size).map(stretch).collect();
         let is_apart = |used: &mut Use| is_cheap && used.is_moved && !operands.contains(&stretch(used));
         let mut groups: Vec<Group> = uses.extract_if(.., is_apart).map(|used| self.group(&[used])).collect();
-        let enough = SHARING_REGIONS - usize::from(self.saves_for_free && uses.iter().any(|used| !used.is_moved));
+        let enough = self.tuning.long_constant_regions
+            - usize::from(self.saves_for_free && uses.iter().any(|used| !used.is_moved));
         uses.iter_mut().for_each(|used| used.position = self.hoist(used.position, Position::ANYWHERE));
-        uses.sort_by_key(|used| positions.region(used.position));
-        let regions = uses.chunk_by(|one, other| positions.region(one.position) == positions.region(other.position));
-        let shared: Vec<Group> = regions.flat_map(|region| self.join(self.under_leaders(region, &[]))).collect();
-        groups.extend(if (!is_cheap || self.saves_for_free) && shared.len() >= enough {
-            self.join(shared)
-        } else {
-            shared
-        });
+        let shared =
+            Vec::from_iter(self.by_region(uses).iter().flat_map(|region| self.join(self.under_leaders(region, &[]))));
+        let is_kept = (!is_cheap || self.saves_for_free) && shared.len() >= enough
+            || shared.len() >= self.tuning.constant_regions;
+        groups.extend(if is_kept { self.join(shared) } else { shared });
         groups
     }
 }

@@ -115,6 +115,11 @@ impl Positions {
         self.quiet[above] == self.quiet[below]
     }
 
+    /// Where memory has last changed, or paths that may have changed it have met.
+    pub fn memory_state(&self, position: Position) -> Position {
+        self.quiet[position]
+    }
+
     /// A block's statements with their positions.
     pub fn statements<'f>(
         &self,

@@ -1,7 +1,7 @@
 //! The steps of selection, in order.
 
 use super::emit::emit;
-use super::extract::{Candidates, Choices, Strategy, extract, price};
+use super::extract::{Candidates, Choices, Strategy, extract, localise_constants, price, revise};
 use super::graph::{Graph, Saturator, Trace, saturated};
 use super::place::place;
 use super::prelude::*;
@@ -30,20 +30,32 @@ pub fn saturate<'f, 't: 'f>(
 }
 
 impl Saturated<'_> {
-    pub fn extract(&self) -> Result<(Candidates, Choices)> {
-        let Self { function, positions, graph, target, strategy } = self;
-        let mut candidates = Candidates::new(graph, function, positions, *target);
-        price(&mut candidates, positions, &function.info, target.rules.isa);
-        let choices = extract(&candidates, *strategy)
-            .map_err(|lowered| candidates.unlowered(lowered, graph, function, target.rules))?;
+    pub fn extract(&self, tuning: Tuning) -> Result<(Candidates, Choices)> {
+        let mut candidates = Candidates::new(&self.graph, self.function, &self.positions, self.target);
+        localise_constants(&mut candidates, &self.positions);
+        price(&mut candidates, self.input(tuning));
+        let choices = extract(&mut candidates, self.strategy)
+            .map_err(|lowered| candidates.unlowered(lowered, &self.graph, self.function, self.target.rules))?;
         Ok((candidates, choices))
     }
 
-    pub fn select(self, abi: &dyn Abi) -> Result<MachineFunction> {
-        let (candidates, choices) = self.extract()?;
-        let Self { function, positions, graph, target, .. } = self;
+    /// The code for the first tuning, and for each other that suits its length.
+    pub fn select(self, tunings: &[Tuning], abi: &dyn Abi) -> Result<Vec<MachineFunction>> {
+        let (mut candidates, first) = self.extract(tunings[0])?;
+        let Self { function, positions, graph, target, strategy } = self;
         drop(graph);
-        let input = Input { function, positions: &positions, target };
-        emit(&place(&candidates, &choices, input), input, abi)
+        let input = |tuning| Input { function, positions: &positions, target, tuning };
+        let placement = place(&candidates, &first, input(tunings[0]));
+        let mut all = vec![emit(&placement, &candidates.carried, input(tunings[0]), abi)?];
+        for &tuning in tunings[1..].iter().filter(|tuning| placement.instances.len() <= tuning.longest) {
+            price(&mut candidates, input(tuning));
+            let choices = revise(&candidates, first.clone(), strategy);
+            all.push(emit(&place(&candidates, &choices, input(tuning)), &candidates.carried, input(tuning), abi)?);
+        }
+        Ok(all)
+    }
+
+    fn input(&self, tuning: Tuning) -> Input<'_> {
+        Input { function: self.function, positions: &self.positions, target: self.target, tuning }
     }
 }

@@ -25,4 +25,5 @@ pub struct Input<'a> {
     pub function: &'a Function,
     pub positions: &'a Positions,
     pub target: SelectionTarget<'a>,
+    pub tuning: Tuning,
 }

@@ -46,6 +46,21 @@ pub fn apply(terms: &Terms, op: Op, bits: u32, args: &[Term]) -> Term {
         Op::Sle | Op::Ule => terms.less(op == Op::Sle, b, a).negated(),
         Op::Select => terms.select(a, b, args[2]),
         Op::Const | Op::Trunc | Op::Zext | Op::ZextNonneg | Op::Sext => terms.resize(a, bits, op == Op::Sext),
+        _ if op.shape() == Shape::Overflow => terms.overflows(op.checked().0, op.checked().1, a, b),
+        Op::SCmp | Op::UCmp => {
+            let [above, below] =
+                [(b, a), (a, b)].map(|(low, high)| terms.zext(terms.less(op == Op::SCmp, low, high), bits));
+            terms.sub(above, below)
+        }
+        Op::SShlSat | Op::UShlSat => {
+            let (shifted, is_signed) = (terms.shift(Op::Shl, a, b), op == Op::SShlSat);
+            let back = terms.shift(if is_signed { Op::AShr } else { Op::LShr }, shifted, b);
+            terms.select(terms.eq(back, a), shifted, if is_signed { signed_limit(terms, a) } else { a.like(u128::MAX) })
+        }
+        Op::BuildPair => terms.concat(args),
+        Op::LowPart | Op::HighPart => terms.extract(a, if op == Op::LowPart { 0 } else { bits }, bits),
+        Op::FromBFloat => terms.concat(&[a.like(0), a]),
+        Op::IsClass | Op::FromHalf => terms.apply(Kind::Function(op.name()), bits, args),
         _ if op.shape() == Shape::FloatCompare => floats::compare(terms, floats::outcomes(op), a, b),
         _ => floats::apply(terms, op, bits, args),
     }

@@ -78,6 +78,8 @@ pub struct Conventions {
     pub order: Vec<Vec<Register>>,
     /// Further orders of the first bank. A short function is finished under each, and the smallest result is kept.
     pub other_orders: Vec<Vec<Register>>,
+    /// What the first use of a preserved register is also tried at, in instructions, where only size counts.
+    pub other_opening_cost: f32,
     /// For each bank, a register that is never allocated; or none at all, if registers are too few.
     pub scratch: Vec<Register>,
     /// The registers that a function restores before it returns, in the order in which they are saved.

@@ -20,11 +20,10 @@ pub struct Subtarget {
     pub extended_type: Ty,
     /// The narrowest type that is compared, divided and selected without being extended.
     pub narrowest_compared: Ty,
-    pub has_signed_loads: bool,
-    /// Whether a product and a sum may become one `fma` at no loss.
+    /// Whether compilers take `fmuladd` for one `fma`.
     pub has_fma: bool,
-    /// Whether `fmin` and `fmax` order the zeros, and pass over even a signalling NaN.
-    pub has_minimum_number: bool,
+    /// Whether routines get all their pairs in registers, and return one there.
+    pub passes_pairs: bool,
     /// What a `half` or a `bfloat` is passed as. In a float, its upper bits are ones.
     pub half_container: Ty,
     pub by_value: ByValue,
@@ -51,9 +50,8 @@ impl Subtarget {
             upper_half: None,
             extended_type: word,
             narrowest_compared: word,
-            has_signed_loads: true,
             has_fma: false,
-            has_minimum_number: false,
+            passes_pairs: false,
             half_container: Ty::I16,
             by_value: ByValue::PointerToCopy,
             va_list_pointers: 1,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::ops::{Op, Ty};
-use crate::scalar::{Builder, Definition, Function, Statement, Value};
-use crate::support::{BlockId, ENTRY, Map, Set};
+use crate::scalar::{Aliasing, Builder, Definition, Function, Statement, Value};
+use crate::support::{BlockId, Map, Set};
 use crate::target::{ScalarPass, Subtarget};
 
 /// So many objects have runs open at once.
@@ -52,15 +52,11 @@ pub fn merge_stores(function: &mut Function, subtarget: &Subtarget, policy: &Sto
 impl Merger<'_> {
     fn merge(&mut self) {
         let function = &self.b.function;
-        let entry = function.blocks[ENTRY].body.iter().find_map(|statement| match statement {
-            Statement::Effect(effect) => Some(effect.outputs.iter().map(|output| output.0).collect()),
-            _ => None,
-        });
         let loads = function.values.iter().filter(|definition| definition.op == Op::Load);
         let loaded: Set<Value> = loads.map(|load| function.displaced(load.args[0]).0).collect();
-        let params = entry.unwrap_or_default();
-        for block in (0..function.blocks.len()).map(BlockId::new) {
-            let runs = self.runs(block, &params);
+        let aliasing = Aliasing::new(function);
+        let runs = Vec::from_iter((0..function.blocks.len()).map(|block| self.runs(BlockId::new(block), &aliasing)));
+        for (block, runs) in (0..).map(BlockId).zip(runs) {
             let mut replaced: Map<usize, Vec<Statement>> = Map::default();
             let body = std::mem::take(&mut self.b.function.blocks[block].body);
             self.b.block = block;
@@ -101,14 +97,9 @@ impl Merger<'_> {
         }
     }
 
-    fn runs(&self, block: BlockId, params: &Set<Value>) -> Vec<Run> {
+    fn runs(&self, block: BlockId, aliasing: &Aliasing) -> Vec<Run> {
         let function = &self.b.function;
         let is_object = |base| function.object(base).is_some();
-        let is_elsewhere =
-            |base: Value| params.contains(&base) || is_object(base) || function.values[base].op == Op::Symbol;
-        let are_apart = |one, other| {
-            one != other && (is_object(one) && is_elsewhere(other) || is_object(other) && is_elsewhere(one))
-        };
         let (mut open, mut closed): (Vec<Run>, Vec<Run>) = Default::default();
         for (index, statement) in function.blocks[block].body.iter().enumerate() {
             let access = match statement {
@@ -126,7 +117,7 @@ impl Merger<'_> {
             let constant = access.args.get(1).and_then(|&stored| function.constant(stored));
             let size = access.args.get(1).map_or(access.ty, |&stored| function.ty(stored)).bytes() as i64;
             let ends = |run: &mut Run| match align {
-                _ if run.base != base => !are_apart(run.base, base),
+                _ if run.base != base => !aliasing.are_apart(run.base, base),
                 // A constant cannot move up past a store to the same bytes.
                 Some(_) => constant.is_some() && run.bytes.range(offset..offset + size).any(|byte| byte.1.is_none()),
                 None => true,

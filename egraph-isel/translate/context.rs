@@ -6,7 +6,7 @@ use crate::ir::{
     Type, TypeId,
 };
 use crate::ops::{Op, Ty};
-use crate::rules::{Features, Isa};
+use crate::rules::{Expr, Features, Isa};
 use crate::support::Map;
 use crate::target::{Abi, Conventions, FrameRecord, Subtarget};
 
@@ -26,6 +26,10 @@ pub struct Context<'m> {
     pub traps_unreachable: bool,
     /// Whether rules lower an operation, by the types of its last operand and of its result.
     pub knows: &'m dyn Fn(Op, Ty, Ty) -> bool,
+    /// The result of the rule that does so whatever the operands are.
+    pub expansion: &'m dyn Fn(Op, Ty, Ty) -> Option<Expr>,
+    /// Whether a product may stay unrounded where the IR allows it.
+    pub contracts: bool,
     /// For the variables that are reached from another one: that one, and the distance.
     pub bases: &'m Map<GlobalId, (GlobalId, u64)>,
 }

@@ -12,9 +12,9 @@ use super::operands::translate_operand;
 use super::prelude::*;
 use super::translator::{Expansion, Lowering};
 use super::values::{
-    by_lane, by_lane_or_whole_select, contracted, convert, estimated, extend_by_runtime, extract_element,
-    extract_value, float_arithmetic, float_compare, float_negate, freeze, half_arithmetic, insert_element,
-    insert_value, int_arithmetic, int_compare, int_to_half_by_double, shuffle_lanes, truncate_by_runtime,
+    by_lane, by_lane_or_whole_select, contracted, convert, estimated, extend_half, extract_element, extract_value,
+    float_arithmetic, float_compare, float_negate, freeze, half_arithmetic, insert_element, insert_value,
+    int_arithmetic, int_compare, int_to_half_by_double, shuffle_lanes, truncate_to_half,
 };
 
 /// Translates an instruction by the first expansion that knows it: the target's `own`, and then the generic ones.
@@ -86,8 +86,8 @@ impl Lowering {
             operand: translate_operand,
             phi_operand: |t, _, operand| t.value(operand),
             binary: |t, op, left, right| t.b.binary(op, left, right),
-            extend_half: extend_by_runtime,
-            truncate_to_half: truncate_by_runtime,
+            extend_half,
+            truncate_to_half,
             int_to_half: int_to_half_by_double,
             half_operation: |_, _, _| Ok(None),
             needs_got: |cx, global| !is_near(global) && (cx.position_independent || !global.is_defined()),

@@ -2,6 +2,7 @@
 
 use super::frame::Objects;
 use super::machine::{Listing, Setting};
+use super::pairing::Approach;
 use super::selected::Selected;
 use super::values::{Records, Values};
 use super::{loops, packets, pairing};
@@ -50,9 +51,12 @@ impl<'a> Verifier<'a> {
             checks_bounds,
             written: Default::default(),
         };
-        let attempt = |foresight| pairing::compare(&setting, &selected, foresight);
-        attempt(FORESIGHTS[0])
-            .or_else(|_| attempt(FORESIGHTS[1]))
+        let attempt = |foresight, drops_idle_branches| {
+            pairing::compare(&setting, &selected, Approach { foresight, drops_idle_branches })
+        };
+        attempt(FORESIGHTS[0], false)
+            .or_else(|_| attempt(FORESIGHTS[1], false))
+            .or_else(|mismatch| attempt(FORESIGHTS[1], true).map_err(|_| mismatch))
             .map_err(|(what, block)| wrong(format!("{what}, in b{}", block.0)))?;
         let Some((bundler, draft)) = self.machine.bundler().zip(draft.as_ref()) else {
             return self.check_reaches(code).map_err(wrong);

@@ -43,13 +43,32 @@ struct Pairing<'a> {
     addressed: Map<BlockId, Vec<BlockId>>,
     /// The segment that is running.
     segment: usize,
+    drops_idle_branches: bool,
 }
 
-pub fn compare<'a>(setting: &'a Setting<'a>, selected: &'a Selected<'a>, foresight: u32) -> Result<(), Mismatch> {
+/// How to guess which parts of both sides belong together. A wrong guess fails; it lets no wrong code pass.
+#[derive(Clone, Copy)]
+pub struct Approach {
+    /// How many steps a choice between equations may look ahead.
+    pub foresight: u32,
+    /// A branch whose sides meet at once is taken to be gone, even if the next one tests the same.
+    pub drops_idle_branches: bool,
+}
+
+pub fn compare<'a>(setting: &'a Setting<'a>, selected: &'a Selected<'a>, approach: Approach) -> Result<(), Mismatch> {
+    let Approach { foresight, drops_idle_branches } = approach;
     let graph = Graph { values: setting.values, selected, segments: Vec::new(), edges: Vec::new(), foresight };
     let (starts, obligations, is_join) = (Default::default(), Vec::new(), joins(setting));
-    let mut pairing =
-        Pairing { setting, graph, starts, obligations, is_join, addressed: addressed(setting, selected), segment: 0 };
+    let mut pairing = Pairing {
+        setting,
+        graph,
+        starts,
+        obligations,
+        is_join,
+        addressed: addressed(setting, selected),
+        segment: 0,
+        drops_idle_branches,
+    };
     pairing.segment_at((ENTRY, Position::default(), [(setting.conventions.stack_pointer, 0)][..].into()));
     while let Some((block, position, heights)) = pairing.starts.get_index(pairing.segment).cloned() {
         let mut machine =
@@ -90,6 +109,20 @@ fn joins(setting: &Setting) -> Vec<bool> {
     }
     listing.code.addressed_labels().filter_map(|label| listing.index(label).ok()).for_each(|target| ways[target] += 2);
     ways.into_iter().map(|count| count > 1).collect()
+}
+
+fn is_idle(selected: &Selected, branch: BlockId) -> bool {
+    let blocks = &selected.function.blocks;
+    let onward = |&id: &BlockId| {
+        if let ([edge], [_]) = (&blocks[id].edges[..], &blocks[id].insts[..]) {
+            edge.args.is_empty().then_some(edge.target)
+        } else {
+            None
+        }
+    };
+    let end =
+        |side: usize| std::iter::successors(Some(blocks[branch].edges[side].target), onward).take(blocks.len()).last();
+    end(0) == end(1)
 }
 
 fn addressed(setting: &Setting, selected: &Selected) -> Map<BlockId, Vec<BlockId>> {
@@ -241,6 +274,7 @@ impl<'a> Pairing<'a> {
         let site = Site { segment: self.segment, edge: None };
         let agrees = |own: Term| self.graph.is_plausible(site, &[[condition, own]], &mut { self.graph.foresight });
         if let Some((inst, own, inputs)) = found
+            && !(self.drops_idle_branches && is_idle(self.graph.selected, id))
             && let Some(holding) = [own, own.negated()].into_iter().position(agrees)
         {
             self.require("a branch tests another value", [[condition, own.plus(holding as u128)]]);

@@ -48,7 +48,9 @@ fn operations(isa: &Isa) -> Vec<Expr> {
     // An operation on vectors that has no rule is split into lanes.
     let held: Vec<Ty> = Ty::SCALARS.into_iter().filter(|&ty| isa.registers.bank_of(ty).is_some()).collect();
     let mut operations = Vec::new();
-    for &op in Op::ALL.iter().filter(|op| !matches!(op, Op::Opaque | Op::WideDiv | Op::InSpace | Op::ToSpace)) {
+    for &op in
+        Op::ALL.iter().filter(|op| !matches!(op, Op::Opaque | Op::WideDiv | Op::InSpace | Op::ToSpace | Op::IsClass))
+    {
         for (&ty, &from) in held.iter().flat_map(|ty| held.iter().map(move |from| (ty, from))) {
             let is_address = matches!(op.shape(), Shape::Leaf | Shape::Act | Shape::State | Shape::Signal)
                 && !matches!(op, Op::Const | Op::Branch);

@@ -27,7 +27,6 @@ impl Abi for Bpf<'_> {
             narrowest_compared: if self.isa.has(features, "jmp32") { Ty::I32 } else { Ty::I64 },
             // With 32-bit registers, llc extends no further than those.
             extended_type: Ty::I32,
-            has_signed_loads: self.isa.has(features, "v4"),
             ..Subtarget::new(self.data_model(), Ty::I64, self.conventions.stack_align)
         }
     }

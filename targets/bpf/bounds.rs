@@ -12,6 +12,8 @@ fn is_untracked(function: &Function, value: Value) -> bool {
     let definition = &function.values[value];
     let is_constant = |index: usize| function.constant(definition.args[index]).is_some();
     match definition.op {
+        _ if definition.ty.is_pair() => false,
+        Op::LowPart | Op::HighPart | Op::SShlSat | Op::UShlSat => true,
         Op::Or | Op::OrDisjoint | Op::Xor | Op::Mul => !is_constant(0) && !is_constant(1),
         Op::Shl | Op::LShr | Op::AShr => !is_constant(1),
         Op::UDiv | Op::URem | Op::SDiv | Op::SRem => {

@@ -12,7 +12,6 @@ pub const PASSES: Passes = Passes {
         ("merge-stores", |function, subtarget| transform::merge_stores(function, subtarget, &STORES)),
         ("hide-untracked", |function, _| hide_untracked(function)),
         ("use-tested-copies", use_tested_copies),
-        transform::EXTEND_NARROW_VALUES,
     ],
     before_allocation: &[("mark-accesses", mark_accesses)],
     after_allocation: TIDY,

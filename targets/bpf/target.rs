@@ -34,6 +34,7 @@ pub fn build<'i>(isa: &'i Isa, triple: &str, options: &Options) -> Box<dyn Targe
         ]
         .map(|first| [list(first), list("r6 r7 r8 r9")].concat())
         .into(),
+        other_opening_cost: 0.0,
         scratch: Vec::new(),
         // The kernel saves r6 to r9 for each function.
         preserved: Vec::new(),

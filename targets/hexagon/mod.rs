@@ -22,7 +22,7 @@ pub const DESCRIPTION: Description = Description {
     ),
     rules: built_in!("rewrite-rules/hexagon":
         "arithmetic.rules", "bits.rules", "extension.rules", "pairs.rules", "compare.rules", "memory.rules",
-        "control.rules", "floats.rules", "lanes.rules",
+        "control.rules", "floats.rules", "lanes.rules", "parameters.rules", "words.rules", "library.rules", "superseded.rules",
     ),
     extension: (&[], &[]),
     decoding: built_in!("targets/hexagon": "decoding.isa", "foreign.isa"),

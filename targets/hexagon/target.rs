@@ -33,6 +33,8 @@ pub fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i
             list("p1 p2 p3"),
         ],
         other_orders: Vec::new(),
+        // A routine saves them in pairs.
+        other_opening_cost: 0.7,
         scratch: list("r14 r15:14 p0"),
         clobbered: isa.registers.all_units().without(untouched.collect()),
         preserved,

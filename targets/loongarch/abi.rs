@@ -45,6 +45,7 @@ impl Abi for LoongArch<'_> {
             unaligned_access: self.isa.has(features, "ual"),
             upper_half: Some(Extension::Sign),
             has_fma: true,
+            passes_pairs: true,
             half_container: Ty::F32,
             ..Subtarget::new(self.data_model(), Ty::I64, self.conventions.stack_align)
         }

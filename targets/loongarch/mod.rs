@@ -18,13 +18,13 @@ pub const DESCRIPTION: Description = Description {
     ),
     rules: built_in!("rewrite-rules/loongarch":
         "constants.rules", "arithmetic.rules", "bits.rules", "compare.rules", "memory.rules", "control.rules", "floats.rules",
-        "unsupported.rules", "far.rules", "atomics.rules",
+        "unsupported.rules", "far.rules", "atomics.rules", "extension.rules", "fields.rules", "library.rules", "superseded.rules",
     ),
     extension: (
         &["+lsx", "+lasx"],
         &[
             built_in!("targets/loongarch": "vectors.isa", "lanes.isa"),
-            built_in!("rewrite-rules/loongarch": "vectors.rules", "lanes.rules"),
+            built_in!("rewrite-rules/loongarch": "vectors.rules", "lanes.rules", "contract.rules"),
         ],
     ),
     decoding: built_in!("targets/loongarch": "decoding.isa"),

@@ -40,6 +40,7 @@ pub fn build<'i>(isa: &'i Isa, _triple: &str, _: &Options) -> Box<dyn Target + '
             list("fcc0 fcc1 fcc2 fcc3 fcc4 fcc5 fcc6"),
         ],
         other_orders: Vec::new(),
+        other_opening_cost: 2.5,
         scratch: list("t8 ft15 fcc7"),
         clobbered: isa.registers.all_units().without(untouched.collect()),
         preserved,

@@ -15,11 +15,6 @@ impl Abi for Ptx<'_> {
     }
 
     fn subtarget(&self, _: Features) -> Subtarget {
-        Subtarget {
-            narrowest_compared: Ty::I16,
-            has_fma: true,
-            has_minimum_number: true,
-            ..Subtarget::new(self.data_model(), Ty::I32, STACK_ALIGN)
-        }
+        Subtarget { has_fma: true, ..Subtarget::new(self.data_model(), Ty::I32, STACK_ALIGN) }
     }
 }

@@ -20,7 +20,8 @@ pub const DESCRIPTION: Description = Description {
     names: &["nvptx64"],
     instructions: built_in!("targets/ptx": "registers.isa", "integer.isa", "float.isa", "memory.isa", "intrinsics.isa"),
     rules: built_in!("rewrite-rules/ptx":
-        "arithmetic.rules", "bits.rules", "extension.rules", "compare.rules", "floats.rules", "memory.rules",
+        "arithmetic.rules", "bits.rules", "extension.rules", "compare.rules", "floats.rules", "memory.rules", "parameters.rules",
+        "classes.rules", "superseded.rules",
     ),
     extension: (&[], &[]),
     decoding: built_in!("targets/ptx": "decoding.isa"),

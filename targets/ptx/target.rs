@@ -2,11 +2,10 @@
 
 use super::lowering::lowering;
 use super::processors::{PROCESSORS, generation};
-use crate::driver::{BackEnd, Options, STANDARD_PASSES, Target};
+use crate::driver::{BackEnd, Options, Target};
 use crate::rules::{Features, Isa};
 use crate::support::Result;
-use crate::target::{Passes, Processor};
-use crate::transform;
+use crate::target::Processor;
 use crate::translate::{Context, Lowering};
 
 pub const STACK_ALIGN: u64 = 16;
@@ -37,10 +36,6 @@ impl Target for Ptx<'_> {
 
     fn lowering(&self, cx: &Context) -> Result<Lowering> {
         lowering(cx, self.division, self.exact_root)
-    }
-
-    fn passes(&self) -> Passes {
-        Passes { after_translation: &[transform::MERGE_STORES, transform::NARROW_PARAMETERS], ..STANDARD_PASSES }
     }
 
     fn back_end(&self) -> BackEnd<'_> {

@@ -19,6 +19,7 @@ mod simulate;
 #[path = "../support/mod.rs"]
 mod support;
 mod terms;
+mod tidy;
 mod unallocated;
 mod vectors;
 mod verifier;

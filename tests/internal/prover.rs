@@ -12,7 +12,7 @@ use crate::rules::{Expr, Kind, Rule, Sort};
 #[ignore = "needs Z3; `tests/run` runs it"]
 fn z3_agrees_with_the_evaluator() {
     let (isa, mut source) = (built_in("loongarch64").isa, Gen::from_size_and_seed(256, 0));
-    let types = [Ty::I8, Ty::I32, Ty::I64, Ty::F32, Ty::F64];
+    let types = [Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::F32, Ty::F64];
     for op in Op::ALL.iter().copied().filter(|op| op.arity() > 0 && !op.has_site() && *op != Op::FRem) {
         let mut claim = Claim::default();
         for (ty, from) in types

@@ -6,11 +6,10 @@ use smallvec::SmallVec;
 
 use super::occupancy::Occupancy;
 use super::points::{Points, READ, Span, find};
+use super::policy::{Policy, Priority};
 use super::webs::{Need, Problem, Touch, WebId, Webs};
 use crate::machine::prelude::*;
 
-/// Saving and restoring a preserved register takes two instructions, which later pieces may share.
-const OPENING_COST: f32 = 1.4;
 /// Added to every length, so that the shortest pieces do not outweigh all others.
 const LENGTH_BIAS: f32 = 100.0;
 /// In points, of which an instruction has four.
@@ -55,7 +54,7 @@ pub struct Assigner<'a> {
     pub points: &'a Points,
     pub webs: &'a Webs,
     pub machine: &'a dyn Machine,
-    first_order: &'a [Register],
+    policy: Policy<'a>,
     pub occupancy: Occupancy,
     pub pieces: Vec<Piece>,
     /// The first few pieces of each web, which hints look at.
@@ -70,7 +69,7 @@ pub struct Assigner<'a> {
 }
 
 /// For each web its segments in order, and what that leaves free.
-pub fn assign(problem: Problem, first_order: &[Register]) -> Result<(Vec<Vec<Segment>>, Occupancy)> {
+pub fn assign(problem: Problem, policy: Policy) -> Result<(Vec<Vec<Segment>>, Occupancy)> {
     let Problem { function, points, webs, machine } = problem;
     let (isa, conventions) = (machine.isa(), machine.conventions());
     let occupancy = Occupancy::new(function, points, machine);
@@ -81,7 +80,7 @@ pub fn assign(problem: Problem, first_order: &[Register]) -> Result<(Vec<Vec<Seg
         points,
         webs,
         machine,
-        first_order,
+        policy,
         unopened: preserved.without(occupancy.claimed(&[Span::new(0, u32::MAX)])),
         reserved: if function.info.has_frame_pointer { frame_pointer } else { BitSet::default() },
         occupancy,
@@ -138,8 +137,12 @@ impl Assigner<'_> {
             Stage::Deferred(_) => 1,
             Stage::Rest(_) => 0,
         };
-        let worth = |piece: &Piece| (piece.touches.iter().map(|touch| touch.weight).sum::<f32>() * 256.0) as u32;
-        self.queue.push((rank, if rank == 2 { length } else { worth(piece) }, std::cmp::Reverse(index as u32)));
+        let priority = match (rank, self.policy.priority) {
+            (2, Priority::Length) => length,
+            (2, Priority::Density) => (piece.density * 1e6) as u32,
+            _ => (piece.touches.iter().map(|touch| touch.weight).sum::<f32>() * 256.0) as u32,
+        };
+        self.queue.push((rank, priority, std::cmp::Reverse(index as u32)));
     }
 
     /// The units that instructions keep a piece out of. One that only reads the piece's own value there does not.
@@ -167,13 +170,17 @@ impl Assigner<'_> {
             piece.touches.iter().filter_map(|touch| if let Need::Register(class) = touch.need { class } else { None });
         let allowed = classes.fold(BitSet::ALL, |allowed, class| allowed & self.isa.registers.classes[class].members);
         let bank = self.webs.webs[piece.web].bank;
-        let order = if bank.index() == 0 { self.first_order } else { &self.machine.conventions().order[bank] };
+        let order = if bank.index() == 0 { self.policy.order } else { &self.machine.conventions().order[bank] };
         let in_class = order.iter().copied().filter(|register| allowed.contains(register.index()));
         in_class.filter(|&register| !self.units(register).intersects(self.reserved)).collect()
     }
 
     pub fn opening_cost(&self, register: Register) -> f32 {
-        if self.units(register).intersects(self.unopened) { OPENING_COST * self.points.weight(0) } else { 0.0 }
+        if self.units(register).intersects(self.unopened) {
+            self.policy.opening_cost * self.points.weight(0)
+        } else {
+            0.0
+        }
     }
 
     fn register_at(&self, web: WebId, point: u32) -> Option<Register> {

@@ -6,7 +6,7 @@ use crate::support::{Dominators, Loops};
 /// Where the prologue goes, and whether each block runs after it. No path leads from those blocks back to it.
 pub fn framed_region(function: &MachineFunction, isa: &Isa, needs: impl Fn(BlockId) -> bool) -> (BlockId, Vec<bool>) {
     let everywhere = (ENTRY, vec![true; function.blocks.len()]);
-    if function.for_size() || function.info.calls_returns_twice || function.info.has_frame_pointer || needs(ENTRY) {
+    if function.info.calls_returns_twice || function.info.has_frame_pointer || needs(ENTRY) {
         return everywhere;
     }
     let cfg = function.cfg();
@@ -32,5 +32,12 @@ pub fn framed_region(function: &MachineFunction, isa: &Isa, needs: impl Fn(Block
     let jumps_out = |&block: &BlockId| {
         inside[block] && is_indirect(block) && cfg.successors[block].iter().any(|&next| !inside[next])
     };
-    if reached[start] || cfg.order.iter().any(jumps_out) { everywhere } else { (start, inside) }
+    let epilogues = |&block: &BlockId| {
+        let returns = matches!(function.blocks[block].terminator().effect(isa), Some(Op::Return | Op::TailCall));
+        usize::from(returns) + cfg.successors[block].iter().filter(|&&next| !inside[next]).count()
+    };
+    // A region that never returns, such as a report of an error, needs no epilogue at all.
+    let grows =
+        function.for_size() && cfg.order.iter().filter(|&&block| inside[block]).map(epilogues).sum::<usize>() > 0;
+    if grows || reached[start] || cfg.order.iter().any(jumps_out) { everywhere } else { (start, inside) }
 }

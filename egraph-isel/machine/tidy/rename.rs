@@ -37,6 +37,10 @@ pub fn absorb_copies(function: &mut MachineFunction, machine: &dyn Machine) {
 fn absorb(insts: &mut [Inst], to: Register, from: Register, loads_commute: bool, machine: &dyn Machine) -> bool {
     let isa = machine.isa();
     let [to_units, from_units] = [to, from].map(|register| isa.registers.units(register));
+    // A spill on the way may take a scratch register without naming it.
+    if machine.conventions().scratch.iter().any(|&scratch| isa.registers.units(scratch).intersects(to_units)) {
+        return false;
+    }
     let Some(last) = insts.iter().rposition(|inst| machine.writes(inst).intersects(from_units)) else { return false };
     let (definition, between) = (&insts[last], &insts[last + 1..]);
     let (Some(record), true) = (definition.record(isa), definition.result(isa) == Some(Operand::Register(from))) else {

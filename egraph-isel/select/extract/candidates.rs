@@ -9,7 +9,7 @@ use egg::{Id, Language};
 use smallvec::SmallVec;
 
 use crate::scalar::{Effect, Statement};
-use crate::select::graph::{EGraph, Graph, RuleIndex};
+use crate::select::graph::{EGraph, Graph, RuleIndex, variant_node};
 use crate::select::prelude::*;
 use crate::select::target::SelectionTarget;
 
@@ -21,6 +21,7 @@ pub struct Candidate {
     pub cost: i64,
 }
 
+#[derive(Clone)]
 pub struct Class {
     pub candidates: Range<usize>,
     /// The classes that reach this one and that it reaches.
@@ -28,9 +29,10 @@ pub struct Class {
     pub available: Position,
     /// Where the source computes it.
     pub origins: SmallVec<[Position; 2]>,
-    /// How many uses it has in the source.
-    pub uses: u32,
-    pub last_use: Position,
+    /// Where it is likely to be computed.
+    pub home: Position,
+    /// Where the source uses it, in order.
+    pub uses: SmallVec<[Position; 2]>,
     /// It is an offset from another value, a comparison or an extension, which a selector repeats in each user.
     pub is_foldable: bool,
     /// How many operations of the source compute it and nothing else.
@@ -47,6 +49,31 @@ pub struct Root {
     pub position: Position,
     /// It is only moved somewhere: an argument of a call or of an edge.
     pub is_moved: bool,
+    /// The block parameter or the pinned value that it becomes.
+    pub feeds: Option<Value>,
+}
+
+pub struct Parameter {
+    pub value: Value,
+    pub is_pinned: bool,
+    /// The roots that feed it.
+    pub roots: SmallVec<[usize; 2]>,
+    /// The first is the value itself.
+    pub variants: SmallVec<[Variant; 1]>,
+}
+
+/// Something that a parameter can carry.
+pub struct Variant {
+    /// Variants of different parameters are alike if this is.
+    pub rule: Option<usize>,
+    pub ty: Ty,
+    pub class: usize,
+    /// By which the class is simply there. A constant has none.
+    pub candidate: Option<usize>,
+    /// The class for each of the parameter's roots.
+    pub args: SmallVec<[usize; 2]>,
+    /// That of the moves.
+    pub cost: i64,
 }
 
 pub struct Candidates {
@@ -54,6 +81,9 @@ pub struct Candidates {
     pub candidates: Vec<Candidate>,
     /// In the order of the skeleton: for an effect its inputs and then its action, and edges last.
     pub roots: Vec<Root>,
+    pub parameters: Vec<Parameter>,
+    /// The type in which each parameter arrives, if it is passed at all.
+    pub carried: Map<Value, Ty>,
 }
 
 impl Candidates {
@@ -65,6 +95,7 @@ impl Candidates {
         for root in &mut roots {
             root.class = walk.number(class_of(root.value).expect("the skeleton's values are in the graph"));
         }
+        let parameters = parameters(graph, &roots, &mut walk);
         let Walk { mut classes, mut candidates, numbers, .. } = walk;
         for candidate in &mut candidates {
             candidate.node.update_children(|id| Id::from(numbers[usize::from(id)] as usize));
@@ -80,14 +111,19 @@ impl Candidates {
                 function.values[value].args.iter().for_each(|&arg| uses[arg] += 1);
             }
         }
-        let mut last_uses = vec![Position::ANYWHERE; function.values.len()];
-        let mut note = |value: Value, position: Position| last_uses[value] = last_uses[value].max(position);
+        let mut note = |value: Value, position: Position| {
+            number_of(value)
+                .and_then(|number| classes.get_mut(number))
+                .into_iter()
+                .for_each(|own| own.uses.push(position))
+        };
         roots.iter().for_each(|root| note(root.value, root.position));
         let effects =
             roots.iter().filter(|root| function.ty(root.value) == Ty::EFFECT).map(|root| (root.position, root.value));
         for (position, user) in computed.iter().copied().filter(|computed| uses[computed.1] > 0).chain(effects) {
             function.values[user].args.iter().for_each(|&arg| note(arg, position));
         }
+        classes.iter_mut().for_each(|class| class.uses.sort_unstable());
         let mut exclusive_ops = vec![0; function.values.len()];
         for &(position, value) in computed.iter().filter(|computed| uses[computed.1] > 0) {
             let definition = &function.values[value];
@@ -98,13 +134,56 @@ impl Candidates {
                 class.origins.push(position);
             }
         }
-        for (value, &count) in uses.iter().enumerate().filter(|(_, count)| **count > 0) {
-            if let Some(class) = number_of(Value::new(value)).and_then(|number| classes.get_mut(number)) {
-                class.uses += count;
-                class.last_use = class.last_use.max(last_uses[value]);
+        let mut graph = Self { classes, candidates, roots, parameters, carried: Map::default() };
+        graph.find_homes();
+        graph
+    }
+
+    /// Each class that a parameter may be passed, or that the skeleton needs, with the place of that.
+    pub fn demands(&self) -> impl Iterator<Item = (usize, Position)> {
+        let variants =
+            self.parameters.iter().flat_map(|own| own.variants[1..].iter().map(move |variant| (own, variant)));
+        let carried = variants.flat_map(|(own, variant)| variant.args.iter().zip(&own.roots));
+        let carried = carried.map(|(&class, &root)| (class, self.roots[root].position));
+        self.roots.iter().map(|root| (root.class, root.position)).chain(carried)
+    }
+
+    /// A class that only rules have made is computed where its first user is.
+    fn find_homes(&mut self) {
+        let mut inherited = vec![Position(u32::MAX); self.classes.len()];
+        self.demands().for_each(|(class, position)| inherited[class] = inherited[class].min(position));
+        for (number, class) in self.classes.iter_mut().enumerate().rev() {
+            let own = &self.candidates[class.candidates.clone()];
+            let site = own.iter().map(|own| own.node.site).find(|&site| site != Position::ANYWHERE);
+            let user = Some(inherited[number]).filter(|home| home.0 != u32::MAX);
+            let site =
+                site.filter(|_| own.iter().all(|own| own.node.op() != Some(Op::Opaque)) || class.origins.is_empty());
+            class.home = class.origins.first().copied().or(site).or(user).unwrap_or(class.available);
+            for operand in own.iter().flat_map(|own| own.node.operands()) {
+                inherited[operand] = inherited[operand].min(class.home);
             }
         }
-        Self { classes, candidates, roots }
+    }
+
+    /// Lets only the chosen variant of each parameter be simply there.
+    pub fn forbid_variants(&mut self, chosen: &[Option<usize>]) {
+        for (parameter, &chosen) in self.parameters.iter().zip(chosen) {
+            for (number, variant) in parameter.variants.iter().enumerate() {
+                let cost = if chosen == Some(number) { 1 } else { FORBIDDEN };
+                variant.candidate.into_iter().for_each(|own| self.candidates[own].cost = cost);
+            }
+        }
+    }
+
+    /// Makes the arguments of the chosen variants the roots. No other choice can be made afterwards.
+    pub fn keep_variants(&mut self, chosen: &[Option<usize>]) {
+        self.forbid_variants(chosen);
+        for (parameter, chosen) in std::mem::take(&mut self.parameters).into_iter().zip(chosen) {
+            let Some(variant) = chosen.map(|number| &parameter.variants[number]) else { continue };
+            parameter.roots.iter().zip(&variant.args).for_each(|(&root, &class)| self.roots[root].class = class);
+            self.carried.insert(parameter.value, variant.ty);
+        }
+        self.roots.retain(|root| root.feeds.is_none_or(|parameter| self.carried.contains_key(&parameter)));
     }
 
     /// Explains why a root has no instructions, by the deepest operation beneath it that no rule lowers.
@@ -130,7 +209,7 @@ fn computations<'a>(function: &'a Function, positions: &'a Positions) -> impl It
 
 fn roots(function: &Function, positions: &Positions) -> Vec<Root> {
     let mut roots = Vec::new();
-    let root = |value, position, is_moved| Root { class: 0, value, position, is_moved };
+    let root = |value, position, is_moved| Root { class: 0, value, position, is_moved, feeds: None };
     let of_effect = |effect: &Effect, position, roots: &mut Vec<Root>| {
         roots.extend(effect.inputs.iter().map(|input| root(input.0, position, true)));
         roots.extend(effect.assembly_inputs().iter().map(|&input| root(input, position, false)));
@@ -140,15 +219,40 @@ fn roots(function: &Function, positions: &Positions) -> Vec<Root> {
         for (position, statement) in positions.statements(function, id) {
             match statement {
                 Statement::Compute(_) => {}
-                Statement::Pin { value, .. } => roots.push(root(*value, position, false)),
+                &Statement::Pin { value, result } => {
+                    roots.push(Root { feeds: Some(result), ..root(value, position, false) })
+                }
                 Statement::Effect(effect) => of_effect(effect, position, &mut roots),
             }
         }
         let (block, exit) = (&function.blocks[id], positions.exit(id));
         block.exit.iter().for_each(|effect| of_effect(effect, exit, &mut roots));
-        roots.extend(block.edges.iter().flat_map(|edge| &edge.args).map(|&arg| root(arg, exit, true)));
+        let passed = block.edges.iter().flat_map(|edge| edge.args.iter().zip(&function.blocks[edge.target].params));
+        roots.extend(passed.map(|(&arg, &param)| Root { feeds: Some(param), ..root(arg, exit, true) }));
     }
     roots
+}
+
+fn parameters(graph: &Graph, roots: &[Root], walk: &mut Walk) -> Vec<Parameter> {
+    let mut feeders: Map<Value, SmallVec<[usize; 2]>> = Map::default();
+    for (index, root) in roots.iter().enumerate() {
+        root.feeds.into_iter().for_each(|parameter| feeders.entry(parameter).or_default().push(index));
+    }
+    let mut all = Vec::with_capacity(graph.parameters.len());
+    for own in &graph.parameters {
+        let mut variants = SmallVec::new();
+        for (number, variant) in own.variants.iter().enumerate() {
+            let mut number_of = |id: Id| walk.number(graph.egraph.find(id).into());
+            let (args, class) = (variant.args.iter().map(|&arg| number_of(arg)).collect(), number_of(variant.class));
+            let node = variant_node(own.value, number, variant.ty);
+            let is_given = |&index: &usize| walk.candidates[index].node.at(Position::ANYWHERE) == node;
+            let candidate = walk.classes[class].candidates.clone().find(is_given);
+            variants.push(Variant { rule: variant.rule, ty: variant.ty, class, candidate, args, cost: 0 });
+        }
+        let roots = feeders.remove(&own.value).unwrap_or_default();
+        all.push(Parameter { value: own.value, is_pinned: own.block.is_none(), roots, variants });
+    }
+    all
 }
 
 /// Whether a class is another value plus a number.
@@ -220,7 +324,7 @@ impl<'a> Walk<'a> {
                     self.isa.registers.bank_of(node.ty)
                         == self.isa.registers.bank_of(graph[node.children()[0]].data.facts.ty)
                 }
-                Head::Op(op) => op == Op::Opaque,
+                Head::Op(op) => matches!(op, Op::Opaque | Op::BuildPair | Op::LowPart | Op::HighPart),
                 Head::Inst(_) | Head::Refine => true,
             };
             let is_there = |child: Id| child != class.id && graph[child].data.available <= class.data.available;
@@ -260,9 +364,9 @@ impl<'a> Walk<'a> {
                 cycle: cycle.clone(),
                 available,
                 origins,
-                uses: 0,
+                uses: SmallVec::new(),
                 is_foldable: is_foldable(self.graph, id),
-                last_use: Position::ANYWHERE,
+                home: available,
                 exclusive_ops: 0,
                 weight: 0.0,
                 id,
@@ -275,3 +379,6 @@ impl<'a> Walk<'a> {
 pub type Choices = Vec<usize>;
 
 pub const NONE: usize = usize::MAX;
+
+/// The cost of a candidate that must not be chosen.
+pub const FORBIDDEN: i64 = 1 << 44;

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::candidates::{Candidates, Choices, NONE};
+use super::candidates::{Candidates, Choices, FORBIDDEN, NONE};
 use super::cost::UNIT;
 use crate::select::graph::Head;
 
@@ -15,16 +15,18 @@ const MOST_USERS: usize = 12;
 const BOLDEST_STEP: f32 = 2.5;
 
 /// Classes with the choices that they had before a compound move.
-type Journal = SmallVec<[(usize, usize); 8]>;
+pub type Journal = SmallVec<[(usize, usize); 8]>;
 
 pub struct Search<'a> {
-    graph: &'a Candidates,
+    pub graph: &'a Candidates,
     pub choices: Choices,
+    /// By candidate.
+    costs: Vec<i64>,
     references: Vec<u32>,
     /// For each class, those with a candidate that uses it.
     users: Vec<SmallVec<[u32; 4]>>,
     /// The classes that the last change made needed.
-    arrivals: Vec<usize>,
+    pub arrivals: Vec<usize>,
     pending: Vec<usize>,
     steps_left: usize,
 }
@@ -34,7 +36,8 @@ impl<'a> Search<'a> {
         let count = graph.classes.len();
         let steps_left = STEP_BUDGET * graph.candidates.len();
         let (users, arrivals, pending) = Default::default();
-        let mut search = Self { graph, choices, references: vec![0; count], users, arrivals, pending, steps_left };
+        let (costs, references) = (graph.candidates.iter().map(|candidate| candidate.cost).collect(), vec![0; count]);
+        let mut search = Self { graph, choices, costs, references, users, arrivals, pending, steps_left };
         search.pending.extend(graph.roots.iter().map(|root| root.class));
         search.settle(true);
         search
@@ -50,7 +53,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn improve(&mut self) {
+    pub fn index_users(&mut self) {
         self.users = vec![SmallVec::new(); self.choices.len()];
         for (number, class) in self.graph.classes.iter().enumerate().filter(|(_, class)| class.candidates.len() > 1) {
             for operand in
@@ -61,11 +64,25 @@ impl<'a> Search<'a> {
                 }
             }
         }
+    }
+
+    /// The classes that have a choice, and a candidate that uses this one.
+    pub fn users(&self, class: usize) -> impl Iterator<Item = usize> {
+        self.users[class].iter().map(|&user| user as usize)
+    }
+
+    /// Gives each class in turn its best candidate, and returns the change in cost.
+    pub fn descend(&mut self) -> i64 {
+        (0..self.choices.len())
+            .rev()
+            .filter_map(|class| self.take_best(class, &mut Journal::new(), 0, |_, _| true))
+            .sum()
+    }
+
+    pub fn improve(&mut self) {
+        self.index_users();
         for _ in 0..ROUNDS {
-            let mut gain = 0;
-            for class in (0..self.choices.len()).rev() {
-                gain += self.take_best(class, &mut Journal::new(), 0, |_, _| true).unwrap_or(0);
-            }
+            let mut gain = self.descend();
             for class in (0..self.choices.len()).rev() {
                 gain += self.speculate(class) + self.abandon(class);
             }
@@ -101,6 +118,39 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Makes classes roots, and returns the cost of what that brings in.
+    pub fn hold(&mut self, classes: &[usize]) -> i64 {
+        self.arrivals.clear();
+        self.pending.extend(classes);
+        self.settle(true)
+    }
+
+    /// Undoes [`Self::hold`], and returns the cost of what that lets go.
+    pub fn release(&mut self, classes: &[usize]) -> i64 {
+        self.pending.extend(classes);
+        self.settle(false)
+    }
+
+    /// Gives a candidate of a class another cost, and returns the change to the whole.
+    pub fn reprice(&mut self, class: usize, candidate: usize, cost: i64) -> i64 {
+        let change = cost - std::mem::replace(&mut self.costs[candidate], cost);
+        if self.is_needed(class) && self.choices[class] == candidate { change } else { 0 }
+    }
+
+    /// Gives a class its best candidate even if nothing needs it yet, and returns the change in cost.
+    pub fn reconsider(&mut self, class: usize, journal: &mut Journal) -> i64 {
+        if self.choices[class] == NONE {
+            return 0;
+        }
+        self.hold(&[class]) + self.take_best(class, journal, 0, |_, _| true).unwrap_or(0) - self.release(&[class])
+    }
+
+    /// Adds or drops a candidate's references to its operands, and returns the cost of what that brings in or lets go.
+    fn refer(&mut self, candidate: usize, add: bool) -> i64 {
+        self.pending.extend(self.graph.candidates[candidate].node.operands());
+        self.settle(add)
+    }
+
     /// Adds or drops one reference to each pending class, and returns the cost of what that brings in or lets go.
     fn settle(&mut self, add: bool) -> i64 {
         let mut cost = 0;
@@ -110,7 +160,7 @@ impl<'a> Search<'a> {
             *count = if add { *count + 1 } else { *count - 1 };
             if *count == u32::from(add) {
                 let candidate = &self.graph.candidates[self.choices[class]];
-                cost += candidate.cost;
+                cost += self.costs[self.choices[class]];
                 self.pending.extend(candidate.node.operands());
                 self.arrivals.extend(add.then_some(class));
             }
@@ -119,23 +169,22 @@ impl<'a> Search<'a> {
     }
 
     /// Changes the choice of a class, and returns the change in cost.
-    fn switch(&mut self, class: usize, candidate: usize) -> i64 {
-        let (old, new) = (&self.graph.candidates[self.choices[class]], &self.graph.candidates[candidate]);
-        self.choices[class] = candidate;
+    pub fn switch(&mut self, class: usize, candidate: usize) -> i64 {
+        let old = std::mem::replace(&mut self.choices[class], candidate);
         self.arrivals.clear();
         if self.references[class] == 0 {
             return 0;
         }
-        self.pending.extend(new.node.operands());
-        let added = self.settle(true);
-        self.pending.extend(old.node.operands());
-        new.cost + added - old.cost - self.settle(false)
+        self.costs[candidate] - self.costs[old] + self.refer(candidate, true) - self.refer(old, false)
     }
 
     fn is_legal(&mut self, class: usize, candidate: usize) -> bool {
         let (graph, cycle) = (self.graph, &self.graph.classes[class].cycle);
         let operands = graph.candidates[candidate].node.operands();
-        if candidate == self.choices[class] || operands.clone().any(|operand| self.choices[operand] == NONE) {
+        if candidate == self.choices[class]
+            || self.costs[candidate] == FORBIDDEN
+            || operands.clone().any(|operand| self.choices[operand] == NONE)
+        {
             return false;
         }
         let mut reached: SmallVec<[usize; 8]> = operands.filter(|operand| cycle.contains(operand)).collect();
@@ -155,7 +204,7 @@ impl<'a> Search<'a> {
     }
 
     /// Switches to the best allowed candidate, if that changes the cost by less than `bound`. Returns the change.
-    fn take_best(
+    pub fn take_best(
         &mut self,
         class: usize,
         journal: &mut Journal,
@@ -165,14 +214,21 @@ impl<'a> Search<'a> {
         if !self.is_open(class) {
             return None;
         }
-        let (current, mut best) = (self.choices[class], (bound, NONE));
-        for candidate in self.graph.classes[class].candidates.clone() {
-            if allowed(self, candidate) && self.is_legal(class, candidate) {
-                let change = self.switch(class, candidate);
-                self.switch(class, current);
-                best = if change < best.0 { (change, candidate) } else { best };
+        let (graph, current) = (self.graph, self.choices[class]);
+        let mut others: SmallVec<[usize; 16]> = graph.classes[class].candidates.clone().collect();
+        others.retain(|&mut other| other != current && allowed(self, other));
+        // Without the present choice, each other one only adds.
+        let freed = self.costs[current] + self.refer(current, false);
+        let mut best = (bound.saturating_add(freed), NONE);
+        for other in others {
+            if self.costs[other] < best.0 && self.is_legal(class, other) {
+                let cost = self.costs[other] + self.refer(other, true);
+                self.refer(other, false);
+                best = if cost < best.0 { (cost, other) } else { best };
             }
         }
+        self.refer(current, true);
+        self.arrivals.clear();
         (best.1 != NONE).then(|| {
             journal.push((class, current));
             self.switch(class, best.1)
@@ -182,11 +238,13 @@ impl<'a> Search<'a> {
     /// Keeps a compound move if it gains.
     fn conclude(&mut self, change: i64, journal: Journal) -> i64 {
         if change >= 0 {
-            for &(class, choice) in journal.iter().rev() {
-                self.switch(class, choice);
-            }
+            self.undo(journal);
         }
         change.min(0)
+    }
+
+    pub fn undo(&mut self, journal: Journal) {
+        journal.into_iter().rev().for_each(|(class, choice)| _ = self.switch(class, choice));
     }
 
     /// Takes a step that loses, for what others can then share.

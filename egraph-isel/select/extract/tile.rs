@@ -2,19 +2,28 @@
 //!
 //! Invariant: the choices of all classes, needed or not, form no cycle.
 
-use super::candidates::{Candidates, Choices, Class, NONE};
+use super::candidates::{Candidates, Choices, Class, FORBIDDEN, NONE};
 use super::cost::UNIT;
 use super::improve::Search;
+use super::variants::choose_variants;
 use crate::select::positions::Position;
 
 /// Fails, with whether each class could be lowered, if a root cannot.
-pub fn extract(candidates: &Candidates, strategy: Strategy) -> Result<Choices, Vec<bool>> {
-    let choices = match strategy {
-        Strategy::Greedy => tile(candidates, munch_price),
-        _ => tile(candidates, |_, cost, users| cost / f64::from(users)),
-    };
+pub fn extract(candidates: &mut Candidates, strategy: Strategy) -> Result<Choices, Vec<bool>> {
+    let mut variants = vec![Some(0); candidates.parameters.len()];
+    candidates.forbid_variants(&variants);
+    let mut choices = tile(candidates, shared_price);
     if candidates.roots.iter().any(|root| choices[root.class] == NONE) {
         return Err(choices.iter().map(|&choice| choice != NONE).collect());
+    }
+    if !variants.is_empty() {
+        variants = choose_variants(candidates, choices.clone(), strategy.tolerance());
+    }
+    candidates.keep_variants(&variants);
+    if strategy == Strategy::Greedy {
+        choices = tile(candidates, munch_price);
+    } else if variants.iter().any(|&variant| variant != Some(0)) {
+        choices = tile(candidates, shared_price);
     }
     let mut search = Search::new(candidates, choices);
     match strategy {
@@ -24,6 +33,19 @@ pub fn extract(candidates: &Candidates, strategy: Strategy) -> Result<Choices, V
         Strategy::Random(seed) => search.scramble(seed),
     }
     Ok(search.choices)
+}
+
+/// Adapts choices to new costs, for much less than it takes to make them afresh.
+pub fn revise(candidates: &Candidates, choices: Choices, strategy: Strategy) -> Choices {
+    let mut search = Search::new(candidates, choices);
+    if strategy == Strategy::Dag {
+        search.descend();
+    }
+    search.choices
+}
+
+fn shared_price(_: &Class, cost: f64, users: u32) -> f64 {
+    cost / f64::from(users)
 }
 
 /// Largest pattern first: an operand costs one instruction for each operation that a larger pattern could still take
@@ -59,15 +81,16 @@ fn tile(candidates: &Candidates, price: impl Fn(&Class, f64, u32) -> f64) -> Cho
                     let candidate = &candidates.candidates[index];
                     let cost =
                         candidate.cost as f64 + candidate.node.operands().map(|operand| costs[operand]).sum::<f64>();
-                    if cost < costs[class] {
+                    if cost < costs[class] && candidate.cost != FORBIDDEN {
                         (costs[class], choices[class], changed) = (cost, index, cycle.len() > 1);
                     }
                 }
             }
         }
         // The members of a cycle are one value in several guises, used inside the cycle by one another.
-        let uses: u32 = classes[cycle.clone()].iter().map(|class| class.uses).sum();
-        let inside = classes[cycle.clone()].iter().filter(|class| class.uses > 0).count().saturating_sub(1) as u32;
+        let uses: u32 = classes[cycle.clone()].iter().map(|class| class.uses.len() as u32).sum();
+        let inside =
+            classes[cycle.clone()].iter().filter(|class| !class.uses.is_empty()).count().saturating_sub(1) as u32;
         for class in cycle.clone().filter(|&class| choices[class] != NONE) {
             let is_constant = classes[class].available == Position::ANYWHERE;
             costs[class] =
@@ -90,4 +113,17 @@ pub enum Strategy {
     /// Any legal choice, from this seed. It exposes unsound merges that the best choice hides.
     #[cfg(test)]
     Random(u64),
+}
+
+impl Strategy {
+    /// Yields how much each change of a parameter's variant may lose.
+    fn tolerance(self) -> Box<dyn FnMut() -> i64> {
+        #[cfg(test)]
+        if let Self::Random(seed) = self {
+            use rand::{RngExt, SeedableRng};
+            let mut random = rand::rngs::SmallRng::seed_from_u64(seed);
+            return Box::new(move || if random.random() { FORBIDDEN / 2 } else { 0 });
+        }
+        Box::new(|| 0)
+    }
 }

@@ -55,6 +55,10 @@ impl Known {
 
 /// What an instruction's meaning makes of its operands' facts.
 pub fn instruction_facts(graph: &EGraph, node: &Node, instruction: &Instruction) -> Facts {
+    // Libraries differ in what a contract leaves open, such as the number that stands for "greater".
+    if instruction.library.is_some() {
+        return Facts::unknown(node.ty);
+    }
     let (mut registers, mut immediates) = (node.children().iter(), node.immediates.iter());
     let operand = |info: &OperandInfo| match info.role {
         Role::Use { ty, .. } => {

@@ -6,6 +6,8 @@ use crate::select::prelude::*;
 pub struct RuleIndex<'r> {
     pub isa: &'r Isa,
     by_root: Vec<Vec<Program<'r>>>,
+    all: &'r [Rule],
+    carriers: Vec<&'r Rule>,
     unsupported: &'r [Unsupported],
     features: Features,
 }
@@ -52,7 +54,12 @@ fn slot(op: Op, ty: Ty) -> usize {
 impl<'r> RuleIndex<'r> {
     pub fn new(set: &'r RuleSet, features: Features) -> Self {
         let mut by_root: Vec<Vec<Program<'r>>> = (0..Op::ALL.len() * Ty::COUNT).map(|_| Vec::new()).collect();
-        for rule in set.rules.iter().filter(|rule| rule.applies_with(features)) {
+        let (carriers, rewrites): (Vec<_>, _) = set
+            .rules
+            .iter()
+            .filter(|rule| rule.applies_with(features))
+            .partition(|rule| rule.purpose == Purpose::Carry);
+        for rule in rewrites {
             let op = rule.pattern.op().expect("a pattern starts with an operation");
             let ty = if rule.pattern.is_leaf_op() {
                 rule.pattern.ty
@@ -69,12 +76,12 @@ impl<'r> RuleIndex<'r> {
                 program.rule.purpose != Purpose::Legalise || !direct.contains(&program.rule.pattern.ty)
             });
         }
-        Self { isa: &set.isa, by_root, unsupported: &set.unsupported, features }
+        Self { isa: &set.isa, by_root, all: &set.rules, carriers, unsupported: &set.unsupported, features }
     }
 
     /// Why no rule lowers an operation with these types of its result and its operands.
     pub fn why_unlowered(&self, op: Op, ty: Ty, operands: &[Ty]) -> Fault {
-        let lacks_registers = |ty: Ty| ty != Ty::EFFECT && self.isa.registers.bank_of(ty).is_none();
+        let lacks_registers = |ty: Ty| ty != Ty::EFFECT && !self.isa.registers.can_hold(ty);
         if let Some(&ty) = operands.iter().chain([&ty]).find(|&&ty| lacks_registers(ty)) {
             return no_registers_for(ty);
         }
@@ -94,9 +101,24 @@ impl<'r> RuleIndex<'r> {
         &self.by_root[slot(op, ty)]
     }
 
+    pub fn rule(&self, index: usize) -> &'r Rule {
+        &self.all[index]
+    }
+
+    /// The `carry` rules for a parameter of this type.
+    pub fn carriers(&self, ty: Ty) -> impl Iterator<Item = &'r Rule> {
+        self.carriers.iter().copied().filter(move |rule| rule.variables[0].sort == Sort::Value(ty))
+    }
+
     /// Whether some rule starts from this operation. The types are those of its last operand and of its result.
     pub fn knows(&self, op: Op, last: Ty, result: Ty) -> bool {
         self.programs(op, last).iter().any(|program| program.rule.pattern.ty == result && program.rule.purpose.lowers())
+    }
+
+    /// The first rule that lowers an operation whatever its operands are.
+    pub fn general_rule(&self, op: Op, last: Ty, result: Ty) -> Option<&'r Rule> {
+        let mut rules = self.programs(op, last).iter().map(|program| program.rule);
+        rules.find(|rule| rule.pattern.ty == result && rule.purpose.lowers() && rule.is_general())
     }
 
     /// The instruction that the rules choose for a call of a known function.
@@ -139,13 +161,7 @@ impl<'r> Program<'r> {
             }
             _ => false,
         };
-        let takes_values = rule.variables.iter().all(|variable| matches!(variable.sort, Sort::Value(_)));
-        let is_flat = rule.pattern.args.iter().all(|arg| matches!(arg.kind, Kind::Variable(_)));
-        let is_general = takes_values && is_flat && rule.variables.len() == rule.pattern.args.len();
-        rule.purpose == Purpose::Select
-            && rule.guards.is_empty()
-            && is_general
-            && !rule.result.any(&mut { limits_immediate })
+        rule.purpose == Purpose::Select && rule.is_general() && !rule.result.any(&mut { limits_immediate })
     }
 }
 

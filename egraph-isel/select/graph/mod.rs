@@ -3,7 +3,10 @@
 mod facts;
 mod index;
 mod matcher;
+mod memory;
+mod neighbours;
 mod node;
+mod parameters;
 mod saturate;
 mod seed;
 mod trace;
@@ -11,6 +14,7 @@ mod trace;
 pub use facts::EGraph;
 pub use index::{RuleIndex, no_registers_for};
 pub use node::{Head, Node};
+pub use parameters::variant_node;
 pub use saturate::Saturator;
 pub use seed::{Graph, saturated};
 pub use trace::{Effort, History, Trace};

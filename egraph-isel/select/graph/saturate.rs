@@ -25,9 +25,9 @@ const REVISITS: usize = 2;
 
 pub struct Saturator<'a, 'r> {
     pub graph: EGraph,
-    rules: &'r RuleIndex<'r>,
+    pub rules: &'r RuleIndex<'r>,
     positions: &'a Positions,
-    explores: bool,
+    pub explores: bool,
     trace: Tracer<'a, 'r>,
     inputs: usize,
     /// The distinct nodes so far. Tracing adds ids for duplicates, and must not change what is found.
@@ -58,8 +58,63 @@ impl<'a, 'r> Saturator<'a, 'r> {
         Ok(id)
     }
 
+    /// Adds what a `carry` rule, given by its index, makes of a class. `given` is a node that has that value too.
+    pub fn instantiate(&mut self, rule: usize, operand: Id, given: Option<Node>) -> Result<Id> {
+        let found = Match::of_class(self.rules.rule(rule), operand);
+        self.inputs += 1;
+        self.trace.iter_mut().for_each(|trace| trace.begin(&found, operand));
+        let class = self.argument(&found.rule.result, &found, 0);
+        if let Some(node) = given {
+            let (id, _) = self.add(node, None, false);
+            self.merge(class, id, true);
+        }
+        self.trace.iter_mut().for_each(|trace| trace.end());
+        self.drain().map(|()| class)
+    }
+
+    /// Records that one class is another plus a number.
+    pub fn add_sum(&mut self, total: Id, base: Id, step: u64) -> Result<()> {
+        let ty = self.graph[total].data.facts.ty;
+        let mut sum = Node::new(Head::Op(Op::Add), ty);
+        sum.push(base);
+        sum.push(self.operand(Node::leaf(Op::Const, ty, step & ty.mask()), None, 0));
+        // No rule looks at the operations in a constant's class, so it is lowered before it joins that.
+        let (sum, _) = self.add(sum, None, false);
+        self.rewrite(sum, DEEPEST_EXPLORATION);
+        self.merge(total, sum, false);
+        self.drain()
+    }
+
+    /// Whether the guards of a `carry` rule hold for a class.
+    pub fn admits(&self, rule: &Rule, operand: Id) -> bool {
+        let found = &Match::of_class(rule, operand);
+        rule.guards.iter().all(|guard| guard.evaluate(&mut Bound { graph: &self.graph, found }) == Some(1))
+    }
+
+    /// The class of a term whose one variable is `operand`, if the graph has it.
+    pub fn look_up(&self, term: &Expr, operand: Id) -> Option<Id> {
+        let constant = |bits| self.graph.lookup(Node::leaf(Op::Const, term.ty, bits));
+        let mut node = match term.op() {
+            None => return Some(operand),
+            Some(Op::Const) => return constant(term.evaluate(&mut &[][..])?),
+            Some(op) => Node::new(Head::Op(op), term.ty),
+        };
+        for arg in &term.args {
+            node.push(self.look_up(arg, operand)?);
+        }
+        self.order_operands(&mut node);
+        Known::of(&self.graph, &node, None).facts.constant().map_or_else(|| self.graph.lookup(node), constant)
+    }
+
+    /// Returns whether they were different classes.
+    pub fn equate(&mut self, one: Id, other: Id) -> bool {
+        let are_different = self.graph.find(one) != self.graph.find(other);
+        self.merge(one, other, false);
+        are_different
+    }
+
     pub fn finish(&mut self) -> Result<()> {
-        self.graph.rebuild();
+        self.rebuild();
         for _ in 0..REVISITS {
             let before = self.clock;
             for id in (0..self.matched.len()).map(Id::from) {
@@ -73,10 +128,15 @@ impl<'a, 'r> Saturator<'a, 'r> {
             }
             self.graph.rebuild();
         }
+        self.rebuild();
+        Ok(())
+    }
+
+    /// `egg` goes over every class even if nothing has changed.
+    pub fn rebuild(&mut self) {
         if !self.graph.clean {
             self.graph.rebuild();
         }
-        Ok(())
     }
 
     fn drain(&mut self) -> Result<()> {
@@ -96,14 +156,18 @@ impl<'a, 'r> Saturator<'a, 'r> {
             && node.children().iter().any(|&child| self.changed[usize::from(self.graph.find(child))] > since)
     }
 
-    /// Returns the node's id, and whether it is new. With `fold`, a node whose value is known becomes that constant.
-    fn add(&mut self, mut node: Node, facts: Option<Facts>, fold: bool) -> (Id, bool) {
+    fn order_operands(&self, node: &mut Node) {
         if node.op().is_some_and(Op::commutes) {
             let operands = [0, 1].map(|index| self.graph.find(node.children()[index]));
             if operands[0] > operands[1] {
                 node.children_mut().swap(0, 1);
             }
         }
+    }
+
+    /// Returns the node's id, and whether it is new. With `fold`, a node whose value is known becomes that constant.
+    fn add(&mut self, mut node: Node, facts: Option<Facts>, fold: bool) -> (Id, bool) {
+        self.order_operands(&mut node);
         let known = Known::of(&self.graph, &node, facts);
         if let (Some(bits), true) = (known.facts.constant(), fold && node.op().is_some_and(|op| op != Op::Const)) {
             return self.add(Node::leaf(Op::Const, node.ty, bits), None, false);

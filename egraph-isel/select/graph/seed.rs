@@ -3,6 +3,9 @@
 use egg::Id;
 
 use super::facts::EGraph;
+use super::memory::Memory;
+use super::neighbours::relate_constants;
+use super::parameters::{Parameter, add_variants, merge_equal, parameters};
 use super::saturate::Saturator;
 use crate::scalar::{Effect, Statement, known_facts};
 use crate::select::prelude::*;
@@ -11,18 +14,20 @@ pub struct Graph {
     pub egraph: EGraph,
     /// The class of each value that the function computes or uses.
     pub classes: Vec<Option<Id>>,
+    pub parameters: Vec<Parameter>,
 }
 
 struct Seeder<'a, 'r> {
     function: &'a Function,
     facts: Vec<Facts>,
     saturator: Saturator<'a, 'r>,
+    memory: Memory<'a>,
     classes: Vec<Option<Id>>,
 }
 
 pub fn saturated<'a>(function: &'a Function, positions: &'a Positions, saturator: Saturator<'a, '_>) -> Result<Graph> {
     let (facts, classes) = (known_facts(function, &positions.cfg), vec![None; function.values.len()]);
-    let mut seeder = Seeder { function, facts, saturator, classes };
+    let mut seeder = Seeder { function, facts, saturator, memory: Memory::new(function, positions), classes };
     for &id in &positions.cfg.order {
         let block = &function.blocks[id];
         for &param in &block.params {
@@ -43,8 +48,19 @@ pub fn saturated<'a>(function: &'a Function, positions: &'a Positions, saturator
             seeder.add(arg, Position::ANYWHERE)?;
         }
     }
-    seeder.saturator.finish()?;
-    Ok(Graph { egraph: seeder.saturator.graph, classes: seeder.classes })
+    let Seeder { mut saturator, classes, .. } = seeder;
+    let mut parameters = parameters(function, positions, &classes);
+    saturator.rebuild();
+    add_variants(&mut parameters, function, &mut saturator)?;
+    merge_equal(&parameters, &mut saturator);
+    saturator.finish()?;
+    if merge_equal(&parameters, &mut saturator) {
+        saturator.finish()?;
+    }
+    if saturator.explores {
+        relate_constants(function, &mut saturator)?;
+    }
+    Ok(Graph { egraph: saturator.graph, classes, parameters })
 }
 
 impl Seeder<'_, '_> {
@@ -64,6 +80,12 @@ impl Seeder<'_, '_> {
         node.immediates[0] = if op == Op::Opaque { value.0.into() } else { definition.immediate };
         for &arg in &definition.args {
             node.push(self.add(arg, position)?);
+        }
+        if op == Op::Load
+            && let Some(earlier) = self.memory.known(value, position, &self.saturator.graph, &self.classes)
+        {
+            self.classes[value] = self.classes[earlier];
+            return self.add(earlier, position);
         }
         let node = if op.has_site() || op == Op::Opaque { node.at(position) } else { node };
         let facts = matches!(op, Op::Opaque | Op::Slot).then(|| self.facts[value]);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use egg::{Id, Language, TreeTerm};
 
 use super::facts::EGraph;
-use crate::rules::MAX_VARIABLES;
+use crate::rules::{MAX_VARIABLES, Purpose};
 use crate::select::prelude::*;
 
 /// What one rule did and cost.
@@ -108,6 +108,9 @@ impl<'a, 'r> History<'a, 'r> {
             if applications.insert(number) {
                 let application = &self.trace.applications[number];
                 pending.extend(self.trace.makers.get(&application.root));
+                if application.rule.purpose == Purpose::Carry {
+                    continue;
+                }
                 let root = *self.graph.id_to_node(application.root);
                 for (wanted, inner) in
                     self.operands_matched(&application.rule.pattern, &root, application).unwrap_or_default()
@@ -187,7 +190,12 @@ pub struct Match<'r> {
     pub refined: bool,
 }
 
-impl Match<'_> {
+impl<'r> Match<'r> {
+    /// For a rule whose only variable is a value.
+    pub fn of_class(rule: &'r Rule, class: Id) -> Self {
+        Self { rule, bindings: [usize::from(class) as u64; MAX_VARIABLES], site: Position::ANYWHERE, refined: false }
+    }
+
     pub fn class(&self, variable: usize) -> Id {
         Id::from(self.bindings[variable] as usize)
     }

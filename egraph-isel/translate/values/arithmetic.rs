@@ -3,6 +3,7 @@
 use super::integers::{
     fill_upper_bits, int_compare, int_constant, int_operand, is_negative, narrow_int, resize_int, select_int, shift_by,
 };
+use super::pairs::{on_int_pairs, operation};
 use super::wide::{check_product_width, wide_product, wide_shift, wide_sum};
 use crate::ir::Signedness::{Signed, Unsigned};
 use crate::translate::prelude::*;
@@ -48,6 +49,10 @@ pub fn int_arithmetic(t: &mut Translator, op: BinaryOp, flags: Flags, left: &Int
             let result = t.b.binary(native, left.top(), right.top());
             int_operand(t.b, result)
         }
+        Add | Sub | Mul if bits <= 128 => Int { bits: 128, limbs: on_int_pairs(t.b, native, &left, &right) },
+        Shl | LShr | AShr if bits <= 128 && t.b.function.constant(right.limbs[0]).is_none() => {
+            Int { bits: 128, limbs: on_int_pairs(t.b, native, &left, &right) }
+        }
         Add | Sub => wide_sum(t.b, native, &left, &right),
         Mul => check_product_width(bits).map(|()| wide_product(t.b, &left, &right))?,
         Shl | LShr | AShr => wide_shift(t.b, op, &left, right.limbs[0]),
@@ -77,8 +82,11 @@ pub fn wide_division(t: &mut Translator, op: BinaryOp, left: &Int, right: &Int) 
     let (signed, quotient) =
         (matches!(op, BinaryOp::SDiv | BinaryOp::SRem), matches!(op, BinaryOp::SDiv | BinaryOp::UDiv));
     if left.bits == 128 && t.cx.subtarget.word == Ty::I64 {
-        let name = format!("__{}{}ti3", if signed { "" } else { "u" }, if quotient { "div" } else { "mod" });
-        return Ok(Int { bits: 128, limbs: t.library_call(&name, &[&left.limbs, &right.limbs], &[Ty::I64; 2])? });
+        let op = [[Op::URem, Op::UDiv], [Op::SRem, Op::SDiv]][usize::from(signed)][usize::from(quotient)];
+        return Ok(Int {
+            bits: 128,
+            limbs: operation(t, op, Ty::I128, &[(Ty::I128, &left.limbs), (Ty::I128, &right.limbs)])?,
+        });
     }
     if !signed {
         return long_division(t, left, right).map(|results| results[usize::from(!quotient)].clone());

@@ -41,37 +41,20 @@ pub fn estimated(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
     Ok(Some(one(t.b.binary(Op::FMul, dividend, estimate))))
 }
 
-/// The side of a sum or a difference that is a product, if both may be contracted.
-pub fn fusible_product<'m>(cx: &Context<'m>, inst: &ir::Inst) -> Option<(usize, &'m ir::Inst)> {
-    let is_sum = matches!(inst.opcode, Opcode::Float(FloatOp::Add | FloatOp::Sub));
-    if !is_sum || !inst.flags.contains(Flags::CONTRACT) || !cx.subtarget.has_fma {
-        return None;
-    }
-    let product = |side: usize| {
-        let product = cx.uses.definition(inst.operands[side])?;
-        let is_fusible =
-            matches!(product.opcode, Opcode::Float(FloatOp::Mul)) && product.flags.contains(Flags::CONTRACT);
-        is_fusible.then_some((cx.uses.count(product), side, product))
+/// The operation of a product, a sum or a difference that may be contracted.
+pub fn contractible(cx: &Context, inst: &ir::Inst) -> Option<Op> {
+    let op = match inst.opcode {
+        Opcode::Float(FloatOp::Mul) => Op::FMulContract,
+        Opcode::Float(FloatOp::Add) => Op::FAddContract,
+        Opcode::Float(FloatOp::Sub) => Op::FSubContract,
+        _ => return None,
     };
-    let fewest_uses = (0..2).filter_map(product).min_by_key(|found| found.0)?;
-    container_type(cx, cx.module.types.lane(inst.ty)).0.is_float().then_some((fewest_uses.1, fewest_uses.2))
-}
-
-/// Takes the factors, and then the other side.
-pub fn fuse(b: &mut Builder, op: FloatOp, side: usize, mut values: [Value; 3]) -> Value {
-    if op == FloatOp::Sub {
-        values[2 - side] = b.unary(Op::FNeg, values[2 - side]);
-    }
-    b.compute(Op::Fma, b.ty(values[0]), &values)
+    let is_native = container_type(cx, cx.module.types.lane(inst.ty)).0.is_float();
+    (cx.contracts && is_native && inst.flags.contains(Flags::CONTRACT)).then_some(op)
 }
 
 pub fn contracted(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
-    let (&Opcode::Float(op), Some((side, product))) = (&inst.opcode, fusible_product(t.cx, inst)) else {
-        return Ok(None);
-    };
-    let operands = [product.operands[0], product.operands[1], inst.operands[1 - side]];
-    by_lane(t, inst, &operands, &mut |t, args| {
-        Ok(one(fuse(t.b, op, side, [0, 1, 2].map(|index| args[index].parts[0]))))
-    })
-    .map(Some)
+    let Some(op) = contractible(t.cx, inst) else { return Ok(None) };
+    by_lane(t, inst, &inst.operands, &mut |t, args| Ok(one(t.b.binary(op, args[0].parts[0], args[1].parts[0]))))
+        .map(Some)
 }

@@ -1,11 +1,12 @@
-//! Floats. `float` and `double` are machine values; `fp128` is two limbs, computed by library calls.
+//! Floats. `float` and `double` are machine values; `fp128` is a pair.
 
 use super::arithmetic::{apply, apply_with, negate_if};
 use super::integer_intrinsics::{integer_intrinsic, min_or_max};
 use super::integers::{
-    as_int, extension_op, fill_upper_bits, int_compare, int_constant, int_operand, is_negative, narrow_int,
-    reinterpret, resize_int, select_int, select_parts, shift_by,
+    as_int, int_compare, int_constant, int_operand, is_negative, narrow_int, resize_int, select_int, select_parts,
+    shift_by,
 };
+use super::pairs::operation;
 use crate::ir::Signedness::{Signed, Unsigned};
 use crate::ir::{FloatKind, FloatPredicate, IntegerIntrinsic};
 use crate::translate::prelude::*;
@@ -18,13 +19,8 @@ pub struct Format {
     /// After the C library's names, such as `sinl`.
     pub suffix: &'static str,
     fraction_bits: u32,
+    pub ty: Ty,
     pub parts: &'static [Ty],
-}
-
-impl Format {
-    fn native(self) -> Option<Ty> {
-        Some(self.parts[0]).filter(|ty| ty.is_float())
-    }
 }
 
 /// The operation for a predicate, or `Const` if it is always or never true, and whether it takes its operands swapped.
@@ -43,6 +39,8 @@ pub fn math_op(name: &str) -> Option<Op> {
         "sqrt" => Some(Op::FSqrt),
         "trunc" => Some(Op::FTrunc),
         "rint" | "nearbyint" => Some(Op::RoundEven),
+        "fminimum_num" => Some(Op::FMinimumNum),
+        "fmaximum_num" => Some(Op::FMaximumNum),
         _ => Op::named(name),
     }
 }
@@ -54,22 +52,24 @@ pub fn float_format(cx: &Context, ty: TypeId) -> Result<Format> {
         Type::Float(FloatKind::Quad) => ("tf", "l", 112, &[Ty::I64; 2]),
         _ => return Err(unsupported(format!("arithmetic on `{}`", cx.module.types.show(ty)))),
     };
-    Ok(Format { mode, suffix, fraction_bits, parts })
+    Ok(Format { mode, suffix, fraction_bits, ty: if let [ty] = *parts { ty } else { Ty::F128 }, parts })
+}
+
+/// An operation on floats of one format. Without a `result`, it yields that too.
+pub fn on_floats(t: &mut Translator, op: Op, result: Option<Ty>, args: &[&Scalar]) -> Result<Parts> {
+    let ty = float_format(t.cx, args[0].ty)?.ty;
+    operation(t, op, result.unwrap_or(ty), &Vec::from_iter(args.iter().map(|arg| (ty, &arg.parts[..]))))
 }
 
 pub fn float_arithmetic(t: &mut Translator, op: FloatOp, left: &Scalar, right: &Scalar) -> Result<Parts> {
-    let format = float_format(t.cx, left.ty)?;
-    let (op, routine) = match op {
-        FloatOp::Add => (Op::FAdd, "__addtf3"),
-        FloatOp::Sub => (Op::FSub, "__subtf3"),
-        FloatOp::Mul => (Op::FMul, "__multf3"),
-        FloatOp::Div => (Op::FDiv, "__divtf3"),
-        FloatOp::Rem => (Op::FRem, "fmodl"),
+    let op = match op {
+        FloatOp::Add => Op::FAdd,
+        FloatOp::Sub => Op::FSub,
+        FloatOp::Mul => Op::FMul,
+        FloatOp::Div => Op::FDiv,
+        FloatOp::Rem => Op::FRem,
     };
-    match format.native() {
-        Some(_) => Ok(one(t.b.binary(op, left.parts[0], right.parts[0]))),
-        None => t.library_call(routine, &[&left.parts, &right.parts], format.parts),
-    }
+    on_floats(t, op, None, &[left, right])
 }
 
 pub fn float_negate(b: &mut Builder, value: &Scalar) -> Parts {
@@ -88,56 +88,30 @@ fn change_sign(b: &mut Builder, value: &Scalar, op: Op, on_bits: Op, flip: u64) 
 pub fn float_compare(t: &mut Translator, predicate: FloatPredicate, left: &Scalar, right: &Scalar) -> Result<Value> {
     let ((op, greater), unordered) = (float_comparison(predicate), predicate.0 & FloatPredicate::UNORDERED != 0);
     let (left, right) = if greater { (right, left) } else { (left, right) };
-    match float_format(t.cx, left.ty)?.native() {
-        _ if op == Op::Const => Ok(t.b.constant(Ty::I1, unordered.into())),
-        Some(_) => Ok(t.b.binary(op, left.parts[0], right.parts[0])),
-        None => quad_compare(t, op, left, right),
-    }
-}
-
-/// Each routine returns a number that compares to zero as the operands do; they differ in what a NaN gives.
-fn quad_compare(t: &mut Translator, op: Op, left: &Scalar, right: &Scalar) -> Result<Value> {
-    let (routine, test) = match op {
-        Op::FOeq => ("__eqtf2", Op::Eq),
-        Op::FUne => ("__netf2", Op::Ne),
-        Op::FOlt => ("__lttf2", Op::Slt),
-        Op::FOle => ("__letf2", Op::Sle),
-        Op::FUlt => ("__getf2", Op::Slt),
-        Op::FUle => ("__gttf2", Op::Sle),
-        Op::FUno => ("__unordtf2", Op::Ne),
-        Op::FOrd => ("__unordtf2", Op::Eq),
-        _ => {
-            let (unordered, equal) = (quad_compare(t, Op::FUno, left, right)?, quad_compare(t, Op::FOeq, left, right)?);
-            let either = t.b.binary(Op::Or, unordered, equal);
-            return Ok(if op == Op::FUeq { either } else { t.b.not(either) });
-        }
-    };
-    let order = t.library_call(routine, &[&left.parts, &right.parts], &[Ty::I32])?;
-    Ok(t.b.with(test, order[0], 0))
+    Ok(if op == Op::Const {
+        t.b.constant(Ty::I1, unordered.into())
+    } else {
+        on_floats(t, op, Some(Ty::I1), &[left, right])?[0]
+    })
 }
 
 pub fn float_resize(t: &mut Translator, value: &Scalar, to: TypeId) -> Result<Parts> {
     let (source, result) = (float_format(t.cx, value.ty)?, float_format(t.cx, to)?);
-    let widens = source.fraction_bits < result.fraction_bits;
-    if let Some((_, ty)) = source.native().zip(result.native()) {
-        return Ok(one(t.b.compute(if widens { Op::FExt } else { Op::FDemote }, ty, &value.parts)));
-    }
-    let name = format!("__{}{}{}2", if widens { "extend" } else { "trunc" }, source.mode, result.mode);
-    t.library_call(&name, &[&value.parts], result.parts)
+    on_floats(t, if source.ty < result.ty { Op::FExt } else { Op::FDemote }, Some(result.ty), &[value])
+}
+
+/// The type through which an integer of up to 128 bits is converted. The routines for pairs start at 64.
+fn converted_type(bits: u32, format: Format) -> Ty {
+    if bits > 64 { Ty::I128 } else { Ty::holding(bits.max(if format.ty.is_pair() { 64 } else { 32 })) }
 }
 
 pub fn float_to_int(t: &mut Translator, value: &Scalar, bits: u32, sign: Signedness) -> Result<Int> {
     let format = float_format(t.cx, value.ty)?;
     let whole = if bits > 128 {
         float_to_huge(t, value, bits, format)?
-    } else if bits <= 64 && format.native().is_some() {
-        let op = if sign == Signed { Op::FToS } else { Op::FToU };
-        let result = t.b.compute(op, Ty::holding(bits.max(32)), &value.parts);
-        int_operand(t.b, result)
     } else {
-        let (mode, limbs) = if bits <= 64 { ("di", 1) } else { ("ti", 2) };
-        let name = format!("__fix{}{}{mode}", if sign == Signed { "" } else { "uns" }, format.mode);
-        Int { bits: 64 * limbs as u32, limbs: t.library_call(&name, &[&value.parts], &[Ty::I64; 2][..limbs])? }
+        let (op, ty) = (if sign == Signed { Op::FToS } else { Op::FToU }, converted_type(bits, format));
+        Int { bits: ty.bits(), limbs: on_floats(t, op, Some(ty), &[value])? }
     };
     Ok(narrow_int(t.b, &whole, bits))
 }
@@ -168,14 +142,9 @@ pub fn int_to_float(t: &mut Translator, int: &Int, to: TypeId, sign: Signedness)
     if int.bits > 128 {
         return huge_to_float(t, int, to, sign);
     }
-    let full = fill_upper_bits(t.b, int, sign);
-    if let (Some(ty), ..=64) = (format.native(), int.bits) {
-        let operand = t.b.resize(extension_op(sign), full.top(), Ty::holding(int.bits.max(32)));
-        return Ok(one(t.b.compute(if sign == Signed { Op::SToF } else { Op::UToF }, ty, &[operand])));
-    }
-    let (full, mode) = (resize_int(t.b, &full, full.bits.max(64), sign), if int.bits <= 64 { "di" } else { "ti" });
-    let name = format!("__float{}{mode}{}", if sign == Signed { "" } else { "un" }, format.mode);
-    t.library_call(&name, &[&full.limbs], format.parts)
+    let ty = converted_type(int.bits, format);
+    let whole = resize_int(t.b, int, ty.bits(), sign);
+    operation(t, if sign == Signed { Op::SToF } else { Op::UToF }, format.ty, &[(ty, &whole.limbs)])
 }
 
 /// Converts the top 128 bits, with a sticky bit for the rest, and scales the result.
@@ -202,45 +171,17 @@ pub fn math_routine(t: &mut Translator, name: &str, args: &[Scalar]) -> Result<P
     if name == "fabs" {
         return Ok(change_sign(t.b, &args[0], Op::FAbs, Op::And, u64::MAX));
     }
-    if name.starts_with("fminimum") || name.starts_with("fmaximum") {
-        return ordered_extreme(t, name.starts_with("fmin"), name.ends_with("_num"), args);
+    if let Some(op) = math_op(name) {
+        return on_floats(t, op, None, &Vec::from_iter(args));
     }
     let format = float_format(t.cx, args[0].ty)?;
-    if let Some((op, ty)) = math_op(name).zip(format.native()) {
-        return Ok(one(t.b.compute(op, ty, &args.iter().map(|arg| arg.parts[0]).collect::<Parts>())));
-    }
-    let name = format!("{}{}", if name == "roundeven" { "rint" } else { name }, format.suffix);
-    t.library_call(&name, &args.iter().map(|arg| &arg.parts[..]).collect::<Vec<_>>(), format.parts)
-}
-
-/// `minimum` and `maximum`, which order the zeros. A NaN wins, unless `prefers_number`: then even a signalling one
-/// loses, which no library routine promises.
-fn ordered_extreme(t: &mut Translator, least: bool, prefers_number: bool, args: &[Scalar]) -> Result<Parts> {
-    if prefers_number && t.cx.subtarget.has_minimum_number {
-        return math_routine(t, if least { "fmin" } else { "fmax" }, args);
-    }
-    let mut args = [args[0].clone(), args[1].clone()];
-    for side in 0..2 * usize::from(prefers_number) {
-        let is_nan = float_compare(t, FloatPredicate(FloatPredicate::UNORDERED), &args[side], &args[side])?;
-        args[side].parts = select_parts(t.b, is_nan, &args[1 - side].parts, &args[side].parts);
-    }
-    let [left, right] = &args;
-    let order = FloatPredicate(if least { FloatPredicate::LESS } else { FloatPredicate::GREATER });
-    let first = float_compare(t, order, left, right)?;
-    let ordered = select_parts(t.b, first, &left.parts, &right.parts);
-    let (left_bits, right_bits) = (as_int(t.b, left), as_int(t.b, right));
-    let tie = apply(t, if least { BinaryOp::Or } else { BinaryOp::And }, &left_bits, &right_bits)?;
-    let (tie, equal) =
-        (reinterpret(t, &tie, left.ty), float_compare(t, FloatPredicate(FloatPredicate::EQUAL), left, right)?);
-    let ordered = select_parts(t.b, equal, &tie, &ordered);
-    let unordered = float_compare(t, FloatPredicate(FloatPredicate::UNORDERED), left, right)?;
-    let nan = float_arithmetic(t, FloatOp::Add, left, right)?;
-    Ok(select_parts(t.b, unordered, &nan, &ordered))
+    let arguments = Vec::from_iter(args.iter().map(|arg| &arg.parts[..]));
+    t.library_call(&format!("{name}{}", format.suffix), &arguments, format.parts)
 }
 
 pub fn multiply_add(t: &mut Translator, args: &[Scalar]) -> Result<Parts> {
-    if t.cx.subtarget.has_fma && float_format(t.cx, args[0].ty)?.native().is_some() {
-        return math_routine(t, "fma", args);
+    if t.cx.contracts && !float_format(t.cx, args[0].ty)?.ty.is_pair() {
+        return on_floats(t, Op::FMulAdd, None, &Vec::from_iter(args));
     }
     let product = float_arithmetic(t, FloatOp::Mul, &args[0], &args[1])?;
     float_arithmetic(t, FloatOp::Add, &t.cx.typed(args[0].ty, product), &args[2])
@@ -260,6 +201,9 @@ pub fn math_to_int(t: &mut Translator, name: &str, value: &Scalar, bits: u32) ->
 }
 
 pub fn saturating_to_int(t: &mut Translator, value: &Scalar, bits: u32, sign: Signedness) -> Result<Parts> {
+    if matches!(bits, 32 | 64) && !float_format(t.cx, value.ty)?.ty.is_pair() {
+        return on_floats(t, if sign == Signed { Op::FToSSat } else { Op::FToUSat }, Some(Ty::holding(bits)), &[value]);
+    }
     let mut result = float_to_int(t, value, bits, sign)?;
     // A limit that the format rounds outward is still the first value that saturates.
     for (greatest, beyond) in [(false, FloatPredicate::LESS), (true, FloatPredicate::GREATER)] {
@@ -274,7 +218,7 @@ pub fn saturating_to_int(t: &mut Translator, value: &Scalar, bits: u32, sign: Si
     Ok(select_int(t.b, nan, &zero, &result).limbs)
 }
 
-/// `is.fpclass`. Each class is a range of magnitudes, and all but the NaNs come in two signs.
+/// `is.fpclass`.
 pub fn float_class(t: &mut Translator, value: &Scalar, classes: u64) -> Result<Value> {
     let fraction_bits = match t.cx.module.types[value.ty] {
         Type::Float(FloatKind::Half) => 10,
@@ -282,26 +226,14 @@ pub fn float_class(t: &mut Translator, value: &Scalar, classes: u64) -> Result<V
         _ => float_format(t.cx, value.ty)?.fraction_bits,
     };
     let pattern = as_int(t.b, value);
-    let negative = is_negative(t.b, &pattern);
-    let positive = t.b.not(negative);
-    let magnitude = narrow_int(t.b, &pattern, value.bits - 1);
-    let [zero, unit, ones] = [0, 1, -1].map(|number| int_constant(t.b, value.bits - 1, number));
-    let [normal, infinity, quiet] = [(&unit, fraction_bits), (&ones, fraction_bits), (&ones, fraction_bits - 1)]
-        .map(|(int, count)| shift_by(t.b, BinaryOp::Shl, int, count));
-    let signalling = apply(t, BinaryOp::Or, &infinity, &unit)?;
-    // The start of each range, with the bits of its negative and its positive class.
-    let ranges = [(zero, 5, 6), (unit, 4, 7), (normal, 3, 8), (infinity, 2, 9), (signalling, 0, 0), (quiet, 1, 1)];
-    let mut result = t.b.constant(Ty::I1, 0);
-    for (start, if_negative, if_positive) in ranges {
-        let member = match (classes >> if_negative & 1, classes >> if_positive & 1) {
-            (1, 0) => negative,
-            (0, 1) => positive,
-            (both, _) => t.b.constant(Ty::I1, both),
-        };
-        if member != result {
-            let reached = int_compare(t.b, IntPredicate::Uge, &magnitude, &start);
-            result = t.b.select(reached, member, result);
-        }
+    let mut top = pattern.top();
+    // Of a lower part, it only matters whether it is zero.
+    if let [low, _] = pattern.limbs[..] {
+        let is_set = t.b.with(Op::Ne, low, 0);
+        let sticky = t.b.resize(Op::Zext, is_set, Ty::I64);
+        top = t.b.binary(Op::Or, top, sticky);
     }
-    Ok(result)
+    let [fraction, classes] = [u64::from(fraction_bits % 64), classes].map(|number| t.b.constant_like(top, number));
+    let is_member = t.b.compute(Op::IsClass, t.b.ty(top), &[top, fraction, classes]);
+    Ok(t.b.resize(Op::Zext, is_member, Ty::I1))
 }

@@ -1,9 +1,9 @@
-//! `half` and `bfloat`, which the target's table or its runtime converts. A `float` has over twice their digits, so a
+//! `half` and `bfloat`, which are computed as `float`. A `float` has over twice their digits, so a
 //! result that is computed there and then rounded is exact.
 
 use super::arithmetic::{apply, apply_with};
 use super::floats::{
-    float_arithmetic, float_compare, float_format, float_resize, float_to_int, int_to_float, math_routine, multiply_add,
+    float_arithmetic, float_compare, float_resize, float_to_int, int_to_float, math_routine, multiply_add, on_floats,
 };
 use super::integers::{int_compare, narrow_int, resize_int, select_int};
 use super::lanes::{OnScalars, by_lane};
@@ -32,22 +32,12 @@ pub fn shorten_to_half(t: &mut Translator, from: TypeId, parts: &[Value], to: Ty
     (t.lowering.truncate_to_half)(t, &t.cx.typed(from, parts.into()), to)
 }
 
-pub fn extend_by_runtime(t: &mut Translator, value: &Scalar) -> Result<Parts> {
-    let half = value.parts[0];
-    if is_bfloat(t.cx, value.ty) {
-        let word = t.b.resize(Op::Zext, half, Ty::I32);
-        let word = t.b.with(Op::Shl, word, 16);
-        return Ok(one(t.b.bitcast(word, Ty::F32)));
-    }
-    let passed =
-        if t.cx.subtarget.half_container.is_float() { nan_box(t.b, half) } else { t.b.resize(Op::Zext, half, Ty::I32) };
-    t.library_call("__extendhfsf2", &[&[passed]], &[Ty::F32])
+pub fn extend_half(t: &mut Translator, value: &Scalar) -> Result<Parts> {
+    Ok(one(t.b.compute(if is_bfloat(t.cx, value.ty) { Op::FromBFloat } else { Op::FromHalf }, Ty::F32, &value.parts)))
 }
 
-pub fn truncate_by_runtime(t: &mut Translator, from: &Scalar, to: TypeId) -> Result<Parts> {
-    let name = format!("__trunc{}{}f2", float_format(t.cx, from.ty)?.mode, if is_bfloat(t.cx, to) { 'b' } else { 'h' });
-    let result = t.library_call(&name, &[&from.parts], &[t.cx.subtarget.half_container])?;
-    Ok(if t.cx.subtarget.half_container.is_float() { one(nan_unbox(t.b, result[0])) } else { result })
+pub fn truncate_to_half(t: &mut Translator, from: &Scalar, to: TypeId) -> Result<Parts> {
+    on_floats(t, if is_bfloat(t.cx, to) { Op::ToBFloat } else { Op::ToHalf }, Some(Ty::I16), &[from])
 }
 
 pub fn int_to_half_by_double(t: &mut Translator, int: &Int, to: TypeId, sign: Signedness) -> Result<Parts> {

@@ -1,4 +1,4 @@
-//! The integer intrinsics: one operation at the machine's widths, and plainer arithmetic at any other.
+//! The integer intrinsics: one operation for up to 64 bits, and plainer arithmetic beyond.
 
 use super::arithmetic::{apply, apply_with, negate_if};
 use super::integers::{
@@ -27,12 +27,29 @@ pub fn native(kind: Kind) -> Option<Op> {
         Kind::BitReverse => Op::Bitreverse,
         Kind::FunnelLeft => Op::Fshl,
         Kind::FunnelRight => Op::Fshr,
-        Kind::SaturatingShift(_) | Kind::ThreeWay(_) => return None,
+        Kind::SaturatingShift(Signed) => Op::SShlSat,
+        Kind::SaturatingShift(Unsigned) => Op::UShlSat,
+        Kind::ThreeWay(_) => return None,
     })
 }
 
 fn less(sign: Signedness) -> IntPredicate {
     if sign == Signed { IntPredicate::Slt } else { IntPredicate::Ult }
+}
+
+/// The type in which an integer of up to 64 bits is computed.
+fn container(int: &Int) -> Ty {
+    Ty::holding(int.bits.max(8))
+}
+
+fn at_bottom(b: &mut Builder, int: &Int, sign: Signedness) -> Value {
+    resize_int(b, int, container(int).bits(), sign).top()
+}
+
+/// There it overflows just when its container does.
+fn at_top(b: &mut Builder, int: &Int) -> Value {
+    let value = b.resize(Op::Zext, int.top(), container(int));
+    b.with(Op::Shl, value, (container(int).bits() - int.bits).into())
 }
 
 /// `bits` is the width of the result.
@@ -44,6 +61,29 @@ pub fn integer_intrinsic(t: &mut Translator, kind: Kind, args: &[Int], bits: u32
         return Ok(int_operand(t.b, result));
     }
     Ok(match kind {
+        Kind::ThreeWay(sign) if first.bits <= 64 => {
+            let [left, right] = [first, last].map(|int| resize_int(t.b, int, container(int).bits(), sign).top());
+            let order = t.b.binary(if sign == Signed { Op::SCmp } else { Op::UCmp }, left, right);
+            resize_int(t.b, &int_operand(t.b, order), bits, Signed)
+        }
+        Kind::SaturatingAdd(_) | Kind::SaturatingSub(_) | Kind::SaturatingShift(_) if bits < 64 => {
+            let (left, op) = (at_top(t.b, first), native(kind).expect("these have operations"));
+            let right =
+                if let Kind::SaturatingShift(_) = kind { at_bottom(t.b, last, Unsigned) } else { at_top(t.b, last) };
+            let result = t.b.binary(op, left, right);
+            let lowered = t.b.with(Op::LShr, result, (container(first).bits() - bits).into());
+            narrow_int(t.b, &int_operand(t.b, lowered), bits)
+        }
+        Kind::FunnelLeft | Kind::FunnelRight if bits < 64 => {
+            // With the low half at the top of its container, the two lie end to end.
+            let [high, low, count] =
+                [at_bottom(t.b, first, Unsigned), at_top(t.b, &args[1]), at_bottom(t.b, last, Unsigned)];
+            let (count, spare) = (t.b.with(Op::URem, count, bits.into()), container(first).bits() - bits);
+            let (op, skipped) = if kind == Kind::FunnelLeft { (Op::Fshl, 0) } else { (Op::Fshr, spare) };
+            let count = t.b.with(Op::Add, count, skipped.into());
+            let result = t.b.compute(op, container(first), &[high, low, count]);
+            narrow_int(t.b, &int_operand(t.b, result), bits)
+        }
         Kind::Abs => {
             let negative = is_negative(t.b, first);
             negate_if(t, negative, first)?
@@ -82,10 +122,20 @@ pub fn integer_intrinsic(t: &mut Translator, kind: Kind, args: &[Int], bits: u32
 /// A wrapped result, and whether it differs from the true one.
 type Checked = (Int, Value);
 
-/// A sum, a difference, a product or a left shift.
+/// A sum, a difference, a product, or beyond 64 bits a left shift.
 pub fn with_overflow(t: &mut Translator, op: BinaryOp, sign: Signedness, left: &Int, right: &Int) -> Result<Checked> {
     let result = apply(t, op, left, right)?;
     let overflows = match (op, sign) {
+        _ if left.bits <= 64 => {
+            let test = match op {
+                BinaryOp::Add => [Op::UAddOverflow, Op::SAddOverflow],
+                BinaryOp::Sub => [Op::USubOverflow, Op::SSubOverflow],
+                _ => [Op::UMulOverflow, Op::SMulOverflow],
+            }[usize::from(sign == Signed)];
+            let (left, right) =
+                (at_top(t.b, left), if op == BinaryOp::Mul { at_bottom(t.b, right, sign) } else { at_top(t.b, right) });
+            t.b.binary(test, left, right)
+        }
         (BinaryOp::Add, Unsigned) => int_compare(t.b, IntPredicate::Ult, &result, left),
         (BinaryOp::Sub, Unsigned) => int_compare(t.b, IntPredicate::Ult, left, right),
         (BinaryOp::Add | BinaryOp::Sub, Signed) => {
@@ -97,11 +147,6 @@ pub fn with_overflow(t: &mut Translator, op: BinaryOp, sign: Signedness, left: &
         (BinaryOp::Shl, _) => {
             let back = apply(t, if sign == Signed { BinaryOp::AShr } else { BinaryOp::LShr }, &result, right)?;
             int_compare(t.b, IntPredicate::Ne, &back, left)
-        }
-        _ if left.bits == 64 => {
-            let high = t.b.binary(if sign == Signed { Op::SMulHigh } else { Op::UMulHigh }, left.top(), right.top());
-            let expected = resize_int(t.b, &result, 128, sign).top();
-            t.b.binary(Op::Ne, high, expected)
         }
         _ => {
             let [left, right, expected] =

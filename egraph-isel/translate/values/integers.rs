@@ -1,5 +1,6 @@
 //! Resizing, shifting and comparing integers of any width.
 
+use super::pairs::on_int_pairs;
 use super::types::container_type;
 use crate::ir::Signedness::{Signed, Unsigned};
 use crate::translate::prelude::*;
@@ -107,6 +108,9 @@ pub fn int_compare(b: &mut Builder, predicate: IntPredicate, left: &Int, right: 
     };
     let (left, right) = (fill_upper_bits(b, left, sign), fill_upper_bits(b, right, sign));
     let last = left.limbs.len() - 1;
+    if last == 1 && !matches!(op, Op::Eq | Op::Ne) {
+        return on_int_pairs(b, op, &left, &right)[0];
+    }
     let mut result = b.binary(if last == 0 { op } else { low_op }, left.limbs[0], right.limbs[0]);
     for index in 1..=last {
         let (left, right) = (left.limbs[index], right.limbs[index]);

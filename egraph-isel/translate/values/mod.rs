@@ -10,6 +10,7 @@ mod integer_intrinsics;
 mod integers;
 mod lanes;
 mod packed;
+mod pairs;
 mod registers;
 mod types;
 mod wide;
@@ -17,14 +18,14 @@ mod wide;
 pub use aggregates::{extract_value, freeze, insert_value};
 pub use arithmetic::{apply, apply_with, int_arithmetic};
 pub use casts::convert;
-pub use fast_math::{contracted, estimated, fuse, fusible_product};
+pub use fast_math::{contracted, contractible, estimated};
 pub use floats::{
     float_arithmetic, float_class, float_compare, float_comparison, float_format, float_negate, int_to_float, math_op,
     math_routine, math_to_int, multiply_add, saturating_to_int, with_exponent,
 };
 pub use half_floats::{
-    extend_by_runtime, half_arithmetic, half_operation, int_to_half_by_double, nan_box, nan_unbox, rounded,
-    shorten_to_half, truncate_by_runtime, widen_half,
+    extend_half, half_arithmetic, half_operation, int_to_half_by_double, nan_box, nan_unbox, rounded, shorten_to_half,
+    truncate_to_half, widen_half,
 };
 pub use integer_intrinsics::{integer_intrinsic, native, with_overflow};
 pub use integers::{

@@ -1,4 +1,4 @@
-//! Arithmetic on integers of several whole limbs.
+//! Arithmetic on integers of more limbs than a pair has.
 
 use super::integers::{int_constant, select_int, shift_by, shifted_in};
 use crate::translate::prelude::*;
@@ -21,7 +21,7 @@ pub fn wide_sum(b: &mut Builder, op: Op, left: &Int, right: &Int) -> Int {
 /// A sum or a difference of limbs, and its carry or borrow as a limb.
 fn add_with_carry(b: &mut Builder, op: Op, left: Value, right: Value) -> (Value, Value) {
     let result = b.binary(op, left, right);
-    let carried = b.binary(Op::Ult, if op == Op::Add { result } else { left }, right);
+    let carried = b.binary(if op == Op::Add { Op::UAddOverflow } else { Op::USubOverflow }, left, right);
     (result, b.resize(Op::Zext, carried, Ty::I64))
 }
 

@@ -10,7 +10,7 @@ use super::shuffles::swap_bytes;
 use crate::ir::{IntegerIntrinsic, Reduction};
 use crate::translate::prelude::*;
 use crate::translate::values::{
-    self, SHORT, compare_with, extract_lane, float_comparison, freeze, fuse, fusible_product, int_comparison, integer,
+    self, SHORT, compare_with, contractible, extract_lane, float_comparison, freeze, int_comparison, integer,
     integer_intrinsic, math_op, narrow_int, regroup, resize_int, short_registers,
 };
 
@@ -59,13 +59,7 @@ pub fn lanewise(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Vector>> {
     }
     let op = match (&inst.opcode, intrinsic) {
         (&Opcode::Binary(op), _) => binary(op),
-        (&Opcode::Float(op), _) => match fusible_product(t.cx, inst) {
-            Some((side, product)) => {
-                return fuse_vectors(t, op, side, [product.operands[0], product.operands[1], operands[1 - side]])
-                    .map(Some);
-            }
-            None => float(op),
-        },
+        (&Opcode::Float(op), _) => contractible(t.cx, inst).or(float(op)),
         (Opcode::FloatNegate, _) => Some(Op::FNeg),
         (&Opcode::Compare(predicate), _) => return compare_integers(t, predicate, operands),
         (&Opcode::FloatCompare(predicate), _) => {
@@ -83,15 +77,10 @@ pub fn lanewise(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Vector>> {
         (_, Some(Intrinsic::Integer(IntegerIntrinsic::ByteSwap))) => return swap_bytes(t, operands[0]).map(Some),
         (_, Some(Intrinsic::Integer(kind))) => values::native(kind),
         (_, Some(Intrinsic::Math(name, _))) => math_op(name),
-        (_, Some(Intrinsic::MultiplyAdd)) => Some(Op::Fma),
+        (_, Some(Intrinsic::MultiplyAdd)) => t.cx.contracts.then_some(Op::FMulAdd),
         _ => None,
     };
     apply_to_all(t, op, inst.ty, operands)
-}
-
-fn fuse_vectors(t: &mut Translator, op: FloatOp, side: usize, operands: [ir::Value; 3]) -> Result<Vector> {
-    let args = alike(t, &operands)?;
-    Ok(each_register(t, [&args[0], &args[1], &args[2]], |t, values| fuse(t.b, op, side, values)))
 }
 
 /// All ones is -1 at any width, and the greatest too, so masks compare as their bits do.

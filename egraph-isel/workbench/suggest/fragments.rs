@@ -55,7 +55,7 @@ fn is_total(function: &Function, value: Value) -> bool {
     matches!(definition.op.shape(), Shape::Int(_) | Shape::IntCompare | Shape::Convert | Shape::Select)
         // What holds in the model of address spaces need not hold on a machine.
         && !matches!(definition.op, Op::InSpace | Op::ToSpace)
-        && definition.args.iter().chain([&value]).all(|&part| function.ty(part).is_int())
+        && definition.args.iter().chain([&value]).all(|&part| function.ty(part).is_int() && !function.ty(part).is_pair())
         && (!definition.op.is_partial() || matches!(definition.op, Op::Shl | Op::LShr | Op::AShr) && is_in_range())
 }
 

@@ -80,7 +80,7 @@ impl Census {
     /// What a rule takes off the code of a fragment, if it loads and is proven.
     fn saving(&self, set: &RuleSet, rule: &str, fragment: &Fragment, size: u32, prover: &Prover) -> Option<u32> {
         let extended = set.with(format!("(version 1)\n{}", named(rule, 0)))?;
-        let findings = prove_rules(&extended, &[extended.rules.last()?], prover).ok()?;
+        let findings = prove_rules(&extended, &[extended.rules.iter().rfind(|own| own.name == "suggested-0")?], prover).ok()?;
         if !findings.iter().all(|finding| matches!(finding.outcome, Outcome::Passed)) {
             return None;
         }

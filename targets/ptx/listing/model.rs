@@ -31,6 +31,7 @@ impl<'a> Model<'a> {
         let conventions = Conventions {
             order: vec![Vec::new(); isa.registers.banks.len()],
             other_orders: Vec::new(),
+            other_opening_cost: 0.0,
             scratch: Vec::new(),
             preserved: Vec::new(),
             clobbered: passed.iter().map(|&register| isa.registers.units(register)).collect(),

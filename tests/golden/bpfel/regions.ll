@@ -40,10 +40,10 @@ declare i32 @memcmp(ptr, ptr, i64)
 ;   r5 = bytes ll
 ;   *(u8 *)(r5 + 1) = r1
 ;   r0 = *(u8 *)(r5 + 0)
-;   r5 = *(u8 *)(r5 + 1)
 ;   w0 += -1
-;   w5 += -3
+;   r1 &= 255
+;   w1 += -3
 ;   if w0 != 0 goto +1
-;   r0 = r5
+;   r0 = r1
 ;   w0 >>= 31
 ;   exit

@@ -66,7 +66,7 @@ declare i32 @llvm.fshl.i32(i32, i32, i32)
 ;   { allocframe(#0)
 ;     r9:8 = add(r1:0,r5:4) }
 ;   { r7:6 = memd(r29+#8)
-;     p1 = cmp.gtu(r5:4,r9:8) }
+;     p1 = cmp.gtu(r1:0,r9:8) }
 ;   { p0 = or(p1,p1) }
 ;   { r1:0 = add(r3:2,r7:6,p0):carry
 ;     dealloc_return }

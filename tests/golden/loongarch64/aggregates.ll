@@ -47,7 +47,6 @@ define i64 @unchanged() {
 ;   st.d $ra, $sp, 24
 ;   ori $t0, $zero, 1
 ;   st.d $t0, $sp, 0
-;   ld.d $t0, $sp, 0
 ;   st.d $t0, $sp, 8
 ;   addi.d $a0, $sp, 8
 ;   pcaddu18i $ra, %call36(overwrite)

@@ -42,10 +42,9 @@ done:
 ;   ret
 ; twice:
 ; .LBB2_0:
-;   ori $t0, $zero, 1
-;   bne $a0, $t0, .LBB2_3
+;   addi.d $t0, $a0, -1
 ;   ori $a0, $zero, 2
-;   ret
-; .LBB2_3:
+;   beqz $t0, .LBB2_2
 ;   ori $a0, $zero, 1
+; .LBB2_2:
 ;   ret

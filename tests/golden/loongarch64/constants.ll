@@ -30,12 +30,12 @@ define double @one() {
 ;   lu32i.d $a0, 65535
 ;   ret
 ; neighbours:
-;   lu12i.w $t1, 74565
-;   ori $t0, $t1, 1657
-;   ori $t1, $t1, 1656
-;   and $t2, $a0, $t1
-;   xor $t0, $t2, $t0
-;   sub.d $a0, $t1, $t0
+;   lu12i.w $t0, 74565
+;   ori $t0, $t0, 1656
+;   addi.d $t1, $t0, 1
+;   and $t2, $a0, $t0
+;   xor $t1, $t2, $t1
+;   sub.d $a0, $t0, $t1
 ;   ret
 ; one:
 ;   lu52i.d $t0, $zero, 1023

@@ -37,37 +37,34 @@ define i64 @first() {
 ;   st.d $a7, $sp, 56
 ;   addi.d $t0, $sp, 8
 ;   st.d $t0, $sp, 0
-;   ld.d $t1, $sp, 0
-;   lu52i.d $t0, $zero, 1086
-;   movgr2fr.d $ft1, $t0
-;   lu52i.d $t0, $zero, -2048
-;   addi.d $t2, $t1, 8
-;   st.d $t2, $sp, 0
-;   fld.d $ft0, $t1, 0
-;   ld.d $t1, $sp, 0
-;   addi.d $t1, $t1, 8
-;   st.d $t1, $sp, 0
-;   ld.d $t2, $sp, 0
+;   addi.d $t0, $sp, 16
+;   st.d $t0, $sp, 0
+;   fld.d $ft0, $sp, 8
+;   addi.d $t0, $sp, 24
+;   st.d $t0, $sp, 0
+;   addi.d $t1, $sp, 39
+;   bstrins.d $t1, $zero, 3, 0
+;   addi.d $t0, $t1, 16
+;   st.d $t0, $sp, 0
+;   ld.d $t0, $t1, 0
+;   ld.d $t1, $t1, 8
+;   lu52i.d $t2, $zero, 1086
+;   movgr2fr.d $ft1, $t2
+;   lu52i.d $t2, $zero, -2048
 ;   fcmp.clt.d $fcc0, $ft0, $ft1
 ;   fsub.d $ft1, $ft0, $ft1
-;   movcf2gr $t1, $fcc0
-;   addi.d $t2, $t2, 15
-;   bstrins.d $t2, $zero, 3, 0
-;   addi.d $t3, $t2, 16
-;   st.d $t3, $sp, 0
-;   ld.d $t3, $t2, 0
-;   ld.d $t2, $t2, 8
-;   ftintrz.l.d $ft1, $ft1
-;   ftintrz.l.d $ft0, $ft0
-;   movfr2gr.d $t5, $ft1
-;   movfr2gr.d $t4, $ft0
-;   xor $t0, $t5, $t0
-;   masknez $t0, $t0, $t1
-;   maskeqz $t1, $t4, $t1
-;   or $t0, $t1, $t0
-;   add.d $a0, $t3, $t0
+;   movcf2gr $t3, $fcc0
+;   ftintrz.l.d $ft2, $ft0
+;   ftintrz.l.d $ft0, $ft1
+;   movfr2gr.d $t4, $ft2
+;   movfr2gr.d $t5, $ft0
+;   maskeqz $t4, $t4, $t3
+;   xor $t2, $t5, $t2
+;   masknez $t2, $t2, $t3
+;   or $t2, $t4, $t2
+;   add.d $a0, $t0, $t2
 ;   sltu $t0, $a0, $t0
-;   add.d $a1, $t2, $t0
+;   add.d $a1, $t1, $t0
 ;   addi.d $sp, $sp, 64
 ;   ret
 ; forward:

@@ -14,7 +14,7 @@ define i64 @both(ptr %p) {
 ;   .ascii  "\377"
 ; both:
 ;   ld.bu $t0, $a0, 0
-;   ld.bu $t0, $a0, 0
-;   ext.w.b $t1, $t0
-;   add.d $a0, $t1, $t0
+;   ld.b $t0, $a0, 0
+;   andi $t1, $t0, 255
+;   add.d $a0, $t0, $t1
 ;   ret

@@ -123,8 +123,8 @@ no:
 ;   ld.param.b32 %r0, [contracted_param_0+0];
 ;   ld.param.b32 %r1, [contracted_param_1+0];
 ;   ld.param.b32 %r2, [contracted_param_2+0];
-;   neg.f32 %r3, %r1;
-;   fma.rn.f32 %r4, %r0, %r3, %r2;
+;   neg.f32 %r3, %r0;
+;   fma.rn.f32 %r4, %r1, %r3, %r2;
 ;   st.param.b32 [%result+0], %r4;
 ;   ret;
 ; }

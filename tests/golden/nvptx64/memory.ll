@@ -136,23 +136,22 @@ declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
 ; }
 ; .visible .func (.param .b32 %result) by_value()
 ; {
-;   .reg .b32 %r<4>;
+;   .reg .b32 %r<3>;
 ;   .local .align 16 .b8 %depot[8];
 ;   .reg .b64 %frame;
 ;   mov.u64 %frame, %depot;
 ;   st.local.b32 [%frame], 5;
 ;   st.local.b32 [%frame+4], 6;
 ;   ld.local.b32 %r0, [%frame];
-;   ld.local.b32 %r1, [%frame+4];
 ;   {
 ;   .param .align 4 .b8 %argument0[8];
 ;   st.param.b32 [%argument0+0], %r0;
-;   st.param.b32 [%argument0+4], %r1;
+;   st.param.b32 [%argument0+4], 6;
 ;   .param .b32 %returned;
 ;   call.uni (%returned), spoil, (%argument0);
-;   ld.param.b32 %r2, [%returned+0];
+;   ld.param.b32 %r1, [%returned+0];
 ;   }
-;   ld.local.b32 %r3, [%frame];
-;   st.param.b32 [%result+0], %r3;
+;   ld.local.b32 %r2, [%frame];
+;   st.param.b32 [%result+0], %r2;
 ;   ret;
 ; }
