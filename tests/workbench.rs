@@ -1,39 +1,14 @@
-//! The rule author's commands.
+//! Checking, testing and proving rules.
 
 mod support;
 
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::Value;
-use support::{assert_all, check_golden, fixtures, run};
+use support::{BINARY, assert_all, check_golden, fixtures, json, outcome, saved, text};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_egraph-isel");
 const TRUE_RULE: &str =
     "(version 1)\n;; Ångström\n(rule differ\n  (sub i64 (or i64 ?x ?y) (and i64 ?x ?y)) => (xor i64 ?x ?y))\n";
-
-/// The exit status, and both output streams together.
-fn outcome(command: &mut Command) -> (i32, String) {
-    let output = command.output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
-
-fn text(words: &[&str]) -> String {
-    String::from_utf8(run(Command::new(BINARY).args(words))).unwrap()
-}
-
-fn json(words: &[&str]) -> Value {
-    serde_json::from_str(&text(&[words, &["--format", "json"]].concat())).unwrap()
-}
-
-/// A folder with one file in it, and that file's path.
-fn saved(name: &str, contents: &str) -> (tempfile::TempDir, String) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join(name);
-    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-    std::fs::write(&path, contents).unwrap();
-    (folder, path.to_str().unwrap().into())
-}
 
 /// Each file in a folder must fail `rules COMMAND`, with the output that it records.
 fn check_failures(folder: &str, command: &[&str]) {
@@ -58,14 +33,40 @@ fn the_built_in_rules_check_and_test() {
 #[ignore = "needs Z3; `tests/run` runs it"]
 fn the_built_in_rules_are_proven() {
     let report =
-        json(&["rules", "prove", "--timeout", "2", "--cache", concat!(env!("CARGO_TARGET_TMPDIR"), "/proofs")]);
+        json(&["rules", "prove", "--timeout", "30", "--cache", concat!(env!("CARGO_TARGET_TMPDIR"), "/proofs")]);
     let [passed, failed, skipped, assumed] =
         ["passed", "failed", "skipped", "assumed"].map(|count| report[count].as_f64().unwrap());
-    // Some instances take Z3 longer than this short limit, so the floor leaves room for a slow machine.
+    // This floor may only rise.
     assert!(
-        failed == 0.0 && passed >= 0.93 * (passed + skipped + assumed),
+        failed == 0.0 && passed >= 0.997 * (passed + skipped + assumed),
         "{passed} proven, {failed} refuted, {skipped} skipped, {assumed} assumed"
     );
+}
+
+#[test]
+#[ignore = "needs Z3; `tests/run` runs it"]
+fn a_proof_names_its_contracts_and_a_users_own_is_assumed() {
+    let built_in = json(&["rules", "prove", "--no-cache", "--target", "hexagon", "divide-pairs"]);
+    let first = &built_in["results"][0];
+    assert_eq!((&first["status"], &first["contracts"][0]), (&"passed".into(), &"__divti3".into()));
+    let source = "(version 1)\n(routine twice (result i64) (operands (x i64)) (semantics (add i64 x x)))\n\
+        (legalise by-call (add i64 ?x ?x) => (twice ?x))";
+    let (_folder, file) = saved("mine.rules", source);
+    assert_eq!(json(&["rules", "prove", "--no-cache", &file])["assumed"], 1);
+}
+
+#[test]
+#[ignore = "needs Z3; `tests/run` runs it"]
+fn rules_that_move_lanes_are_decided_lane_by_lane() {
+    let source = "(version 1)
+        (rule right (lane v4i32 (with-lane v4i32 ?v ?x (const ?i)) (const ?i)) => ?x)
+        (rule swapped (shuffle v2i64 ?x ?y (const 0x0200)) => (shuffle v2i64 ?y ?x (const 0x0002)))
+        (rule regrouped (lane v4i32 (regroup v4i32 (?v v2i64)) (const 2)) => (trunc i32 (lane v2i64 ?v (const 1))))
+        (rule wrong (shuffle v2i64 ?x ?y (const 0x0200)) => (shuffle v2i64 ?y ?x (const 0x0003)))";
+    let (_folder, file) = saved("lanes.rules", source);
+    let (status, output) =
+        outcome(Command::new(BINARY).args(["rules", "prove", "--no-cache", "--target", "loongarch64", &file]));
+    assert!(status == 1 && output.contains("`wrong` is false") && output.ends_with("3 passed, 1 failed\n"), "{output}");
 }
 
 #[test]
@@ -109,9 +110,9 @@ fn an_edit_proves_only_the_edited_rule() {
 #[test]
 #[ignore = "needs Z3; `tests/run` runs it"]
 fn a_time_out_is_no_proof() {
-    let output = text(&["rules", "prove", "--no-cache", "--timeout", "1", "udiv-by-long-reciprocal"]);
+    let output = text(&["rules", "prove", "--no-cache", "--timeout", "1", "popcount-by-halving"]);
     assert!(
-        output.contains("skipped udiv-by-long-reciprocal [i64]: Z3 gave no answer in 1 s; it holds for all"),
+        output.contains("skipped popcount-by-halving [i64]: Z3 gave no answer in 1 s; it holds for all"),
         "{output}"
     );
     assert!(output.ends_with(" skipped\n"), "{output}");
@@ -195,104 +196,7 @@ fn coverage_counts_matches_and_extractions() {
     assert!(matches!(counts("divide-64"), [1..=u64::MAX, 0]), "{:?}", counts("divide-64"));
 }
 
-#[test]
-fn explain_gives_rules_lines_and_alternatives() {
-    let explanation = json(&["explain", "examples/collatz.ll", "--function", "collatz"]);
-    let steps = explanation["instructions"].as_array().unwrap();
-    let step = steps.iter().find(|step| step["text"].as_str().unwrap().contains("alsl.d")).unwrap();
-    let rules: Vec<&Value> = step["rules"].as_array().unwrap().iter().map(|rule| &rule["name"]).collect();
-    assert_eq!(
-        (rules.first().unwrap().as_str(), rules.last().unwrap().as_str()),
-        (Some("mul-two-bits"), Some("add-shifted"))
-    );
-    assert_eq!(step["source"], "%tripled = mul i64 %x, 3");
-    assert!(
-        step["alternatives"].as_array().unwrap().iter().any(|rival| rival["text"]
-            .as_str()
-            .unwrap()
-            .starts_with("mul.d")
-            && rival["extra"].as_f64() > Some(0.0))
-    );
-}
-
-#[test]
-fn explain_shows_what_compile_selects() {
-    for path in fixtures("tests/golden/loongarch64", "ll") {
-        let words = [path.to_str().unwrap(), "-march=loongarch64"];
-        let (_, log) = outcome(Command::new(BINARY).args(words).args(["--print-after=select", "-o", "/dev/null"]));
-        for listing in log.split("; @").skip(1) {
-            let name = listing.split(' ').next().unwrap();
-            let mnemonics = listing.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-            let selected: Vec<&str> =
-                mnemonics.filter(|word| !["entry", "copy", "jump", "->"].contains(word)).collect();
-            let explanation = json(&["explain", words[0], words[1], "--function", name]);
-            let steps =
-                explanation["instructions"].as_array().unwrap().iter().map(|step| step["text"].as_str().unwrap());
-            let explained: Vec<&str> =
-                steps.map(|text| text.rsplit(" = ").next().unwrap().split(' ').next().unwrap()).collect();
-            assert_eq!(selected, explained, "@{name} in {}", path.display());
-        }
-    }
-}
-
-const HOSTILE: &str = "target triple = \"loongarch64\"\n@\"<img src=x>&\\22\" = dso_local global i64 0\n\
-    define i64 @\"</title><script>x</script>\"(i64 %x) {\n  %y = load i64, ptr @\"<img src=x>&\\22\" ; <b>bold</b>\n  \
-    %z = mul i64 %y, 9\n  ret i64 %z\n}";
-
-#[test]
-#[ignore = "needs Chromium; `tests/run` runs it"]
-fn the_page_draws_both_graphs_and_keeps_names_as_text() {
-    let (folder, file) = saved("hostile.ll", HOSTILE);
-    let page = text(&["explain", &file, "--function", "</title><script>x</script>", "--html"]);
-    let probe = "<script>const count = (query) => document.querySelectorAll(query).length;
-        const [left, right] = [...document.querySelectorAll('section')].map((section) => section.getBoundingClientRect());
-        const fill = (query) => getComputedStyle(document.querySelector(query)).fill;
-        document.body.textContent = '@@' + encodeURIComponent(JSON.stringify({
-          injected: count('img, b, script') - 1, graphs: count('svg'), heading: document.querySelector('h1').textContent,
-          beside: left.top === right.top && left.right <= right.left, marked: fill('.chosen rect') !== fill('.candidate rect'),
-          broken: [...document.querySelectorAll('a')].filter((link) => !document.querySelector(link.hash + ' .chosen')).length,
-          spilling: [...document.querySelectorAll('.node')].filter((node) => node.lastChild.getBBox().width > node.children[1].getBBox().width).length,
-          fetched: performance.getEntriesByType('resource').length,
-        })).replace(/%../g, (code) => '%3C%3E%26'.includes(code) ? '?' : decodeURIComponent(code)) + '@@';</script>";
-    let path = folder.path().join("page.html");
-    std::fs::write(&path, page + probe).unwrap();
-    let mut chromium = Command::new("chromium");
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-    ]);
-    // Chromium refuses to start its sandbox as root.
-    chromium.args((run(Command::new("id").arg("-u")) == b"0\n").then_some("--no-sandbox"));
-    chromium
-        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
-        .args(["--window-size=1500,900", "--dump-dom"]);
-    let dom = String::from_utf8(run(chromium.arg(path))).unwrap();
-    let seen: Value = serde_json::from_str(dom.split("@@").nth(1).unwrap()).unwrap();
-    let heading = "@?/title??script?x?/script?";
-    assert_eq!(
-        seen,
-        serde_json::json!({"injected": 0, "graphs": 2, "heading": heading, "beside": true, "marked": true, "broken": 0, "spilling": 0, "fetched": 0})
-    );
-}
-
-#[test]
-#[ignore = "needs Graphviz; `tests/run` runs it"]
-fn graphviz_takes_the_graph() {
-    let (folder, file) = saved("hostile.ll", HOSTILE);
-    let graph = folder.path().join("graph.dot");
-    text(&["explain", &file, "--function", "</title><script>x</script>", "--dot", "-o", graph.to_str().unwrap()]);
-    let drawing = String::from_utf8(run(Command::new("dot").arg("-Tsvg").arg(graph))).unwrap();
-    assert!(
-        drawing.contains("alsl.d") && drawing.contains("@&lt;img src=x&gt;&amp;") && drawing.contains("palegreen"),
-        "{drawing}"
-    );
-}
-
-/// Saves each `lisp` block under the name in its first line, and runs each `$` line. `...` stands for any lines.
+/// Saves each `lisp` or `llvm` block under the name in its first line, and runs each `$` line. `...` stands for any lines.
 #[test]
 #[ignore = "needs Z3; `tests/run` runs it"]
 fn the_walk_through_works_as_written() {
@@ -300,8 +204,9 @@ fn the_walk_through_works_as_written() {
     let (folder, _) = saved("examples/differ.ll", &std::fs::read_to_string("examples/differ.ll").unwrap());
     let mut commands = 0;
     for block in manual.split("\n## ").nth(1).unwrap().split("```").skip(1).step_by(2) {
-        if let Some(file) = block.strip_prefix("lisp\n") {
-            std::fs::write(folder.path().join(file.lines().next().unwrap().trim_start_matches(";; ")), file).unwrap();
+        if let Some(file) = block.strip_prefix("lisp\n").or(block.strip_prefix("llvm\n")) {
+            std::fs::write(folder.path().join(file.lines().next().unwrap().trim_start_matches([';', ' '])), file)
+                .unwrap();
         }
         for (command, expected) in block.split("\n$ egraph-isel ").skip(1).map(|step| step.split_once('\n').unwrap()) {
             let (_, output) = outcome(
@@ -311,19 +216,5 @@ fn the_walk_through_works_as_written() {
             commands += 1;
         }
     }
-    assert!(commands >= 4);
-}
-
-#[test]
-#[ignore = "needs Z3; `tests/run` runs it"]
-fn suggest_finds_a_rule_that_was_taken_away() {
-    let source = "target triple = \"hexagon\"\ndefine i32 @f(i32 %x, i32 %y) {\n\
-        %low = lshr i32 %y, 5\n%rest = sub i32 %x, %low\nret i32 %rest\n}\n";
-    let (_folder, module) = saved("in.ll", source);
-    let (_other, without) = saved("without.rules", "(version 1) (forbid \"a test\" accumulate-shifted)");
-    let suggested = text(&["rules", "suggest", &module, "--rules", &without]);
-    assert!(suggested.contains("(sub i32 ?x (lshr i32 ?y (const ?a))) => (sub-lsri ?x ?y ?a)"), "{suggested}");
-    let (_third, pasted) = saved("pasted.rules", &suggested);
-    assert!(text(&[&module, "--rules", &without, "--rules", &pasted, "-o", "-"]).contains("r0 -= lsr(r1,#5)"));
-    assert_eq!(json(&["rules", "suggest", &module])["suggestions"], serde_json::json!([]));
+    assert!(commands >= 10);
 }

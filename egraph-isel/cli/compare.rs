@@ -1,19 +1,19 @@
 //! `egraph-isel compare`
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant};
+use std::process::ExitCode;
 
 use super::compile::TargetFlags;
 use super::files::{self, Status};
-use crate::driver::{self, BackEnd, FileType, Job, Options, RelocationModel, Selector, Targets};
-use crate::ir::Linkage;
-use crate::support::{Error, Map, decode};
+use super::runs::{Input, Run, run_llc, run_selector};
+use crate::driver::{Options, Selector, Targets};
+use crate::support::{Error, decode};
 use crate::workbench::{Comparison, Figures, FunctionFigures, compare};
 
-const SELECTORS: [(&str, Selector); 3] =
-    [("greedy", Selector::Greedy), ("tree", Selector::Tree), ("dag", Selector::Dag)];
+/// The column of other rules, or of a saved run.
+const BASELINE: &str = "baseline";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -24,12 +24,21 @@ enum Format {
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Files of LLVM IR as text
+    /// Files of LLVM IR, or folders of them
     #[arg(required = true)]
     inputs: Vec<PathBuf>,
     /// Also compile with this llc, which is then the baseline
     #[arg(long, value_name = "PATH")]
     llc: Option<PathBuf>,
+    /// Compare dag with these rule files in place of those of --rules; with no path, with the built-in rules alone
+    #[arg(long, value_name = "PATH", num_args = 0..=1, conflicts_with = "llc")]
+    against_rules: Option<Vec<PathBuf>>,
+    /// Compare dag with a run that --format json has saved
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["llc", "against_rules"])]
+    baseline: Option<PathBuf>,
+    /// Fail if dag's code and data are more than this many times the baseline's
+    #[arg(long, value_name = "RATIO", value_parser = ratio)]
+    fail_above: Option<f64>,
     /// Where to write, or - for standard output
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
@@ -38,129 +47,113 @@ pub struct Arguments {
     html: bool,
     #[arg(long, default_value = "text")]
     format: Format,
-    /// Selectors are always compared without outlining
+    /// Count outlining, whose routines get a row of their own
     #[arg(long)]
+    outline: bool,
+    /// Do not, which is the default
+    #[arg(long, conflicts_with = "outline")]
     no_outline: bool,
     #[command(flatten)]
     target: TargetFlags,
 }
 
-/// What one compiler made of one file.
-struct Run {
-    functions: Map<String, Figures>,
-    seconds: f64,
-}
-
-/// What is known of a file whatever compiles it.
-struct Input {
-    /// Each function in source order, with the names that a listing may have for it.
-    functions: Vec<(String, Vec<String>)>,
-    llc_flags: &'static [&'static str],
-    triple: String,
-    has_objects: bool,
-    is_position_independent: bool,
+fn ratio(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|ratio: &f64| ratio.is_finite() && *ratio > 0.0)
+        .ok_or("expected a positive number, such as 1.01")
 }
 
 pub fn run(targets: &Targets, arguments: Arguments) -> Status {
-    let base = Options { no_outlining: true, threads: NonZeroUsize::new(1), ..arguments.target.options()? };
-    files::Inputs::new(&arguments.inputs, &base.rules).protect_from(&arguments.output)?;
-    let mut compilers: Vec<String> = SELECTORS.iter().map(|selector| selector.0.into()).collect();
-    compilers.extend(arguments.llc.as_ref().map(|_| "llc".into()));
-    let (mut functions, mut seconds) = (Vec::new(), vec![0.0; compilers.len()]);
-    for path in &arguments.inputs {
+    let Arguments { llc, against_rules, baseline, fail_above, output, .. } = &arguments;
+    let base = Options {
+        no_outlining: !arguments.outline,
+        threads: NonZeroUsize::new(1),
+        ..arguments.target.clone().options()?
+    };
+    let (inputs, other) =
+        (files::modules(&arguments.inputs)?, against_rules.as_deref().map(files::read_rules).transpose()?);
+    files::Inputs::new(
+        inputs.iter().chain(baseline),
+        &[&base.rules[..], other.as_deref().unwrap_or_default()].concat(),
+    )
+    .protect_from(output)?;
+    let saved = baseline.as_deref().map(read_saved).transpose()?;
+    let with = |selector| Options { selector, ..base.clone() };
+    let mut own = match other {
+        Some(rules) => vec![(BASELINE, Options { rules, ..base.clone() })],
+        None if saved.is_some() => Vec::new(),
+        None => vec![("greedy", with(Selector::Greedy)), ("tree", with(Selector::Tree))],
+    };
+    own.push((compare::SUBJECT, base.clone()));
+    let last = llc.as_ref().map(|_| "llc").or(saved.as_ref().map(|_| BASELINE));
+    let compilers = Vec::from_iter(own.iter().map(|own| own.0).chain(last).map(String::from));
+    let (mut functions, mut totals) = (Vec::new(), vec![Figures::default(); compilers.len()]);
+    for path in &inputs {
         let (file, source) = files::read_module(path)?;
-        let options = SELECTORS.iter().map(|&(_, selector)| Options { selector, ..base.clone() });
-        let own = options.map(|options| run_selector(targets, &file, &source, &options));
-        let (mut runs, inputs): (Vec<Run>, Vec<Input>) = own.collect::<Result<_, _>>()?;
-        if let Some(llc) = &arguments.llc {
-            runs.push(run_llc(llc, &file, &source, &base, &inputs[0])?);
+        let (mut runs, inputs): (Vec<Run>, Vec<Input>) =
+            own.iter().map(|own| run_selector(targets, &file, &source, &own.1)).collect::<Result<_, _>>()?;
+        runs.extend(llc.as_ref().map(|llc| run_llc(llc, &file, &source, &base, &inputs[0])).transpose()?);
+        for (total, run) in totals.iter_mut().zip(&runs) {
+            total.seconds = run.seconds.map(|seconds| seconds + total.seconds.unwrap_or(0.0));
+            total.data = run.data.map(|bytes| bytes + total.data.unwrap_or(0));
         }
-        seconds.iter_mut().zip(&runs).for_each(|(sum, run)| *sum += run.seconds);
-        for (name, _) in &inputs[0].functions {
+        let has_routines = runs.iter().any(|run| run.functions.contains_key(compare::OUTLINED));
+        for name in inputs[0].functions.iter().map(|own| &*own.0).chain(has_routines.then_some(compare::OUTLINED)) {
             let missing =
                 |compiler| Error::plain(format!("cannot find `{name}` in what `{compiler}` made of `{file}`"));
+            let none = || (name == compare::OUTLINED).then(|| Figures { bytes: Some(0), ..Figures::default() });
             let by_compiler = runs.iter_mut().zip(&compilers);
-            let found = by_compiler.map(|(run, compiler)| run.functions.remove(name).ok_or_else(|| missing(compiler)));
-            let figures = found.collect::<Result<_, _>>()?;
-            functions.push(FunctionFigures { file: file.clone(), name: name.clone(), figures });
+            let found = by_compiler
+                .map(|(run, compiler)| run.functions.remove(name).or_else(none).ok_or_else(|| missing(compiler)));
+            functions.push(FunctionFigures::new(file.clone(), name.into(), found.collect::<Result<_, _>>()?));
         }
     }
-    let comparison = Comparison::new(compilers, functions, &seconds);
+    if let Some(saved) = saved {
+        totals[1] = join_saved(saved, &mut functions);
+    }
+    let comparison = Comparison::new(compilers, last.unwrap_or(own[0].0), functions, totals);
     let bytes = match arguments.format {
         _ if arguments.html => compare::page(&comparison).into_bytes(),
         Format::Text => compare::text(&comparison).into_bytes(),
         Format::Json => format!("{:#}\n", serde_json::json!(comparison)).into_bytes(),
         Format::Csv => compare::csv(&comparison).map_err(|error| Error::plain(error.to_string()))?,
     };
-    files::write(&arguments.output, &bytes).map(|()| ExitCode::SUCCESS)
-}
-
-fn measure(file: &str, input: &Input, assembly: &[u8], object: Option<&[u8]>) -> Result<Map<String, Figures>, Error> {
-    compare::measure(&input.functions, &decode(assembly), object)
-        .map_err(|error| Error::plain(format!("cannot read the object file of `{file}`: {error}")))
-}
-
-fn run_selector(targets: &Targets, file: &str, source: &[u8], options: &Options) -> Result<(Run, Input), Error> {
-    // Each selector pays for loading the rules, as a run of the command does.
-    let (start, targets) = (Instant::now(), &Targets::new(targets.all));
-    let (assembly, input, times) = driver::with_compilation(targets, file, source, options, |compilation| {
-        let assembly = driver::compile(compilation)?.bytes;
-        let names = |job: &Job| {
-            let global = &compilation.module.globals[job.id];
-            let plain = global.name.trim_start_matches('\u{1}');
-            let spellings = match compilation.target.back_end() {
-                BackEnd::Portable(portable) => vec![portable.name(global), plain.into()],
-                _ if global.linkage == Linkage::Private => vec![format!(".L_{plain}"), format!(".L{plain}")],
-                _ => vec![plain.into()],
-            };
-            (global.name.clone(), spellings)
-        };
-        let times = Vec::from_iter(compilation.functions.iter().map(|job| job.time.get().map(Duration::as_secs_f64)));
-        let input = Input {
-            functions: compilation.functions.iter().map(names).collect(),
-            llc_flags: compilation.target.llc_flags(),
-            triple: compilation.triple.into(),
-            has_objects: compilation.target.back_end().native().is_some(),
-            is_position_independent: driver::is_position_independent(compilation.module, options),
-        };
-        Ok((assembly, input, times))
-    })?;
-    let (seconds, as_object) =
-        (start.elapsed().as_secs_f64(), Options { file_type: FileType::Object, ..options.clone() });
-    let object = input.has_objects.then(|| driver::compile_module(targets, file, source, &as_object)).transpose()?;
-    let mut functions = measure(file, &input, &assembly, object.as_ref().map(|object| &*object.bytes))?;
-    for ((name, _), time) in input.functions.iter().zip(times) {
-        functions.get_mut(name).into_iter().for_each(|figures| figures.seconds = time);
+    files::write(output, &bytes)?;
+    match (fail_above, comparison.whole_ratio()) {
+        (&Some(limit), ratio) if ratio > limit => Err(Error::plain(format!(
+            "code and data are {ratio:.4} times those of {}, above the limit of {limit}",
+            comparison.baseline
+        ))),
+        _ => Ok(ExitCode::SUCCESS),
     }
-    Ok((Run { functions, seconds }, input))
 }
 
-fn run_llc(llc: &Path, file: &str, source: &[u8], options: &Options, input: &Input) -> Result<Run, Error> {
-    let cannot =
-        |why: &dyn std::fmt::Display| Error::plain(format!("`{}` cannot compile `{file}`: {why}", llc.display()));
-    let is_static = options.relocation_model == Some(RelocationModel::Static);
-    let model = options.code_model.as_ref().map(|model| model.replace("normal", "small").replace("extreme", "large"));
-    let relocation = input.is_position_independent.then_some("pic").or(is_static.then_some("static"));
-    let flags = [
-        Some(format!("-mtriple={}", input.triple)),
-        options.cpu.as_ref().map(|cpu| format!("-mcpu={cpu}")),
-        (!options.features.is_empty()).then(|| format!("-mattr={}", options.features)),
-        model.map(|model| format!("-code-model={model}")),
-        relocation.map(|model| format!("-relocation-model={model}")),
-        options.abi.as_ref().map(|abi| format!("-target-abi={abi}")),
-    ];
-    let compile = |file_type: &str| {
-        let mut command = Command::new(llc);
-        command.args(options.target_settings.iter().map(|(name, value)| format!("-{name}={value}")));
-        command.args(flags.iter().flatten()).args(input.llc_flags).args([file_type, "-o", "-"]);
-        command.stdin(files::anonymous(source).map_err(|error| cannot(&error))?);
-        match command.output().map_err(|error| cannot(&error))? {
-            done if done.status.success() => Ok(done.stdout),
-            done => Err(cannot(&String::from_utf8_lossy(&done.stderr).lines().next().unwrap_or("it failed"))),
-        }
+fn read_saved(path: &Path) -> Result<Comparison, Error> {
+    let (name, bytes) = files::read(path)?;
+    let wrong = |why: &dyn std::fmt::Display| {
+        Error::plain(format!("`{name}` is not what `compare --format json` writes: {why}"))
     };
-    let start = Instant::now();
-    let (assembly, seconds) = (compile("-filetype=asm")?, start.elapsed().as_secs_f64());
-    let object = input.has_objects.then(|| compile("-filetype=obj")).transpose()?;
-    Ok(Run { functions: measure(file, input, &assembly, object.as_deref())?, seconds })
+    let saved: Comparison =
+        serde_json::from_str(decode(&bytes).trim_start_matches('\u{feff}')).map_err(|error| wrong(&error))?;
+    let lists = || saved.functions.iter().map(|function| &function.figures).chain([&saved.totals]);
+    let is_whole =
+        saved.column(compare::SUBJECT).is_some() && lists().all(|figures| figures.len() == saved.compilers.len());
+    if is_whole { Ok(saved) } else { Err(wrong(&"it lacks figures for dag")) }
+}
+
+/// Adds the saved figures to each function, and returns their total. What only one run has is empty in the other.
+fn join_saved(saved: Comparison, functions: &mut Vec<FunctionFigures>) -> Figures {
+    let column = saved.column(compare::SUBJECT).expect("that has been checked");
+    let mut old = BTreeMap::from_iter(
+        saved.functions.into_iter().map(|mut own| ((own.file, own.name), own.figures.swap_remove(column))),
+    );
+    for function in functions.iter_mut() {
+        function.figures.push(old.remove(&(function.file.clone(), function.name.clone())).unwrap_or_default());
+    }
+    functions.extend(
+        old.into_iter()
+            .map(|((file, name), figures)| FunctionFigures::new(file, name, vec![Figures::default(), figures])),
+    );
+    saved.totals[column].clone()
 }

@@ -1,7 +1,7 @@
 //! `egraph-isel compile`
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::batch::{self, compile_file, remarks};
@@ -11,7 +11,7 @@ use crate::driver::{FileType, FpContract, FramePointer, Options, Pass, Relocatio
 use crate::support::{Error, encode};
 
 /// The flags that choose a target and its rules. As with llc, each long flag also works with one dash.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct TargetFlags {
     /// The target triple [default: the module's]
     #[arg(long, value_name = "TRIPLE", visible_alias = "target")]
@@ -169,6 +169,12 @@ struct IgnoredFlags {
 }
 
 impl CodeFlags {
+    /// With the paths of rule files taken from a folder.
+    pub fn beside(mut self, folder: &Path) -> Self {
+        self.target.rules.iter_mut().for_each(|path| *path = folder.join(&*path));
+        self
+    }
+
     pub fn options(self) -> Result<Options, Error> {
         Ok(Options {
             file_type: self.filetype,

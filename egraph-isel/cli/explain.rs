@@ -16,6 +16,9 @@ pub struct Arguments {
     /// The function to explain
     #[arg(long, value_name = "NAME")]
     function: String,
+    /// Say only what became of this rule, wherever its pattern starts
+    #[arg(long, value_name = "RULE", conflicts_with_all = ["html", "dot"])]
+    why_not: Option<String>,
     /// Where to write, or - for standard output
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
@@ -35,15 +38,17 @@ pub struct Arguments {
 }
 
 pub fn run(targets: &Targets, arguments: Arguments) -> Status {
-    let Arguments { input, function, output, html, dot: graphviz, format, selector, target } = arguments;
+    let Arguments { input, function, why_not, output, html, dot: graphviz, format, selector, target } = arguments;
     let (name, source) = files::read_module(&input)?;
     let options = target.options()?;
     files::Inputs::new([&input], &options.rules).protect_from(&output)?;
     let text = driver::with_compilation(targets, &name, &source, &options, |compilation| {
-        let explanation = explain(compilation, &source, &function, selector)?;
+        let explanation = explain(compilation, &source, &function, selector, why_not.as_deref())?;
         Ok(match format {
             _ if html && selector == Selector::Greedy => explanation_page(&[explanation]),
-            _ if html => explanation_page(&[explanation, explain(compilation, &source, &function, Selector::Greedy)?]),
+            _ if html => {
+                explanation_page(&[explanation, explain(compilation, &source, &function, Selector::Greedy, None)?])
+            }
             _ if graphviz => dot(&explanation),
             Format::Json => format!("{:#}\n", serde_json::json!(explanation)),
             Format::Text => explanation.text(),

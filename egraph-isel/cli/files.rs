@@ -64,11 +64,8 @@ pub fn llvm_tool(name: &str) -> Option<PathBuf> {
 pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<RuleFile>, Error> {
     let mut files = Vec::new();
     for path in paths {
-        let mut members = vec![path.clone()];
-        if let Ok(entries) = std::fs::read_dir(path) {
-            members = entries.flatten().map(|entry| entry.path()).filter(|member| is_rule_file(member)).collect();
-            members.sort();
-        }
+        let mut members = if path.is_dir() { members(path) } else { vec![path.clone()] };
+        members.retain(|member| member == path || is_rule_file(member));
         if members.is_empty() {
             return Err(Error::plain(format!("the folder `{}` has no `.rules` files", path.display())));
         }
@@ -83,6 +80,33 @@ pub fn read_rules(paths: &[PathBuf]) -> Result<Vec<RuleFile>, Error> {
         }
     }
     Ok(files)
+}
+
+/// What a folder holds, in the order of the names.
+pub fn members(folder: &Path) -> Vec<PathBuf> {
+    let mut members =
+        Vec::from_iter(std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()));
+    members.sort();
+    members
+}
+
+/// Each folder stands for the modules in it, at any depth.
+pub fn modules(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let mut all = Vec::new();
+    for path in paths {
+        let walk =
+            walkdir::WalkDir::new(path).sort_by_file_name().into_iter().flatten().map(walkdir::DirEntry::into_path);
+        let found = if path.is_dir() {
+            walk.filter(|member| is_module(member) && !member.is_dir()).collect()
+        } else {
+            vec![path.clone()]
+        };
+        if found.is_empty() {
+            return Err(Error::plain(format!("the folder `{}` has no `.ll` or `.bc` files", path.display())));
+        }
+        all.extend(found);
+    }
+    Ok(all)
 }
 
 pub fn is_module(path: &Path) -> bool {

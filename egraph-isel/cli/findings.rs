@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::files::{self, Status};
 use crate::prove::{Finding, Outcome};
 use crate::rules::RuleSet;
+use crate::support::Error;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -36,6 +37,10 @@ impl Tally {
             let mut result = json!({"target": target, "name": name});
             let status = match outcome {
                 Outcome::Passed => 0,
+                Outcome::Relative(routines) => {
+                    result["contracts"] = routines.into();
+                    0
+                }
                 Outcome::Failed(fault, counterexample) => {
                     result["file"] = fault.offset().map(|offset| set.file_at(offset).0.name.as_ref()).into();
                     let error = set.locate(fault);
@@ -63,6 +68,19 @@ impl Tally {
         }
     }
 
+    /// The outcome of a file test.
+    pub fn add_file(&mut self, target: &str, name: &str, outcome: Result<(), Error>) {
+        let status = usize::from(outcome.is_err());
+        let mut result = json!({"target": target, "name": name, "status": STATUSES[status]});
+        if let Err(error) = outcome {
+            (result["file"], result["message"]) = (name.into(), error.message().into());
+            (result["line"], result["column"]) = (error.line().into(), error.column().into());
+            self.errors += &format!("{error}\n\n");
+        }
+        self.counts[status] += 1;
+        self.results.push(result);
+    }
+
     pub fn print(self, format: Format) -> Status {
         let [passed, failed, skipped, assumed] = self.counts;
         let text = if format == Format::Json {
@@ -73,7 +91,11 @@ impl Tally {
         } else {
             let assumed = if assumed > 0 { format!("{assumed} assumed\n") } else { String::new() };
             let skipped = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
-            format!("{}{}{assumed}{passed} passed, {failed} failed{skipped}\n", self.listed, self.errors)
+            let relative = match self.results.iter().filter(|result| result.get("contracts").is_some()).count() {
+                0 => String::new(),
+                count => format!("{count} proven relative to the contracts of library routines\n"),
+            };
+            format!("{}{}{relative}{assumed}{passed} passed, {failed} failed{skipped}\n", self.listed, self.errors)
         };
         files::write(Path::new("-"), text.as_bytes())?;
         Ok(if failed > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS })

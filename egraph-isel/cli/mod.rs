@@ -9,7 +9,7 @@ mod files;
 mod findings;
 mod interrupts;
 mod rules;
-mod suggest;
+mod runs;
 mod validate;
 mod words;
 
@@ -70,7 +70,7 @@ pub fn main(targets: &Targets) -> ExitCode {
         return report(|| cc::run(targets, words[2..].into()));
     }
     let command = Arguments::command();
-    let words = words::respell(&command, with_command(&command, words));
+    let words = words::respell(&command, with_command(&command, words)).unwrap_or_else(|error| error.exit());
     let arguments = Arguments::from_arg_matches(&command.get_matches_from(words)).unwrap_or_else(|error| error.exit());
     report(|| match arguments.command {
         Command::Compile(arguments) => compile::run(targets, arguments),

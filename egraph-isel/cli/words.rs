@@ -24,7 +24,7 @@ pub fn takes_next(flag: &Arg, word: &str) -> bool {
 
 /// Gives each long flag two dashes and each short one a single dash, and reads `=true` or `=false` after a switch. The
 /// first word is the program's name. It exits on an unknown flag, which clap would take for several short ones.
-pub fn respell(mut command: &Command, words: Vec<OsString>) -> Vec<OsString> {
+pub fn respell(mut command: &Command, words: Vec<OsString>) -> Result<Vec<OsString>, clap::Error> {
     let mut words = words.into_iter();
     let mut spelled = Vec::from_iter(words.next());
     while let Some(word) = words.next() {
@@ -46,10 +46,10 @@ pub fn respell(mut command: &Command, words: Vec<OsString>) -> Vec<OsString> {
         } else if is_short_flag(command, bare) {
             spelled.push(to_os(&format!("-{bare}")));
         } else {
-            unknown(command, &text).exit();
+            return Err(unknown(command, &text));
         }
     }
-    spelled
+    Ok(spelled)
 }
 
 /// A value may follow the letter, unless the whole looks like the name of a flag, as `-optimize-regalloc` does.

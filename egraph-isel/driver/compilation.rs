@@ -1,6 +1,6 @@
 //! A module with its target and rules, and what is done to it as a whole.
 
-use super::description::{Description, Target};
+use super::description::{BackEnd, Description, Target};
 use super::options::{Options, RelocationModel, Selector};
 use super::registry::Targets;
 use crate::emit::{self, Arrangement};
@@ -57,7 +57,9 @@ impl<'a> Compilation<'a> {
             }
             let goal =
                 if attributes.traits.contains(Traits::OPTIMISE_SIZE) { Features::SIZE } else { Features::default() };
-            target.features(&processor).map(|features| features.with(goal))
+            let added = rules.isa.added_features.iter().map(|name| (&**name, processor.switch(name) == Some(true)));
+            let added = rules.isa.features_where(&Vec::from_iter(added));
+            target.features(&processor).map(|features| features.with(goal).with(added))
         };
         features(&ir::Function::default())?;
         let (mut functions, mut indices) = (Vec::new(), Map::default());
@@ -141,6 +143,17 @@ impl<'a> Compilation<'a> {
     /// The target's instructions by the same numbers, and after them what checks need.
     pub fn decoding(&self) -> Result<&'a Isa> {
         self.input.targets.decoding(self.input.description, self.options)
+    }
+
+    /// The names that assembly, ours or llc's, may have for a function.
+    pub fn spellings(&self, job: &Job) -> Vec<String> {
+        let global = &self.module.globals[job.id];
+        let plain = global.name.trim_start_matches('\u{1}');
+        match self.target.back_end() {
+            BackEnd::Portable(portable) => vec![portable.name(global), plain.into()],
+            _ if global.linkage == ir::Linkage::Private => vec![format!(".L_{plain}"), format!(".L{plain}")],
+            _ => vec![plain.into()],
+        }
     }
 
     pub fn index(&self, job: &Job) -> &RuleIndex<'a> {

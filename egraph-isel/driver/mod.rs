@@ -16,7 +16,7 @@ pub use description::{BackEnd, Description, Listing, Native, Portable, Program, 
 pub use options::{FileType, FpContract, FramePointer, Options, Output, Pass, RelocationModel, RuleFile, Selector};
 #[cfg(test)]
 pub use output::{arrange, native_code, portable_code};
-pub use output::{compile, thread_pool};
+pub use output::{compile, finished_alone, object_bytes, thread_pool};
 pub use passes::{prepare, report};
 pub use registry::{Targets, dependants, files_with, is_in};
 pub use requests::CC1;

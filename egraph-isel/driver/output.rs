@@ -6,12 +6,13 @@ use rayon::prelude::*;
 
 use super::compilation::{Compilation, Job, processor};
 use super::description::{BackEnd, Native, Program};
-use super::options::{FileType, Output};
+use super::options::{FileType, Output, Selector};
 use super::passes::{Form, run_passes, select};
-use crate::code::{Code, MachineFunction};
+use crate::code::{Code, Inst, MachineFunction};
 use crate::emit::{self, Unit};
 use crate::ir::{self, Attachment, GlobalId, Traits};
 use crate::machine;
+use crate::rules::Isa;
 use crate::scalar::FunctionInfo;
 use crate::support::{self, Fault, Result, Set, encode, guarded};
 use crate::verify::Verifier;
@@ -23,13 +24,9 @@ pub fn compile(compilation: &Compilation) -> Result<Output> {
             return Err(Fault::nowhere("this target has no object files").help("use `-filetype=asm`"));
         }
         BackEnd::Portable(portable) => {
-            let ((code, log), none) = (portable_code(compilation)?, ir::Attributes::default());
-            let attributes =
-                [&none].into_iter().chain(compilation.functions.iter().map(|job| &job.source.signature.attributes));
-            let processors = attributes.map(|own| processor(compilation.module, compilation.options, own)).collect();
+            let (code, log) = portable_code(compilation)?;
             let output = remarks(compilation, log, |id| code[id].as_ref().map(|function| &function.info));
-            let (module, layout) = (compilation.module, &compilation.layout);
-            let text = portable.write(Program { module, layout, processors, code })?;
+            let text = portable.write(program(compilation, code))?;
             let is_wanted = compilation.options.file_type != FileType::Null;
             return Ok(Output { bytes: if is_wanted { encode(&text) } else { Vec::new() }, ..output });
         }
@@ -45,6 +42,47 @@ pub fn compile(compilation: &Compilation) -> Result<Output> {
         FileType::Null => Vec::new(),
     };
     Ok(Output { bytes, ..remarks(compilation, log, |id| code[id].as_ref().map(|code| &code.info)) })
+}
+
+fn program<'c>(compilation: &'c Compilation, code: Vec<Option<MachineFunction>>) -> Program<'c> {
+    static NONE: ir::Attributes = ir::Attributes { traits: Traits::empty(), strings: None };
+    let attributes =
+        [&NONE].into_iter().chain(compilation.functions.iter().map(|job| &job.source.signature.attributes));
+    let processors = attributes.map(|own| processor(compilation.module, compilation.options, own)).collect();
+    Program { module: compilation.module, layout: &compilation.layout, processors, code }
+}
+
+/// Assembly that holds one function's finished code, without outlining, and its bytes if the target has any.
+pub fn finished_alone(compilation: &Compilation, job: &Job, selector: Selector) -> Result<(String, Option<u64>)> {
+    let native = match compilation.target.back_end() {
+        BackEnd::Native(native) => native,
+        BackEnd::Portable(portable) => {
+            let code = all_functions(compilation, selector, Form::machine)?.0;
+            return Ok((portable.write(program(compilation, code))?, None));
+        }
+    };
+    let own = run_passes(compilation, job, selector, &mut String::new())
+        .map_err(|fault| compilation.blame(job, fault))?
+        .finished();
+    let (bytes, mut code) = (own.size(native.isa()), Vec::from_iter(compilation.module.globals.iter().map(|_| None)));
+    code[job.id] = Some(own);
+    let mut unit = emit::arrange(
+        compilation.module,
+        &compilation.layout,
+        native.isa(),
+        native.format(),
+        &code,
+        compilation.arrangement(),
+    )?;
+    describe_code(&mut unit, native);
+    Ok((support::decode(&emit::write_assembly(&unit)?).into(), Some(bytes)))
+}
+
+/// What is needed to write the instructions.
+fn describe_code<'a>(unit: &mut Unit<'a>, target: &'a dyn Native) {
+    unit.bundler = target.bundler();
+    let patched = |(id, global)| Some((GlobalId::new(id), target.patched_value(global)?));
+    unit.patched = unit.module.globals.iter().enumerate().filter_map(patched).collect();
 }
 
 /// The object file, whatever the options ask for.
@@ -101,9 +139,7 @@ fn arrange_as<'a>(
     let cpus = compilation.functions.iter().map(|job| job.source.signature.attributes.get("target-cpu"));
     let flags = |cpu: Option<&str>| target.elf_flags(cpu.or(compilation.options.cpu.as_deref()).unwrap_or_default());
     unit.format.flags |= cpus.map(flags).max().unwrap_or_else(|| flags(None));
-    unit.bundler = target.bundler();
-    let patched = |(id, global)| Some((GlobalId::new(id), target.patched_value(global)?));
-    unit.patched = module.globals.iter().enumerate().filter_map(patched).collect();
+    describe_code(&mut unit, target);
     target.describe(&mut unit)?;
     let relaxing = compilation.functions.iter().filter(|job| target.isa().has(job.features, "relax"));
     let relaxing: Set<GlobalId> = relaxing.map(|job| job.id).collect();
@@ -118,7 +154,7 @@ fn arrange_as<'a>(
 }
 
 pub fn native_code(compilation: &Compilation, target: &dyn Native) -> Result<(Vec<Option<Code>>, String)> {
-    let (mut code, log) = all_functions(compilation, Form::finished)?;
+    let (mut code, log) = all_functions(compilation, compilation.options.selector, Form::finished)?;
     // A section of its own may be placed out of reach, or dropped.
     let may_share = |id: GlobalId, code: &Code| {
         let global = &compilation.module.globals[id];
@@ -135,10 +171,22 @@ pub fn native_code(compilation: &Compilation, target: &dyn Native) -> Result<(Ve
             machine::outline(section, target);
         }
     }
+    for job in &compilation.functions {
+        let mut insts = code[job.id].iter().flat_map(|own| &own.insts);
+        insts.try_for_each(|inst| is_not_banned(inst, target.isa())).map_err(|fault| compilation.blame(job, fault))?;
+    }
     if compilation.options.verifies() {
         verify(compilation, target, &code)?;
     }
     Ok((code, log))
+}
+
+/// No rule selects one, but frames, copies and inline assembly do not come from rules.
+fn is_not_banned(inst: &Inst, isa: &Isa) -> Result<()> {
+    let Some((record, reason)) = inst.record(isa).and_then(|record| Some((record, record.ban.as_ref()?))) else {
+        return Ok(());
+    };
+    Err(Fault::nowhere(format!("the code cannot do without `{}`, which is banned, since {reason}", record.name)))
 }
 
 pub fn verify(compilation: &Compilation, target: &dyn Native, code: &[Option<Code>]) -> Result<()> {
@@ -149,7 +197,7 @@ pub fn verify(compilation: &Compilation, target: &dyn Native, code: &[Option<Cod
 }
 
 pub fn portable_code(compilation: &Compilation) -> Result<(Vec<Option<MachineFunction>>, String)> {
-    all_functions(compilation, Form::machine)
+    all_functions(compilation, compilation.options.selector, Form::machine)
 }
 
 pub fn selected_code(compilation: &Compilation) -> Result<Vec<Option<MachineFunction>>> {
@@ -161,10 +209,14 @@ pub fn selected_code(compilation: &Compilation) -> Result<Vec<Option<MachineFunc
 }
 
 /// The code of each global that is a function, and what the passes printed.
-fn all_functions<T: Send>(compilation: &Compilation, result: fn(Form) -> T) -> Result<(Vec<Option<T>>, String)> {
+fn all_functions<T: Send>(
+    compilation: &Compilation,
+    selector: Selector,
+    result: fn(Form) -> T,
+) -> Result<(Vec<Option<T>>, String)> {
     let compile = |job: &Job| {
         let (mut log, start) = (String::new(), std::time::Instant::now());
-        let code = result(run_passes(compilation, job, &mut log)?);
+        let code = result(run_passes(compilation, job, selector, &mut log)?);
         job.time.get_or_init(|| start.elapsed());
         Ok((job.id, code, log))
     };

@@ -7,6 +7,7 @@ use crate::ir::{
     ConstKind, DataModel, Flags, Function, Global, GlobalId, GlobalKind, Layout, Linkage, Module, Opcode, Type, Types,
     Value,
 };
+use crate::rules::Isa;
 
 pub fn apply(module: &mut Module, options: &Options, model: DataModel) {
     for global in &mut module.globals {
@@ -19,6 +20,29 @@ pub fn apply(module: &mut Module, options: &Options, model: DataModel) {
     }
     if options.emulated_tls {
         emulate_thread_locals(module, model);
+    }
+}
+
+/// Spells each processor of an added file as the one that it extends, with its features. The front end knows no such
+/// processor, so one in the options adds its features to every function.
+pub fn expand_processors(module: &mut Module, options: &Options, isa: &Isa) -> Options {
+    let expand = |cpu: Option<&str>, features: &str| {
+        let (_, base, added) = isa.processors.iter().find(|own| Some(&*own.0) == cpu)?;
+        Some((base.clone(), added.iter().map(|name| format!("+{name},")).collect::<String>() + features))
+    };
+    for global in &mut module.globals {
+        let GlobalKind::Function(function) = &mut global.kind else { continue };
+        let attributes = &mut function.signature.attributes;
+        if let Some((cpu, features)) =
+            expand(attributes.get("target-cpu"), attributes.get("target-features").unwrap_or_default())
+        {
+            attributes.add("target-cpu".into(), cpu);
+            attributes.add("target-features".into(), features);
+        }
+    }
+    match expand(options.cpu.as_deref(), &options.features) {
+        Some((cpu, features)) => Options { cpu: Some(cpu), features, ..options.clone() },
+        None => options.clone(),
     }
 }
 

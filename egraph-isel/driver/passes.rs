@@ -10,6 +10,7 @@ use super::options::{FpContract, Pass, Selector};
 use crate::code::{self, Code, MachineFunction};
 use crate::ir::{DefUse, Traits};
 use crate::machine::{self, Policy};
+use crate::rules::Rule;
 use crate::scalar::{self, Function, Goal, Symbol};
 use crate::select::{self, Report, Tuning};
 use crate::support::{BlockId, Result};
@@ -86,8 +87,8 @@ impl Form {
     }
 }
 
-pub fn run_passes(compilation: &Compilation, job: &Job, log: &mut String) -> Result<Form> {
-    let runner = Runner { compilation, job, policy: None, selected: None };
+pub fn run_passes(compilation: &Compilation, job: &Job, selector: Selector, log: &mut String) -> Result<Form> {
+    let runner = Runner { selector, ..Runner::new(compilation, job) };
     let steps = steps(compilation.target, !compilation.options.unoptimised);
     let (preparation, rest) = steps.split_at(steps.iter().take_while(|step| !matches!(step, Step::Select)).count());
     let Form::Scalar(function) = runner.run(preparation, Form::Source, log)? else {
@@ -124,17 +125,21 @@ pub fn run_passes(compilation: &Compilation, job: &Job, log: &mut String) -> Res
 pub fn prepare(compilation: &Compilation, job: &Job) -> Result<Function> {
     let mut steps = steps(compilation.target, false);
     steps.truncate(steps.iter().take_while(|step| !matches!(step, Step::Select)).count());
-    let form =
-        Runner { compilation, job, policy: None, selected: None }.run(&steps, Form::Source, &mut String::new())?;
+    let form = Runner::new(compilation, job).run(&steps, Form::Source, &mut String::new())?;
     if let Form::Scalar(function) = form { Ok(function) } else { unreachable!("nothing has been selected") }
 }
 
 pub fn select(compilation: &Compilation, job: &Job) -> Result<MachineFunction> {
-    Ok(Runner { compilation, job, policy: None, selected: None }.select(prepare(compilation, job)?, None)?.remove(0))
+    Ok(Runner::new(compilation, job).select(prepare(compilation, job)?, None)?.remove(0))
 }
 
 /// Selects the instructions of one function, and keeps the reasons.
-pub fn report<'c>(compilation: &'c Compilation, job: &Job, selector: Selector) -> Result<Report<'c>> {
+pub fn report<'c>(
+    compilation: &'c Compilation,
+    job: &Job,
+    selector: Selector,
+    asked: &[&'c Rule],
+) -> Result<Report<'c>> {
     let blame = |fault| compilation.blame(job, fault);
     let prepared = prepare(compilation, job).map_err(blame)?;
     let symbol_name = |id| match &prepared.info.symbols[id] {
@@ -144,13 +149,15 @@ pub fn report<'c>(compilation: &'c Compilation, job: &Job, selector: Selector) -
         Symbol::Pool(index) => format!("pool{index}"),
         Symbol::Label(_, block) | Symbol::Block(_, block) => format!("label{}", block.0),
     };
-    select::report(&prepared, compilation.selection(job), compilation.strategy(selector), &symbol_name).map_err(blame)
+    select::report(&prepared, compilation.selection(job), compilation.strategy(selector), &symbol_name, asked)
+        .map_err(blame)
 }
 
 #[derive(Clone, Copy)]
 struct Runner<'a> {
     compilation: &'a Compilation<'a>,
     job: &'a Job<'a>,
+    selector: Selector,
     /// The allocator's, if not the usual one.
     policy: Option<Policy<'a>>,
     /// The code as it was selected, if the finished code is to be compared with it.
@@ -158,6 +165,10 @@ struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
+    fn new(compilation: &'a Compilation<'a>, job: &'a Job<'a>) -> Self {
+        Self { compilation, job, selector: compilation.options.selector, policy: None, selected: None }
+    }
+
     fn run(self, steps: &[Step], mut form: Form, log: &mut String) -> Result<Form> {
         let options = self.compilation.options;
         for &step in steps {
@@ -187,7 +198,7 @@ impl<'a> Runner<'a> {
 
     /// Runs a pass, and returns its name with its result.
     fn apply(self, step: Step, mut form: Form) -> Result<(&'static str, Form)> {
-        let Self { compilation, job, policy, selected } = self;
+        let Self { compilation, job, policy, selected, .. } = self;
         let (options, isa) = (compilation.options, &compilation.rules.isa);
         let name = match (step, &mut form) {
             (Step::Transform((name, pass)), Form::Scalar(function)) => {
@@ -316,7 +327,7 @@ impl<'a> Runner<'a> {
     /// The code for each tuning, or for the usual one.
     fn select(self, function: Function, tunings: Option<&[Tuning]>) -> Result<Vec<MachineFunction>> {
         let Self { compilation, job, .. } = self;
-        let (target, strategy) = (compilation.selection(job), compilation.strategy(compilation.options.selector));
+        let (target, strategy) = (compilation.selection(job), compilation.strategy(self.selector));
         let usual = [Tuning::usual(function.info.goal)];
         select::saturate(&function, target, strategy, None)?.select(tunings.unwrap_or(&usual), compilation.target)
     }

@@ -37,8 +37,10 @@ pub fn with_compilation<T>(
         forget_processors(&mut module);
     }
     let own = Tables::parse(description.requests);
-    let mut warnings = judge_module(&module, &triple, &options.features, &own).map_err(locate)?;
     let rules = targets.rules(description, &module, options)?;
+    let options = &overrides::expand_processors(&mut module, options, &rules.isa);
+    let mut warnings =
+        judge_module(&module, &triple, &options.features, &own, &rules.isa.added_features).map_err(locate)?;
     let target = (description.build)(&rules.isa, &triple, options);
     let mut model = target.data_model();
     if let Some((layout, offset)) = &module.data_layout {

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::encode::raw_bytes;
 use super::prelude::*;
 use crate::code::{Operand, syntax_text};
 use crate::ir::{Linkage, Visibility};
@@ -150,8 +151,9 @@ impl<'m> Printer<'m> {
         item.name.inspect(|&name| line!(self, "{}:", self.name(name)));
         item.data.iter().flatten().for_each(|chunk| self.chunk(chunk));
         if let Some(id) = global {
-            self.unit.code[id].iter().for_each(|code| self.code(id, code));
-            line!(self, "\t.size\t{0}, .-{0}", self.name(Anchor::Global(id)));
+            let own = self.name(Anchor::Global(id));
+            let last = self.unit.code[id].as_ref().map_or(own.clone(), |code| self.code(id, code, own));
+            line!(self, "\t.size\t{last}, .-{last}");
         }
     }
 
@@ -167,7 +169,8 @@ impl<'m> Printer<'m> {
         }
     }
 
-    fn code(&mut self, id: GlobalId, code: &'m Code) {
+    /// Returns the name of the last symbol in it, which is an outlined routine's if it has any.
+    fn code(&mut self, id: GlobalId, code: &'m Code, mut symbol: String) -> String {
         let unit = self.unit;
         let branched_to = code.insts.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.as_label());
         let mut labels: Vec<(usize, BlockId)> =
@@ -175,7 +178,12 @@ impl<'m> Printer<'m> {
         labels.sort_unstable();
         labels.dedup();
         let (mut labels, offsets) = (labels.into_iter().peekable(), code.offsets(unit.isa));
+        let mut routines = unit.outlined_routines(id, code).peekable();
         for index in 0..=code.insts.len() {
+            if let Some((name, _)) = routines.next_if(|routine| routine.1.start == index) {
+                line!(self, "\t.size\t{symbol}, .-{symbol}\n\t.type\t{name},@function\n{name}:");
+                symbol = name;
+            }
             while let Some((_, block)) = labels.next_if(|label| label.0 == index) {
                 line!(self, "{}:", self.name(Anchor::Block(id, block)));
             }
@@ -197,13 +205,27 @@ impl<'m> Printer<'m> {
                 _ => unreachable!("finished code has registers and offsets"),
             };
             let members = (index..code.insts.len()).take_while(|&member| offsets[member] == offsets[index]);
-            let members = members.map(|member| &code.insts[member]);
+            let members = Vec::from_iter(members.map(|member| &code.insts[member]));
             let text = match unit.bundler {
                 Some(_) if index > 0 && offsets[index - 1] == offsets[index] => continue,
-                Some(bundler) => bundler.text(&members.collect::<Vec<_>>(), &mut name),
+                Some(bundler) => bundler.text(&members, &mut name),
                 None => syntax_text(&record.syntax, inst, unit.isa, None, &mut name),
             };
-            text.lines().for_each(|line| line!(self, "\t{line}"));
+            let distance = |label| offsets[code.label_index(label)] as i64 - offsets[index] as i64;
+            match raw_bytes(
+                unit,
+                if unit.bundler.is_some() { &members } else { std::slice::from_ref(&inst) },
+                &distance,
+            ) {
+                Some(bytes) => {
+                    let (bytes, comment) =
+                        (Vec::from_iter(bytes.iter().map(|byte| format!("{byte:#04x}"))), unit.isa.comment.as_deref());
+                    let text = Vec::from_iter(text.split_whitespace()).join(" ");
+                    line!(self, "\t.byte\t{} {} {text}", bytes.join(","), comment.unwrap_or("#"));
+                }
+                None => text.lines().for_each(|line| line!(self, "\t{line}")),
+            }
         }
+        symbol
     }
 }

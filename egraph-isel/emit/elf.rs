@@ -140,9 +140,24 @@ impl<'m> Writer<'m> {
                 let bytes = self.contents(item, id, start);
                 (self.object.append_section_data(id, &bytes, 1), bytes.len() as u64)
             };
-            item.name.inspect(|&name| self.define(name, id, start, size));
+            let own =
+                if let Some(Anchor::Global(host)) = item.name { self.name_routines(host, id, start) } else { None };
+            item.name.inspect(|&name| self.define(name, id, start, own.unwrap_or(size)));
         }
         id
+    }
+
+    /// Gives each outlined routine after a function a symbol. Returns where the first one starts in it.
+    fn name_routines(&mut self, host: GlobalId, section: SectionId, start: u64) -> Option<u64> {
+        let code = self.unit.code[host].as_ref().filter(|code| !code.shared.is_empty())?;
+        let offsets = self.offsets[&host].clone();
+        for (name, insts) in self.unit.outlined_routines(host, code) {
+            let id = self.local_symbol(name, section, start + offsets[insts.start]);
+            let (symbol, st_info) = (self.object.symbol_mut(id), elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_FUNC));
+            symbol.size = offsets[insts.end] - offsets[insts.start];
+            symbol.flags = SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() };
+        }
+        Some(offsets[code.own_length()])
     }
 
     /// A group is known by the name of a symbol.

@@ -3,8 +3,9 @@
 use smallvec::SmallVec;
 
 use super::prelude::*;
-use crate::code::{Encoded, Fixup, Operand};
+use crate::code::{Encoded, Fixup, Inst, Operand};
 use crate::rules::Instruction;
+use crate::support::BlockId;
 
 /// Appends the words of an instruction. `operands` holds each register's number, each immediate, and the distance to
 /// each label. `big_endian` is the target's way to turn an instruction word around.
@@ -18,6 +19,27 @@ pub fn encode_inst(record: &Instruction, operands: &[u64], big_endian: Option<fn
         }
         out.extend(bytes);
     }
+}
+
+/// The bytes of an instruction or a bundle that holds one of a user's, which a stock assembler would not know.
+/// What needs a relocation, or a distance that the linker may change, has none.
+pub fn raw_bytes(unit: &Unit, members: &[&Inst], distance: &dyn Fn(BlockId) -> i64) -> Option<Vec<u8>> {
+    members.iter().find(|inst| inst.record(unit.isa).is_some_and(|record| record.is_added))?;
+    let mut out = Encoded::default();
+    if let Some(bundler) = unit.bundler {
+        bundler.encode(members, distance, &mut out);
+        return out.fixups.is_empty().then_some(out.bytes);
+    }
+    let number = |operand: &Operand| match *operand {
+        Operand::Register(register) => Some(unit.isa.registers.all[register].number.into()),
+        Operand::Immediate(value) => Some(value as u64),
+        Operand::Label(block) if !unit.relaxed.contains(&true) => Some(distance(block) as u64),
+        _ => None,
+    };
+    let operands: Vec<u64> = members[0].operands.iter().map(number).collect::<Option<_>>()?;
+    let reorder = unit.layout.model.big_endian.then_some(unit.format.reorder_word);
+    encode_inst(members[0].record(unit.isa)?, &operands, reorder, &mut out.bytes);
+    Some(out.bytes)
 }
 
 /// The bytes of a function without bundles, and its relocations.

@@ -23,4 +23,4 @@ pub use encode::encode_inst;
 pub use frames::describe_frames;
 pub use linker_notes::{add_linker_notes, add_stack_sizes};
 pub use sections::{Arrangement, arrange};
-pub use unit::{Address, Anchor, Chunk, Item, Places, Section, SectionKind, Unit};
+pub use unit::{Address, Anchor, Chunk, Item, OUTLINED_PREFIX, Places, Section, SectionKind, Unit};

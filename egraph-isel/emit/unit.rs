@@ -7,6 +7,9 @@ use crate::scalar::Symbol;
 use crate::support::{BlockId, ENTRY, Map, Set};
 use crate::target::{Bundler, Format};
 
+/// What the local symbols of outlined routines start with, as in LLVM.
+pub const OUTLINED_PREFIX: &str = "OUTLINED_FUNCTION_";
+
 /// The section and the offset of each thing that has a name.
 pub type Places<'a> = Map<Anchor<'a>, (&'a str, u64)>;
 
@@ -212,6 +215,25 @@ impl<'m> Unit<'m> {
     pub fn functions(&self) -> impl Iterator<Item = (GlobalId, &'m Code)> + use<'m> {
         let code = self.code;
         self.module.source_order().into_iter().filter_map(move |id| Some((id, code[id].as_ref()?)))
+    }
+
+    /// The name and the instructions of each routine that the outliner has put after a function.
+    pub fn outlined_routines(
+        &self,
+        host: GlobalId,
+        code: &Code,
+    ) -> impl Iterator<Item = (String, std::ops::Range<usize>)> + use<> {
+        let bounds = Vec::from_iter(code.shared.iter().map(|&label| code.label_index(label)).chain([code.insts.len()]));
+        let named = |(number, pair): (usize, &[usize])| {
+            let names = std::iter::successors(Some(format!("{OUTLINED_PREFIX}{}_{number}", host.0)), |name| {
+                Some(format!("{name}_"))
+            });
+            (
+                names.into_iter().find(|name| !self.by_name.contains_key(&**name)).expect("names never run out"),
+                pair[0]..pair[1],
+            )
+        };
+        Vec::from_iter(bounds.windows(2).enumerate().map(named)).into_iter()
     }
 
     /// The instructions that data refers to.

@@ -37,6 +37,8 @@ pub enum Shape {
     State,
     /// So many operands, whose lanes it moves across one another. It has no meaning for one lane.
     Across(usize),
+    /// The inputs of the instruction that its immediate names.
+    Instruction,
 }
 
 macro_rules! operations {
@@ -274,12 +276,15 @@ operations! {
     FMulContract "fmul-contract" Float(2);
     FAddContract "fadd-contract" Float(2);
     FSubContract "fsub-contract" Float(2);
+
+    /// An instruction that the source asks for by name. One more operand may follow its inputs: its meaning, as a term.
+    Intrinsic "intrinsic" Instruction;
 }
 
 impl Op {
     pub fn arity(self) -> usize {
         match self.shape() {
-            Shape::Leaf | Shape::Signal | Shape::State => 0,
+            Shape::Leaf | Shape::Signal | Shape::State | Shape::Instruction => 0,
             Shape::Convert | Shape::Load | Shape::Act => 1,
             Shape::IntCompare | Shape::FloatCompare | Shape::Overflow | Shape::Order | Shape::Pair | Shape::Store => 2,
             Shape::Select => 3,
@@ -331,7 +336,7 @@ impl Op {
             (_, Op::FDemote) => (from.is_float() && ty.is_float() && from > ty, ty),
             (_, Op::SToF | Op::UToF) => (from.is_int() && ty.is_float(), ty),
             (_, Op::FToS | Op::FToU) => (from.is_float() && ty.is_int(), ty),
-            (Shape::Across(_), _) | (_, Op::Splat) => (false, ty),
+            (Shape::Across(_) | Shape::Instruction, _) | (_, Op::Splat) => (false, ty),
             (_, Op::StoreConditional) => (ty.is_int(), Ty::I1),
             (_, Op::Branch) => (ty == Ty::I1, Ty::EFFECT),
             (_, Op::StoreAdd | Op::StoreAnd | Op::StoreOr | Op::StoreXor) => (ty.is_int(), Ty::EFFECT),

@@ -2,16 +2,16 @@
 
 use std::cmp::Ordering;
 
+use num_bigint::BigUint;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
 use super::op::{Op, Shape};
 
-/// An operation that takes or yields a pair. `None` for the square root, which nothing here computes at 128 bits.
+/// An operation that takes or yields a pair.
 pub fn evaluate(op: Op, bits: u32, args: &[(u128, u32)]) -> Option<u128> {
     let (a, b) = (args[0], args[args.len().min(2) - 1]);
     let value = match (op.shape(), op) {
-        (_, Op::FSqrt) => return None,
         (_, Op::BuildPair) => b.0 << 64 | a.0,
         (_, Op::LowPart) => a.0,
         (_, Op::HighPart) => a.0 >> 64,
@@ -94,11 +94,24 @@ pub fn overflows(op: Op, is_signed: bool, left: (u128, u32), right: (u128, u32))
 pub fn float(op: Op, bits: u32, args: &[(u128, u32)]) -> u128 {
     match (op, if matches!(op, Op::SToF | Op::UToF) { bits } else { args[0].1 }) {
         (Op::FSqrt, 32) => quiet(Single::from_bits(f32::from_bits(args[0].0 as u32).sqrt().to_bits().into())),
+        (Op::FSqrt, 128) => quiet(quad_root(Quad::from_bits(args[0].0))),
         (Op::FSqrt, _) => quiet(Double::from_bits(f64::from_bits(args[0].0 as u64).sqrt().to_bits().into())),
         (_, 32) => in_format::<Single>(op, bits, args),
         (_, 64) => in_format::<Double>(op, bits, args),
         _ => in_format::<Quad>(op, bits, args),
     }
+}
+
+/// The integer root has spare bits, the last of which says whether it is inexact, so it is rounded only once.
+fn quad_root(value: Quad) -> Quad {
+    if value.is_negative() || !value.is_finite_non_zero() {
+        return if value.is_negative() && !value.is_zero() { Quad::NAN } else { value };
+    }
+    let half = value.ilogb() >> 1;
+    let square = BigUint::from(value.scalbn(112 - 2 * half).to_u128(128).value) << 128;
+    let root = BigUint::sqrt(&square);
+    let odd = u128::try_from(&root).expect("it has 121 bits") | u128::from(&root * &root != square);
+    Quad::from_u128(odd).value.scalbn(half - 120)
 }
 
 fn quiet<F: Float>(value: F) -> u128 {

@@ -1,7 +1,8 @@
 //! Splits a claim by the values of its constants. A solver that is lost in `x * c` for any power of two `c` is quick
 //! with each of the sixty-four.
 
-use super::claim::{Claim, Obligation, UnknownRole, all, as_bits, binary, number};
+use super::build::{all, as_bits, binary, number};
+use super::claim::{Claim, Obligation, UnknownRole};
 use super::prelude::*;
 
 const MOST_CASES: usize = 4200;

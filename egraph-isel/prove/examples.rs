@@ -16,9 +16,12 @@ pub fn run(set: &RuleSet, rules: &[&Rule]) -> Vec<Finding> {
             continue;
         }
         let goal = if example.for_speed { Features::default() } else { Features::SIZE };
+        let lowest = set.isa.levels.first().map_or(goal, |level| level.1.with(goal));
         let levels = set.isa.levels.iter().map(|level| level.1.with(goal));
-        let features =
-            levels.into_iter().find(|&level| instances.iter().any(|rule| rule.applies_with(level))).unwrap_or(goal);
+        let features = levels
+            .into_iter()
+            .find(|&level| instances.iter().any(|rule| rule.applies_with(level)))
+            .unwrap_or(lowest.with(instances[0].requires));
         let index = indices.entry(features).or_insert_with(|| RuleIndex::new(set, features));
         let outcome = check(example, index)
             .map_or_else(|fault| Outcome::Failed(fault.moved_to(example.offset), None), |()| Outcome::Passed);

@@ -17,6 +17,8 @@ impl Finding {
 
 pub enum Outcome {
     Passed,
+    /// It is proven, given the tested contracts of these routines.
+    Relative(Vec<String>),
     Failed(Fault, Option<Counterexample>),
     /// Neither proven nor refuted, for this reason.
     Skipped(String),

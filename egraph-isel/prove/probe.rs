@@ -37,7 +37,8 @@ impl<'r> Probe<'r> {
         let name = |index: usize| variables.get(index).map_or(String::new(), |variable| variable.name.clone());
         let slots = (0..variables.len()).map(|index| (format!("slot{index}"), name(index)));
         let names = given.iter().map(|(&index, value)| (format!("v{}", value.0), name(index))).chain(slots).collect();
-        let report = report(&function, SelectionTarget::plain(rules), Strategy::Dag, &|symbol| name(symbol.index()))?;
+        let report =
+            report(&function, SelectionTarget::plain(rules), Strategy::Dag, &|symbol| name(symbol.index()), &[])?;
         Ok(Self { report, names })
     }
 

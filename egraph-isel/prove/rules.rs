@@ -19,6 +19,25 @@ fn refuted(rule: &Rule, counterexample: Counterexample) -> Outcome {
     Outcome::Failed(fault, Some(counterexample))
 }
 
+/// The project tests the contracts of its own routines. Nobody has tested a user's.
+fn proven(set: &RuleSet, claim: &Claim) -> Outcome {
+    let routines = || claim.routines.iter().map(|&id| &set.isa[id]);
+    let names = |untested: bool| {
+        Vec::from_iter(
+            routines()
+                .filter(|own| (own.is_added || own.is_untested) == untested)
+                .filter_map(|own| own.library.clone()),
+        )
+    };
+    match (names(false), names(true)) {
+        (_, untested) if !untested.is_empty() => {
+            Outcome::Assumed(format!("the library's `{}` has its stated meaning", untested.join("`, `")))
+        }
+        (tested, _) if !tested.is_empty() => Outcome::Relative(tested),
+        _ => Outcome::Passed,
+    }
+}
+
 /// Evaluates both sides of each rule.
 pub fn evaluate_rules(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
     let evaluate = |&rule: &&Rule| {
@@ -54,10 +73,7 @@ pub fn prove_rules(set: &RuleSet, rules: &[&Rule], prover: &Prover) -> Result<Ve
             tested => matches!(tested, Tested::Holds(_)),
         };
         Ok(match prover.prove(&claim, applies)? {
-            Verdict::Proven if claim.routines.is_empty() => Outcome::Passed,
-            Verdict::Proven => {
-                Outcome::Assumed(format!("the library's `{}` has its stated meaning", claim.routines.join("`, `")))
-            }
+            Verdict::Proven => proven(set, &claim),
             Verdict::Refuted(counterexample) => refuted(rule, counterexample),
             Verdict::Vacuous => Outcome::Failed(
                 Fault::at(rule.offset, format!("nothing satisfies the guards of the rule `{}`", rule.title())),

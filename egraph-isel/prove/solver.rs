@@ -1,32 +1,36 @@
-//! Asks Z3, and remembers its proofs by the solver and the content of the question.
+//! Looks for the proof of a claim in several ways, and remembers it by the solver and the content of the question.
 
-use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use symbolic_expressions::Sexp;
 
 use super::cases::{cases, domains, specialise};
 use super::claim::{Claim, Counterexample};
+use super::integers;
+use super::prelude::*;
 use super::sample::{Tested, shrink};
-use super::script::{Question, is_nonlinear, script, unknown};
-use super::terms::smt;
-use crate::support::{Fault, Result};
+use super::smt::z3::{self, Answer, ask, refutes_all, text};
+use super::smt::{Question, is_nonlinear, script};
 
 /// Most rules take far less than this. The others get the cleverer attempts before the full time.
 const FIRST_ATTEMPT: Duration = Duration::from_millis(250);
 /// Into how many questions the cases of one claim are divided.
 const CASE_GROUPS: usize = 64;
+/// How many regions one process is asked about.
+const REGIONS_AT_ONCE: usize = 16;
 const PROVEN: &[u8] = b"proven";
 
 pub struct Prover {
     /// The limit on each attempt.
     seconds: u32,
     cache: Option<PathBuf>,
-    /// What tells this solver from any other.
     solver: String,
+    /// By question. The targets share their generic rules.
+    answers: Mutex<Map<String, Arc<Mutex<Option<Answer>>>>>,
+    /// Whether Z3 has proven the lemma that the proofs over the integers cite.
+    has_lemma: OnceLock<bool>,
 }
 
 pub enum Verdict {
@@ -38,21 +42,10 @@ pub enum Verdict {
     Undecided(String),
 }
 
-#[derive(PartialEq)]
-enum Answer {
-    Unsatisfiable,
-    Model(Vec<u64>),
-    Unknown,
-}
-
 impl Prover {
     /// Fails, with a hint, if Z3 cannot be run.
     pub fn new(seconds: u32, cache: Option<PathBuf>) -> Result<Self> {
-        let version = Command::new("z3").arg("--version").output().map_err(cannot_run)?.stdout;
-        let path = which::which("z3").map_err(|error| cannot_run(std::io::Error::other(error)))?;
-        let file = path.metadata().map_err(cannot_run)?;
-        let solver = format!("{version:?} {path:?} {} {:?}", file.len(), file.modified().ok());
-        Ok(Self { seconds, cache, solver })
+        Ok(Self { seconds, cache, solver: z3::identity()?, answers: Mutex::default(), has_lemma: OnceLock::new() })
     }
 
     /// `applies` says that an input which satisfies the guards is already known.
@@ -87,6 +80,11 @@ impl Prover {
         let question = text(&script(claim, Question::Fails));
         let digest = Sha256::digest([env!("CARGO_PKG_VERSION"), &self.solver, &question].concat());
         let name: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        let shared = self.answers.lock().expect("no search panics").entry(name.clone()).or_default().clone();
+        let mut known = shared.lock().expect("no search panics");
+        if let Some(answer) = &*known {
+            return Ok(answer.clone());
+        }
         let entry = self.cache.as_ref().map(|folder| folder.join(name));
         if entry.as_ref().is_some_and(|entry| std::fs::read(entry).is_ok_and(|memo| memo == PROVEN)) {
             return Ok(Answer::Unsatisfiable);
@@ -97,19 +95,14 @@ impl Prover {
             // The cache only saves time, so one that cannot be written is no error.
             let _ = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(entry, PROVEN));
         }
-        Ok(answer)
+        Ok(known.insert(answer).clone())
     }
 
-    /// Looks for a counterexample: briefly, then with opaque products, then case by case, then at length.
+    /// Looks for a counterexample: briefly, then over the integers, then with opaque products, then case by case or at length.
     fn search(&self, claim: &Claim) -> Result<Answer> {
         let answer = ask(claim, Question::Fails, FIRST_ATTEMPT)?;
         if answer != Answer::Unknown {
             return Ok(answer);
-        }
-        let mut sides = claim.obligations.iter().flat_map(|obligation| [&obligation.left, &obligation.right]);
-        let has_products = sides.any(|side| side.any(&mut |expr| expr.op().is_some_and(is_nonlinear)));
-        if has_products && ask(claim, Question::MightFail, self.limit() / 4)? == Answer::Unsatisfiable {
-            return Ok(Answer::Unsatisfiable);
         }
         let mut complete = Vec::new();
         for domain in domains(claim) {
@@ -117,15 +110,33 @@ impl Prover {
                 complete.push(domain);
             }
         }
-        if complete.is_empty() {
-            return ask(claim, Question::Fails, self.limit());
-        }
-        // Z3 is much faster on a few cases at a time than on their disjunction.
-        let deadline = Instant::now() + self.limit();
         let cases = cases(&complete);
+        let is_wide = |op: Op| matches!(op, Op::SMulHigh | Op::UMulHigh | Op::SDivExact | Op::UDivExact);
+        if claim.has(|op| is_nonlinear(op) || is_wide(op))
+            && (self.holds_over_the_integers(claim, &cases)?
+                || ask(claim, Question::MightFail, self.limit() / 4)? == Answer::Unsatisfiable)
+        {
+            return Ok(Answer::Unsatisfiable);
+        }
+        if complete.is_empty() { ask(claim, Question::Fails, self.limit()) } else { self.search_cases(claim, &cases) }
+    }
+
+    fn holds_over_the_integers(&self, claim: &Claim, cases: &[Vec<(usize, u64)>]) -> Result<bool> {
+        let has_lemma = self.has_lemma.get_or_init(|| refutes_all([integers::lemma()], self.limit()).unwrap_or(false));
+        let Some(regions) = integers::regions(claim, cases).filter(|_| *has_lemma) else { return Ok(false) };
+        let mut open = regions.iter().filter_map(|region| integers::script(claim, region)).peekable();
+        while open.peek().is_some() {
+            if !refutes_all(open.by_ref().take(REGIONS_AT_ONCE), self.limit() / 4)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Z3 is much faster on a few cases at a time than on their disjunction.
+    fn search_cases(&self, claim: &Claim, cases: &[Vec<(usize, u64)>]) -> Result<Answer> {
         for group in cases.chunks(cases.len().div_ceil(CASE_GROUPS).max(1)) {
-            let left = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(1));
-            match ask(&specialise(claim, group), Question::Fails, left)? {
+            match ask(&specialise(claim, group), Question::Fails, self.limit())? {
                 Answer::Unsatisfiable => {}
                 Answer::Unknown => return Ok(Answer::Unknown),
                 Answer::Model(mut values) => {
@@ -139,59 +150,4 @@ impl Prover {
         }
         Ok(Answer::Unsatisfiable)
     }
-}
-
-fn ask(claim: &Claim, question: Question, limit: Duration) -> Result<Answer> {
-    let mut asked = script(claim, question);
-    asked.push(smt!("check-sat"));
-    // Asking for values where there are none is an error, and no answer is taken from a run that has one.
-    match run(&asked, limit)?.trim_end() {
-        "unsat" => return Ok(Answer::Unsatisfiable),
-        "unknown" => return Ok(Answer::Unknown),
-        "sat" => {}
-        other => return Err(unexpected(other)),
-    }
-    asked.extend((0..claim.unknowns.len()).map(|index| smt!("get-value"({ unknown(index) }))));
-    // It has been found once, so it may take longer.
-    let output = run(&asked, 4 * limit + Duration::from_secs(10))?;
-    let model = output.strip_prefix("sat\n").and_then(|lines| lines.lines().map(value).collect::<Option<Vec<u64>>>());
-    model.filter(|values| values.len() == claim.unknowns.len()).map(Answer::Model).ok_or_else(|| unexpected(&output))
-}
-
-fn text(script: &[Sexp]) -> String {
-    script.iter().map(|command| command.to_string() + "\n").collect()
-}
-
-/// Z3 does not always notice its soft limit, so a hard one follows.
-fn run(script: &[Sexp], limit: Duration) -> Result<String> {
-    let limits = [format!("-t:{}", limit.as_millis()), format!("-T:{}", limit.as_secs() + 1)];
-    let z3 = Command::new("z3").arg("-in").args(limits).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-    let mut z3 = z3.map_err(cannot_run)?;
-    // If it stops reading, its output says why.
-    let _ = z3.stdin.take().map(|mut input| input.write_all(text(script).as_bytes()));
-    let done = z3.wait_with_output().map_err(cannot_run)?;
-    let output = String::from_utf8_lossy(&done.stdout).into_owned();
-    match output.strip_suffix("timeout\n") {
-        // The hard limit may also strike after the answer, while Z3 frees its memory.
-        Some("") => Ok("unknown\n".into()),
-        Some(answer) => Ok(answer.into()),
-        None if done.status.success() => Ok(output),
-        None => Err(Fault::nowhere(format!("Z3 failed ({}): {output}", done.status))),
-    }
-}
-
-/// Reads `((u0 #x1f))`.
-fn value(line: &str) -> Option<u64> {
-    let pairs = symbolic_expressions::parser::parse_str(line).ok()?;
-    let (prefix, digits) = pairs.list().ok()?.first()?.list().ok()?.get(1)?.string().ok()?.split_at_checked(2)?;
-    u64::from_str_radix(digits, if prefix == "#x" { 16 } else { 2 }).ok()
-}
-
-fn cannot_run(error: std::io::Error) -> Fault {
-    Fault::nowhere(format!("cannot run `z3`: {error}"))
-        .help("install it, as with `apt install z3`; `rules check` and `rules test` work without it")
-}
-
-fn unexpected(output: &str) -> Fault {
-    Fault::nowhere(format!("Z3 gave an unexpected answer: {output}"))
 }

@@ -1,14 +1,16 @@
 //! Reads the forms that describe a target.
 
 use super::encoding::Form;
+use super::file::File;
 use super::instruction::Instruction;
 use super::isa::Isa;
 use super::prelude::*;
+use super::record::number_in;
 use super::rule;
 use super::syntax::Templates;
 
-pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>, is_users: bool) -> Result<()> {
-    isa.prefers_added = is_users;
+pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>, file: &File) -> Result<()> {
+    isa.prefers_added = file.is_users();
     match form.call()? {
         ("define", items) => templates.define(form, items)?,
         ("bank", items) => isa.registers.declare_bank(form, items)?,
@@ -22,11 +24,28 @@ pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>
         }
         ("features", names) => {
             for name in names {
+                let is_own = file.is_added && isa.feature(name.atom()?).is_none();
+                isa.added_features.extend(is_own.then(|| name.to_string()));
                 isa.features.push(name.atom()?.into());
             }
         }
         ("level", [name, features @ ..]) => isa.levels.push((name.atom()?.into(), rule::features(isa, features)?)),
-        (word @ ("inst" | "routine" | "spelling" | "form" | "variant" | "intrinsic"), items) => {
+        ("processor", [name, base, features @ ..]) => {
+            rule::features(isa, features)?;
+            isa.processors.push((
+                name.atom()?.into(),
+                base.atom()?.into(),
+                features.iter().map(Sexp::to_string).collect(),
+            ));
+        }
+        ("processor", _) => return Err(form.fault("expected `(processor NAME EXTENDED-PROCESSOR FEATURE ...)`")),
+        ("ban", [reason, names @ ..]) => {
+            for name in names {
+                let id = named(isa, name)?;
+                ban(isa, id, reason.text()?);
+            }
+        }
+        (word @ ("cost" | "inst" | "routine" | "spelling" | "form" | "variant" | "intrinsic"), items) => {
             for instance in templates.instances(items, None)? {
                 declare_instance(isa, form, word, &instance.items)?;
             }
@@ -39,9 +58,28 @@ pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>
     Ok(())
 }
 
+fn named(isa: &Isa, name: &Sexp) -> Result<InstId> {
+    isa.find(name.atom()?).ok_or_else(|| name.fault("there is no such instruction"))
+}
+
+/// No later pass may put it in another's place either.
+fn ban(isa: &mut Isa, id: InstId, reason: &str) {
+    let name = isa[id].name.clone();
+    isa.instructions[id].ban = Some(reason.into());
+    for record in &mut isa.instructions {
+        record.inverses.retain(|inverse| *inverse != name);
+        record.variants.retain(|variant| variant.1 != id || variant.0 == "does");
+    }
+}
+
 fn declare_instance(isa: &mut Isa, form: &Sexp, word: &str, items: &[Sexp]) -> Result<()> {
-    let named = |name: &Sexp| isa.find(name.atom()?).ok_or_else(|| name.fault("there is no such instruction"));
+    let named = |name: &Sexp| named(isa, name);
     match (word, items) {
+        ("cost", [name, cost]) => {
+            let id = named(name)?;
+            isa.instructions[id].cost = Some(number_in(cost, 0..=1000)?);
+        }
+        ("cost", _) => return Err(form.fault("expected `(cost INSTRUCTION NUMBER)`")),
         ("inst" | "routine", _) => {
             let read = if word == "inst" { Instruction::read } else { Instruction::read_routine };
             let (instruction, id) = (read(isa, form, items)?, InstId::new(isa.instructions.len()));
@@ -69,6 +107,18 @@ fn declare_instance(isa: &mut Isa, form: &Sexp, word: &str, items: &[Sexp]) -> R
             (Err(fault), _) | (_, Err(fault)) if isa.prefers_added => return Err(fault),
             // A user's copy of a built-in file may lack either.
             _ => {}
+        },
+        ("intrinsic", [name, instruction]) if instruction.as_atom().is_some() => match named(instruction) {
+            Ok(id) if isa[id].effect.is_none() && isa[id].has_result() => {
+                isa.intrinsics.remove(name.atom()?);
+                isa.by_intrinsic.insert(name.atom()?.into(), id);
+            }
+            Ok(_) => {
+                return Err(instruction.fault("only an instruction that just computes a value can be an intrinsic"));
+            }
+            Err(fault) if isa.prefers_added => return Err(fault),
+            // A user's copy of a built-in file may lack it.
+            Err(_) => {}
         },
         ("spelling", _) => return Err(form.fault("expected `(spelling instruction \"text\")`")),
         ("form", _) => return Err(form.fault("expected `(form instruction kind \"pattern\" ...)`")),

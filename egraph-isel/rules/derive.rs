@@ -62,7 +62,7 @@ pub fn derived_rule(isa: &Isa, id: InstId) -> Option<Rule> {
         excludes: Features::default(),
         offset: record.offset,
     };
-    rule.has_registers(isa).then_some(rule)
+    rule.obstacle(isa).is_none().then_some(rule)
 }
 
 /// The operand of which an expression is all or the low bits.

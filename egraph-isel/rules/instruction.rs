@@ -38,12 +38,20 @@ pub struct Instruction {
     pub register: Option<Register>,
     /// It stands for a call of this routine.
     pub library: Option<String>,
+    /// No test has compared the routine with its meaning.
+    pub is_untested: bool,
     /// Branches with the same operands and the opposite condition. The first that the processor has is used.
     pub inverses: Vec<String>,
     /// The instructions that the target's own code may put in its place, each by the kind of change.
     pub variants: Vec<(String, InstId)>,
     /// The target's own code expands it, or forms it.
     pub is_pseudo: bool,
+    /// What selection takes it to cost, in simple instructions, in place of its size and latency.
+    pub cost: Option<u32>,
+    /// Why no code may hold it.
+    pub ban: Option<String>,
+    /// It is from an added file, so no other assembler need know it.
+    pub is_added: bool,
     /// Where its form stands in the files.
     pub offset: u32,
 }

@@ -19,6 +19,10 @@ pub struct Isa {
     pub features: Vec<String>,
     /// The sets of features that real processors have, by name. Each must be able to lower everything.
     pub levels: Vec<(String, Features)>,
+    /// The features that added files declare. The options switch them by name.
+    pub added_features: Vec<String>,
+    /// The processors that added files declare: each name, with the processor that it extends and the features that it adds.
+    pub processors: Vec<(String, String, Vec<String>)>,
     pub pointer: Option<Ty>,
     /// What examples call it.
     pub architecture: String,
@@ -26,6 +30,8 @@ pub struct Isa {
     pub comment: Option<String>,
     /// The assembly of each operation that has no meaning in the rules, with the features that it needs.
     pub intrinsics: Map<String, (ir::InlineAssembly, Features)>,
+    /// The instruction that each other intrinsic stands for.
+    pub by_intrinsic: Map<String, InstId>,
 }
 
 impl Isa {

@@ -54,10 +54,10 @@ impl RuleSet {
         }
     }
 
-    /// The same with one more file, if that loads.
-    pub fn with(&self, text: String) -> Option<Self> {
+    /// The same with those forms of one more file that load.
+    pub fn with(&self, text: String) -> Self {
         let added = File { name: "added".into(), text: text.into(), is_added: true };
-        Self::load(self.files.iter().map(|file| file.1.clone()).chain([added]).collect(), false).ok()
+        Self::read(self.files.iter().map(|file| file.1.clone()).chain([added]).collect(), true).0
     }
 
     /// Reads what it can, and returns every fault. Compiling needs no examples.
@@ -95,11 +95,11 @@ impl RuleSet {
                 Some(("pseudo", names)) if origin(form) == Origin::Target => {
                     pseudos.extend(names.iter().filter_map(Sexp::as_atom))
                 }
-                _ => faults.extend(declare(&mut set.isa, &mut templates, form, is_users(form)).err()),
+                _ => faults.extend(declare(&mut set.isa, &mut templates, form, &files[number(form.offset)]).err()),
             }
         }
         let is_added = |offset: u32| files[number(offset)].is_added;
-        mark_pseudos(&mut set.isa, &pseudos, is_added);
+        mark_records(&mut set.isa, &pseudos, is_added);
         // Without rules this is a second reading, whose further records may overlap a user's.
         faults.extend(encoding::check(&set.isa, |record| with_rules && files[number(record.offset)].is_users()));
         let ids = (0..set.isa.instructions.len()).map(InstId::new).filter(|_| with_rules);
@@ -186,10 +186,9 @@ impl RuleSet {
         let (name, offset) = (name_in(items), form.offset);
         let absence = |title, reason: &str| Absent { name: name.into(), title, reason: reason.into(), offset };
         for rule in self.instances(templates, form, purpose)? {
-            if rule.has_registers(&self.isa) {
-                self.rules.push(Rule { index: self.rules.len(), ..rule });
-            } else {
-                self.absent.push(absence(rule.title(), "no register holds one of its types"));
+            match rule.obstacle(&self.isa) {
+                None => self.rules.push(Rule { index: self.rules.len(), ..rule }),
+                Some(reason) => self.absent.push(absence(rule.title(), &reason)),
             }
         }
         if (count, absent) == (self.rules.len(), self.absent.len()) {
@@ -263,11 +262,13 @@ fn parse_files<'s>(files: &'s [File], faults: &mut Vec<Fault>) -> (Vec<Sexp<'s>>
     (forms, starts)
 }
 
-fn mark_pseudos(isa: &mut Isa, names: &[&str], is_added: impl Fn(u32) -> bool) {
-    for record in isa.instructions.iter_mut().filter(|record| !is_added(record.offset)) {
+fn mark_records(isa: &mut Isa, names: &[&str], is_added: impl Fn(u32) -> bool) {
+    for record in &mut isa.instructions {
         let names_it =
             |name: &&str| name.strip_suffix('*').map_or(*name == record.name, |stem| record.name.starts_with(stem));
-        record.is_pseudo = names.iter().any(names_it);
+        let is_named = names.iter().any(names_it);
+        record.is_added = is_added(record.offset);
+        record.is_pseudo = is_named && !record.is_added;
     }
 }
 

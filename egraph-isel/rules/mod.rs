@@ -29,4 +29,6 @@ pub use load::{Absent, RuleSet};
 pub use operand::{Features, OperandInfo, Piece, Range, Role, Spelling};
 pub use registers::{BankId, ClassId, Register};
 pub use rule::{Arrow, MAX_PATTERN_NODES, Purpose, Rule};
+pub use syntax::Printer;
+pub use syntax::format;
 pub use term::{MAX_VARIABLES, Sort, Variable};

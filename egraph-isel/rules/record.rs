@@ -88,9 +88,13 @@ impl Instruction {
             effect,
             register: None,
             library: None,
+            is_untested: false,
             inverses: Vec::new(),
             variants: Vec::new(),
             is_pseudo: false,
+            cost: None,
+            ban: None,
+            is_added: false,
             offset: form.offset,
         };
         for (&clause, sexp) in clauses.iter().zip(items) {
@@ -140,6 +144,7 @@ impl Instruction {
             ("requires", features) => self.requires = self.requires.with(rule::features(isa, features)?),
             ("register", [register]) => self.register = Some(isa.registers.named(register)?),
             ("library", [routine]) => self.library = Some(routine.atom()?.into()),
+            ("untested", []) => self.is_untested = true,
             ("inverse", names) => {
                 self.inverses = names.iter().map(|name| name.atom().map(String::from)).collect::<Result<_>>()?
             }
@@ -299,6 +304,7 @@ impl Isa {
                 (name, _) => return Err(clause.fault(format!("an intrinsic has no clause `{name}` of this form"))),
             }
         }
+        self.by_intrinsic.remove(&spelled(name)?);
         self.intrinsics.insert(spelled(name)?, (assembly, requires));
         Ok(())
     }

@@ -44,11 +44,20 @@ pub enum Purpose {
 }
 
 impl Purpose {
+    const WORDS: [(&str, Self); 5] = [
+        ("rule", Self::Explore),
+        ("simplify", Self::Simplify),
+        ("legalise", Self::Legalise),
+        ("select", Self::Select),
+        ("carry", Self::Carry),
+    ];
+
+    pub fn word(self) -> &'static str {
+        Self::WORDS.into_iter().find(|named| named.1 == self).map_or("", |named| named.0)
+    }
+
     pub fn named(word: &str) -> Option<Self> {
-        use Purpose::*;
-        let words =
-            [("rule", Explore), ("simplify", Simplify), ("legalise", Legalise), ("select", Select), ("carry", Carry)];
-        words.into_iter().find(|named| named.0 == word).map(|named| named.1)
+        Self::WORDS.into_iter().find(|named| named.0 == word).map(|named| named.1)
     }
 
     /// Such rules run whatever is left of the budget.
@@ -99,12 +108,24 @@ impl Rule {
         immediate.any(&mut |expr| matches!(expr.kind, Kind::Variable(index) if self.variables[index].sort == Sort::Anchor(Op::Slot)))
     }
 
-    pub fn has_registers(&self, isa: &Isa) -> bool {
+    /// Why the target cannot have it.
+    pub fn obstacle(&self, isa: &Isa) -> Option<String> {
         let mut lacks = |expr: &Expr| {
             let is_value = matches!(expr.kind, Kind::Op(_) | Kind::Variable(_)) && expr.ty != Ty::EFFECT;
             is_value && !isa.registers.can_hold(expr.ty)
         };
-        !self.pattern.any(&mut lacks) && !self.result.any(&mut lacks)
+        if self.pattern.any(&mut lacks) || self.result.any(&mut lacks) {
+            return Some("no register holds one of its types".into());
+        }
+        let mut reason = None;
+        self.result.visit(&mut |expr| {
+            if let Kind::Inst(id) = expr.kind
+                && let Some(why) = &isa[id].ban
+            {
+                reason = Some(format!("`{}` is banned, since {why}", isa[id].name));
+            }
+        });
+        reason
     }
 
     /// Returns `None` for an instance that its `where` clause rules out.

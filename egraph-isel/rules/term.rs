@@ -137,7 +137,7 @@ impl Terms<'_> {
         if let (true, [ty]) = (head.starts_with(['?', '%']), rest) {
             return self.variable(sexp, head, Some(self.type_named(ty)?), usage);
         }
-        let op = Op::named(head).filter(|&op| op != Op::Opaque);
+        let op = Op::named(head).filter(|&op| !matches!(op, Op::Opaque | Op::Intrinsic));
         let written_type = rest.first().and_then(|first| self.type_named_if_any(first));
         let instruction = if usage == Usage::Result && written_type.is_none() { self.isa.find(head) } else { None };
         match (op, instruction) {

@@ -13,7 +13,7 @@ mod selector;
 mod target;
 mod tuning;
 
-pub use explain::{ClassReport, NodeKind, NodeReport, OperandReport, Report, report};
+pub use explain::{Attempt, ClassReport, Fate, NodeKind, NodeReport, OperandReport, Report, report};
 pub use extract::Strategy;
 pub use graph::RuleIndex;
 pub use selector::saturate;

@@ -39,6 +39,16 @@ impl Placement {
     pub fn operand(&self, instance: usize, index: usize) -> usize {
         self.wires[self.instances[instance].first_wire + index]
     }
+
+    /// Adds the instance that serves a group, which then uses its operands there.
+    fn add(&mut self, class: usize, node: Node, Group { position, wires }: Group, uses: &mut [SmallVec<[Use; 2]>]) {
+        wires.iter().for_each(|&wire| self.wires[wire] = self.instances.len());
+        self.instances.push(Instance { class, node, position, first_wire: self.wires.len() });
+        for operand in node.operands() {
+            uses[operand].push(Use { position, wire: self.wires.len(), is_moved: false });
+            self.wires.push(0);
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -135,14 +145,7 @@ pub fn place(graph: &Candidates, choices: &Choices, Input { function, positions,
             }
             _ => unreachable!("any other candidate is free, or has a site"),
         };
-        for Group { position, wires } in groups {
-            wires.iter().for_each(|&wire| placement.wires[wire] = placement.instances.len());
-            placement.instances.push(Instance { class: number, node, position, first_wire: placement.wires.len() });
-            for operand in node.operands() {
-                uses[operand].push(Use { position, wire: placement.wires.len(), is_moved: false });
-                placement.wires.push(0);
-            }
-        }
+        groups.into_iter().for_each(|group| placement.add(number, node, group, &mut uses));
     }
     placement
 }

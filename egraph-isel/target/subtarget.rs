@@ -26,6 +26,7 @@ pub struct Subtarget {
     pub passes_pairs: bool,
     /// What a `half` or a `bfloat` is passed as. In a float, its upper bits are ones.
     pub half_container: Ty,
+    pub long_double_bits: u32,
     pub by_value: ByValue,
     /// A `va_list` has the next argument, and then perhaps the end of the saved registers and the next on the stack.
     pub va_list_pointers: usize,
@@ -53,6 +54,7 @@ impl Subtarget {
             has_fma: false,
             passes_pairs: false,
             half_container: Ty::I16,
+            long_double_bits: 128,
             by_value: ByValue::PointerToCopy,
             va_list_pointers: 1,
         }

@@ -65,6 +65,11 @@ impl<'m> Context<'m> {
         self.callee(inst)?.intrinsic
     }
 
+    /// The instruction that its callee stands for.
+    pub fn called_instruction(&self, inst: &ir::Inst) -> Option<crate::rules::InstId> {
+        self.isa.by_intrinsic.get(&self.callee(inst)?.name).copied()
+    }
+
     /// Whether it calls a function, and neither an intrinsic nor assembly.
     pub fn is_real_call(&self, inst: &ir::Inst) -> bool {
         matches!(inst.opcode, Opcode::Call(..))

@@ -8,6 +8,7 @@ use super::memory::{
     alloca, atomic_instruction, call_tls_get_addr, dynamic_alloca, element_pointer, is_near, load_instruction,
     store_instruction,
 };
+use super::named_instructions::named_instruction;
 use super::operands::translate_operand;
 use super::prelude::*;
 use super::translator::{Expansion, Lowering};
@@ -69,6 +70,7 @@ fn call_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
     match (t.cx.called_intrinsic(inst), t.cx.module.constant(inst.operands[0])) {
         (Some(intrinsic), _) => lower_intrinsic(t, intrinsic, inst),
         (_, Some(ConstKind::Assembly(assembly))) => inline_assembly(t, assembly, inst),
+        _ if let Some(id) = t.cx.called_instruction(inst) => named_instruction(t, id, inst).map(one),
         _ => match t.cx.callee(inst).and_then(|callee| t.cx.entry(&callee.name)) {
             Some(entry) => inline_assembly(t, entry, inst),
             None => call_function(t, inst),

@@ -162,7 +162,7 @@ pub fn math_pair(t: &mut Translator, name: &str, stored: usize, inst: &ir::Inst)
     let places = Vec::from_iter(members.iter().map(|member| [t.b.with(Op::Add, buffer.base, member.0)]));
     let arguments = Vec::from_iter([&value.parts[..]].into_iter().chain(places.iter().map(|place| &place[..])));
     let returned = if stored == 1 { format.parts } else { &[] };
-    let mut results = t.library_call(&format!("{name}{}", format.suffix), &arguments, returned)?;
+    let mut results = t.library_call(&format.routine(name)?, &arguments, returned)?;
     for (offset, member) in members {
         results.extend(load(t, member, buffer.plus(offset))?);
     }

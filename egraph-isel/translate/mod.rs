@@ -11,6 +11,7 @@ mod function;
 mod instruction;
 mod intrinsics;
 mod memory;
+mod named_instructions;
 mod operands;
 mod parts;
 pub mod prelude;

@@ -9,7 +9,7 @@ use super::state::State;
 use super::values::{Atom, Place};
 use crate::code::{Guard, Inst, Opcode, Operand};
 use crate::ops::Op;
-use crate::rules::Register;
+use crate::rules::{Isa, Register};
 use crate::support::{BitSet, BlockId, ENTRY, Map};
 use crate::symbolic::Term;
 use crate::target::Step;
@@ -43,7 +43,8 @@ struct Pairing<'a> {
     addressed: Map<BlockId, Vec<BlockId>>,
     /// The segment that is running.
     segment: usize,
-    drops_idle_branches: bool,
+    /// By block: whether its branch is taken to be gone.
+    is_dropped: Vec<bool>,
 }
 
 /// How to guess which parts of both sides belong together. A wrong guess fails; it lets no wrong code pass.
@@ -67,7 +68,10 @@ pub fn compare<'a>(setting: &'a Setting<'a>, selected: &'a Selected<'a>, approac
         is_join,
         addressed: addressed(setting, selected),
         segment: 0,
-        drops_idle_branches,
+        is_dropped: idle_branches(selected, setting.values.records.isa)
+            .into_iter()
+            .map(|is_idle| is_idle && drops_idle_branches)
+            .collect(),
     };
     pairing.segment_at((ENTRY, Position::default(), [(setting.conventions.stack_pointer, 0)][..].into()));
     while let Some((block, position, heights)) = pairing.starts.get_index(pairing.segment).cloned() {
@@ -111,18 +115,28 @@ fn joins(setting: &Setting) -> Vec<bool> {
     ways.into_iter().map(|count| count > 1).collect()
 }
 
-fn is_idle(selected: &Selected, branch: BlockId) -> bool {
+/// By block: whether it ends in a branch whose sides do nothing before they meet, if only by further such branches.
+fn idle_branches(selected: &Selected, isa: &Isa) -> Vec<bool> {
     let blocks = &selected.function.blocks;
-    let onward = |&id: &BlockId| {
-        if let ([edge], [_]) = (&blocks[id].edges[..], &blocks[id].insts[..]) {
-            edge.args.is_empty().then_some(edge.target)
-        } else {
-            None
+    let mut is_idle = vec![false; blocks.len()];
+    // Where control first does something after it has entered a block, with the arguments that it brings there.
+    let mut ends = Vec::from_iter((0..blocks.len()).map(|id| (BlockId::new(id), &[][..])));
+    for &id in selected.cfg.order.iter().rev() {
+        let (block, summary) = (&blocks[id], selected.blocks[id].as_ref().expect("it can be reached"));
+        let sides = Vec::from_iter(
+            block
+                .edges
+                .iter()
+                .map(|edge| if edge.args.is_empty() { ends[edge.target] } else { (edge.target, &edge.args[..]) }),
+        );
+        is_idle[id] = block.terminator().effect(isa) == Some(Op::Branch) && sides[0] == sides[1];
+        let passes_on = is_idle[id] || block.terminator().opcode == Opcode::Jump && sides.len() == 1;
+        let loads = summary.loads + summary.events.iter().map(|event| event.loads).sum::<u32>();
+        if passes_on && loads == 0 && summary.events.len() == usize::from(is_idle[id]) {
+            ends[id] = sides[0];
         }
-    };
-    let end =
-        |side: usize| std::iter::successors(Some(blocks[branch].edges[side].target), onward).take(blocks.len()).last();
-    end(0) == end(1)
+    }
+    is_idle
 }
 
 fn addressed(setting: &Setting, selected: &Selected) -> Map<BlockId, Vec<BlockId>> {
@@ -274,7 +288,7 @@ impl<'a> Pairing<'a> {
         let site = Site { segment: self.segment, edge: None };
         let agrees = |own: Term| self.graph.is_plausible(site, &[[condition, own]], &mut { self.graph.foresight });
         if let Some((inst, own, inputs)) = found
-            && !(self.drops_idle_branches && is_idle(self.graph.selected, id))
+            && !self.is_dropped[id]
             && let Some(holding) = [own, own.negated()].into_iter().position(agrees)
         {
             self.require("a branch tests another value", [[condition, own.plus(holding as u128)]]);

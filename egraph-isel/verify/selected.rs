@@ -201,6 +201,11 @@ impl<'a> Selected<'a> {
         );
         let event = Event { inst, inputs, passed, loads: std::mem::take(&mut summary.loads), bottom: summary.bottom };
         inst.virtual_defs(isa).for_each(|result| _ = self.define(id, result, self.filled(result, Atom::Made)));
+        // A call's result and what it throws may arrive in one register.
+        for &(value, register) in inst.outputs() {
+            let last = inst.outputs().iter().rfind(|output| output.1 == register).map_or(value, |output| output.0);
+            self.define(id, value, self.filled(last, Atom::Made));
+        }
         match inst.effect(isa) {
             Some(Op::Branch) => {}
             Some(Op::SetStackPointer) => summary.bottom = event.inputs[0],

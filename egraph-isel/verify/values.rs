@@ -180,15 +180,19 @@ impl<'a> Values<'a> {
         if bits == 1 && shape.folds { self.as_copy_of_flag(whole, inputs).unwrap_or(whole) } else { whole }
     }
 
-    /// A flag is copied by logic on itself, or by way of another register.
+    /// A flag is copied or negated by logic on itself, or by way of another register.
     fn as_copy_of_flag(&self, whole: Term, inputs: &[Term]) -> Option<Term> {
         let flag = match *inputs {
             [one, other] if one == other => one,
             [only] if let [inner] = self.terms.bare(only.base())?.args[..] => inner,
             _ => return None,
         };
-        let outcome = |truth: Term| self.replace(whole, flag, truth) == truth;
-        (flag.bits == 1 && flag.node.is_some() && outcome(TRUE) && outcome(FALSE)).then_some(flag)
+        let outcomes = (flag.bits == 1 && flag.node.is_some())
+            .then(|| [FALSE, TRUE].map(|truth| self.replace(whole, flag, truth)))?;
+        [([FALSE, TRUE], flag), ([TRUE, FALSE], flag.negated())]
+            .into_iter()
+            .find(|own| own.0 == outcomes)
+            .map(|own| own.1)
     }
 
     /// The inputs of an opaque node that may have changed places.

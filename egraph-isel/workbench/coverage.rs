@@ -20,7 +20,7 @@ pub fn measure(compilation: &Compilation, usage: &mut BTreeMap<String, Usage>) -
         usage.entry(rule.name.clone()).or_default();
     }
     for function in &compilation.functions {
-        let report = report(compilation, function, compilation.options.selector)?;
+        let report = report(compilation, function, compilation.options.selector, &[])?;
         for (&rule, effort) in &report.efforts {
             let usage = usage.entry(compilation.rules.rules[rule].name.clone()).or_default();
             usage.matched += effort.matches;

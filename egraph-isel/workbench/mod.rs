@@ -9,4 +9,4 @@ mod suggest;
 pub use compare::{Comparison, Figures, FunctionFigures};
 pub use completeness::completeness;
 pub use explain::{dot, explain, explanation_page};
-pub use suggest::{Census, Suggestion};
+pub use suggest::{Corpus, Suggestion, Suggestions};

@@ -40,6 +40,7 @@ impl Abi for Hexagon<'_> {
 
     fn subtarget(&self, _: Features) -> Subtarget {
         Subtarget {
+            long_double_bits: 64,
             by_value: ByValue::AmongStackArguments,
             va_list_pointers: if self.is_musl { 3 } else { 1 },
             ..Subtarget::new(self.data_model(), Ty::I32, self.conventions.stack_align)

@@ -1,6 +1,7 @@
 //! NVIDIA's PTX for `sm_70` to `sm_90`, with 64-bit addresses.
 
 mod abi;
+mod denormals;
 mod kernels;
 mod listing;
 mod lowering;

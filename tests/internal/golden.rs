@@ -1,4 +1,4 @@
-//! Each golden holds a module, the assembly that it compiles to, and calls with their results.
+//! Each golden holds a module, and calls with their results. It is also a file test, which `rules test` runs.
 //!
 //! `; run: i64 @f(i64 1) == 2` is never blessed. It holds in the interpreter and for every variant of the compiled
 //! code, so a careless bless cannot approve a wrong answer.
@@ -6,8 +6,7 @@
 use std::path::Path;
 
 use super::execute::{executed, interpreted, variants};
-use super::support::{assert_all, check_golden, fixtures, input_part};
-use crate::driver::Options;
+use super::support::{assert_all, fixtures, input_part};
 
 /// The module with a `@test` that sets one byte of `@out` for each `run` line that holds.
 fn with_driver(module: &str, runs: &[&str]) -> String {
@@ -38,31 +37,7 @@ fn check(path: &Path, triple: &str) -> Result<(), String> {
             return Err(format!("{}: `{}` fails with {how}", path.display(), runs[failed]));
         }
     }
-    let assembly = String::from_utf8(
-        crate::compile(
-            "golden.ll",
-            module.as_bytes(),
-            &Options { cpu: variants(triple, 1).swap_remove(0).cpu, ..Options::default() },
-        )
-        .unwrap()
-        .bytes,
-    )
-    .unwrap();
-    let is_noise = |line: &&str| {
-        line.is_empty()
-            || [".globl", ".type", ".p2align", ".size", ".section", ".cfi_"]
-                .iter()
-                .any(|word| line.trim().starts_with(word))
-    };
-    check_golden(
-        path,
-        "asm",
-        &assembly
-            .lines()
-            .filter(|line| !is_noise(line))
-            .map(|line| line.replace('\t', "  ") + "\n")
-            .collect::<String>(),
-    )
+    Ok(())
 }
 
 #[test]

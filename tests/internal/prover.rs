@@ -130,3 +130,41 @@ fn catches_mutants() {
     });
     assert_eq!(enough, [true; 3]);
 }
+
+#[test]
+fn words_become_the_right_integers() {
+    let source = &mut Gen::from_size_and_seed(256, 0);
+    for set in ["loongarch64", "hexagon", "nvptx64"].map(built_in) {
+        for rule in set.rules.iter().filter(|rule| !rule.pattern.any(&mut |expr| expr.ty.is_vector())) {
+            let claim = Claim::of(rule, &set.isa);
+            let divides = claim.has(|op| {
+                matches!(op, Op::UDiv | Op::SDiv | Op::UDivExact | Op::SDivExact | Op::UMulHigh | Op::SMulHigh)
+            });
+            for _ in 0..if divides { 40 } else { 2 } {
+                let values = Vec::from_iter(claim.unknowns.iter().map(|unknown| interesting(source, unknown.ty)));
+                assert!(!prove::misreads(&claim, &values), "{} at {values:x?}", rule.title());
+            }
+        }
+    }
+}
+
+/// Each is wrong for few inputs at 64 bits, where only the integers give an answer.
+#[test]
+#[ignore = "needs Z3; `tests/run` runs it"]
+fn a_division_that_is_nearly_right_is_not_proven() {
+    let (original, prover) =
+        (std::fs::read_to_string("rewrite-rules/generic/division.rules").unwrap(), Prover::new(1, None).unwrap());
+    for (name, right, wrong) in [
+        ("udiv-by-reciprocal [i64]", "(* ?m ?c)) (<< 1 ?l))", "(* ?m ?c)) (+ (<< 1 ?l) (>> (<< 1 ?l) 3)))"),
+        ("sdiv-by-reciprocal [i64]", "(top ?t))) (<< 1 ?l))", "(top ?t))) (+ (<< 1 ?l) (>> (<< 1 ?l) 3)))"),
+        ("udiv-by-long-reciprocal [i64]", "?divisor) 1))", "?divisor) 2))"),
+        ("sdiv-by-long-reciprocal [i64]", "?divisor) 1))", "?divisor) 0))"),
+        ("exact-by-inverse [ptr sdiv-exact]", "(^ (* ?odd 3) 2)", "?odd"),
+        ("exact-by-inverse [ptr sdiv-exact]", "(sdiv-exact ashr)", "(sdiv-exact lshr)"),
+    ] {
+        assert!(original.contains(right), "{right}");
+        let set = built_in("loongarch64").with(original.replace(right, wrong));
+        let claim = Claim::of(set.rules.iter().rfind(|rule| rule.title() == name).unwrap(), &set.isa);
+        assert!(!matches!(prover.prove(&claim, true).unwrap(), Verdict::Proven), "{name} with {wrong}");
+    }
+}

@@ -1,14 +1,24 @@
 //! Random programs give the interpreter's result however they are compiled.
 
-use quickcheck::{Gen, QuickCheck, TestResult};
+use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
 
 use super::execute::{executed, interpreted, variants};
 use super::generate::program;
 use super::setting;
 use crate::ir::interpret::Stop;
 
+/// It does not shrink, since a smaller one gives another program.
+#[derive(Clone, Copy, Debug)]
+struct Seed(u64);
+
+impl Arbitrary for Seed {
+    fn arbitrary(source: &mut Gen) -> Self {
+        Self(u64::arbitrary(source))
+    }
+}
+
 /// `quickcheck` shrinks `size`, which gives a shorter program with the same beginning.
-fn agrees_with_the_interpreter(triple: &str, seed: u64, size: u8) -> TestResult {
+fn agrees_with_the_interpreter(triple: &str, Seed(seed): Seed, size: u8) -> TestResult {
     let source = program(triple, seed, size.into());
     let expected = match interpreted(&source) {
         Ok(bytes) => bytes,
@@ -26,7 +36,7 @@ fn agrees_with_the_interpreter(triple: &str, seed: u64, size: u8) -> TestResult 
 }
 
 /// `RANDOM_PROGRAMS` and `RANDOM_SEED` make a longer or a different run.
-fn check(count: u64, property: fn(u64, u8) -> TestResult) {
+fn check(count: u64, property: fn(Seed, u8) -> TestResult) {
     let count = setting("RANDOM_PROGRAMS", count);
     let mut check = QuickCheck::new()
         .rng(Gen::from_size_and_seed(256, setting("RANDOM_SEED", 0)))

@@ -105,3 +105,53 @@ pub fn emulator(architecture: &str) -> Command {
 pub fn link_and_run(architecture: &str, object: &Path) -> Vec<u8> {
     run(emulator(architecture).arg(link(architecture, object)))
 }
+
+/// The exit status, and both output streams together.
+pub fn outcome(command: &mut Command) -> (i32, String) {
+    let output = command.output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+pub fn text(words: &[&str]) -> String {
+    String::from_utf8(run(Command::new(BINARY).args(words))).unwrap()
+}
+
+pub fn json(words: &[&str]) -> serde_json::Value {
+    serde_json::from_str(&text(&[words, &["--format", "json"]].concat())).unwrap()
+}
+
+/// A folder with one file in it, and that file's path.
+pub fn saved(name: &str, contents: &str) -> (tempfile::TempDir, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, contents).unwrap();
+    (folder, path.to_str().unwrap().into())
+}
+
+/// Opens a page in Chromium at 1,400 pixels, and returns the value of a script's last expression there.
+pub fn in_browser(page: &str, script: &str) -> serde_json::Value {
+    let probe = format!(
+        "<script>const count = (query) => document.querySelectorAll(query).length, one = (query) => document.querySelector(query);
+        const seen = eval({});
+        document.body.textContent = '@@' + [...new TextEncoder().encode(JSON.stringify(seen))].join(' ') + '@@';</script>",
+        serde_json::json!(script)
+    );
+    let (folder, path) = saved("page.html", &(page.to_owned() + &probe));
+    let mut chromium = Command::new("chromium");
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]);
+    // Chromium refuses to start its sandbox as root.
+    chromium.args((run(Command::new("id").arg("-u")) == b"0\n").then_some("--no-sandbox"));
+    chromium.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
+    let dom = String::from_utf8(run(chromium.args(["--window-size=1400,900", "--dump-dom", &path]))).unwrap();
+    let bytes =
+        dom.split("@@").nth(1).unwrap().split(' ').map(|byte| byte.parse().expect("the script runs to its end"));
+    serde_json::from_slice(&bytes.collect::<Vec<u8>>()).unwrap()
+}

@@ -171,7 +171,8 @@ impl Job {
         shown.for_each(|warning| say(&warning.to_string()));
         let flags = [step.own_flags(action), for_llvm, own.into()].concat();
         let spelled = [OsString::new()].into_iter().chain(flags.iter().map(|flag| text::to_os(flag))).collect();
-        let options = Translated::parse_from(words::respell(&Translated::command(), spelled)).code.options()?;
+        let respelled = words::respell(&Translated::command(), spelled).unwrap_or_else(|error| error.exit());
+        let options = Translated::parse_from(respelled).code.options()?;
         let source = step.0.last().map(|source| text::to_os(source));
         let read = files::Inputs::new(source, &options.rules);
         output.iter().try_for_each(|output| read.protect_from(text::to_os(output).as_ref()))?;

@@ -4,8 +4,14 @@ use super::tables::{IR, Tables};
 use crate::ir::{Global, Meta, MetaId, Module, Request, RequestKind};
 use crate::support::{Fault, Result, Set};
 
-/// `features` are the options'. Returns the warnings.
-pub fn judge_module(module: &Module, triple: &str, features: &str, own: &Tables) -> Result<Vec<Fault>> {
+/// `features` are the options', and `added` those that a user's files declare. Returns the warnings.
+pub fn judge_module(
+    module: &Module,
+    triple: &str,
+    features: &str,
+    own: &Tables,
+    added: &[String],
+) -> Result<Vec<Fault>> {
     let (tables, mut warnings) = ([own, &IR], Vec::new());
     let place = module.triple.as_ref().filter(|stated| stated.0 == triple).map(|stated| stated.1);
     let parts = triple.split('-').skip(1).filter(|part| !part.is_empty());
@@ -17,7 +23,8 @@ pub fn judge_module(module: &Module, triple: &str, features: &str, own: &Tables)
         };
         Request::new(RequestKind::ModuleFlag, name, value, Some(offset))
     });
-    for request in parts.chain(flags).chain(switches("", features, None)) {
+    let is_built_in = |switch: &Request| !added.iter().any(|name| *name == switch.name[1..]);
+    for request in parts.chain(flags).chain(switches("", features, None).filter(is_built_in)) {
         warnings.extend(request.judge(&tables)?);
     }
     for request in &module.requests {
@@ -46,7 +53,10 @@ pub fn judge_module(module: &Module, triple: &str, features: &str, own: &Tables)
         let Some(list) = global.attributes().get("target-features").filter(|&list| lists.insert(list)) else {
             continue;
         };
-        for request in switches(list, features, Some(global.offset)).filter(|own| names.insert(own.name.clone())) {
+        for request in switches(list, features, Some(global.offset))
+            .filter(is_built_in)
+            .filter(|own| names.insert(own.name.clone()))
+        {
             let blame = |fault: Fault| fault.in_function(&global.name).originating(module.origin(global, None));
             warnings.extend(request.judge(&tables).map_err(blame)?);
         }

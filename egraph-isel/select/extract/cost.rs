@@ -75,6 +75,8 @@ pub fn price(candidates: &mut Candidates, input: Input) {
             let extender = f32::from(instruction.is_extended(node.numbers(instruction)));
             let (words, time) =
                 (copies * (size + extender) + extra, time(instruction, size) + extender * EXTENDER_TIME + extra);
+            let (words, time) =
+                instruction.cost.map_or((words, time), |cost| (cost as f32 + extra, cost as f32 + extra));
             let price = if goal == Goal::Size { words + time / 256.0 } else { time * class.weight + words / 256.0 };
             candidate.cost += (price * UNIT) as i64;
         }

@@ -101,6 +101,10 @@ impl<'r> RuleIndex<'r> {
         &self.by_root[slot(op, ty)]
     }
 
+    pub fn runs(&self, rule: &Rule) -> bool {
+        self.by_root.iter().flatten().any(|program| program.rule.index == rule.index)
+    }
+
     pub fn rule(&self, index: usize) -> &'r Rule {
         &self.all[index]
     }

@@ -13,8 +13,9 @@ mod trace;
 
 pub use facts::EGraph;
 pub use index::{RuleIndex, no_registers_for};
+pub use matcher::{Bound, immediates_fit};
 pub use node::{Head, Node};
 pub use parameters::variant_node;
 pub use saturate::Saturator;
 pub use seed::{Graph, saturated};
-pub use trace::{Effort, History, Trace};
+pub use trace::{DEEPEST_REFINEMENT, Effort, History, Match, Trace};

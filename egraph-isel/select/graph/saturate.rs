@@ -204,6 +204,7 @@ impl<'a, 'r> Saturator<'a, 'r> {
         self.matched[usize::from(id)] = self.clock;
         let is_in_budget = depth < DEEPEST_EXPLORATION && self.nodes < self.inputs * EXPLORATION_BUDGET;
         let has_room = is_in_budget && self.graph[id].len() < CROWDED_CLASS;
+        self.trace.iter_mut().filter(|_| !has_room).for_each(|trace| _ = trace.starved.insert(id));
         let explores = self.explores;
         let wanted = |rule: &Rule| rule.purpose.lowers() || has_room && (explores || rule.purpose == Purpose::Simplify);
         let first = self.matches.len();

@@ -2,12 +2,13 @@
 
 use egg::Id;
 
-use super::facts::EGraph;
+use super::facts::{EGraph, instruction_facts};
 use super::memory::Memory;
 use super::neighbours::relate_constants;
 use super::parameters::{Parameter, add_variants, merge_equal, parameters};
 use super::saturate::Saturator;
-use crate::scalar::{Effect, Statement, known_facts};
+use crate::rules::InstId;
+use crate::scalar::{Definition, Effect, Statement, known_facts};
 use crate::select::prelude::*;
 
 pub struct Graph {
@@ -70,12 +71,37 @@ impl Seeder<'_, '_> {
         effect.outputs.iter().try_for_each(|&(output, _)| self.add(output, position.next()).map(drop))
     }
 
+    fn intrinsic(&mut self, definition: &Definition, position: Position) -> Result<Id> {
+        let id = InstId(definition.immediate as u32);
+        let (record, mut node, mut count) =
+            (&self.saturator.rules.isa[id], Node::new(Head::Inst(id), definition.ty), 0);
+        let (inputs, meaning) = definition.args.split_at(record.operands.len() - 1);
+        for (operand, &input) in record.operands[1..].iter().zip(inputs) {
+            if let Role::Use { .. } = operand.role {
+                node.push(self.add(input, position)?);
+            } else {
+                node.immediates[count] = self.function.values[input].immediate;
+                count += 1;
+            }
+        }
+        let class = self.saturator.input(node, Some(instruction_facts(&self.saturator.graph, &node, record)))?;
+        for &meaning in meaning {
+            let term = self.add(meaning, position)?;
+            self.saturator.equate(class, term);
+        }
+        Ok(class)
+    }
+
     /// Operands that are not in the graph yet are leaves, which no statement computes.
     fn add(&mut self, value: Value, position: Position) -> Result<Id> {
         if let Some(class) = self.classes[value] {
             return Ok(class);
         }
         let definition = &self.function.values[value];
+        if definition.op == Op::Intrinsic {
+            let class = self.intrinsic(definition, position).map_err(|fault| fault.or_at(definition.source))?;
+            return Ok(*self.classes[value].insert(class));
+        }
         let (op, mut node) = (definition.op, Node::new(Head::Op(definition.op), definition.ty));
         node.immediates[0] = if op == Op::Opaque { value.0.into() } else { definition.immediate };
         for &arg in &definition.args {

@@ -30,6 +30,8 @@ pub type Tracer<'a, 'r> = Option<&'a mut Trace<'r>>;
 pub struct Trace<'r> {
     /// By [`Rule::index`].
     pub efforts: Map<usize, Effort>,
+    /// The nodes at which exploration had stopped.
+    pub starved: Set<Id>,
     applications: Vec<Application<'r>>,
     /// The application that made each node, and those that are being carried out, innermost last.
     makers: Map<Id, usize>,
@@ -40,8 +42,8 @@ pub struct Trace<'r> {
 
 impl<'r> Trace<'r> {
     pub fn new() -> Self {
-        let (efforts, applications, makers, open) = Default::default();
-        Self { efforts, applications, makers, open, running: (None, Instant::now()) }
+        let (efforts, starved, applications, makers, open) = Default::default();
+        Self { efforts, starved, applications, makers, open, running: (None, Instant::now()) }
     }
 
     /// Charges the time from now on to `rule`, or else to the application that is being carried out.
@@ -78,8 +80,8 @@ impl<'r> Trace<'r> {
 
 /// Answers, for a saturated graph, how its nodes came about.
 pub struct History<'a, 'r> {
-    graph: &'a mut EGraph,
-    trace: &'a Trace<'r>,
+    pub graph: &'a mut EGraph,
+    pub trace: &'a Trace<'r>,
     /// The nodes of each class with their ids, oldest first.
     members: Map<Id, Vec<(Id, Node)>>,
 }
@@ -98,6 +100,18 @@ impl<'a, 'r> History<'a, 'r> {
     pub fn identify(&self, class: Id, node: &Node) -> Option<(Id, Node)> {
         let (id, _) = *self.members[&class].iter().find(|member| member.1 == *node)?;
         Some((id, *self.graph.id_to_node(id)))
+    }
+
+    /// The nodes that a rule's pattern starts with.
+    pub fn roots_of(&self, rule: &Rule) -> Vec<(Id, Node)> {
+        let last = |node: &Node| node.children().last().map(|&child| self.graph[child].data.facts.ty);
+        let wanted = rule.pattern.args.last().filter(|_| !rule.pattern.is_leaf_op()).map(|arg| arg.ty);
+        let suits = |node: &Node| node.op() == rule.pattern.op() && node.ty == rule.pattern.ty && last(node) == wanted;
+        self.graph.nodes().iter().enumerate().filter(|own| suits(own.1)).map(|(id, &node)| (id.into(), node)).collect()
+    }
+
+    pub fn has_applied(&self, rule: &Rule, root: Id) -> bool {
+        self.trace.applications.iter().any(|own| own.rule.index == rule.index && own.root == root)
     }
 
     /// The rules that made `node` and showed it equal to `wanted`, in the order in which they were applied.

@@ -16,11 +16,22 @@ use crate::translate::prelude::*;
 pub struct Format {
     /// In the runtime's names, such as `__addtf3`.
     pub mode: &'static str,
-    /// After the C library's names, such as `sinl`.
-    pub suffix: &'static str,
+    /// After the C library's names, such as `sinl`, if it has any for this format.
+    suffix: Option<&'static str>,
     fraction_bits: u32,
     pub ty: Ty,
     pub parts: &'static [Ty],
+}
+
+impl Format {
+    /// The C library's name for this format's version of a routine.
+    pub fn routine(&self, name: &str) -> Result<String> {
+        let lacking = || {
+            unsupported(format!("`{name}` of `fp128`"))
+                .note("the C library has no such routine, since its `long double` is a `double`")
+        };
+        Ok(format!("{name}{}", self.suffix.ok_or_else(lacking)?))
+    }
 }
 
 /// The operation for a predicate, or `Const` if it is always or never true, and whether it takes its operands swapped.
@@ -52,6 +63,7 @@ pub fn float_format(cx: &Context, ty: TypeId) -> Result<Format> {
         Type::Float(FloatKind::Quad) => ("tf", "l", 112, &[Ty::I64; 2]),
         _ => return Err(unsupported(format!("arithmetic on `{}`", cx.module.types.show(ty)))),
     };
+    let suffix = Some(suffix).filter(|&own| own != "l" || cx.subtarget.long_double_bits == 128);
     Ok(Format { mode, suffix, fraction_bits, ty: if let [ty] = *parts { ty } else { Ty::F128 }, parts })
 }
 
@@ -176,7 +188,7 @@ pub fn math_routine(t: &mut Translator, name: &str, args: &[Scalar]) -> Result<P
     }
     let format = float_format(t.cx, args[0].ty)?;
     let arguments = Vec::from_iter(args.iter().map(|arg| &arg.parts[..]));
-    t.library_call(&format!("{name}{}", format.suffix), &arguments, format.parts)
+    t.library_call(&format.routine(name)?, &arguments, format.parts)
 }
 
 pub fn multiply_add(t: &mut Translator, args: &[Scalar]) -> Result<Parts> {
@@ -190,12 +202,12 @@ pub fn multiply_add(t: &mut Translator, args: &[Scalar]) -> Result<Parts> {
 /// `ldexp` or `powi`.
 pub fn with_exponent(t: &mut Translator, name: &str, value: &Scalar, exponent: &Int) -> Result<Parts> {
     let (format, exponent) = (float_format(t.cx, value.ty)?, resize_int(t.b, exponent, 32, Signed));
-    let name = if name == "powi" { format!("__powi{}2", format.mode) } else { format!("{name}{}", format.suffix) };
+    let name = if name == "powi" { format!("__powi{}2", format.mode) } else { format.routine(name)? };
     t.library_call(&name, &[&value.parts, &exponent.limbs], format.parts)
 }
 
 pub fn math_to_int(t: &mut Translator, name: &str, value: &Scalar, bits: u32) -> Result<Parts> {
-    let name = format!("{name}{}", float_format(t.cx, value.ty)?.suffix);
+    let name = float_format(t.cx, value.ty)?.routine(name)?;
     let result = t.library_call(&name, &[&value.parts], &[Ty::I64])?;
     Ok(resize_int(t.b, &int_operand(t.b, result[0]), bits, Signed).limbs)
 }

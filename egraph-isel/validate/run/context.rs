@@ -151,7 +151,7 @@ impl Context<'_> {
 
     /// What a routine does, if it is one that a compiler knows.
     pub fn routine(&self, name: &str) -> Option<Routine> {
-        Routine::named(&self.program.platform.decoder.usual_name(name), 2 * self.program.pointer_bits())
+        Routine::named(&self.program.platform.decoder.usual_name(name), self.subject.subtarget.long_double_bits)
     }
 
     pub fn pointer(&self, address: u64) -> Term {

@@ -229,6 +229,10 @@ pub fn call(memory: &mut SourceMemory, operands: &Operands) -> Result<Outcome, S
                 [source::compare(&cx.s, *predicate.ok_or(Stop::Undefined)?, Flags::empty(), [a, b])].into(),
             ))
         }
+        _ if let Some(&id) = cx.program.platform.isa.by_intrinsic.get(&callee.name) => {
+            let result = source::named_instruction(&cx.s, &cx.program.platform.isa[id], &scalars())?;
+            Ok(Outcome::Value([result].into()))
+        }
         _ if let Some((written, _)) = table.filter(|_| cx.program.platform.machine.is_some()) => {
             assembly::begin(memory, written)
         }

@@ -5,8 +5,10 @@ use super::semantics::{Semantics, Stop};
 use super::value::{Scalar, Value};
 use super::{floats, integers};
 use crate::ir::{Flags, Inst, Intrinsic, Reduction, Signedness, TypeId};
+use crate::ops::{Op, Ty};
+use crate::rules::Instruction;
 use crate::symbolic::floats::is_in_class;
-use crate::symbolic::{FALSE, Term, operations};
+use crate::symbolic::{Environment, FALSE, Lanes, Term, evaluate, operations};
 
 pub fn pure_intrinsic(
     s: &Semantics,
@@ -64,4 +66,29 @@ pub fn pure_intrinsic(
             s.leaves(inst.ty)?.into_iter().map(|leaf| s.unknown(leaf.2, &format!("`{name}`"))).collect()
         }
     }
+}
+
+/// An intrinsic that stands for an instruction means what that does.
+pub fn named_instruction(s: &Semantics, record: &Instruction, operands: &[Scalar]) -> Result<Scalar, Stop> {
+    struct Given<'a>(&'a Semantics<'a>, &'a [Scalar], Term);
+    impl Environment for Given<'_> {
+        type Stop = Stop;
+
+        fn operand(&mut self, index: usize, ty: Ty) -> Result<Lanes, Stop> {
+            let operand = self.1.get(index - 1).filter(|operand| operand.bits() <= ty.bits()).ok_or(Stop::Undefined)?;
+            Ok([self.0.terms.sext(operand.term, ty.bits())].into())
+        }
+
+        fn effect(&mut self, _: Op, _: Ty, _: &[Lanes]) -> Result<Lanes, Stop> {
+            Err(Stop::unsupported("an intrinsic with an effect"))
+        }
+
+        fn provided(&mut self, condition: Term, value: Term) -> Term {
+            self.2 = self.0.either(self.2, self.0.terms.not(condition));
+            value
+        }
+    }
+    let mut given = Given(s, operands, FALSE);
+    let result = evaluate(s.terms, &record.meaning, &mut given)?[0];
+    Ok(s.derived(result, operands, given.2))
 }

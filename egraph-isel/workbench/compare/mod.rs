@@ -4,6 +4,6 @@ mod figures;
 mod listing;
 mod page;
 
-pub use figures::{Comparison, Figures, FunctionFigures, csv, text};
-pub use listing::measure;
+pub use figures::{Comparison, Figures, FunctionFigures, SUBJECT, csv, text};
+pub use listing::{OUTLINED, listings, measure};
 pub use page::page;

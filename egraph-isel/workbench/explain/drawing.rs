@@ -10,6 +10,8 @@ use crate::select::{ClassReport, NodeKind, Report};
 const ROW: usize = 18;
 const CHARACTER: usize = 7;
 const GAP: (usize, usize) = (18, 44);
+/// A layer goes on in another row beyond this, so that the drawing fits its pane.
+const WIDEST: usize = 860;
 const LONGEST_LABEL: usize = 40;
 
 /// How a node is marked, as the name of its style.
@@ -80,15 +82,19 @@ pub fn svg(explanation: &Explanation) -> String {
     let mut boxes = vec![(0, 0, 0); report.classes.len()];
     let (mut top, mut right) = (GAP.0, 0);
     for layer in layers(report) {
-        let mut left = GAP.0;
-        for &number in &layer {
-            let longest =
-                (0..report.classes[number].nodes.len()).map(|index| label(report, number, index).chars().count()).max();
-            boxes[number] = (left, top, (longest.unwrap_or(0).max(12) + 2) * CHARACTER);
-            left += boxes[number].2 + GAP.0;
+        let (mut left, mut height) = (GAP.0, 0);
+        for number in layer {
+            let rows = report.classes[number].nodes.len();
+            let longest = (0..rows).map(|index| label(report, number, index).chars().count()).max();
+            let width = (longest.unwrap_or(0).max(12) + 2) * CHARACTER;
+            if left + width > WIDEST {
+                (left, top, height) = (GAP.0, top + height, 0);
+            }
+            boxes[number] = (left, top, width);
+            (left, height) = (left + width + GAP.0, height.max((rows + 1) * ROW + GAP.1));
+            right = right.max(left);
         }
-        right = right.max(left);
-        top += layer.iter().map(|&number| (report.classes[number].nodes.len() + 1) * ROW + GAP.1).max().unwrap_or(0);
+        top += height;
     }
     let (mut edges, mut shapes) = (String::new(), String::new());
     for (number, class) in report.classes.iter().enumerate() {
@@ -113,5 +119,7 @@ pub fn svg(explanation: &Explanation) -> String {
         shapes += "</g>\n";
     }
     let width = right + GAP.0;
-    format!("<svg width=\"{width}\" height=\"{top}\" role=\"img\" aria-label=\"e-graph\">{edges}\n{shapes}</svg>")
+    format!(
+        "<svg width=\"{width}\" height=\"{top}\" viewBox=\"0 0 {width} {top}\" role=\"img\" aria-label=\"e-graph\">{edges}\n{shapes}</svg>"
+    )
 }

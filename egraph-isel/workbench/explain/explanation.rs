@@ -4,19 +4,32 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::driver::{Compilation, Job, Selector, report};
+use super::why_not::{self, WhyNot};
+use crate::driver::{Compilation, Job, Selector, finished_alone, report};
 use crate::ops::Ty;
 use crate::rules::Rule;
-use crate::select::{NodeKind, NodeReport, OperandReport, Report};
+use crate::select::Report;
 use crate::support::{Fault, Map, Result};
+use crate::workbench::compare::listings;
 
 #[derive(Serialize)]
 pub struct Explanation<'r> {
     pub function: String,
     pub selector: String,
-    /// Of the selected instructions, before registers are allocated.
-    pub bytes: u32,
+    /// Of the finished code, or where that is text, of the selected instructions by their records.
+    pub bytes: u64,
+    pub selected_bytes: u32,
+    /// The selected ones.
     pub instructions: Vec<Step>,
+    /// The lines of the finished code, without outlining.
+    pub code: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why_not: Option<WhyNot>,
+    #[serde(skip)]
+    finished_instructions: u64,
+    /// The function's lines of IR, with their numbers.
+    #[serde(skip)]
+    pub source: Vec<(usize, String)>,
     #[serde(skip)]
     pub report: Report<'r>,
 }
@@ -53,6 +66,7 @@ pub fn explain<'a>(
     source: &[u8],
     name: &str,
     selector: Selector,
+    rule: Option<&str>,
 ) -> Result<Explanation<'a>> {
     let name_of = |function: &Job| compilation.module.globals[function.id].name.as_str();
     let names = [name, name.trim_start_matches('@')];
@@ -61,16 +75,18 @@ pub fn explain<'a>(
         let note = format!("it starts with: {}", known.join(", "));
         return Err(Fault::nowhere(format!("the module defines no function `{name}`")).note(note));
     };
-    let report = report(compilation, function, selector)?;
+    let asked = rule.map(|name| why_not::instances(compilation, function, selector, name)).transpose()?;
+    let report = report(compilation, function, selector, asked.as_ref().map_or(&[], |asked| &asked.0))?;
     let lines: Vec<&[u8]> = source.split_inclusive(|&byte| byte == b'\n').collect();
     let ends: Vec<usize> =
         lines.iter().scan(0, |end, line| Some(std::mem::replace(end, *end + line.len()) + line.len())).collect();
+    let line_at = |offset: u32| ends.partition_point(|&end| end <= offset as usize);
     // The free nodes above an instruction are the same value, so their rules and their rivals are the instruction's too.
     let mut guises: Map<usize, Vec<usize>> = Map::default();
     (0..report.classes.len()).for_each(|class| guises.entry(report.register_of(class)).or_default().push(class));
     let step = |&class: &usize| {
         let node = report.chosen(class)?;
-        let line = report.classes[class].source.map(|offset| ends.partition_point(|&end| end <= offset as usize));
+        let line = report.classes[class].source.map(line_at);
         let mut rules: Vec<&Rule> = Vec::new();
         for &rule in guises[&class].iter().rev().filter_map(|&guise| report.chosen(guise)).flat_map(|node| &node.rules)
         {
@@ -101,57 +117,42 @@ pub fn explain<'a>(
         })
     };
     let instructions = report.listing.iter().filter_map(step).collect();
-    let bytes = report.listing.iter().filter_map(|&class| report.chosen(class)).map(|node| node.bytes).sum();
-    let selector = format!("{selector:?}").to_lowercase();
-    Ok(Explanation { function: name_of(function).into(), selector, bytes, instructions, report })
-}
-
-impl<'r> Report<'r> {
-    fn chosen(&self, class: usize) -> Option<&NodeReport<'r>> {
-        self.classes[class].chosen_node()
-    }
-
-    /// The class whose register holds this one.
-    fn register_of(&self, class: usize) -> usize {
-        let same = |&class: &usize| self.chosen(class).filter(|node| node.kind == NodeKind::Free)?.classes().next();
-        std::iter::successors(Some(class), same).last().unwrap_or(class)
-    }
-
-    /// A node with its operands; `as_code` names the registers that they are in.
-    pub fn text(&self, node: &NodeReport, as_code: bool) -> String {
-        let operand = |operand: &OperandReport| match *operand {
-            OperandReport::Text(ref text) => text.clone(),
-            OperandReport::Class(class) if as_code => match self.chosen(self.register_of(class)) {
-                Some(given) if given.kind == NodeKind::Given || given.bytes == 0 && given.operands.is_empty() => {
-                    given.name.clone()
-                }
-                _ => format!("c{}", self.register_of(class)),
-            },
-            OperandReport::Class(class) => format!("c{class}"),
-        };
-        format!("{} {}", node.name, node.operands.iter().map(operand).collect::<Vec<_>>().join(", ")).trim_end().into()
-    }
-
-    /// An alternative to the instruction of `class`. A free node is shown as the cheapest instruction behind it.
-    fn rival_text(&self, rival: &NodeReport, class: usize) -> Option<String> {
-        if rival.kind != NodeKind::Free {
-            return Some(self.text(rival, true));
-        }
-        let behind = rival.classes().next().filter(|&behind| self.register_of(behind) != class)?;
-        let nodes = self.classes[behind].nodes.iter().filter(|node| node.kind == NodeKind::Instruction);
-        let cheapest =
-            nodes.min_by(|one, other| one.cost.partial_cmp(&other.cost).unwrap_or(std::cmp::Ordering::Equal));
-        Some(cheapest.map_or(format!("c{behind}"), |node| self.text(node, true)))
-    }
+    let selected_bytes = report.listing.iter().filter_map(|&class| report.chosen(class)).map(|node| node.bytes).sum();
+    let (assembly, bytes) = finished_alone(compilation, function, selector)?;
+    let finished =
+        listings(&[(String::new(), compilation.spellings(function))], &assembly).remove("").unwrap_or_default();
+    let first = line_at(compilation.module.globals[function.id].offset);
+    let last = function.source.insts().map(|inst| line_at(inst.offset)).max().unwrap_or(first);
+    let numbered = |index: usize| {
+        Some((index + 1, String::from_utf8_lossy(lines.get(index)?.trim_ascii_end()).chars().take(200).collect()))
+    };
+    Ok(Explanation {
+        function: name_of(function).into(),
+        selector: format!("{selector:?}").to_lowercase(),
+        bytes: bytes.unwrap_or(u64::from(selected_bytes)),
+        selected_bytes,
+        instructions,
+        code: finished.listing.lines().map(String::from).collect(),
+        why_not: rule
+            .zip(asked)
+            .map(|(name, asked)| WhyNot::new(name, asked.1, &report, &|offset| line_at(offset) + 1)),
+        finished_instructions: finished.instructions,
+        source: (first..=last).filter_map(numbered).collect(),
+        report,
+    })
 }
 
 impl Explanation<'_> {
     pub fn summary(&self) -> String {
-        format!("{} instructions, {} bytes", self.instructions.len(), self.bytes)
+        format!("{} instructions, {} bytes", self.finished_instructions, self.bytes)
     }
 
     pub fn text(&self) -> String {
         let mut text = format!("@{} by the {} selector: {}\n", self.function, self.selector, self.summary());
+        if let Some(why_not) = &self.why_not {
+            return text + &why_not.text();
+        }
+        let _ = writeln!(text, "\nSelected: {} instructions, {} bytes", self.instructions.len(), self.selected_bytes);
         for step in &self.instructions {
             let _ = writeln!(text, "\n{:<48} cost {:.2}", step.text, step.cost);
             step.line.inspect(|line| text += &format!("    line {line}: {}\n", step.source));
@@ -161,6 +162,8 @@ impl Explanation<'_> {
                 let _ = writeln!(text, "    lost:  {rival:<37} {extra:+.2} in all");
             }
         }
+        text += "\nFinished, with its copies, spills and frame:\n\n";
+        self.code.iter().for_each(|line| _ = writeln!(text, "    {line}"));
         text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
     }
 }

@@ -2,7 +2,9 @@
 
 mod drawing;
 mod explanation;
+mod nodes;
 mod page;
+mod why_not;
 
 pub use drawing::dot;
 pub use explanation::explain;

@@ -1,13 +1,11 @@
-//! The small trees of integer operations that programs hold.
+//! The small trees of integer operations that a function holds, with an access or a branch among them.
 
 use crate::ops::{Op, Shape, Ty};
 use crate::rules::{Expr, Kind};
-use crate::scalar::{Function, Statement, Value};
-use crate::support::Map;
+use crate::scalar::{Function, Value};
 
 const MOST_OPERATIONS: usize = 4;
-const MOST_VARIABLES: usize = 3;
-pub const VARIABLES: [&str; MOST_VARIABLES] = ["?x", "?y", "?z"];
+pub const VARIABLES: [&str; 3] = ["x", "y", "z"];
 pub const CONSTANTS: [&str; MOST_OPERATIONS] = ["?a", "?b", "?c", "?d"];
 
 #[derive(Clone)]
@@ -18,76 +16,80 @@ pub struct Fragment {
     pub constants: Vec<(Op, Ty, i64)>,
 }
 
-/// Each fragment by its text, with how often it occurs.
-pub type Counts = Map<String, (Fragment, u64)>;
-
-pub fn count(function: &Function, counts: &mut Counts) {
-    let mut uses = vec![0; function.values.len()];
-    let edges = function.blocks.iter().flat_map(|block| &block.edges).flat_map(|edge| &edge.args);
-    function.values.iter().flat_map(|definition| &definition.args).chain(edges).for_each(|&arg| uses[arg] += 1);
-    // A condition that only decides a branch never needs a register, which is how a fragment is priced.
-    let mut is_tested = vec![false; uses.len()];
-    let branches = function.values.iter().filter(|definition| matches!(definition.op, Op::Branch | Op::Select));
-    branches.for_each(|branch| is_tested[branch.args[0]] = uses[branch.args[0]] == 1);
-    for statement in function.blocks.iter().flat_map(|block| &block.body) {
-        let &Statement::Compute(root) = statement else { continue };
-        // Each fragment takes in one more operation that nothing else needs.
-        let mut members = Vec::from_iter((is_total(function, root) && !is_tested[root]).then_some(root));
-        while let Some(fragment) =
-            (1..=MOST_OPERATIONS).contains(&members.len()).then(|| Fragment::new(function, &members))
-        {
-            if let Some(fragment) = fragment {
-                counts.entry(fragment.pattern(false)).or_insert((fragment, 0)).1 += 1;
+/// Each fragment that has this root, with the values of its variables.
+pub fn rooted_at(function: &Function, root: Value) -> Vec<(Fragment, Vec<Value>)> {
+    let mut trees = Vec::from_iter(is_searchable(function, root).then(|| vec![root]));
+    let mut next = 0;
+    while let Some(members) = trees.get(next).filter(|members| members.len() < MOST_OPERATIONS).cloned() {
+        next += 1;
+        for &operand in members.iter().flat_map(|&member| &function.values[member].args) {
+            let mut grown = [&members[..], &[operand]].concat();
+            grown.sort_unstable();
+            if !members.contains(&operand) && is_searchable(function, operand) && !trees.contains(&grown) {
+                trees.push(grown);
             }
-            let mut operands = members.iter().flat_map(|&member| function.values[member].args.iter().copied());
-            let Some(next) = operands.find(|&arg| uses[arg] == 1 && !members.contains(&arg) && is_total(function, arg))
-            else {
-                break;
-            };
-            members.push(next);
         }
+    }
+    trees.iter().filter_map(|members| Fragment::new(function, root, members)).collect()
+}
+
+/// A pattern finds these through what they refine to.
+fn plain(op: Op) -> Op {
+    match op {
+        Op::OrDisjoint => Op::Or,
+        Op::ZextNonneg => Op::Zext,
+        _ => op,
     }
 }
 
-fn is_total(function: &Function, value: Value) -> bool {
-    let definition = &function.values[value];
+fn is_searchable(function: &Function, value: Value) -> bool {
+    let (definition, op) = (&function.values[value], plain(function.values[value].op));
     let is_in_range = || function.constant(definition.args[1]).is_some_and(|count| count < definition.ty.bits().into());
-    matches!(definition.op.shape(), Shape::Int(_) | Shape::IntCompare | Shape::Convert | Shape::Select)
+    let is_word = |ty: Ty| ty.is_int() && !ty.is_pair() || ty == Ty::EFFECT;
+    let computes = matches!(op.shape(), Shape::Int(_) | Shape::IntCompare | Shape::Convert | Shape::Select);
+    (computes || matches!(op, Op::Load | Op::Store | Op::Branch))
         // What holds in the model of address spaces need not hold on a machine.
-        && !matches!(definition.op, Op::InSpace | Op::ToSpace)
-        && definition.args.iter().chain([&value]).all(|&part| function.ty(part).is_int() && !function.ty(part).is_pair())
-        && (!definition.op.is_partial() || matches!(definition.op, Op::Shl | Op::LShr | Op::AShr) && is_in_range())
+        && !matches!(op, Op::InSpace | Op::ToSpace)
+        && definition.args.iter().chain([&value]).all(|&part| is_word(function.ty(part)))
+        && (!op.is_partial() || matches!(op, Op::Shl | Op::LShr | Op::AShr) && is_in_range())
 }
 
 impl Fragment {
-    fn new(function: &Function, members: &[Value]) -> Option<Self> {
+    fn new(function: &Function, root: Value, members: &[Value]) -> Option<(Self, Vec<Value>)> {
         let (mut leaves, mut constants) = (Vec::new(), Vec::new());
-        let term = build(function, members, members[0], &mut leaves, &mut constants);
+        let term = build(function, members, root, &mut leaves, &mut constants);
         let variables = leaves.iter().map(|&leaf| function.ty(leaf)).collect();
-        let is_small = leaves.len() <= MOST_VARIABLES && constants.len() <= CONSTANTS.len();
-        is_small.then_some(Self { term, variables, constants })
+        let mut loads = 0;
+        term.visit(&mut |expr| loads += usize::from(expr.op() == Some(Op::Load)));
+        let is_small = leaves.len() <= VARIABLES.len() && constants.len() <= CONSTANTS.len();
+        let is_pattern = loads <= usize::from(term.op() != Some(Op::Branch));
+        (is_small && is_pattern).then_some((Self { term, variables, constants }, leaves))
     }
 
-    /// As the left side of a rule. A `general` one has variables for its constants.
-    pub fn pattern(&self, general: bool) -> String {
-        fn write(term: &Expr, names: &mut dyn Iterator<Item = String>) -> String {
+    /// As the left side of a rule or, with the `sigil` `%`, as an example. Only the constants that `is_open` get variables.
+    pub fn text(&self, sigil: char, is_open: impl Fn(&str) -> bool) -> String {
+        fn write(term: &Expr, sigil: char, names: &mut dyn Iterator<Item = String>) -> String {
             match term.kind {
                 Kind::Op(Op::Const) => format!("(const {})", names.next().unwrap_or_default()),
                 Kind::Op(op) => {
-                    let ty = if op.shape() == Shape::IntCompare { term.args[0].ty } else { term.ty };
                     let operand = |arg: &Expr| match (arg.kind, op.shape()) {
-                        (Kind::Variable(index), Shape::Convert) => format!(" ({} {})", VARIABLES[index], arg.ty),
-                        _ => format!(" {}", write(arg, names)),
+                        (Kind::Variable(_), Shape::Convert) => format!(" ({} {})", write(arg, sigil, names), arg.ty),
+                        _ => format!(" {}", write(arg, sigil, names)),
                     };
-                    format!("({} {ty}{})", op.name(), term.args.iter().map(operand).collect::<String>())
+                    format!(
+                        "({} {}{})",
+                        op.name(),
+                        term.written_type(),
+                        term.args.iter().map(operand).collect::<String>()
+                    )
                 }
-                Kind::Variable(index) => VARIABLES[index].into(),
+                Kind::Variable(index) => format!("{sigil}{}", VARIABLES[index]),
                 _ => unreachable!("a fragment holds operations and variables"),
             }
         }
         let name =
-            |(constant, name): (&(Op, Ty, i64), &str)| if general { name.into() } else { constant.2.to_string() };
-        write(&self.term, &mut self.constants.iter().zip(CONSTANTS).map(name))
+            |(constant, name): (&(Op, Ty, i64), &str)| if is_open(name) { name.into() } else { constant.2.to_string() };
+        write(&self.term, sigil, &mut self.constants.iter().zip(CONSTANTS).map(name))
     }
 }
 
@@ -98,18 +100,17 @@ fn build(
     leaves: &mut Vec<Value>,
     constants: &mut Vec<(Op, Ty, i64)>,
 ) -> Expr {
-    let definition = &function.values[value];
+    let (definition, op) = (&function.values[value], plain(function.values[value].op));
     let operand = |&arg: &Value| {
         let ty = function.ty(arg);
         if let Some(bits) = function.constant(arg) {
-            constants.push((definition.op, ty, ty.signed(bits)));
+            constants.push((op, ty, ty.signed(bits)));
             return Expr { kind: Kind::Op(Op::Const), ty, args: vec![Expr::leaf(Kind::Literal(bits), Ty::I64)] };
         }
         if members.contains(&arg) {
             return build(function, members, arg, leaves, constants);
         }
-        leaves.extend((!leaves.contains(&arg)).then_some(arg));
-        Expr::leaf(Kind::Variable(leaves.iter().take_while(|&&leaf| leaf != arg).count()), ty)
+        Expr::leaf(Kind::Variable(crate::support::index_of(leaves, arg)), ty)
     };
-    Expr { kind: Kind::Op(definition.op), ty: definition.ty, args: definition.args.iter().map(operand).collect() }
+    Expr { kind: Kind::Op(op), ty: definition.ty, args: definition.args.iter().map(operand).collect() }
 }

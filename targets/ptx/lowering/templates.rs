@@ -6,9 +6,10 @@ use super::division::by_reciprocal;
 use super::state::State;
 use crate::ir::{Attachment, InlineAssembly, Meta};
 use crate::ops::Facts;
-use crate::rules::Register;
+use crate::rules::{InstId, Piece, Register, Role};
 use crate::scalar::{Assembly, AssemblyOperand};
 use crate::support::ENTRY;
+use crate::targets::ptx::denormals::flushes_denormals;
 use crate::targets::ptx::transfer::Transfer;
 use crate::translate::prelude::*;
 use crate::translate::{
@@ -139,6 +140,32 @@ fn read_once(t: &mut Translator, entry: &InlineAssembly, inst: &ir::Inst) -> Res
     t.b.block = here;
     t.state::<State>().readings.insert(key, reading.clone());
     Ok(reading)
+}
+
+/// An intrinsic keeps its denormals even in a function that flushes them. There it cannot be the instruction that rules select.
+pub fn unflushed(t: &mut Translator, id: InstId, inst: &ir::Inst) -> Result<Option<Parts>> {
+    let record = &t.cx.isa[id];
+    let types = record
+        .operands
+        .iter()
+        .filter_map(|own| if let Role::Def { ty, .. } | Role::Use { ty, .. } = own.role { Some(ty) } else { None });
+    if !flushes_denormals(&t.cx.source.signature.attributes) || types.clone().all(|ty| ty != Ty::F32) {
+        return Ok(None);
+    }
+    let letter = |ty: Ty| {
+        ["f", "d", "l"].into_iter().find(|letter| register_type(letter).is_some_and(|own| own.1 == ty)).unwrap_or("r")
+    };
+    let piece = |piece: &Piece| match piece {
+        Piece::Text(text) => text.clone(),
+        Piece::Operand(index, _) => format!("${index}"),
+    };
+    let template = record.syntax.iter().map(piece).collect::<String>() + ";";
+    let assembly = InlineAssembly {
+        template,
+        constraints: format!("={}", Vec::from_iter(types.map(letter)).join(",")),
+        has_effects: false,
+    };
+    use_template(t, &assembly, inst, INTRINSIC).map(Some)
 }
 
 /// An operation that the table has, perhaps only as an approximation that the instruction allows.

@@ -1,6 +1,5 @@
 //! The body of a function: its registers, and its blocks with the fewest branches.
 
-use super::denormals::Denormals;
 use super::operands::Speller;
 use crate::code::{Block, Inst, MachineFunction, Opcode, Operand};
 use crate::emit::Place;
@@ -11,6 +10,7 @@ use crate::rules::Isa;
 use crate::scalar::Goal;
 use crate::support::{BlockId, Map, Result, Set};
 use crate::target::Unverified;
+use crate::targets::ptx::denormals::Denormals;
 
 /// A side of a branch with at most so many instructions is predicated.
 const LONGEST_SIDE: usize = 4;

@@ -2,7 +2,6 @@
 
 mod body;
 mod declarations;
-mod denormals;
 mod module;
 mod operands;
 mod variables;

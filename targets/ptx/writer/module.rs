@@ -1,6 +1,5 @@
 //! The head of a module, and the order of its parts.
 
-use super::denormals::Denormals;
 use super::{body, declarations, variables};
 use crate::code::MachineFunction;
 use crate::driver::{Listing, Portable, Program};
@@ -10,6 +9,7 @@ use crate::ir::{Layout, Module};
 use crate::rules::Isa;
 use crate::support::{Fault, Result};
 use crate::target::Processor;
+use crate::targets::ptx::denormals::Denormals;
 use crate::targets::ptx::kernels;
 use crate::targets::ptx::listing::PtxListing;
 use crate::targets::ptx::processors::{PROCESSORS, generation};

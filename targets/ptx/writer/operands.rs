@@ -1,7 +1,6 @@
 //! Spells instructions. Constants and symbols become immediates wherever PTX takes one.
 
 use super::declarations::{RESULT, name, parameter, parameter_name};
-use super::denormals::Denormals;
 use crate::assembler;
 use crate::code::{Inst, MachineFunction, Opcode, Operand};
 use crate::ir::{GlobalId, Module};
@@ -9,6 +8,7 @@ use crate::ops::Ty;
 use crate::rules::{Isa, Piece, Role};
 use crate::scalar::{Assembly, AssemblyOperand, SlotId, Symbol};
 use crate::support::{Fault, Map, Result};
+use crate::targets::ptx::denormals::Denormals;
 use crate::targets::ptx::target::STACK_ALIGN;
 use crate::targets::ptx::transfer::{Call, Transfer, space};
 

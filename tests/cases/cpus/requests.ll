@@ -143,3 +143,36 @@ define void @f() "probe-stack"="inline-asm" {
   call void @use(ptr %bytes)
   ret void
 }
+
+; case: quad-rounding-without-a-library
+; flags: -mtriple=hexagon-unknown-linux-musl
+; expect: fails
+; has: its `long double` is a `double`
+declare fp128 @llvm.floor.f128(fp128)
+define fp128 @f(fp128 %x) {
+  %y = call fp128 @llvm.floor.f128(fp128 %x)
+  ret fp128 %y
+}
+
+; case: quad-sine-without-a-library
+; flags: -mtriple=hexagon-unknown-linux-musl
+; expect: fails
+; has: its `long double` is a `double`
+declare fp128 @llvm.sin.f128(fp128)
+define fp128 @f(fp128 %x) {
+  %y = call fp128 @llvm.sin.f128(fp128 %x)
+  ret fp128 %y
+}
+
+; case: verify-an-inverted-branch-on-a-copied-flag
+; flags: -mtriple=loongarch64 -O0 --verify
+; has: movcf2gr
+define void @f(float %x, ptr %p) {
+  %less = fcmp olt float %x, 0.0
+  br i1 %less, label %done, label %note
+done:
+  ret void
+note:
+  store i1 %less, ptr %p
+  ret void
+}

@@ -62,3 +62,50 @@ define i31 @f(<4 x i31> %lanes) {
   %last = extractelement <4 x i31> %lanes, i32 3
   ret i31 %last
 }
+
+; case: rules-see-through-intrinsics
+; flags: -mtriple=nvptx64 -mcpu=sm_80 --validate
+; has: mul24\.lo\.s32
+; has: dp4a\.u32\.u32
+; has: prmt\.b32
+; has: sad\.s32
+; has: st\.param\.b32.*, 3;
+; lacks: mul\.hi
+declare i32 @llvm.nvvm.mul24.i(i32, i32)
+declare i32 @llvm.nvvm.idp4a.u.u(i32, i32, i32)
+declare i32 @llvm.nvvm.prmt(i32, i32, i32)
+declare i32 @llvm.nvvm.sad.i(i32, i32, i32)
+declare i32 @llvm.nvvm.mulhi.ui(i32, i32)
+define i32 @kept(i32 %x, i32 %y) {
+  %a = call i32 @llvm.nvvm.mul24.i(i32 %x, i32 %y)
+  %b = call i32 @llvm.nvvm.idp4a.u.u(i32 %x, i32 %y, i32 %a)
+  %c = call i32 @llvm.nvvm.prmt(i32 %x, i32 %y, i32 %b)
+  %d = call i32 @llvm.nvvm.sad.i(i32 %x, i32 %y, i32 %c)
+  ret i32 %d
+}
+define i32 @folded() {
+  %a = call i32 @llvm.nvvm.mulhi.ui(i32 -1, i32 4)
+  ret i32 %a
+}
+
+; case: an-intrinsic-of-another-type
+; flags: -mtriple=nvptx64
+; expect: fails
+; has: does not have the type of `llvm.nvvm.mul24.i`
+declare i64 @llvm.nvvm.mul24.i(i64, i64)
+define i64 @f(i64 %x) {
+  %a = call i64 @llvm.nvvm.mul24.i(i64 %x, i64 %x)
+  ret i64 %a
+}
+
+; case: an-intrinsic-keeps-its-denormals
+; flags: -mtriple=nvptx64
+; has: add\.rn\.f32
+; has: add\.rn\.ftz\.f32
+declare float @llvm.nvvm.add.rn.f(float, float)
+define float @f(float %x, float %y) "denormal-fp-math-f32"="preserve-sign,preserve-sign" {
+  %exact = call float @llvm.nvvm.add.rn.f(float %x, float %y)
+  %flushed = fadd float %x, %y
+  %both = fmul float %exact, %flushed
+  ret float %both
+}

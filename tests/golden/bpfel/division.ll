@@ -1,4 +1,5 @@
 ; Signed division has no instruction before v4, where llc 22 refuses it. It rounds toward zero.
+; flags: -mtriple=bpfel -mcpu=v3
 ; run: i32 @quotient(i32 -7, i32 2) == -3
 ; run: i32 @quotient(i32 7, i32 -2) == -3
 ; run: i32 @quotient(i32 -2147483648, i32 -2) == 1073741824

@@ -1,4 +1,5 @@
 ; One address serves a section's variables, across a call too. A mask is tested by `jset`.
+; flags: -mtriple=bpfel -mcpu=v3
 ; run: i64 @count(i64 4) == 3
 ; run: i64 @count(i64 1) == 3
 @first = dso_local global i64 1

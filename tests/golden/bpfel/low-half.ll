@@ -1,4 +1,5 @@
 ; One 32-bit instruction clears the upper half, where llc 22 shifts twice. An equality tests the low half in place.
+; flags: -mtriple=bpfel -mcpu=v3
 ; run: i64 @field(i64 -1, i64 4) == 4294967295
 ; run: i64 @is_seven(i64 4294967303) == 1
 ; run: i64 @is_seven(i64 8) == 0

@@ -1,4 +1,5 @@
 ; `memmove` within one object goes from the end that is safe, and `memcmp` needs no library.
+; flags: -mtriple=bpfel -mcpu=v3
 ; run: i32 @shift() == 50462977
 ; run: i32 @is_less(i8 1) == 1
 ; run: i32 @is_less(i8 200) == 0

@@ -1,4 +1,5 @@
 ; Constants that lie side by side are stored together, and those that are overwritten not at all. Volatile ones stay.
+; flags: -mtriple=bpfel -mcpu=v3
 ; run: i64 @header(i8 9) == 151126529
 ; run: i64 @device() == 513
 define i64 @read(ptr %p) {

@@ -1,5 +1,6 @@
 ; A packet's end is subtracted from before a constant is added, and with a 32-bit instruction. Accesses through
 ; different pointers keep their own instructions, though the two paths end alike.
+; flags: -mtriple=bpfel -mcpu=v3
 ; run: i32 @payload(i32 100, i32 20) == 66
 ; run: i64 @either(ptr @cell, ptr @cell, i64 1) == 7
 @cell = dso_local global i64 7

@@ -1,3 +1,4 @@
+; flags: -mtriple=hexagon
 ; run: i32 @mac(i32 1, i32 6, i32 7, i32 2) == 75
 ; run: i32 @clamp(i32 300) == 255
 ; run: i32 @clamp(i32 -3) == 0

@@ -1,3 +1,4 @@
+; flags: -mtriple=hexagon
 ; run: i64 @halves(i64 65535, i64 65537) == 65536
 ; run: i32 @bytes(i32 256, i32 1) == 511
 define i64 @halves(i64 %a, i64 %b) {

@@ -1,3 +1,4 @@
+; flags: -mtriple=hexagon
 ; run: i32 @fill(ptr @words, i32 1) == 1
 ; run: i32 @fill(ptr @words, i32 4) == 4
 ; run: i32 @guarded(ptr @words, i32 0) == 0

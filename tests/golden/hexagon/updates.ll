@@ -1,4 +1,5 @@
 ; An update is in place only while nothing can have written between its load and its store.
+; flags: -mtriple=hexagon
 ; run: i32 @in_place(ptr @cell) == 0
 ; run: i32 @disturbed(ptr @cell, ptr @cell) == 0
 ; run: i32 @peek(ptr @cell) == 11

@@ -1,4 +1,5 @@
 ; A result too large for registers goes through memory, and a `byval` argument is the callee's own copy.
+; flags: -mtriple=loongarch64
 ; run: i64 @third(i64 5) == 5
 ; run: i64 @unchanged() == 1
 define { i64, i64, i64 } @triple(i64 %x) {

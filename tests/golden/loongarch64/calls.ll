@@ -1,4 +1,5 @@
 ; An early exit pays for no frame, a call in tail position is a jump, and swapped arguments go through the scratch register.
+; flags: -mtriple=loongarch64
 ; run: i64 @twice_unless_zero(i64 0) == 0
 ; run: i64 @twice_unless_zero(i64 5) == 9
 ; run: i64 @swapped(i64 1, i64 10) == 9

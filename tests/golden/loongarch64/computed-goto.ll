@@ -1,4 +1,5 @@
 ; A label's address lands on a block of its own. With two indirect branches, labels are numbers instead.
+; flags: -mtriple=loongarch64
 ; run: i64 @once(i64 1) == 7
 ; run: i64 @once(i64 0) == 1
 ; run: i64 @twice(ptr blockaddress(@twice, %again)) == 2

@@ -1,4 +1,5 @@
 ; Each constant takes the fewest instructions, and neighbours share their upper bits.
+; flags: -mtriple=loongarch64
 ; run: i64 @wide() == 1311768467463790320
 ; run: i64 @mask() == 281474976710655
 ; run: i64 @neighbours(i64 -1) == 305419895

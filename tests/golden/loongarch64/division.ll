@@ -1,4 +1,5 @@
 ; Division by a constant multiplies when compiling for speed, and divides when compiling for size.
+; flags: -mtriple=loongarch64
 ; run: i32 @tenth(i32 -1) == 429496729
 ; run: i32 @seventh(i32 -15) == -2
 ; run: i32 @small(i32 -15) == -2

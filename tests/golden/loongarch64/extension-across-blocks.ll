@@ -1,4 +1,5 @@
 ; A 32-bit sum stays sign-extended around the loop, so neither the comparison nor the result extends it.
+; flags: -mtriple=loongarch64
 ; run: signext i32 @sum(ptr @numbers, i32 signext 3) == -2147483646
 @numbers = dso_local constant [3 x i32] [i32 2147483647, i32 1, i32 2]
 define signext i32 @sum(ptr %p, i32 signext %n) {

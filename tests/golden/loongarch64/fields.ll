@@ -1,4 +1,5 @@
 ; Bit fields are read and written by one instruction each.
+; flags: -mtriple=loongarch64
 ; run: i64 @get(i64 305419896) == 837
 ; run: i32 @put(i32 -1, i8 zeroext 18) == -238
 ; run: i32 @clear(i32 -1) == -1044481

@@ -1,4 +1,5 @@
 ; A float comparison feeds a select without leaving its bank, and a NaN takes the unordered side.
+; flags: -mtriple=loongarch64
 ; run: double @lesser(double 2.0, double 1.0) == 1.0
 ; run: double @lesser(double 0x7FF8000000000000, double 1.0) == 1.0
 ; run: float @from_unsigned(i64 -1) == 0x43F0000000000000

@@ -1,4 +1,5 @@
 ; Far slots, over-aligned objects and objects whose size is known only at run time.
+; flags: -mtriple=loongarch64
 ; run: i64 @far(i64 7) == 7
 ; run: i64 @aligned() == 0
 ; run: i64 @dynamic(i64 100) == 100

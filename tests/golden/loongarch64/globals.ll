@@ -1,4 +1,5 @@
 ; Initialisers hold addresses and distances; a symbol that may be replaced is reached through the offset table.
+; flags: -mtriple=loongarch64
 ; run: i32 @through_pointer() == 30
 ; run: i32 @through_alias() == 20
 ; run: i8 @through_distance() == 105

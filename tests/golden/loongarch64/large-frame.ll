@@ -12,6 +12,7 @@ define i64 @deep(i64 %x) nounwind {
   ret i64 %sum
 }
 
+; flags: -mtriple=loongarch64
 ; run: i64 @deep(i64 21) == 42
 ; asm:
 ; deep:

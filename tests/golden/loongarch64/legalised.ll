@@ -1,4 +1,5 @@
 ; Operations that rules legalise: overflow, three-way comparison, pairs, classes, odd widths and contraction.
+; flags: -mtriple=loongarch64
 ; run: i64 @checked_sum(i32 2147483647, i32 1) == -1
 ; run: i64 @checked_sum(i32 -5, i32 7) == 2
 ; run: i32 @order(i64 -1, i64 1) == -1

@@ -1,4 +1,5 @@
 ; A load is its address and the state of memory. Only a store that may reach it, or a call, makes another.
+; flags: -mtriple=loongarch64
 ; run: i64 @past_a_test(ptr @cells) == 5
 ; run: i64 @past_a_neighbour(ptr @cells, i64 9) == 9
 ; run: i64 @not_past_a_stranger(ptr @cells, ptr @cells) == 9

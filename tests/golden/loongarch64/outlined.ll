@@ -1,4 +1,5 @@
 ; A leaf still needs its return address, so it calls nothing.
+; flags: -mtriple=loongarch64
 ; run: i64 @first(i64 1, i64 2) == 69
 ; run: i64 @second(i64 1, i64 2) == 70
 ; run: i64 @third(i64 1, i64 2) == 71
@@ -69,6 +70,7 @@ define i64 @leaf(i64 %a, i64 %b) minsize {
 ;   slli.d $t0, $t0, 2
 ;   addi.d $a0, $t0, 6
 ;   ret
+; OUTLINED_FUNCTION_4_0:
 ; .LBB4_1:
 ;   mul.d $t0, $a0, $a1
 ;   xori $t0, $t0, 5
@@ -76,6 +78,7 @@ define i64 @leaf(i64 %a, i64 %b) minsize {
 ;   addi.d $a0, $t0, 6
 ;   pcaddu18i $t8, %call36(twice)
 ;   jirl $zero, $t8, 0
+; OUTLINED_FUNCTION_4_1:
 ; .LBB4_2:
 ;   ld.d $ra, $sp, 8
 ;   addi.d $sp, $sp, 16

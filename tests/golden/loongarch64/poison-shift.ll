@@ -1,4 +1,5 @@
 ; An oversized count is poison, but the masked shift beside it is not, and must not inherit its instruction.
+; flags: -mtriple=loongarch64
 ; run: i32 @both(i32 1, i32 33, i1 false) == 2
 ; run: i8 @narrow(i8 -128, i8 15) == 1
 define i32 @both(i32 %x, i32 %n, i1 %small) {

@@ -1,4 +1,5 @@
 ; Dense cases use a table, a few targets use a bit test, and the rest are compared.
+; flags: -mtriple=loongarch64
 ; run: i32 @dense(i32 signext 3) == 13
 ; run: i32 @dense(i32 signext -1) == 0
 ; run: i32 @dense(i32 signext 5) == 0

@@ -1,4 +1,5 @@
 ; An undefined result needs no instruction, unless the caller is promised an extension.
+; flags: -mtriple=loongarch64
 ; run: i1 @fits() == true
 define i64 @anything() {
   ret i64 undef

@@ -1,4 +1,5 @@
 ; Spare registers are saved below the stack arguments. A double travels as an integer, and a pair starts evenly.
+; flags: -mtriple=loongarch64
 ; run: i128 (i32, ...) @last(i32 0, double 2.5, i64 1, i128 18446744073709551617) == 18446744073709551619
 define i128 @last(i32 %n, ...) {
   %list = alloca ptr

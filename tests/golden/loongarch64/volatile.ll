@@ -1,4 +1,5 @@
 ; A volatile load happens once, even when both of its extensions are needed, and even when nothing uses it.
+; flags: -mtriple=loongarch64
 ; run: i64 @both(ptr @byte) == 254
 @byte = dso_local global i8 -1
 define i64 @both(ptr %p) {

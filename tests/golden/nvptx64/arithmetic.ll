@@ -1,3 +1,4 @@
+; flags: -mtriple=nvptx64 -mcpu=sm_80
 ; run: i32 @choose(i32 12, i32 10, i32 6) == 10
 ; run: i64 @small_dividend(i32 100, i64 7) == 14
 ; run: i64 @small_dividend(i32 100, i64 4294967297) == 0

@@ -1,3 +1,4 @@
+; flags: -mtriple=nvptx64 -mcpu=sm_80
 ; run: i32 @twice(i32 4) == 8
 @tile = internal addrspace(3) global [64 x float] undef
 @format = private constant [4 x i8] c"%d\0A\00"

@@ -1,4 +1,5 @@
 ; A pointer keeps its space until it meets one of another, or leaves.
+; flags: -mtriple=nvptx64 -mcpu=sm_80
 ; run: i32 @either_space(i1 true) == 7
 ; run: i32 @either_space(i1 false) == 9
 ; run: i32 @lanes() == 4

@@ -1,4 +1,5 @@
 ; `min` and `max` pass over any NaN, so each of these is one instruction.
+; flags: -mtriple=nvptx64 -mcpu=sm_80
 ; run: float @clamp(float 5.0, float 1.0, float 3.0) == 3.0
 ; run: float @clamp(float 0x7FF8000000000000, float 1.0, float 3.0) == 1.0
 define float @clamp(float %x, float %low, float %high) {

@@ -4,6 +4,7 @@ mod bpf;
 pub mod emulated;
 mod hexagon;
 mod loongarch;
+mod routines;
 
 use quickcheck::Gen;
 

@@ -102,3 +102,9 @@ fn kernels_beside_llc_on_a_gpu() {
     writeln!(std::io::stderr(), "ours take {:.3} s with their launches, and llc's {:.3} s", seconds[0], seconds[1])
         .unwrap();
 }
+
+/// One whose instruction is misspelled would load, as a user's copy of a file may lack an instruction.
+#[test]
+fn the_exact_intrinsics_stand_for_instructions() {
+    assert_eq!(built_in("nvptx64").isa.by_intrinsic.len(), 17 + 2 * 13 + 2 * 4);
+}

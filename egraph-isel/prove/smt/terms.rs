@@ -58,3 +58,8 @@ pub fn zero_extend(value: &Sexp, bits: u32) -> Sexp {
 pub fn sign_extend(value: &Sexp, bits: u32) -> Sexp {
     smt!(("_" "sign_extend" bits) value)
 }
+
+/// An operator on any number of operands.
+pub fn joined(operator: &str, operands: impl IntoIterator<Item = Sexp>) -> Sexp {
+    Sexp::List([operator.sexp()].into_iter().chain(operands).collect())
+}

@@ -2,15 +2,16 @@
 
 use egg::{Id, Language};
 
-use super::extract::{Candidates, FORBIDDEN, Root, Search, Strategy, UNIT};
-use super::graph::{Effort, History, Trace};
-use super::place::{Instance, place};
-use super::prelude::*;
-use super::selector::{Saturated, saturate};
-use super::target::{Input, SelectionTarget};
+use super::why_not::{Attempt, Fate, inquire};
 use crate::ops::Anchored;
 use crate::rules::OperandInfo;
 use crate::scalar::SymbolId;
+use crate::select::extract::{Candidates, FORBIDDEN, Root, Search, Strategy, UNIT};
+use crate::select::graph::{Effort, History, Trace};
+use crate::select::place::{Instance, place};
+use crate::select::prelude::*;
+use crate::select::selector::{Saturated, saturate};
+use crate::select::target::{Input, SelectionTarget};
 
 pub struct Report<'r> {
     pub classes: Vec<ClassReport<'r>>,
@@ -18,7 +19,11 @@ pub struct Report<'r> {
     pub listing: Vec<usize>,
     /// The classes that the function's effects and edges need.
     pub roots: Vec<usize>,
+    /// The class of each value of the function.
+    pub values: Vec<Option<usize>>,
     pub efforts: Map<usize, Effort>,
+    /// For the rules that were asked about.
+    pub attempts: Vec<Attempt<'r>>,
 }
 
 pub struct ClassReport<'r> {
@@ -39,6 +44,8 @@ pub struct NodeReport<'r> {
     /// What the whole function would cost more with this node in place of the chosen one, if that is possible.
     pub extra: Option<f32>,
     pub bytes: u32,
+    /// It overwrites an operand, which may take a copy.
+    pub is_tied: bool,
     /// For the chosen node.
     pub rules: Vec<&'r Rule>,
 }
@@ -88,6 +95,7 @@ pub fn report<'r>(
     target: SelectionTarget<'r>,
     strategy: Strategy,
     symbol_name: &dyn Fn(SymbolId) -> String,
+    asked: &[&'r Rule],
 ) -> Result<Report<'r>> {
     let (rules, mut trace) = (target.rules, Trace::new());
     let tuning = Tuning::usual(function.info.goal);
@@ -101,11 +109,12 @@ pub fn report<'r>(
     while let Some(&id) = describer.ids.get(classes.len()) {
         classes.push(describer.class(&graph.egraph[id].nodes, classes.len(), &candidates, &mut search));
     }
-    let values = function.values.iter().zip(&graph.classes).rev();
-    for (definition, class) in values.filter(|(own, _)| !own.args.is_empty() || own.op.has_site()) {
-        if let Some(&number) = class.and_then(|id| describer.numbers.get(&graph.egraph.find(id))) {
-            classes[number].source = Some(definition.source);
-        }
+    let number_of = |class: &Option<Id>| describer.numbers.get(&graph.egraph.find((*class)?)).copied();
+    let values = Vec::from_iter(graph.classes.iter().map(number_of));
+    for (definition, number) in
+        function.values.iter().zip(&values).rev().filter(|(own, _)| !own.args.is_empty() || own.op.has_site())
+    {
+        number.iter().for_each(|&number| classes[number].source = Some(definition.source));
     }
     // From the roots down, so that each node is explained by what its first user asked for.
     let wanted = |root: &Root| {
@@ -133,15 +142,50 @@ pub fn report<'r>(
         pending
             .extend(node.operands().zip(written.children()).map(|(operand, &wanted)| (operand, wanted, class.source)));
     }
+    let attempts = describer.attempts(asked, &classes, &mut history);
     let is_emitted = |own: &&Instance| matches!(own.node.head, Head::Inst(id) if rules.isa[id].register.is_none());
     let mut instances = Vec::from_iter(placement.instances.iter().rev().filter(is_emitted));
     instances.sort_by_key(|instance| (instance.position, instance.node.ty == Ty::EFFECT));
     let listing = instances.into_iter().map(|instance| instance.class).collect();
     let roots = candidates.roots.iter().map(|root| root.class).collect();
-    Ok(Report { classes, listing, roots, efforts: trace.efforts })
+    Ok(Report { classes, listing, roots, values, efforts: trace.efforts, attempts })
 }
 
 impl Describer<'_> {
+    fn attempts<'r>(
+        &self,
+        asked: &[&'r Rule],
+        classes: &[ClassReport],
+        history: &mut History<'_, 'r>,
+    ) -> Vec<Attempt<'r>> {
+        let mut attempts = Vec::new();
+        for &rule in asked {
+            for (id, node) in history.roots_of(rule) {
+                let class = history.graph.find(id);
+                let Some(&number) = self.numbers.get(&class) else { continue };
+                let fate = if history.has_applied(rule, id) {
+                    let nodes = history.graph[class].nodes.clone();
+                    let mut owed = |&index: &usize| {
+                        history
+                            .identify(class, &nodes[index])
+                            .is_some_and(|own| history.rules(id, own.0).iter().any(|used| used.name == rule.name))
+                    };
+                    let own = &classes[number];
+                    let extra = |&index: &usize| {
+                        if own.chosen == Some(index) { f32::MIN } else { own.nodes[index].extra.unwrap_or(f32::MAX) }
+                    };
+                    let candidates =
+                        (0..nodes.len()).filter(|&index| own.nodes[index].cost.is_some()).filter(&mut owed);
+                    Fate::Fired { node: candidates.min_by(|one, other| extra(one).total_cmp(&extra(other))) }
+                } else {
+                    inquire(history.graph, self.isa, rule, class, &node, history.trace.starved.contains(&id))
+                };
+                attempts.push(Attempt { rule, class: number, fate });
+            }
+        }
+        attempts
+    }
+
     fn class<'r>(&mut self, nodes: &[Node], number: usize, all: &Candidates, search: &mut Search) -> ClassReport<'r> {
         let mut class = ClassReport { ty: nodes[0].ty, source: None, nodes: Vec::new(), chosen: None };
         let own = all.classes.get(number).map_or(0..0, |class| class.candidates.clone());
@@ -208,6 +252,7 @@ impl Describer<'_> {
                 (NodeKind::Instruction, isa[id].name.clone(), isa[id].operands.iter().filter_map(operand).collect())
             }
         };
-        NodeReport { kind, name, operands, cost: None, extra: None, bytes, rules: Vec::new() }
+        let is_tied = matches!(node.head, Head::Inst(id) if isa[id].tied_operand().is_some());
+        NodeReport { kind, name, operands, cost: None, extra: None, bytes, is_tied, rules: Vec::new() }
     }
 }

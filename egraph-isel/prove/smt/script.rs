@@ -2,10 +2,10 @@
 
 use symbolic_expressions::Sexp;
 
-use super::claim::{Claim, Obligation};
 use super::floats::float;
-use super::prelude::*;
-use super::terms::{extract, literal, sign_extend, smt, sort, truth, zero_extend};
+use super::terms::{extract, joined, literal, sign_extend, smt, sort, truth, zero_extend};
+use crate::prove::claim::{Claim, Obligation};
+use crate::prove::prelude::*;
 
 /// What a script is satisfiable for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,8 +40,7 @@ pub fn script(claim: &Claim, question: Question) -> Vec<Sexp> {
     let mut assertions = Vec::from_iter(claim.assumptions.iter().map(|own| smt!("=" {script.name(own)} "#b1")));
     if question != Question::Applies {
         let differs = |own: &Obligation| smt!("distinct" {script.name(&own.left)} {script.name(&own.right)});
-        let start = ["or", "false"].map(|word| Sexp::String(word.into()));
-        assertions.push(Sexp::List(start.into_iter().chain(claim.obligations.iter().map(differs)).collect()));
+        assertions.push(joined("or", claim.obligations.iter().map(differs).chain([Sexp::String("false".into())])));
     }
     script.commands.extend(assertions.iter().map(|assertion| smt!("assert" assertion)));
     script.commands

@@ -13,10 +13,14 @@ pub struct Denormals {
     spares_division: bool,
 }
 
+pub fn flushes_denormals(attributes: &Attributes) -> bool {
+    let mode = attributes.get("denormal-fp-math-f32").or(attributes.get("denormal-fp-math"));
+    mode.is_some_and(|mode| mode.starts_with("preserve-sign"))
+}
+
 impl Denormals {
     pub fn of(attributes: &Attributes, spares_division: bool) -> Self {
-        let mode = attributes.get("denormal-fp-math-f32").or(attributes.get("denormal-fp-math"));
-        Self { are_flushed: mode.is_some_and(|mode| mode.starts_with("preserve-sign")), spares_division }
+        Self { are_flushed: flushes_denormals(attributes), spares_division }
     }
 
     /// The text of one instruction under this mode.
