@@ -21,7 +21,7 @@ pub fn run(set: &RuleSet, rules: &[&Rule]) -> Vec<Finding> {
         let features = levels
             .into_iter()
             .find(|&level| instances.iter().any(|rule| rule.applies_with(level)))
-            .unwrap_or(lowest.with(instances[0].requires));
+            .unwrap_or(lowest.with(Features(instances[0].requires.0.without(Features::SIZE.0))));
         let index = indices.entry(features).or_insert_with(|| RuleIndex::new(set, features));
         let outcome = check(example, index)
             .map_or_else(|fault| Outcome::Failed(fault.moved_to(example.offset), None), |()| Outcome::Passed);

@@ -10,7 +10,7 @@ use super::selected::Selected;
 use super::state::State;
 use super::values::{Atom, Place, Values};
 use crate::support::{BlockId, Set};
-use crate::symbolic::{Node, NodeId, Term};
+use crate::symbolic::{FALSE, Node, NodeId, TRUE, Term};
 
 /// Of the selected code, and of the finished code.
 pub type Equation = [Term; 2];
@@ -148,13 +148,27 @@ fn may_be_reloaded_flag(values: &Values, node: &Node) -> bool {
     matches!(source.and_then(|source| values.atom_of(source.kind)), Some(Atom::Held(_)))
 }
 
+/// The flag that a value is made from, if only one of its truths gives this number.
+fn copied_flag(values: &Values, value: Term, number: Term) -> Option<(Term, Term)> {
+    let [flag @ Term { bits: 1, .. }] = values.terms.bare(value.base())?.args[..] else { return None };
+    match [FALSE, TRUE].map(|truth| values.with_input(value, flag, truth).value().map(|own| own == number.offset)) {
+        [Some(if_false), Some(if_true)] if if_false != if_true => Some((flag, Term::truth(if_true))),
+        _ => None,
+    }
+}
+
 /// An equation that says the same as one, where a value is known to be a number.
 fn by_fact(values: &Values, [left, right]: Equation, ([tested, holder], number): (Equation, Term)) -> Option<Equation> {
-    let known = [values.replace(left, tested, number), values.replace(right, holder, number)];
+    let mut known = [values.replace(left, tested, number), values.replace(right, holder, number)];
+    if let Some((flag, truth)) = copied_flag(values, tested, number) {
+        known[0] = values.replace(known[0], flag, truth);
+    }
     match known.map(|side| side.node.is_none()) {
         [true, true] => Some(known),
         [true, _] if left.node.is_some() => Some([known[0], right]),
         [_, true] if right.node.is_some() => Some([left, known[1]]),
+        // One side has the number folded in, where the other still computes with the value.
+        _ if (known[0] == left) != (known[1] == right) => Some(known),
         _ if left == number => Some([tested, right]),
         _ => (right == number).then_some([left, holder]),
     }

@@ -277,7 +277,7 @@ impl<'a> Pairing<'a> {
     fn branch(&mut self, id: BlockId, event: &Event, machine: Machine<'a>) -> Checked {
         let (values, isa) = (self.setting.values, self.setting.values.records.isa);
         let (condition, mut sides) = (values.apply(event.inst, &event.inputs)[0], [machine.clone(), machine]);
-        let (mut facts, machine) = ([None; 2], &sides[0]);
+        let (mut facts, mut outcome, machine) = ([None; 2], condition.value(), &sides[0]);
         let found = machine.inst().filter(|_| machine.position.owed == 0).and_then(|inst| match inst.flags.guard {
             Some(guard) if machine.opens_guard(inst) => Some((inst, machine.read(guard.register)[0], SmallVec::new())),
             _ if inst.effect(isa) == Some(Op::Branch) => {
@@ -292,6 +292,7 @@ impl<'a> Pairing<'a> {
             && let Some(holding) = [own, own.negated()].into_iter().position(agrees)
         {
             self.require("a branch tests another value", [[condition, own.plus(holding as u128)]]);
+            outcome = outcome.or(own.plus(holding as u128).value());
             for (edge, side) in sides.iter_mut().enumerate() {
                 let (holds, here) = (edge == holding, side.position.index);
                 match inst.flags.guard {
@@ -309,7 +310,9 @@ impl<'a> Pairing<'a> {
         } else {
             facts = [true, false].map(|holds| self.fact(event, &event.inputs, holds));
         }
-        sides.into_iter().zip(facts).enumerate().try_for_each(|(edge, (side, fact))| self.leave(id, edge, side, fact))
+        // The edge that a constant condition rules out is never taken, and a pass may have concluded anything there.
+        let mut edges = sides.into_iter().zip(facts).enumerate().filter(|own| outcome != Some(own.0 as u128));
+        edges.try_for_each(|(edge, (side, fact))| self.leave(id, edge, side, fact))
     }
 
     /// What equals a number on one side of a branch. `found` has the inputs of the finished branch.

@@ -187,12 +187,26 @@ impl<'a> Values<'a> {
             [only] if let [inner] = self.terms.bare(only.base())?.args[..] => inner,
             _ => return None,
         };
-        let outcomes = (flag.bits == 1 && flag.node.is_some())
-            .then(|| [FALSE, TRUE].map(|truth| self.replace(whole, flag, truth)))?;
+        if flag.bits != 1 || flag.node.is_none() {
+            return None;
+        }
+        let outcomes = [FALSE, TRUE].map(|truth| self.with_input(whole, flag, truth));
         [([FALSE, TRUE], flag), ([TRUE, FALSE], flag.negated())]
             .into_iter()
             .find(|own| own.0 == outcomes)
             .map(|own| own.1)
+    }
+
+    /// The same as [`Self::replace`] for a term that is made from one value alone, whose own history it leaves unread.
+    pub fn with_input(&self, term: Term, input: Term, new: Term) -> Term {
+        match self.terms.bare(term.base()) {
+            Some(node) if term.node != input.node => {
+                let args: Inputs = node.args.iter().map(|&arg| self.with_input(arg, input, new)).collect();
+                self.rebuild(node.kind, node.bits, &args).plus(term.offset)
+            }
+            Some(_) => new.minus(input.offset).plus(term.offset),
+            None => term,
+        }
     }
 
     /// The inputs of an opaque node that may have changed places.
@@ -201,31 +215,22 @@ impl<'a> Values<'a> {
         self.records.shape(self.examples.borrow().get(&fingerprint)?.0).commuting
     }
 
-    /// What a term is if one of its inputs, or of theirs, has a certain value.
+    /// What a term is if a value in it is a certain other.
     pub fn replace(&self, term: Term, old: Term, new: Term) -> Term {
-        self.replace_within(term, old, new, 3)
-    }
-
-    fn replace_within(&self, term: Term, old: Term, new: Term, depth: u32) -> Term {
-        match self.terms.bare(term.base()) {
-            _ if term.node == old.node => new.minus(old.offset).plus(term.offset),
-            Some(node) if depth > 0 && !node.args.is_empty() => {
-                let args: Inputs = node.args.iter().map(|&arg| self.replace_within(arg, old, new, depth - 1)).collect();
-                if args[..] == node.args[..] {
-                    term
-                } else {
-                    self.rebuild(node.kind, node.bits, &args).plus(term.offset)
-                }
-            }
-            _ => term,
-        }
+        let replaced = self.rewrite(term, |own, _| (own.node == old.node).then(|| Some(new.minus(old.offset))));
+        replaced.expect("every node has a value")
     }
 
     /// `value_of` gives `None` for an atom that stands for nothing there.
     pub fn substitute(&self, term: Term, mut value_of: impl FnMut(Atom, Term) -> Option<Term>) -> Option<Term> {
+        self.rewrite(term, |own, kind| self.atom_of(kind).map(|atom| value_of(atom, own)))
+    }
+
+    /// Rebuilds a term around the nodes for which `given` has an answer.
+    fn rewrite(&self, term: Term, mut given: impl FnMut(Term, Kind) -> Option<Option<Term>>) -> Option<Term> {
         let Some(root) = self.terms.bare(term.base()) else { return Some(term) };
-        if let Some(atom) = self.atom_of(root.kind) {
-            return Some(value_of(atom, term.base())?.plus(term.offset));
+        if root.args.is_empty() {
+            return given(term.base(), root.kind).map_or(Some(term), |new| Some(new?.plus(term.offset)));
         }
         let mut done: Map<NodeId, Term> = Map::default();
         for id in self.terms.cone([term], |_, _| false) {
@@ -233,8 +238,8 @@ impl<'a> Values<'a> {
             let args: Inputs =
                 node.args.iter().map(|&arg| arg.node.map_or(arg, |id| done[&id].plus(arg.offset))).collect();
             let own = Term { node: Some(id), offset: 0, bits: node.bits };
-            let new = match self.atom_of(node.kind) {
-                Some(atom) => value_of(atom, own)?,
+            let new = match given(own, node.kind) {
+                Some(new) => new?,
                 None if args[..] == node.args[..] => own,
                 None => self.rebuild(node.kind, node.bits, &args),
             };

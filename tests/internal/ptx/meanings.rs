@@ -66,7 +66,7 @@ pub fn kernels(isa: &Isa) -> (String, Vec<Check>) {
     };
     for record in isa.instructions.iter().filter(computes).filter(|record| record.name != "local") {
         let mut check = Check {
-            kernel: format!("check_{}", record.name.replace('.', "_")),
+            kernel: format!("check_{}", record.name.replace(['.', '-'], "_")),
             ty: record.meaning.ty,
             cases: Vec::new(),
         };
