@@ -9,10 +9,15 @@ use crate::target::Machine;
 /// `unique` stands for `${:uid}`.
 pub fn fill(assembly: &Assembly, inst: &Inst, edges: &[Edge], unique: usize, machine: &dyn Machine) -> Result<String> {
     substitute(assembly, unique, |operand, modifier| {
+        // These name a register for floats as the vector register that extends it.
+        let letter =
+            |constraint| modifier.chars().find(|&own| constraint == 'f' && "wu".contains(own)).unwrap_or(constraint);
         Some(match *operand {
             AssemblyOperand::Output(_) | AssemblyOperand::Tied { .. } => return None,
-            AssemblyOperand::Input(index, constraint) => machine.spell(constraint, inst.operands[index].as_register()?),
-            AssemblyOperand::Fixed(register, constraint) => machine.spell(constraint, register),
+            AssemblyOperand::Input(index, constraint) => {
+                machine.spell(letter(constraint), inst.operands[index].as_register()?)
+            }
+            AssemblyOperand::Fixed(register, constraint) => machine.spell(letter(constraint), register),
             AssemblyOperand::Text(ref text) if text == "0" && modifier == "z" => machine.spell('r', Default::default()),
             AssemblyOperand::Text(ref text) => text.clone(),
             AssemblyOperand::Label(edge) => block_label(edges.get(edge)?.target),

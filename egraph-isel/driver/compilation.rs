@@ -141,8 +141,8 @@ impl<'a> Compilation<'a> {
     }
 
     /// The target's instructions by the same numbers, and after them what checks need.
-    pub fn decoding(&self) -> Result<&'a Isa> {
-        self.input.targets.decoding(self.input.description, self.options)
+    pub fn decoding(&self, is_foreign: bool) -> Result<&'a Isa> {
+        self.input.targets.decoding(self.input.description, self.module, self.options, is_foreign)
     }
 
     /// The names that assembly, ours or llc's, may have for a function.

@@ -16,8 +16,8 @@ pub struct Description {
     pub names: &'static [&'static str],
     pub instructions: &'static [File],
     pub rules: &'static [File],
-    /// Instructions and rules that take long to load, with the switches that call for them.
-    pub extension: (&'static [&'static str], &'static [&'static [File]]),
+    /// Each may rely on those before it that are wanted whenever it is.
+    pub extensions: &'static [Extension],
     /// What checks need besides, in order to follow any compiler's code.
     pub decoding: &'static [File],
     /// What it makes of features, attributes and the like, as [`crate::requests`] reads it.
@@ -26,13 +26,80 @@ pub struct Description {
     pub build: for<'i> fn(&'i Isa, &str, &Options) -> Box<dyn Target + 'i>,
 }
 
-impl Description {
-    pub fn files(&self) -> Vec<File> {
-        [self.common_files(), self.extension.1.concat()].concat()
+/// Instructions and rules that are loaded only for the modules that need them.
+pub struct Extension {
+    pub is_wanted: fn(&Needs) -> bool,
+    pub files: &'static [&'static [File]],
+}
+
+/// What decides on extensions.
+#[derive(Default)]
+pub struct Needs<'m> {
+    /// The lists of features that the options and the functions give.
+    pub switches: Vec<&'m str>,
+    /// Whatever the code may be: a user's rules may name anything, and an object hold anything.
+    pub everything: bool,
+    pub has_vectors: bool,
+    /// The texts of its inline and module assembly.
+    pub assembly: Vec<&'m str>,
+    /// The names of the intrinsics that the module declares.
+    pub intrinsics: Vec<&'m str>,
+}
+
+impl<'m> Needs<'m> {
+    pub fn of(module: &'m ir::Module, options: &'m Options) -> Self {
+        let functions = module.globals.iter().filter_map(ir::Global::function);
+        let switches = functions.filter_map(|function| function.signature.attributes.get("target-features"));
+        let inline = module.constants.iter().filter_map(|constant| match &constant.kind {
+            ir::ConstKind::Assembly(assembly) => Some(assembly.template.as_str()),
+            _ => None,
+        });
+        Self {
+            switches: switches.chain([options.features.as_str()]).collect(),
+            everything: !options.rules.is_empty(),
+            has_vectors: module.globals.iter().filter_map(ir::Global::function).any(|own| own.suggests_vectors(module)),
+            assembly: module
+                .assembly
+                .iter()
+                .map(|own| own.0.as_str())
+                .chain(inline)
+                .filter(|text| !text.is_empty())
+                .collect(),
+            intrinsics: module.globals.iter().map(|own| &*own.name).filter(|name| name.starts_with("llvm.")).collect(),
+        }
     }
 
-    pub fn common_files(&self) -> Vec<File> {
-        [GENERIC_RULES, self.instructions, self.rules].concat()
+    pub fn everything() -> Self {
+        Self { everything: true, ..Self::default() }
+    }
+
+    pub fn switches_on(&self, switch: &str) -> bool {
+        self.switches.iter().any(|list| list.contains(switch))
+    }
+
+    pub fn has_intrinsic(&self, prefix: &str) -> bool {
+        self.intrinsics.iter().any(|name| name.starts_with(prefix))
+    }
+
+    pub fn assembly_has(&self, text: &str) -> bool {
+        self.assembly.iter().any(|own| own.contains(text))
+    }
+}
+
+impl Description {
+    /// One bit for each extension that is wanted.
+    pub fn wanted(&self, needs: &Needs) -> usize {
+        self.extensions.iter().rev().fold(0, |bits, own| bits << 1 | usize::from((own.is_wanted)(needs)))
+    }
+
+    pub fn files_of(&self, wanted: usize) -> Vec<File> {
+        let extensions = self.extensions.iter().enumerate().filter(|own| wanted >> own.0 & 1 != 0);
+        let extensions = extensions.flat_map(|own| own.1.files.iter().copied());
+        [GENERIC_RULES, self.instructions, self.rules].into_iter().chain(extensions).flatten().cloned().collect()
+    }
+
+    pub fn files(&self) -> Vec<File> {
+        self.files_of(self.wanted(&Needs::everything()))
     }
 }
 

@@ -12,7 +12,7 @@ mod setup;
 mod validation;
 
 pub use compilation::{Compilation, Job, is_position_independent};
-pub use description::{BackEnd, Description, Listing, Native, Portable, Program, Target};
+pub use description::{BackEnd, Description, Extension, Listing, Native, Needs, Portable, Program, Target};
 pub use options::{FileType, FpContract, FramePointer, Options, Output, Pass, RelocationModel, RuleFile, Selector};
 #[cfg(test)]
 pub use output::{arrange, native_code, portable_code};

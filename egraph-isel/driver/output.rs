@@ -190,7 +190,7 @@ fn is_not_banned(inst: &Inst, isa: &Isa) -> Result<()> {
 }
 
 pub fn verify(compilation: &Compilation, target: &dyn Native, code: &[Option<Code>]) -> Result<()> {
-    let isa = compilation.decoding()?;
+    let isa = compilation.decoding(false)?;
     let decoder = target.decoder(isa);
     let verifier = Verifier::new(target, isa, &*decoder);
     each_function(compilation, |job| code[job.id].iter().try_for_each(|own| verifier.verify(own, code))).map(drop)

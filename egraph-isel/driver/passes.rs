@@ -310,6 +310,8 @@ impl<'a> Runner<'a> {
             position_independent: is_position_independent(module, options),
             traps_unreachable: options.trap_unreachable,
             knows: &|op, last, result| compilation.index(job).knows(op, last, result),
+            suggests_vectors: job.source.suggests_vectors(module),
+            holds: &|ty| compilation.index(job).holds(ty),
             expansion: &|op, last, result| Some(compilation.index(job).general_rule(op, last, result)?.result.clone()),
             contracts: options.fp_contract != FpContract::Off,
             bases: &compilation.bases,

@@ -2,24 +2,30 @@
 
 use std::sync::OnceLock;
 
-use super::description::Description;
+use super::description::{Description, Needs};
 use super::options::{Options, RuleFile};
 use crate::ir;
 use crate::prove::{self, Claim, Outcome};
 use crate::rules::{File, Isa, Rule, RuleSet};
 use crate::support::{Error, Fault, Map, Result};
 
+type Loaded<T> = OnceLock<Result<T, Error>>;
+
 pub struct Targets {
     pub all: &'static [Description],
-    /// The rules of each, with and without its extension, once they are needed. They serve one list of added files.
-    loaded: Vec<[OnceLock<Result<RuleSet, Error>>; 2]>,
-    decoding: Vec<OnceLock<Result<Isa, Error>>>,
+    /// For each, by the extensions that are wanted, once they are needed. They serve one list of added files.
+    loaded: Vec<Vec<Loaded<RuleSet>>>,
+    /// For each, by the extensions that the code has and whether all others follow.
+    decoding: Vec<Vec<[Loaded<Isa>; 2]>>,
+}
+
+fn for_each_choice<T: Default>(all: &[Description]) -> Vec<Vec<T>> {
+    all.iter().map(|target| (0..1 << target.extensions.len()).map(|_| T::default()).collect()).collect()
 }
 
 impl Targets {
     pub fn new(all: &'static [Description]) -> Self {
-        let (loaded, decoding) = all.iter().map(|_| <([OnceLock<_>; 2], OnceLock<_>)>::default()).collect();
-        Self { all, loaded, decoding }
+        Self { all, loaded: for_each_choice(all), decoding: for_each_choice(all) }
     }
 
     /// The target of a triple.
@@ -38,12 +44,9 @@ impl Targets {
     }
 
     pub fn rules(&self, target: &Description, module: &ir::Module, options: &Options) -> Result<&RuleSet, Error> {
-        let own =
-            module.globals.iter().filter_map(|global| global.function()?.signature.attributes.get("target-features"));
-        let asks = |switches: &str| target.extension.0.iter().any(|switch| switches.contains(switch));
-        let is_extended = !options.rules.is_empty() || own.chain([options.features.as_str()]).any(asks);
-        let rules = self.loaded[self.index(target)][usize::from(is_extended)]
-            .get_or_init(|| self.load_rules(target, &options.rules, is_extended));
+        let wanted = target.wanted(&Needs::of(module, options));
+        let load = || self.load_rules(target, &options.rules, wanted);
+        let rules = self.loaded[self.index(target)][wanted].get_or_init(load);
         rules.as_ref().map_err(Error::clone)
     }
 
@@ -51,16 +54,35 @@ impl Targets {
         self.all.iter().position(|known| known.names == target.names).expect("it is one of them")
     }
 
-    /// A target's instructions, and after them those that only checks need.
-    pub fn decoding(&self, target: &Description, options: &Options) -> Result<&Isa> {
-        let load = || RuleSet::load_instructions([files_with(target, &options.rules), target.decoding.into()].concat());
-        let loaded = self.decoding[self.index(target)].get_or_init(load);
+    /// A module's instructions, and after them those that only checks need. `is_foreign` code may hold any of the target's.
+    pub fn decoding(
+        &self,
+        target: &Description,
+        module: &ir::Module,
+        options: &Options,
+        is_foreign: bool,
+    ) -> Result<&Isa> {
+        let needs = Needs::of(module, options);
+        let wanted = target.wanted(&needs);
+        let load = || {
+            let mut files = with_added(target.files_of(wanted), &options.rules);
+            if is_foreign {
+                let all = target.files_of(target.wanted(&Needs { everything: true, ..needs }) & !wanted);
+                files.extend(all.into_iter().skip(target.files_of(0).len()));
+            }
+            RuleSet::load_instructions([files, target.decoding.into()].concat())
+        };
+        let loaded = self.decoding[self.index(target)][wanted][usize::from(is_foreign)].get_or_init(load);
         loaded.as_ref().map_err(|error| Fault::nowhere(format!("the instructions for checks do not load:\n{error}")))
     }
 
     /// Reads what it can of a target's files and a user's, and returns every fault.
     pub fn read_rules(&self, target: &Description, added: &[RuleFile]) -> (RuleSet, Vec<Fault>) {
-        let (set, mut faults) = RuleSet::read(files_with(target, added), true);
+        self.read_files(files_with(target, added))
+    }
+
+    fn read_files(&self, files: Vec<File>) -> (RuleSet, Vec<Fault>) {
+        let (set, mut faults) = RuleSet::read(files, true);
         if !set.unknown_names.is_empty() {
             // One file may serve several targets.
             let known: Vec<String> =
@@ -76,11 +98,11 @@ impl Targets {
     }
 
     /// A user's rules, and those that depend on a user's files, are tested first, so that a false one is refused.
-    fn load_rules(&self, target: &Description, added: &[RuleFile], is_extended: bool) -> Result<RuleSet, Error> {
+    fn load_rules(&self, target: &Description, added: &[RuleFile], wanted: usize) -> Result<RuleSet, Error> {
         if added.is_empty() {
-            return RuleSet::load(if is_extended { target.files() } else { target.common_files() }, false);
+            return RuleSet::load(target.files_of(wanted), false);
         }
-        let (set, mut faults) = self.read_rules(target, added);
+        let (set, mut faults) = self.read_files(with_added(target.files_of(wanted), added));
         if faults.is_empty() {
             let own: Vec<_> = set.rules.iter().filter(|rule| is_in(added, &set, rule.offset)).collect();
             let mut findings = prove::evaluate_rules(&set, &dependants(target, added, &set), 0);
@@ -105,7 +127,10 @@ pub fn architecture(triple: &str) -> &str {
 
 /// A target's files and a user's. A user's copy of a built-in file takes its place, so it can be edited without a rebuild.
 pub fn files_with(target: &Description, added: &[RuleFile]) -> Vec<File> {
-    let mut files = target.files();
+    with_added(target.files(), added)
+}
+
+fn with_added(mut files: Vec<File>, added: &[RuleFile]) -> Vec<File> {
     let built_in = files.len();
     for RuleFile { name, text } in added {
         let file = File { name: name.clone().into(), text: text.clone().into(), is_added: false };

@@ -83,7 +83,8 @@ pub fn validate(compilation: &Compilation, request: &Validation) -> Result<Verdi
             .filter(|job| request.functions.is_empty() || request.functions.iter().any(|own| own == name(job))),
     );
     let features: Map<GlobalId, _> = compilation.functions.iter().map(|job| (job.id, job.features)).collect();
-    let (isa, features, builtin) = (compilation.decoding()?, &|id| features[&id], &|global: &_| target.builtin(global));
+    let (isa, features, builtin) =
+        (compilation.decoding(true)?, &|id| features[&id], &|global: &_| target.builtin(global));
     let is_rough = compilation.options.target_settings.keys().any(|name| name.contains("-prec-"));
     let permitted = if is_rough { Flags::APPROXIMATE } else { Flags::empty() };
     let native = match target.back_end() {

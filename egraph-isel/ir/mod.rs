@@ -9,6 +9,7 @@ mod metadata;
 mod module;
 mod request;
 mod types;
+mod vectors;
 mod verify;
 
 pub use function::{

@@ -112,6 +112,10 @@ impl Types {
         if let Type::Vector(_, lane) = self[ty] { lane } else { ty }
     }
 
+    pub fn has_vectors(&self) -> bool {
+        self.types.iter().any(|ty| matches!(ty, Type::Vector(..)))
+    }
+
     pub fn lanes(&self, ty: TypeId) -> Option<u32> {
         if let Type::Vector(lanes, _) = self[ty] { Some(lanes) } else { None }
     }

@@ -62,6 +62,13 @@ impl Facts {
         let is_known = !op.has_site() && !matches!(op, Op::InSpace | Op::ToSpace);
         let is_known = is_known && !ty.is_pair() && args.first().is_some_and(|first| !first.ty.is_pair());
         let (Some(&a), true) = (args.first(), is_known) else { return unknown };
+        match op {
+            Op::Splat | Op::LowHalf | Op::HighHalf | Op::Lane => return Self { ty, ..a },
+            Op::Halves => return Self { ty, ..a.either(args[1]) },
+            Op::Either => return a.both(args[1]),
+            Op::Regroup => return regrouped(ty, a),
+            _ => {}
+        }
         if args.iter().all(|arg| arg.constant().is_some()) {
             let values = [0, 1, 2].map(|index| args.get(index).map_or(0, |arg| arg.ones));
             let result = if is_specified(op, ty, a.ty, &values) { evaluate(op, ty, a.ty, &values) } else { None };
@@ -99,6 +106,15 @@ impl Facts {
     fn not(self) -> Self {
         Self { zeros: self.ones, ones: self.zeros, ..self }
     }
+}
+
+/// A bit of a lane is known if it is in every lane that may lie there.
+fn regrouped(ty: Ty, a: Facts) -> Facts {
+    let everywhere = |known: u64| {
+        let word = known * (u64::MAX / a.ty.mask());
+        (0..64).step_by(ty.bits() as usize).fold(u64::MAX, |all, start| all & word >> start)
+    };
+    Facts::new(ty, everywhere(a.zeros), everywhere(a.ones), 1)
 }
 
 fn top_bits(ty: Ty, count: u32) -> u64 {

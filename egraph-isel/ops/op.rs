@@ -37,7 +37,7 @@ pub enum Shape {
     State,
     /// So many operands, whose lanes it moves across one another. It has no meaning for one lane.
     Across(usize),
-    /// The inputs of the instruction that its immediate names.
+    /// Any operands. Only translation makes it, and it never becomes a node.
     Instruction,
 }
 
@@ -235,9 +235,11 @@ operations! {
     Permute "permute" Across(3);
     /// The top bit of each lane, gathered at the start. The rest is zero.
     Signs "signs" Across(1);
-    /// One half of a long vector by its number, and a long vector from its halves.
+    /// One half of a vector by its number, and a vector from its halves. The halves of two lanes are scalars.
     HalfOf "half-of" Across(2);
     Halves "halves" Across(2);
+    LowHalf "low-half" Across(1);
+    HighHalf "high-half" Across(1);
 
     BuildPair "build-pair" Pair;
     LowPart "low-part" Convert;
@@ -277,8 +279,10 @@ operations! {
     FAddContract "fadd-contract" Float(2);
     FSubContract "fsub-contract" Float(2);
 
-    /// An instruction that the source asks for by name. One more operand may follow its inputs: its meaning, as a term.
+    /// An instruction that the source asks for by name, or that a search has found.
     Intrinsic "intrinsic" Instruction;
+    /// Two terms for one value.
+    Either "either" Instruction;
 }
 
 impl Op {
@@ -297,12 +301,13 @@ impl Op {
     pub fn operand_type(self, index: usize, ty: Ty, pointer: Ty) -> Option<Ty> {
         match (self.shape(), index) {
             (Shape::Convert, _) => None,
+            _ if self == Op::Regroup => None,
+            _ if matches!(self, Op::LowHalf | Op::HighHalf) => Some(ty.doubled()),
             (Shape::Across(_), _) if ty.is_vector() => match (self, index) {
-                (Op::Regroup, _) => None,
                 (Op::FromPool, _) => Some(pointer),
                 (Op::WithLane, 1) => Some(ty.lane()),
                 (Op::Lane | Op::HalfOf, 1) | (Op::WithLane | Op::Shuffle, 2) => Some(Ty::I64),
-                (Op::Halves, _) => Some(ty.filling(16)),
+                (Op::Halves, _) => Some(ty.half()),
                 _ => Some(ty),
             },
             (Shape::Pair, _) => Some(Ty::I64),
@@ -370,15 +375,19 @@ impl Op {
     fn vector_result_type(self, ty: Ty, from: Ty) -> Option<Ty> {
         let by_lane = || self.result_type(ty.lane(), from.lane());
         match (self.shape(), self) {
+            (_, Op::LowHalf | Op::HighHalf) => Some(ty),
+            (_, Op::Regroup) => (from != ty && from.bytes() == ty.bytes()).then_some(ty),
             _ if !ty.is_vector() => None,
             (_, Op::Splat) => (from == ty.lane()).then_some(ty),
             (_, Op::Sext) if from == Ty::I1 => by_lane().and(Some(ty)),
-            (_, Op::Regroup) => (from != ty && from.bytes() == ty.bytes()).then_some(ty),
+            (_, Op::Sext | Op::Trunc) if [ty.lane(), from.lane()].contains(&Ty::FLAG) => {
+                let (flags, ints) = if self == Op::Sext { (from, ty) } else { (ty, from) };
+                (flags.lane() == Ty::FLAG && ints.lane().is_int() && ty.lanes() == from.lanes()).then_some(ty)
+            }
             (_, Op::Lane) => Some(ty.lane()),
-            (_, Op::HalfOf) => (ty.bytes() > 16).then_some(ty.filling(16)),
-            (_, Op::Halves) => (ty.bytes() > 16).then_some(ty),
-            // These take the first lanes, or repeat them.
-            (_, Op::FExt | Op::FDemote) => (by_lane().is_some() && from.bytes() == ty.bytes()).then_some(ty),
+            (_, Op::HalfOf) => Some(ty.half()),
+            // Between types of one size, these take the first lanes or repeat them.
+            (_, Op::FExt | Op::FDemote) if from.bytes() == ty.bytes() => by_lane().and(Some(ty)),
             (Shape::Convert, _) => (by_lane().is_some() && ty.lanes() == from.lanes()).then_some(ty),
             (Shape::Int(_) | Shape::Float(_), _) => by_lane().and(Some(ty)),
             (Shape::IntCompare | Shape::FloatCompare, _) => by_lane(),

@@ -29,9 +29,9 @@ pub struct Ty {
 }
 
 const NAMES: [&str; 11] = ["i1", "i8", "i16", "i32", "i64", "i128", "f32", "f64", "f128", "flag", "effect"];
-const MAX_LANES: usize = 256;
 
 impl Ty {
+    pub const MAX_LANES: usize = 256;
     pub const I1: Self = Self::scalar(Lane::I1);
     pub const I8: Self = Self::scalar(Lane::I8);
     pub const I16: Self = Self::scalar(Lane::I16);
@@ -49,12 +49,7 @@ impl Ty {
     /// Narrow enough for tests to try every value.
     #[cfg(test)]
     pub const I4: Self = Self::scalar(Lane::I4);
-    pub const V16I8: Self = Self::I8.times(16);
-    pub const V8I16: Self = Self::I16.times(8);
-    pub const V4I32: Self = Self::I32.times(4);
     pub const V2I64: Self = Self::I64.times(2);
-    pub const V4F32: Self = Self::F32.times(4);
-    pub const V2F64: Self = Self::F64.times(2);
     pub const V4I64: Self = Self::I64.times(4);
     pub const SCALARS: [Self; 11] = [
         Self::I1,
@@ -70,7 +65,7 @@ impl Ty {
         Self::EFFECT,
     ];
     /// Every [`Ty::index`] is below this.
-    pub const COUNT: usize = NAMES.len() * (MAX_LANES.ilog2() as usize + 1);
+    pub const COUNT: usize = NAMES.len() * (Self::MAX_LANES.ilog2() as usize + 1);
 
     const fn scalar(lane: Lane) -> Self {
         Self { lanes_log2: 0, lane }
@@ -90,9 +85,13 @@ impl Ty {
             return Some(Self::SCALARS[NAMES.iter().position(|&known| known == name)?]);
         };
         let (count, lane) = vector.split_at(vector.find(['i', 'f'])?);
-        let count =
-            count.parse().ok().filter(|count: &usize| (2..=MAX_LANES).contains(count) && count.is_power_of_two())?;
-        Self::named(lane).filter(|lane| (8..=64).contains(&lane.bits())).map(|lane| lane.times(count))
+        let count = count
+            .parse()
+            .ok()
+            .filter(|count: &usize| (2..=Self::MAX_LANES).contains(count) && count.is_power_of_two())?;
+        Self::named(lane)
+            .filter(|&lane| lane == Self::FLAG || (8..=64).contains(&lane.bits()))
+            .map(|lane| lane.times(count))
     }
 
     /// The narrowest integer type that holds `bits`, or else the widest.
@@ -106,7 +105,7 @@ impl Ty {
 
     /// The size of the whole, with all its lanes.
     pub fn bytes(self) -> u32 {
-        self.bits().div_ceil(8) << self.lanes_log2
+        (self.bits() << self.lanes_log2).div_ceil(8)
     }
 
     pub fn is_vector(self) -> bool {
@@ -120,6 +119,25 @@ impl Ty {
     /// A scalar is its own lane.
     pub fn lane(self) -> Self {
         Self::scalar(self.lane)
+    }
+
+    /// With half as many lanes, or twice as many. Half of two is a scalar, which stays itself.
+    pub fn half(self) -> Self {
+        Self { lanes_log2: self.lanes_log2.saturating_sub(1), ..self }
+    }
+
+    pub fn doubled(self) -> Self {
+        Self { lanes_log2: self.lanes_log2 + 1, ..self }
+    }
+
+    /// As many lanes of another type.
+    pub fn with_lane(self, lane: Self) -> Self {
+        Self { lane: lane.lane, ..self }
+    }
+
+    /// As many integers of the same width.
+    pub fn as_ints(self) -> Self {
+        self.with_lane(Self::holding(self.bits()))
     }
 
     /// The vector of so many bytes whose lanes are of this type.

@@ -40,8 +40,22 @@ pub fn truth() -> Expr {
 }
 
 pub fn all(conditions: impl IntoIterator<Item = Expr>) -> Expr {
-    let open = conditions.into_iter().filter(|condition| *condition != truth());
-    open.reduce(|one, other| binary(Op::And, &one, &other)).unwrap_or_else(truth)
+    let mut open = Vec::from_iter(conditions.into_iter().flat_map(conjuncts));
+    open.dedup();
+    let both = |one, other| Expr { kind: Kind::Op(Op::And), ty: Ty::I1, args: vec![one, other] };
+    open.into_iter().reduce(both).unwrap_or_else(truth)
+}
+
+/// What must all hold for a condition to.
+pub fn conjuncts(condition: Expr) -> Vec<Expr> {
+    let (mut pending, mut all) = (vec![condition], Vec::new());
+    while let Some(next) = pending.pop() {
+        match next.op() {
+            Some(Op::And) => pending.extend(next.args.into_iter().rev()),
+            _ => all.extend((next != truth()).then_some(next)),
+        }
+    }
+    all
 }
 
 /// The same bits at another type, extended by `extension` or truncated.

@@ -28,6 +28,16 @@ pub fn unpack(words: &[Expr], lane: Ty) -> Vec<Expr> {
     words.iter().flat_map(|word| starts().map(move |start| convert(&shifted(word, start), Op::Zext, lane))).collect()
 }
 
+/// The same bits as the lanes of another type, as far as they reach.
+pub fn regroup(lanes: &[Expr], ty: Ty) -> Vec<Expr> {
+    let mut all = match lanes[0].ty.bits() == ty.bits() {
+        true => Vec::from_iter(lanes.iter().map(|own| convert(own, Op::Zext, ty.lane()))),
+        false => unpack(&pack(lanes), ty.lane()),
+    };
+    all.truncate(ty.lanes());
+    all
+}
+
 /// The lane of a number that may be unknown. Numbers wrap around.
 fn pick(lanes: &[Expr], index: &Expr) -> Expr {
     if let Kind::Literal(known) = index.kind {
@@ -47,7 +57,8 @@ pub fn across(op: Op, ty: Ty, args: &[Vec<Expr>]) -> Vec<Expr> {
     let (first, last) = (&args[0], &args[args.len() - 1][0]);
     let (both, places) = (args[..args.len().min(2)].concat(), 0..ty.lanes() as u64);
     match op {
-        Op::Regroup => unpack(&pack(first), ty.lane()),
+        Op::Regroup => regroup(first, ty),
+        Op::HighHalf => first[ty.lanes()..].into(),
         Op::Lane => vec![pick(first, last)],
         Op::WithLane => {
             let wanted = with(Op::And, last, first.len() as u64 - 1).folded();

@@ -8,6 +8,7 @@ use super::findings::{Finding, Outcome};
 use super::prelude::*;
 use super::sample::{self, Tested};
 use super::solver::{Prover, Verdict};
+use crate::rules::Lanes;
 
 fn refuted(rule: &Rule, counterexample: Counterexample) -> Outcome {
     let mut fault = Fault::at(rule.offset, format!("the rule `{}` is false: {}", rule.title(), counterexample.what));
@@ -38,10 +39,17 @@ fn proven(set: &RuleSet, claim: &Claim) -> Outcome {
     }
 }
 
+/// Both sides of a split are the same lanes, of which there may be too many to draw inputs for.
+fn is_evident(rule: &Rule, claim: &Claim) -> bool {
+    rule.lanes != Lanes::AsWritten && claim.obligations.is_empty() && rule.guards.is_empty()
+}
+
 /// Evaluates both sides of each rule.
 pub fn evaluate_rules(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
     let evaluate = |&rule: &&Rule| {
-        let outcome = match sample::test(&Claim::of(rule, &set.isa), seed) {
+        let claim = Claim::of(rule, &set.isa);
+        let tested = if is_evident(rule, &claim) { Tested::Holds(0) } else { sample::test(&claim, seed) };
+        let outcome = match tested {
             Tested::Holds(_) => Outcome::Passed,
             Tested::Fails(counterexample) => refuted(rule, counterexample),
             Tested::NeverApplies => {
@@ -52,7 +60,7 @@ pub fn evaluate_rules(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding>
         };
         Finding::of(rule, outcome)
     };
-    rules.par_iter().map(evaluate).collect()
+    rules.par_iter().filter(|rule| rule.lanes != Lanes::Copied).map(evaluate).collect()
 }
 
 /// The same, and then the examples.
@@ -68,6 +76,9 @@ pub fn test_rules(set: &RuleSet, rules: &[&Rule], seed: u64) -> Vec<Finding> {
 pub fn prove_rules(set: &RuleSet, rules: &[&Rule], prover: &Prover) -> Result<Vec<Finding>> {
     let outcome = |rule: &Rule| {
         let claim = Claim::of(rule, &set.isa);
+        if is_evident(rule, &claim) {
+            return Ok(Outcome::Passed);
+        }
         let applies = match sample::test(&claim, 0) {
             Tested::Fails(counterexample) => return Ok(refuted(rule, counterexample)),
             tested => matches!(tested, Tested::Holds(_)),
@@ -90,5 +101,6 @@ pub fn prove_rules(set: &RuleSet, rules: &[&Rule], prover: &Prover) -> Result<Ve
             },
         })
     };
-    rules.par_iter().with_max_len(1).map(|&rule| Ok(Finding::of(rule, outcome(rule)?))).collect()
+    let originals = Vec::from_iter(rules.iter().copied().filter(|rule| rule.lanes != Lanes::Copied));
+    originals.par_iter().with_max_len(1).map(|&rule| Ok(Finding::of(rule, outcome(rule)?))).collect()
 }

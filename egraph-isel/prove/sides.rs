@@ -5,9 +5,9 @@
 //!
 //! A rule that treats all lanes alike is claimed for any one of them. Any other is claimed for each.
 
-use super::build::{all, apply, as_bits, binary, convert, domain, fused_results, number, truth, with};
+use super::build::{all, apply, as_bits, binary, conjuncts, convert, domain, fused_results, number, truth, with};
 use super::claim::{Claim, Unknown, UnknownRole};
-use super::lanes::{across, pack, unpack};
+use super::lanes::{across, pack, regroup, unpack};
 use super::prelude::*;
 use crate::rules::{Arrow, InstId, Isa, Query, Role, Sort};
 
@@ -32,6 +32,8 @@ struct Builder<'a> {
     has_every_lane: bool,
     claim: Claim,
     side: Side,
+    /// Of each `each-lane` and `fold` around the node at hand.
+    indices: Vec<u64>,
 }
 
 impl Term {
@@ -44,19 +46,9 @@ impl Term {
 #[cfg(test)]
 pub fn inline(isa: &Isa, meaning: &Expr, operands: &[Expr], as_nodes: bool) -> Term {
     let operands = Vec::from_iter(operands.iter().cloned().map(Term::of));
-    let has_every_lane = tells_lanes_apart(meaning, isa);
-    Builder { isa, rule: None, has_every_lane, claim: Claim::default(), side: Side::default() }
+    let has_every_lane = !meaning.is_lanewise(isa);
+    Builder { isa, rule: None, has_every_lane, claim: Claim::default(), side: Side::default(), indices: Vec::new() }
         .term(meaning, &operands, as_nodes)
-}
-
-fn tells_lanes_apart(side: &Expr, isa: &Isa) -> bool {
-    side.any(&mut |expr| match expr.kind {
-        Kind::Inst(id) => tells_lanes_apart(&isa[id].meaning, isa),
-        Kind::Op(Op::Load | Op::Store | Op::FExt | Op::FDemote) => {
-            expr.args.iter().chain([expr]).any(|part| part.ty.is_vector())
-        }
-        _ => expr.op().is_some_and(|op| matches!(op.shape(), Shape::Across(_))),
-    })
 }
 
 /// The operands of one lane. A scalar serves every lane, and a shorter vector is repeated.
@@ -66,9 +58,15 @@ fn at(args: &[Vec<Expr>], lane: usize) -> Vec<Expr> {
 
 impl Claim {
     pub fn of(rule: &Rule, isa: &Isa) -> Self {
-        let has_every_lane = tells_lanes_apart(&rule.pattern, isa) || tells_lanes_apart(&rule.result, isa);
-        let mut builder =
-            Builder { isa, rule: Some(rule), has_every_lane, claim: Claim::default(), side: Side::default() };
+        let has_every_lane = !rule.pattern.is_lanewise(isa) || !rule.result.is_lanewise(isa);
+        let mut builder = Builder {
+            isa,
+            rule: Some(rule),
+            has_every_lane,
+            claim: Claim::default(),
+            side: Side::default(),
+            indices: Vec::new(),
+        };
         let variables: Vec<Term> =
             rule.variables.iter().map(|variable| builder.variable(&variable.name, variable.sort)).collect();
         let pattern = builder.term(&rule.pattern, &variables, true);
@@ -95,7 +93,8 @@ impl Claim {
         let (right, mut claim) = (builder.side, builder.claim);
         let unspecified = "the left side is unspecified; guard against that, or use `~>` on the operation itself";
         claim.require(unspecified, truth(), pattern_specified);
-        claim.require("the right side is unspecified", truth(), result.specified);
+        let open = conjuncts(result.specified).into_iter().filter(|part| !claim.assumptions.contains(part));
+        claim.require("the right side is unspecified", truth(), all(Vec::from_iter(open)));
         claim.compare_sides(left, right);
         for (wanted, given) in subject.lanes.iter().zip(result.lanes.iter().cycle()) {
             let nearest = |other: Expr, fused: Expr| {
@@ -174,10 +173,7 @@ impl Builder<'_> {
     }
 
     fn assume(&mut self, condition: Expr) {
-        match condition.op() {
-            Some(Op::And) => condition.args.into_iter().for_each(|part| self.assume(part)),
-            _ => self.claim.assumptions.extend((condition != truth()).then_some(condition)),
-        }
+        self.claim.assumptions.extend(conjuncts(condition));
     }
 
     fn variable(&mut self, name: &str, sort: Sort) -> Term {
@@ -186,7 +182,7 @@ impl Builder<'_> {
             Sort::Number(ty) => {
                 Term::of(convert(&self.unknown(name.into(), ty.lane(), UnknownRole::Constant), Op::Sext, Ty::I64))
             }
-            Sort::Anchor(_) => Term::of(self.unknown(name.into(), Ty::I64, UnknownRole::Input)),
+            Sort::Anchor(_) | Sort::Index => Term::of(self.unknown(name.into(), Ty::I64, UnknownRole::Input)),
         }
     }
 
@@ -211,8 +207,15 @@ impl Builder<'_> {
 
     /// In `nodes` of the e-graph every partial operation is partial. In guards and meanings only conversions are.
     fn term(&mut self, expr: &Expr, variables: &[Term], nodes: bool) -> Term {
-        if let Kind::Inst(id) = expr.kind {
-            return self.instruction(id, expr, variables);
+        match (expr.kind, &expr.args[..]) {
+            (Kind::Inst(id), _) => return self.instruction(id, expr, variables),
+            (Kind::EachLane, [body]) => return self.at_each_index(expr.ty.lanes() as u64, body, variables),
+            (Kind::Fold(op), [Expr { kind: Kind::Literal(count), .. }, body]) => {
+                let steps = self.at_each_index(*count, body, variables);
+                let total = steps.lanes.into_iter().reduce(|total, step| binary(op, &total, &step));
+                return Term { lanes: total.into_iter().collect(), ..steps };
+            }
+            _ => {}
         }
         let terms: Vec<Term> =
             expr.args.iter().map(|arg| self.term(arg, variables, nodes && !expr.is_leaf_op())).collect();
@@ -225,6 +228,8 @@ impl Builder<'_> {
                 let name = &self.rule.expect("only rules have queries").variables[index].name;
                 vec![self.query(query, name, &variables[index].lanes)]
             }
+            Kind::Index(depth) => vec![number(Ty::I64, self.indices[depth])],
+            Kind::Unmodelled(_) => self.junk("a result that is not modelled", ty, count),
             Kind::Offset => vec![binary(Op::Add, &args[0][0], &args[1][0])],
             Kind::FrameBase => self.input("the frame", pointer),
             Kind::Provided => {
@@ -253,6 +258,23 @@ impl Builder<'_> {
             }
         };
         Term { lanes: lanes.into_iter().map(Expr::folded).collect(), specified }
+    }
+
+    fn at_each_index(&mut self, count: u64, body: &Expr, variables: &[Term]) -> Term {
+        let mut steps = Vec::new();
+        for index in 0..count {
+            self.indices.push(index);
+            steps.push(self.term(body, variables, false));
+            self.indices.pop();
+        }
+        let specified = all(steps.iter().map(|step| step.specified.clone()));
+        Term { lanes: steps.into_iter().flat_map(|step| step.lanes).collect(), specified }
+    }
+
+    fn junk(&mut self, name: &str, lane: Ty, count: usize) -> Vec<Expr> {
+        let words = (count * lane.bits() as usize).div_ceil(64);
+        let words = Vec::from_iter((0..words).map(|_| self.unknown(name.into(), Ty::I64, UnknownRole::Junk)));
+        unpack(&words, lane)[..count].into()
     }
 
     /// Notes what a side reads or does, and returns the result.
@@ -285,6 +307,13 @@ impl Builder<'_> {
             let mut term = self.term(arg, variables, matches!(operand.role, Role::Use { .. }));
             let value = &mut term.lanes[0];
             match operand.role {
+                Role::Use { ty, .. } if ty.is_vector() || arg.ty.is_vector() => {
+                    let name = format!("the lanes above `{}` of `{}`", operand.name, instruction.name);
+                    let missing =
+                        if self.has_every_lane { (ty.bytes() - arg.ty.bytes()) * 8 / arg.ty.bits() } else { 0 };
+                    term.lanes.extend(self.junk(&name, arg.ty.lane(), missing as usize));
+                    term.lanes = regroup(&term.lanes, ty);
+                }
                 Role::Use { ty, .. } if ty != arg.ty => {
                     let name = format!("the bits above `{}` of `{}`", operand.name, instruction.name);
                     let junk = with(Op::Shl, &self.unknown(name, ty, UnknownRole::Junk), arg.ty.bits().into());
@@ -306,6 +335,9 @@ impl Builder<'_> {
             operands.push(term);
         }
         let mut term = self.term(&instruction.meaning, &operands, false);
+        if node.ty.is_vector() || instruction.meaning.ty.is_vector() {
+            term.lanes = regroup(&term.lanes, node.ty);
+        }
         for lane in term.lanes.iter_mut().filter(|_| node.ty != Ty::EFFECT) {
             *lane = convert(lane, Op::Zext, node.ty.lane());
         }

@@ -4,7 +4,7 @@ use super::instruction::Instruction;
 use super::isa::Isa;
 use super::operand::{Features, Role};
 use super::prelude::*;
-use super::rule::{Arrow, MAX_PATTERN_NODES, Purpose, Rule};
+use super::rule::{Arrow, Lanes, MAX_PATTERN_NODES, Purpose, Rule};
 use super::term::{Sort, Variable};
 
 /// What the name of such a rule starts with. That of the instruction follows.
@@ -20,12 +20,14 @@ struct Pattern<'a> {
 pub fn derived_rule(isa: &Isa, id: InstId) -> Option<Rule> {
     let record = &isa[id];
     let is_pure = record.effect.is_none() && record.reads.is_empty() && record.writes.is_empty();
-    if !is_pure || record.library.is_some() || record.register.is_some() {
+    if !is_pure || record.library.is_some() || record.register.is_some() || record.is_by_name {
         return None;
     }
     // The extension of a result is no part of the pattern: the facts of the instruction tell other rules of it.
     let (meaning, whole) = (&record.meaning, record.meaning.ty);
-    let is_extended = |inner: &Expr| operand_beneath(inner).is_none() && isa.registers.shares_bits(inner.ty, whole);
+    let is_extended = |inner: &Expr| {
+        operand_beneath(inner).is_none() && !whole.is_vector() && isa.registers.shares_bits(inner.ty, whole)
+    };
     let core = match (meaning.op(), &meaning.args[..]) {
         (Some(Op::Sext | Op::Zext), [inner]) if is_extended(inner) => inner,
         _ => meaning,
@@ -57,6 +59,7 @@ pub fn derived_rule(isa: &Isa, id: InstId) -> Option<Rule> {
         variables: builder.variables,
         pattern,
         subject: None,
+        lanes: Lanes::AsWritten,
         guards: Vec::new(),
         requires: record.requires,
         excludes: Features::default(),
@@ -68,9 +71,9 @@ pub fn derived_rule(isa: &Isa, id: InstId) -> Option<Rule> {
 /// The operand of which an expression is all or the low bits.
 fn operand_beneath(expr: &Expr) -> Option<usize> {
     match (expr.kind, &expr.args[..]) {
-        (Kind::Variable(index), _) | (Kind::Op(Op::Trunc | Op::Const), &[Expr { kind: Kind::Variable(index), .. }]) => {
-            Some(index)
-        }
+        (Kind::Op(Op::Trunc), _) if expr.ty.is_vector() => None,
+        (Kind::Variable(index), _)
+        | (Kind::Op(Op::Trunc | Op::LowHalf | Op::Const), &[Expr { kind: Kind::Variable(index), .. }]) => Some(index),
         _ => None,
     }
 }

@@ -29,6 +29,14 @@ pub enum Kind {
     Provided,
     /// The address that slots are offsets from.
     FrameBase,
+    /// A vector, each lane of which is its argument at that index.
+    EachLane,
+    /// Its second argument at each index below the first, combined by this operation.
+    Fold(Op),
+    /// The index of the `each-lane` or `fold` around it that has so many others around itself.
+    Index(usize),
+    /// A function of its arguments of which nothing is known but this number, which tells it from others.
+    Unmodelled(u64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +107,7 @@ impl Expr {
                     Query::SignBits => facts.sign_bits.into(),
                 }
             }
+            Kind::EachLane | Kind::Fold(_) => return None,
             Kind::Op(_) if self.operand_type().is_pair() => self.evaluate_wide(environment)? as u64,
             _ => {
                 let mut args: SmallVec<[u64; 6]> = SmallVec::new();
@@ -161,6 +170,16 @@ impl Expr {
                 Some(Anchored { offset, ..anchored }.pack())
             }),
             _ => environment.special(self, args),
+        }
+    }
+
+    /// Whether this node, by itself, treats the lanes of a vector differently.
+    pub fn tells_lanes_apart(&self) -> bool {
+        match self.kind {
+            Kind::EachLane | Kind::Fold(_) | Kind::Unmodelled(_) => true,
+            Kind::Op(Op::Load | Op::Store) => self.args.iter().chain([self]).any(|part| part.ty.is_vector()),
+            Kind::Op(Op::FExt | Op::FDemote) => self.ty.lanes() != self.operand_type().lanes(),
+            _ => self.op().is_some_and(|op| matches!(op.shape(), Shape::Across(_))),
         }
     }
 

@@ -66,3 +66,7 @@ pub const GENERIC_RULES: &[File] = built_in!("rewrite-rules/generic":
     "floats.rules", "select.rules", "unsupported.rules", "parameters.rules", "demanded.rules",
     "overflow.rules", "pairs.rules", "library.rules", "classes.rules", "contract.rules",
 );
+
+/// Those of every target that has vectors, for the modules that use them.
+pub const VECTOR_RULES: &[File] =
+    built_in!("rewrite-rules/vectors": "vocabulary.rules", "split.rules", "simplify.rules", "lift.rules");

@@ -46,6 +46,8 @@ pub struct Instruction {
     pub variants: Vec<(String, InstId)>,
     /// The target's own code expands it, or forms it.
     pub is_pseudo: bool,
+    /// Only intrinsics and assembly ask for it: its meaning is no pattern.
+    pub is_by_name: bool,
     /// What selection takes it to cost, in simple instructions, in place of its size and latency.
     pub cost: Option<u32>,
     /// Why no code may hold it.

@@ -1,7 +1,7 @@
 //! A target's registers, instructions and features.
 
 use super::instruction::Instruction;
-use super::operand::Features;
+use super::operand::{Features, Role};
 use super::prelude::*;
 use super::registers::Registers;
 use crate::ir;
@@ -30,8 +30,26 @@ pub struct Isa {
     pub comment: Option<String>,
     /// The assembly of each operation that has no meaning in the rules, with the features that it needs.
     pub intrinsics: Map<String, (ir::InlineAssembly, Features)>,
-    /// The instruction that each other intrinsic stands for.
-    pub by_intrinsic: Map<String, InstId>,
+    /// What each other intrinsic stands for.
+    pub by_intrinsic: Map<String, Intrinsic>,
+    /// What the instructions that only move bytes do, once a shuffle has asked.
+    pub permutations: std::sync::OnceLock<Vec<Permutation>>,
+}
+
+/// A term over operations and instructions. Its variables are the arguments of a call.
+pub struct Intrinsic {
+    /// A register of some type, or a constant in some range.
+    pub parameters: Vec<Role>,
+    pub term: Expr,
+}
+
+/// An instruction that only moves bytes, with one choice of its numbers.
+pub struct Permutation {
+    pub id: InstId,
+    /// By operand: an immediate, or a constant for a scalar register. The other inputs are its *sources*.
+    pub numbers: Vec<Option<u64>>,
+    /// For each byte of the result: the operand and the byte of it, or `None` for a zero.
+    pub bytes: Vec<Option<(u8, u8)>>,
 }
 
 impl Isa {
@@ -75,6 +93,20 @@ impl std::ops::Index<InstId> for Isa {
 }
 
 impl Expr {
+    /// Whether it treats all lanes alike, and the instructions in it do too.
+    pub fn is_lanewise(&self, isa: &Isa) -> bool {
+        !self.any(&mut |expr| match expr.kind {
+            Kind::Inst(id) => {
+                let inputs = isa[id].operands.iter().filter(|operand| operand.role.is_input()).zip(&expr.args);
+                let mut types = inputs.filter_map(|(operand, arg)| Some((operand.role.register_type()?, arg.ty)));
+                let regroups =
+                    |(own, given): (Ty, Ty)| (own.is_vector() || given.is_vector()) && own.lane() != given.lane();
+                regroups((isa[id].meaning.ty, expr.ty)) || types.any(regroups) || !isa[id].meaning.is_lanewise(isa)
+            }
+            _ => expr.tells_lanes_apart(),
+        })
+    }
+
     /// Whether this expression, with the instructions in it, has a node that belongs to a site.
     pub fn has_site(&self, isa: &Isa) -> bool {
         self.any(&mut |expr| match expr.kind {

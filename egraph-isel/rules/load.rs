@@ -10,6 +10,7 @@ use super::policy::{Origin, Policy, Ruling, is_policy};
 use super::prelude::*;
 use super::rule::{Purpose, Rule};
 use super::syntax::{Templates, parse};
+use super::vectors::at_each_length;
 use crate::support::{Error, line_of};
 
 pub struct Absent {
@@ -81,7 +82,8 @@ impl RuleSet {
             index if index < GENERIC_RULES.len() => Origin::Generic,
             _ => Origin::Target,
         };
-        let (mut rules, mut verdicts, mut gaps, mut pseudos) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut rules, mut verdicts, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut pseudos, mut by_name) = (Vec::new(), Vec::new());
         // A routine needs the target's registers, and the generic files come before those.
         let (routines, others): (Vec<_>, Vec<_>) =
             forms.iter().partition(|form| matches!(form.as_call(), Some(("routine", _))));
@@ -92,6 +94,7 @@ impl RuleSet {
                 }
                 Some((word, _)) if is_policy(word) => verdicts.push(form),
                 Some(("unsupported", _)) => gaps.push(form),
+                Some(("by-name-only", [])) => by_name.push(number(form.offset)),
                 Some(("pseudo", names)) if origin(form) == Origin::Target => {
                     pseudos.extend(names.iter().filter_map(Sexp::as_atom))
                 }
@@ -99,7 +102,7 @@ impl RuleSet {
             }
         }
         let is_added = |offset: u32| files[number(offset)].is_added;
-        mark_records(&mut set.isa, &pseudos, is_added);
+        mark_records(&mut set.isa, &pseudos, is_added, |offset| by_name.contains(&number(offset)));
         // Without rules this is a second reading, whose further records may overlap a user's.
         faults.extend(encoding::check(&set.isa, |record| with_rules && files[number(record.offset)].is_users()));
         let ids = (0..set.isa.instructions.len()).map(InstId::new).filter(|_| with_rules);
@@ -126,8 +129,7 @@ impl RuleSet {
                 Ruling::Applies => {
                     set.isa.prefers_added = is_users(form);
                     let added = set.add_rule(&templates, form, purpose, &mut names);
-                    faults
-                        .extend(added.and_then(|()| if for_workbench { set.add_examples(form) } else { Ok(()) }).err());
+                    faults.extend(if added.is_ok() && for_workbench { set.add_examples(form) } else { added }.err());
                     continue;
                 }
             };
@@ -203,7 +205,9 @@ impl RuleSet {
             let label = instance.label.clone();
             let in_instance =
                 |fault: Fault| if label.is_empty() { fault } else { fault.note(format!("for `{label}`")) };
-            rules.extend(Rule::read(&self.isa, form, purpose, instance).map_err(in_instance)?);
+            if let Some(rule) = Rule::read(&self.isa, form, purpose, instance).map_err(in_instance)? {
+                rules.extend(at_each_length(rule, &self.isa));
+            }
         }
         Ok(rules)
     }
@@ -227,7 +231,8 @@ impl RuleSet {
                 is_own && is_used[id] || written.get(&id).into_iter().flatten().any(|other| other.overlaps(rule));
             !is_written && policy.derives(&rule.name, if is_own { Origin::Added } else { Origin::Generic })
         };
-        for rule in Vec::from_iter(derived.into_iter().filter(is_wanted)) {
+        let wanted = derived.into_iter().filter(is_wanted).flat_map(|rule| at_each_length(rule, &self.isa));
+        for rule in Vec::from_iter(wanted) {
             self.rules.push(Rule { index: self.rules.len(), ..rule });
         }
     }
@@ -262,12 +267,12 @@ fn parse_files<'s>(files: &'s [File], faults: &mut Vec<Fault>) -> (Vec<Sexp<'s>>
     (forms, starts)
 }
 
-fn mark_records(isa: &mut Isa, names: &[&str], is_added: impl Fn(u32) -> bool) {
+fn mark_records(isa: &mut Isa, names: &[&str], is_added: impl Fn(u32) -> bool, is_by_name: impl Fn(u32) -> bool) {
     for record in &mut isa.instructions {
         let names_it =
             |name: &&str| name.strip_suffix('*').map_or(*name == record.name, |stem| record.name.starts_with(stem));
         let is_named = names.iter().any(names_it);
-        record.is_added = is_added(record.offset);
+        (record.is_added, record.is_by_name) = (is_added(record.offset), is_by_name(record.offset));
         record.is_pseudo = is_named && !record.is_added;
     }
 }

@@ -52,6 +52,10 @@ pub enum Spelling {
 }
 
 impl Role {
+    pub fn register_type(self) -> Option<Ty> {
+        if let Self::Def { ty, .. } | Self::Use { ty, .. } = self { Some(ty) } else { None }
+    }
+
     /// Whether a rule supplies this operand.
     pub fn is_input(self) -> bool {
         !matches!(self, Self::Def { .. } | Self::Label(_))

@@ -1,4 +1,4 @@
-//! Reads the records of instructions, their further encodings, and intrinsics.
+//! Reads the records of instructions, and their further encodings.
 
 use super::encoding::{Field, Form, Limit};
 use super::instruction::{Instruction, MAX_IMMEDIATES, MAX_REGISTER_INPUTS, Word};
@@ -8,7 +8,6 @@ use super::prelude::*;
 use super::registers::ClassId;
 use super::rule;
 use super::term::{Sort, Terms, Usage, Variable};
-use crate::ir::InlineAssembly;
 
 const ROUTINE_LATENCY: u32 = 30;
 
@@ -92,6 +91,7 @@ impl Instruction {
             inverses: Vec::new(),
             variants: Vec::new(),
             is_pseudo: false,
+            is_by_name: false,
             cost: None,
             ban: None,
             is_added: false,
@@ -112,7 +112,7 @@ impl Instruction {
 
     fn read_clause(&mut self, isa: &Isa, sexp: &Sexp, clause: (&str, &[Sexp<'_>])) -> Result<()> {
         match clause {
-            ("operands" | "semantics", _) => {}
+            ("operands" | "semantics" | "intrinsic", _) => {}
             ("asm", parts) => {
                 if !self.syntax.is_empty() {
                     self.syntax.push(Piece::Text("\n".into()));
@@ -264,6 +264,11 @@ impl Form {
         }
         for clause in clauses {
             match clause.call()? {
+                ("flip", masks) => {
+                    for mask in masks {
+                        form.bits ^= number_in(mask, 0..=u32::MAX)? & form.fixed;
+                    }
+                }
                 ("asm", parts) => form.syntax = record.read_syntax(parts)?,
                 ("relocate", [kind, operand]) => {
                     form.relocation =
@@ -280,33 +285,6 @@ impl Form {
             }
         }
         Ok(form)
-    }
-}
-
-impl Isa {
-    /// `NAME "constraints" (asm PART ...) [(effects)] [(requires FEATURE ...)]`. A later entry replaces an earlier one.
-    pub fn declare_intrinsic(&mut self, form: &Sexp, items: &[Sexp]) -> Result<()> {
-        let [name, constraints, clauses @ ..] = items else {
-            return Err(form.fault("expected `(intrinsic name \"constraints\" (asm \"text\"))`"));
-        };
-        let spelled = |part: &Sexp| part.as_atom().map_or_else(|| part.text(), Ok).map(String::from);
-        let mut assembly =
-            InlineAssembly { template: String::new(), constraints: spelled(constraints)?, has_effects: false };
-        let mut requires = Features::default();
-        for clause in clauses {
-            match clause.call()? {
-                ("asm", parts) => {
-                    // A text cannot hold its own quotes.
-                    assembly.template = parts.iter().map(spelled).collect::<Result<String>>()?.replace('\'', "\"");
-                }
-                ("effects", []) => assembly.has_effects = true,
-                ("requires", features) => requires = rule::features(self, features)?,
-                (name, _) => return Err(clause.fault(format!("an intrinsic has no clause `{name}` of this form"))),
-            }
-        }
-        self.by_intrinsic.remove(&spelled(name)?);
-        self.intrinsics.insert(spelled(name)?, (assembly, requires));
-        Ok(())
     }
 }
 

@@ -78,9 +78,11 @@ impl Registers {
         self.banks.iter().position(|bank| bank.types.contains(&ty)).map(BankId::new)
     }
 
-    /// In one register, or in two if it is a pair. A target without floats has no pairs that are floats.
+    /// In one register, or in several if it is a pair or a vector. A target without floats has no pairs that are floats.
     pub fn can_hold(&self, ty: Ty) -> bool {
+        let has_vectors = || self.banks.iter().any(|bank| bank.types.iter().any(|own| own.is_vector()));
         let part = match ty {
+            _ if ty.is_vector() && has_vectors() => ty.lane(),
             Ty::I128 => Ty::I64,
             Ty::F128 => Ty::F64,
             _ => ty,
@@ -88,10 +90,20 @@ impl Registers {
         self.bank_of(part).is_some()
     }
 
-    /// Whether a `narrow` value is the low bits of a register that holds a `wide` one, so that truncating is free.
+    /// Whether a `narrow` value is the low bits or lanes of a register that holds a `wide` one, so that truncating is free.
     pub fn shares_bits(&self, narrow: Ty, wide: Ty) -> bool {
-        narrow == wide
-            || wide.is_int() && !wide.is_pair() && narrow < wide && self.bank_of(narrow) == self.bank_of(wide)
+        let is_part = if wide.is_vector() { narrow.lane() == wide.lane() } else { wide.is_int() && !wide.is_pair() };
+        narrow == wide || is_part && narrow < wide && self.share_bank(narrow, wide)
+    }
+
+    /// Whether an instruction that works on a `wide` value can take or yield a `narrow` one. Vectors are just their bytes.
+    pub fn overlays(&self, narrow: Ty, wide: Ty) -> bool {
+        let are_bytes = (narrow.is_vector() || wide.is_vector()) && narrow.bits().min(wide.bits()) >= 8;
+        self.shares_bits(narrow, wide) || are_bytes && narrow.bytes() <= wide.bytes() && self.share_bank(narrow, wide)
+    }
+
+    pub fn share_bank(&self, one: Ty, other: Ty) -> bool {
+        self.bank_of(one).is_some_and(|bank| self.bank_of(other) == Some(bank))
     }
 
     pub fn named(&self, sexp: &Sexp) -> Result<Register> {
@@ -128,6 +140,18 @@ impl Registers {
             members |= own;
         }
         self.classes.push(Class { name: items[0].atom()?.into(), bank, members });
+        Ok(())
+    }
+
+    /// `(holds bank type ...)`: more types, none of them wider than its widest.
+    pub fn declare_types(&mut self, bank: &Sexp, types: &[Sexp]) -> Result<()> {
+        let bank = self.classes[self.class_named(bank)?].bank;
+        for sexp in types {
+            if sexp.ty()?.bytes() > self.banks[bank].widest().bytes() {
+                return Err(sexp.fault("these registers are too narrow for it"));
+            }
+            self.banks[bank].types.insert(0, sexp.ty()?);
+        }
         Ok(())
     }
 

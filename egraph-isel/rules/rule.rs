@@ -7,7 +7,7 @@ use super::syntax::Instance;
 use super::term::{Sort, Terms, Usage, Variable};
 
 /// How many operations, constants and variables a pattern may hold.
-pub const MAX_PATTERN_NODES: usize = 32;
+pub const MAX_PATTERN_NODES: usize = 64;
 
 /// One rule at one combination of its `for` clauses.
 #[derive(Clone)]
@@ -24,6 +24,7 @@ pub struct Rule {
     /// The variable that is rewritten, if it is not the pattern as a whole.
     pub subject: Option<usize>,
     pub result: Expr,
+    pub lanes: Lanes,
     pub guards: Vec<Expr>,
     pub requires: Features,
     pub excludes: Features,
@@ -64,6 +65,18 @@ impl Purpose {
     pub fn lowers(self) -> bool {
         matches!(self, Self::Legalise | Self::Select)
     }
+}
+
+/// The numbers of lanes at which a rule holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lanes {
+    AsWritten,
+    /// `(lanes any)`: every multiple of them, at which it speaks of vectors.
+    Any,
+    /// `(lanes split)`: those of them at which the halves of a vector lie in registers of their own.
+    Split,
+    /// It is a copy of a rule that treats all lanes alike, and claims nothing more.
+    Copied,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,7 +149,7 @@ impl Rule {
             return Err(form.fault("expected a name, a pattern, `=>` or `~>`, and a result"));
         };
         let mut terms = Terms { isa, variables: Vec::new() };
-        let (mut within, mut conditions) = (None, Vec::new());
+        let (mut within, mut conditions, mut lanes) = (None, Vec::new(), Lanes::AsWritten);
         let (mut requires, mut excludes) = (Features::default(), Features::default());
         for clause in items[1..arrow_at - 1].iter().chain(&items[arrow_at + 2..]) {
             match clause.call()? {
@@ -146,6 +159,8 @@ impl Rule {
                 ("where", [_]) => {}
                 ("when", guards) => conditions.extend(guards),
                 ("within", [pattern]) => within = Some(pattern),
+                ("lanes", [which]) if which.as_atom() == Some("any") => lanes = Lanes::Any,
+                ("lanes", [which]) if which.as_atom() == Some("split") => lanes = Lanes::Split,
                 ("requires", names) => requires = requires.with(features(isa, names)?),
                 ("unless", names) => excludes = excludes.with(features(isa, names)?),
                 (name, _) => return Err(clause.fault(format!("a rule has no clause `{name}` of this form"))),
@@ -189,6 +204,7 @@ impl Rule {
             pattern,
             subject,
             result,
+            lanes,
             guards,
             requires,
             excludes,

@@ -23,6 +23,8 @@ pub enum Sort {
     Number(Ty),
     /// The immediate of this kind of leaf: a symbol or a slot, with an offset.
     Anchor(Op),
+    /// What `each-lane` or `fold` counts with.
+    Index,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,7 +98,7 @@ impl Terms<'_> {
     }
 
     fn position(&self, name: &str) -> Option<usize> {
-        self.variables.iter().position(|variable| variable.name == name)
+        self.variables.iter().rposition(|variable| variable.name == name)
     }
 
     fn bind(&mut self, sexp: &Sexp, name: &str, sort: Sort) -> Result<usize> {
@@ -117,7 +119,11 @@ impl Terms<'_> {
             }
             None => return Err(sexp.fault(format!("`{name}` is not bound"))),
         };
+        let is_index = |variable: &&Variable| variable.sort == Sort::Index;
         let ty = match (self.variables[index].sort, usage) {
+            (Sort::Index, _) => {
+                return Ok(Expr::leaf(Kind::Index(self.variables[..index].iter().filter(is_index).count()), Ty::I64));
+            }
             (Sort::Value(_), Usage::Static) => {
                 let help = format!("match `(const {name})`, or ask for `(known-zeros {name})`");
                 return Err(sexp.fault(format!("`{name}` is not known when compiling")).help(help));
@@ -137,7 +143,7 @@ impl Terms<'_> {
         if let (true, [ty]) = (head.starts_with(['?', '%']), rest) {
             return self.variable(sexp, head, Some(self.type_named(ty)?), usage);
         }
-        let op = Op::named(head).filter(|&op| !matches!(op, Op::Opaque | Op::Intrinsic));
+        let op = Op::named(head).filter(|&op| op != Op::Opaque && op.shape() != Shape::Instruction);
         let written_type = rest.first().and_then(|first| self.type_named_if_any(first));
         let instruction = if usage == Usage::Result && written_type.is_none() { self.isa.find(head) } else { None };
         match (op, instruction) {
@@ -233,7 +239,7 @@ impl Terms<'_> {
                 Role::Use { ty, .. } => {
                     let is_untyped = arg.as_number().is_some() || matches!(arg.as_call(), Some(("const", [_])));
                     let expr = self.term(arg, is_untyped.then_some(ty), Usage::Result)?;
-                    if !self.isa.registers.shares_bits(expr.ty, ty) {
+                    if !self.isa.registers.overlays(expr.ty, ty) {
                         return Err(arg.fault(format!("`{}` takes `{ty}` here, not `{}`", instruction.name, expr.ty)));
                     }
                     expr
@@ -261,7 +267,7 @@ impl Terms<'_> {
         }
         // Where a narrower type is wanted, the node stands for the low bits of the result.
         let natural = instruction.meaning.ty;
-        let ty = expected.filter(|&ty| self.isa.registers.shares_bits(ty, natural)).unwrap_or(natural);
+        let ty = expected.filter(|&ty| self.isa.registers.overlays(ty, natural)).unwrap_or(natural);
         Ok(Expr { kind: Kind::Inst(id), ty, args })
     }
 
@@ -294,6 +300,7 @@ impl Terms<'_> {
                 node(Kind::Provided, value.ty, vec![condition, value])
             }
             ("frame-base", [], Usage::Meaning, _) => node(Kind::FrameBase, self.isa.pointer(), Vec::new()),
+            ("each-lane" | "fold" | "unmodelled", _, Usage::Meaning, _) => self.over_lanes(sexp, word, rest),
             (_, [value], Usage::Static, Some(&(_, query))) => {
                 let index = value.as_atom().and_then(|name| self.position(name));
                 let index =
@@ -303,6 +310,37 @@ impl Terms<'_> {
             }
             _ => Err(sexp.fault(format!("there is no function `{word}` of {} operands", rest.len()))),
         }
+    }
+
+    fn over_lanes(&mut self, sexp: &Sexp, word: &str, rest: &[Sexp]) -> Result<Expr> {
+        let (kind, ty, args) = match (word, rest) {
+            ("each-lane", [ty, index, body]) => {
+                let ty = self.type_named(ty)?;
+                (Kind::EachLane, ty, vec![self.with_index(index, body, ty.lane())?])
+            }
+            ("fold", [op, ty, index, count, body]) => {
+                let (ty, count) = (self.type_named(ty)?, self.typed(count, Ty::I64, Usage::Static)?);
+                let combines = |op: &Op| op.shape() == Shape::Int(2) && ty.is_int() && !ty.is_pair();
+                let op = Op::named(op.atom()?).filter(combines).ok_or_else(|| op.fault("this cannot combine them"))?;
+                if !matches!(count.kind, Kind::Literal(1..=256)) {
+                    return Err(sexp.fault("a `fold` takes from 1 to 256 steps"));
+                }
+                (Kind::Fold(op), ty, vec![count, self.with_index(index, body, ty)?])
+            }
+            ("unmodelled", [ty, name, args @ ..]) => {
+                let args = args.iter().map(|arg| self.term(arg, None, Usage::Meaning)).collect::<Result<_>>()?;
+                (Kind::Unmodelled(fxhash::hash64(&name.to_string())), self.type_named(ty)?, args)
+            }
+            _ => return Err(sexp.fault(format!("`{word}` has no form with {} operands", rest.len()))),
+        };
+        Ok(Expr { kind, ty, args })
+    }
+
+    fn with_index(&mut self, index: &Sexp, body: &Sexp, ty: Ty) -> Result<Expr> {
+        self.bind(index, index.atom()?, Sort::Index)?;
+        let body = self.typed(body, ty, Usage::Meaning);
+        self.variables.pop();
+        body
     }
 }
 

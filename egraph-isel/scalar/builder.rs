@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::function::{Block, Edge, Effect, Function, Statement, Value};
 use super::info::{FunctionInfo, Goal, Slot, SlotId, Symbol, SymbolId};
 use crate::ops::{Anchored, Facts, Op, Shape, Ty};
+use crate::rules::InstId;
 use crate::support::{BlockId, Map};
 
 pub struct Builder {
@@ -84,6 +85,22 @@ impl Builder {
         let value = self.function.add(op, ty, args, self.source);
         self.push(Statement::Compute(value));
         value
+    }
+
+    /// An instruction of the target's, whose immediates are constants among the inputs.
+    pub fn instruction(&mut self, id: InstId, ty: Ty, inputs: &[Value]) -> Value {
+        let value = self.function.add(Op::Intrinsic, ty, inputs, self.source);
+        self.function.values[value].immediate = id.0.into();
+        self.push(Statement::Compute(value));
+        value
+    }
+
+    /// Leaves the choice between two equal values to selection.
+    pub fn either(&mut self, one: Value, other: Value) -> Value {
+        match [one, other].into_iter().find(|&own| one == other || self.function.constant(own).is_some()) {
+            Some(plain) => plain,
+            None => self.compute(Op::Either, self.ty(one), &[one, other]),
+        }
     }
 
     pub fn unary(&mut self, op: Op, value: Value) -> Value {

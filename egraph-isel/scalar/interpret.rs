@@ -68,7 +68,7 @@ impl Activation<'_> {
         let bits: Vec<u64> = args.iter().map(|&arg| self.read(arg)).collect::<Result<_, _>>()?;
         let result = match op {
             _ if ty.is_vector() || args.is_empty() => None,
-            Op::Intrinsic => bits.last().map(|&meaning| meaning.into()),
+            Op::Either => bits.last().map(|&meaning| meaning.into()),
             Op::Load => Some(
                 self.host
                     .memory()

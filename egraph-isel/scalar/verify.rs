@@ -72,7 +72,7 @@ impl Checker<'_> {
         let Definition { op, ty, ref args, .. } = self.function.values[value];
         args.iter().try_for_each(|&arg| self.read(arg))?;
         let types = Vec::from_iter(args.iter().map(|&arg| self.function.ty(arg)));
-        let suits = (args.len() == op.arity() || op == Op::Intrinsic)
+        let suits = (args.len() == op.arity() || op.shape() == Shape::Instruction)
             && match op.shape() {
                 Shape::Int(_) | Shape::Float(_) => types.iter().all(|&own| own == ty),
                 Shape::IntCompare | Shape::FloatCompare => types[0] == types[1] && ty == Ty::I1,

@@ -7,6 +7,7 @@ mod bits;
 mod execute;
 pub mod floats;
 mod fold;
+mod intrinsics;
 mod meaning;
 mod memory;
 pub mod operations;
@@ -14,6 +15,7 @@ mod registers;
 mod term;
 
 pub use execute::{Executor, Host};
+pub use intrinsics::call_intrinsic;
 pub use meaning::{Environment, Lanes, evaluate, regroup};
 pub use memory::{Byte, Memory, bytes_of, join_bytes};
 pub use registers::{Cell, RegisterFile};

@@ -14,6 +14,8 @@ pub struct Subtarget {
     pub slot_align: u64,
     /// Whether loads and stores work at any address.
     pub unaligned_access: bool,
+    /// An aligned access to a vector ignores the low bits of its address, and a slower one takes any.
+    pub rounds_vector_addresses: bool,
     /// What 32-bit arithmetic leaves in the upper half of a 64-bit register.
     pub upper_half: Option<Extension>,
     /// How far other compilers extend a `signext` or `zeroext` value.
@@ -47,6 +49,7 @@ impl Subtarget {
             word,
             stack_align,
             slot_align: stack_align,
+            rounds_vector_addresses: false,
             unaligned_access: false,
             upper_half: None,
             extended_type: word,

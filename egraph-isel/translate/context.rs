@@ -26,6 +26,10 @@ pub struct Context<'m> {
     pub traps_unreachable: bool,
     /// Whether rules lower an operation, by the types of its last operand and of its result.
     pub knows: &'m dyn Fn(Op, Ty, Ty) -> bool,
+    /// Whether a vector lies whole in a register.
+    pub holds: &'m dyn Fn(Ty) -> bool,
+    /// Scalar code is looked at for vectors, whose rules are then loaded whatever else the module holds.
+    pub suggests_vectors: bool,
     /// The result of the rule that does so whatever the operands are.
     pub expansion: &'m dyn Fn(Op, Ty, Ty) -> Option<Expr>,
     /// Whether a product may stay unrounded where the IR allows it.
@@ -65,9 +69,9 @@ impl<'m> Context<'m> {
         self.callee(inst)?.intrinsic
     }
 
-    /// The instruction that its callee stands for.
-    pub fn called_instruction(&self, inst: &ir::Inst) -> Option<crate::rules::InstId> {
-        self.isa.by_intrinsic.get(&self.callee(inst)?.name).copied()
+    /// What its callee stands for, if that is an intrinsic of the target's.
+    pub fn called_term(&self, inst: &ir::Inst) -> Option<&'m crate::rules::Intrinsic> {
+        self.isa.by_intrinsic.get(&self.callee(inst)?.name)
     }
 
     /// Whether it calls a function, and neither an intrinsic nor assembly.

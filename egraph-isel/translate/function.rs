@@ -7,7 +7,7 @@ use super::memory::{self, finish_frame};
 use super::prelude::*;
 use super::translator::Lowering;
 use super::values::part_types;
-use super::vectors::{self, in_vectors, vector_parameters};
+use super::vectors::{self, in_vectors, lift_reduction, vector_parameters};
 use crate::scalar::{Function, Goal};
 use crate::support::ENTRY;
 
@@ -77,12 +77,12 @@ fn survey<'m>(t: &mut Translator<'m>, block: BlockId, inst: &'m ir::Inst) -> Res
 pub fn define(t: &mut Translator, inst: &ir::Inst) -> Result<()> {
     t.b.source = inst.offset;
     let parts = match in_vectors(t, inst)? {
-        Some(vectors::Translated::Vector(vector)) => {
-            t.vectors.extend(inst.result.map(|local| (local, vector)));
-            return Ok(());
-        }
+        Some(vectors::Translated::Vector(vector)) => t.define_vector(inst, vector),
         Some(vectors::Translated::Parts(parts)) => parts,
-        None => (t.lowering.instruction)(t, inst)?,
+        None => match (t.lowering.instruction)(t, inst)? {
+            parts if parts.len() == 1 && t.cx.suggests_vectors => one(lift_reduction(t, parts[0])),
+            parts => parts,
+        },
     };
     inst.result.into_iter().zip([parts]).for_each(|(local, parts)| t.locals[local] = parts);
     Ok(())
@@ -121,11 +121,23 @@ pub fn translate(cx: &Context, lowering: Lowering) -> Result<Function> {
     let mut builder =
         Builder::new(if cx.for_size() { Goal::Size } else { Goal::Speed }, Ty::holding(cx.layout.model.pointer_bits));
     builder.source = cx.module.globals[cx.id].offset;
-    let (vectors, wholes, incoming, frame, landing) = Default::default();
+    let (vectors, origins, wholes, incoming, frame, landing) = Default::default();
     let (b, locals, blocks) = (&mut builder, vec![Parts::new(); cx.source.locals.len()], vec![ENTRY]);
     let source_block = ENTRY;
-    let t =
-        &mut Translator { cx, b, lowering, locals, vectors, wholes, blocks, source_block, incoming, frame, landing };
+    let t = &mut Translator {
+        cx,
+        b,
+        lowering,
+        locals,
+        vectors,
+        origins,
+        wholes,
+        blocks,
+        source_block,
+        incoming,
+        frame,
+        landing,
+    };
     translate_blocks(t).map_err(|fault| fault.or_at(t.b.source))?;
     diagnose(cx.module, &mut builder.function)?;
     Ok(builder.function)

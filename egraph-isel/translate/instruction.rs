@@ -8,15 +8,16 @@ use super::memory::{
     alloca, atomic_instruction, call_tls_get_addr, dynamic_alloca, element_pointer, is_near, load_instruction,
     store_instruction,
 };
-use super::named_instructions::named_instruction;
 use super::operands::translate_operand;
 use super::prelude::*;
+use super::target_intrinsics::target_intrinsic;
 use super::translator::{Expansion, Lowering};
 use super::values::{
     by_lane, by_lane_or_whole_select, contracted, convert, estimated, extend_half, extract_element, extract_value,
     float_arithmetic, float_compare, float_negate, freeze, half_arithmetic, insert_element, insert_value,
     int_arithmetic, int_compare, int_to_half_by_double, shuffle_lanes, truncate_to_half,
 };
+use super::vectors::Translated;
 
 /// Translates an instruction by the first expansion that knows it: the target's `own`, and then the generic ones.
 pub fn expand(t: &mut Translator, inst: &ir::Inst, own: &[Expansion]) -> Result<Parts> {
@@ -70,7 +71,10 @@ fn call_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
     match (t.cx.called_intrinsic(inst), t.cx.module.constant(inst.operands[0])) {
         (Some(intrinsic), _) => lower_intrinsic(t, intrinsic, inst),
         (_, Some(ConstKind::Assembly(assembly))) => inline_assembly(t, assembly, inst),
-        _ if let Some(id) = t.cx.called_instruction(inst) => named_instruction(t, id, inst).map(one),
+        _ if let Some(intrinsic) = t.cx.called_term(inst) => Ok(match target_intrinsic(t, intrinsic, inst)? {
+            Translated::Parts(parts) => parts,
+            Translated::Vector(vector) => t.define_vector(inst, vector),
+        }),
         _ => match t.cx.callee(inst).and_then(|callee| t.cx.entry(&callee.name)) {
             Some(entry) => inline_assembly(t, entry, inst),
             None => call_function(t, inst),

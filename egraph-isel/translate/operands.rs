@@ -10,8 +10,8 @@ use super::vectors::lanes_of;
 pub fn translate_operand(t: &mut Translator, value: ir::Value) -> Result<Parts> {
     let constant = match value {
         ir::Value::Local(local) => {
-            return Ok(match t.vectors.get(&local).cloned() {
-                Some(vector) => lanes_of(t, &vector, t.cx.type_of(value)),
+            return Ok(match t.vectors.get(&local).copied() {
+                Some(vector) => lanes_of(t, vector, t.cx.type_of(value)),
                 None => t.locals[local].clone(),
             });
         }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::ir::TypeId;
 use crate::ops::Ty;
-use crate::scalar::{Builder, Value};
+use crate::scalar::Value;
 
 /// The machine values that make up one value of the source, lowest first.
 pub type Parts = SmallVec<[Value; 2]>;
@@ -76,19 +76,9 @@ impl Address {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Vector {
-    /// All of one type.
-    pub registers: SmallVec<[Value; 2]>,
+    pub value: Value,
+    /// How many of its lanes the source has.
     pub count: usize,
-}
-
-impl Vector {
-    pub fn ty(&self, b: &Builder) -> Ty {
-        b.ty(self.registers[0])
-    }
-
-    pub fn lane(&self, b: &Builder) -> Ty {
-        self.ty(b).lane()
-    }
 }

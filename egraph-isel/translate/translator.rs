@@ -14,8 +14,10 @@ pub struct Translator<'m> {
     pub b: &'m mut Builder,
     pub lowering: Lowering,
     pub locals: Vec<Parts>,
-    /// The locals that lie in vector registers. Their entries of `locals` are empty.
+    /// The vectors that are single values. Their entries of `locals` are empty.
     pub vectors: Map<LocalId, Vector>,
+    /// The vector and the lane that a scalar was taken from.
+    pub origins: Map<Value, (Value, usize)>,
     /// The integer that the lanes of a vector were cut from.
     pub wholes: Map<Parts, Int>,
     /// Where each block of the source begins, and the one that is being translated.
@@ -123,6 +125,16 @@ pub struct Lowering {
 impl Translator<'_> {
     pub fn value(&mut self, value: ir::Value) -> Result<Parts> {
         (self.lowering.operand)(self, value)
+    }
+
+    pub fn vector(&self, value: ir::Value) -> Option<Vector> {
+        if let ir::Value::Local(local) = value { self.vectors.get(&local).copied() } else { None }
+    }
+
+    /// Makes a vector the result of an instruction, which then has no parts.
+    pub fn define_vector(&mut self, inst: &ir::Inst, vector: Vector) -> Parts {
+        self.vectors.extend(inst.result.map(|local| (local, vector)));
+        Parts::new()
     }
 
     /// A value that is one machine value, such as a pointer or a condition.

@@ -264,13 +264,24 @@ impl<'a> Pairing<'a> {
             self.settle(&mut machine);
         }
         machine.forget_guard();
-        let kept = anchors.iter().filter(|&&register| is_lone || Some(register) != scratch);
+        let is_needed =
+            |register| is_lone || Some(register) != scratch || self.is_read_next(machine.position, register);
+        let kept = anchors.iter().filter(|&&register| is_needed(register));
         let heights =
             kept.filter_map(|&register| Some((register, values.height(machine.read(register)[0])?))).collect();
         let to = self.segment_at((target, machine.position, heights));
         self.graph.segments[to].entries.push(self.graph.edges.len());
         self.graph.edges.push(Edge { from: self.segment, index, state: machine.state, fact });
         Ok(())
+    }
+
+    /// Whether the code from here to the next join reads a register before it writes it.
+    fn is_read_next(&self, position: Position, register: Register) -> bool {
+        let (isa, own) = (self.setting.values.records.isa, Operand::Register(register));
+        let ahead = self.setting.own.insts.iter().zip(&self.is_join).skip(position.index).enumerate();
+        let mut straight = ahead.take_while(|&(step, (_, &is_join))| step == 0 || !is_join).map(|found| found.1.0);
+        position.host.is_none()
+            && straight.find(|inst| inst.operands.contains(&own)).is_some_and(|inst| inst.sources(isa).contains(&own))
     }
 
     /// A branch has become a branch or a guard, or else nothing, if both of its sides have come to do the same.

@@ -20,7 +20,7 @@ pub const DESCRIPTION: Description = Description {
     names: &["bpfel", "bpfeb", "bpf"],
     instructions: built_in!("targets/bpf": "registers.isa", "arithmetic.isa", "memory.isa", "control.isa", "intrinsics.isa"),
     rules: built_in!("rewrite-rules/bpf": "policy.rules", "allowed.rules", "arithmetic.rules", "control.rules", "memory.rules", "parameters.rules", "operations.rules"),
-    extension: (&[], &[]),
+    extensions: &[],
     decoding: built_in!("targets/bpf": "decoding.isa"),
     requests: include_str!("requests.txt"),
     build,

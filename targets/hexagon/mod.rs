@@ -24,7 +24,7 @@ pub const DESCRIPTION: Description = Description {
         "arithmetic.rules", "bits.rules", "extension.rules", "pairs.rules", "compare.rules", "memory.rules",
         "control.rules", "floats.rules", "lanes.rules", "parameters.rules", "words.rules", "library.rules", "superseded.rules",
     ),
-    extension: (&[], &[]),
+    extensions: &[],
     decoding: built_in!("targets/hexagon": "decoding.isa", "foreign.isa"),
     requests: include_str!("requests.txt"),
     build,

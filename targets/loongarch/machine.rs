@@ -134,6 +134,8 @@ impl Machine for LoongArch<'_> {
 
     fn spell(&self, constraint: char, register: Register) -> String {
         let rest = match constraint {
+            'w' => return format!("$vr{}", self.isa.registers.all[register].number),
+            'u' => return format!("$xr{}", self.isa.registers.all[register].number),
             'm' => ", 0",
             'k' => ", $zero",
             _ => "",

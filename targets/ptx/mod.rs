@@ -24,7 +24,7 @@ pub const DESCRIPTION: Description = Description {
         "arithmetic.rules", "bits.rules", "extension.rules", "compare.rules", "floats.rules", "memory.rules", "parameters.rules",
         "classes.rules", "superseded.rules",
     ),
-    extension: (&[], &[]),
+    extensions: &[],
     decoding: built_in!("targets/ptx": "decoding.isa"),
     requests: include_str!("requests.txt"),
     build,

@@ -1,5 +1,4 @@
-//! Random vector programs give the same bytes in LSX and LASX registers as they do lane by lane. This is also what
-//! tests the meanings of the vector instructions against QEMU.
+//! Random vector programs give the same bytes in LSX and LASX registers as they do lane by lane.
 
 use std::fmt::Write;
 

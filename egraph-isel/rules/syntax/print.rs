@@ -60,6 +60,10 @@ impl Printer<'_> {
             Kind::Offset => "offset".into(),
             Kind::Provided => "provided".into(),
             Kind::FrameBase => "frame-base".into(),
+            Kind::EachLane => format!("each-lane {}", expr.ty),
+            Kind::Fold(op) => format!("fold {} {}", op.name(), expr.ty),
+            Kind::Index(depth) => return format!("index-{depth}"),
+            Kind::Unmodelled(_) => format!("unmodelled {}", expr.ty),
         };
         let args: String =
             expr.args.iter().map(|arg| format!(" {}", self.write(arg, computes || expr.is_leaf_op()))).collect();

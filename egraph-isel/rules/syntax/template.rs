@@ -19,6 +19,8 @@ pub struct Templates<'s> {
     /// By name, and by whether a user's file defines it. Those files have the offsets `added`.
     definitions: Map<(&'s str, bool), Definition<'s>>,
     added: std::ops::Range<u32>,
+    /// The instructions of those files, which hide built-in macros from them too.
+    pub added_instructions: Set<String>,
 }
 
 /// One combination of a form's `for` clauses.
@@ -30,7 +32,7 @@ pub struct Instance<'s> {
 
 impl<'s> Templates<'s> {
     pub fn new(arena: &'s bumpalo::Bump, added: std::ops::Range<u32>) -> Self {
-        Self { arena, definitions: Map::default(), added }
+        Self { arena, definitions: Map::default(), added, added_instructions: Set::default() }
     }
 
     pub fn is_added(&self, form: &Sexp) -> bool {
@@ -40,7 +42,11 @@ impl<'s> Templates<'s> {
     /// A user's definition hides a built-in one from the user's files alone.
     fn definition(&self, head: &Sexp<'s>) -> Option<&Definition<'s>> {
         let name = head.as_atom()?;
-        self.definitions.get(&(name, self.is_added(head))).or_else(|| self.definitions.get(&(name, false)))
+        let built_in = || self.definitions.get(&(name, false));
+        if !self.is_added(head) {
+            return built_in();
+        }
+        self.definitions.get(&(name, true)).or_else(|| built_in().filter(|_| !self.added_instructions.contains(name)))
     }
 
     /// `(define (name ?parameter ...) body)`
@@ -144,7 +150,13 @@ impl<'s> Templates<'s> {
             }
             _ => return Ok(sexp.clone()),
         };
-        let Some((parameters, body)) = items.first().and_then(|head| self.definition(head)) else {
+        // A later release may add an operation that has a macro's name. The type after it tells them apart.
+        let word = |index: usize| items.get(index).and_then(Sexp::as_atom).unwrap_or_default();
+        let is_operation = || {
+            Op::named(word(0)).is_some_and(|op| matches!(op.shape(), Shape::Across(_))) && Ty::named(word(1)).is_some()
+        };
+        let Some((parameters, body)) = items.first().and_then(|head| self.definition(head)).filter(|_| !is_operation())
+        else {
             return Ok(Sexp { form: self.joined(&items).map_or(Form::List(items), Form::Atom), offset: sexp.offset });
         };
         if parameters.len() != items.len() - 1 {

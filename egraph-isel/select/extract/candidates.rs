@@ -319,10 +319,11 @@ impl<'a> Walk<'a> {
         let class = &graph[Id::from(id)];
         let is_usable = |node: &&Node| {
             let is_real = match node.head {
-                Head::Op(Op::Trunc) => self.isa.registers.shares_bits(node.ty, graph[node.children()[0]].data.facts.ty),
+                Head::Op(Op::Trunc | Op::LowHalf) => {
+                    self.isa.registers.shares_bits(node.ty, graph[node.children()[0]].data.facts.ty)
+                }
                 Head::Op(Op::Bitcast | Op::Regroup) => {
-                    self.isa.registers.bank_of(node.ty)
-                        == self.isa.registers.bank_of(graph[node.children()[0]].data.facts.ty)
+                    self.isa.registers.share_bank(node.ty, graph[node.children()[0]].data.facts.ty)
                 }
                 Head::Op(op) => matches!(op, Op::Opaque | Op::BuildPair | Op::LowPart | Op::HighPart),
                 Head::Inst(_) | Head::Refine => true,

@@ -63,8 +63,12 @@ pub fn instruction_facts(graph: &EGraph, node: &Node, instruction: &Instruction)
     let operand = |info: &OperandInfo| match info.role {
         Role::Use { ty, .. } => {
             let facts = registers.next().map_or(Facts::unknown(ty), |&child| graph[child].data.facts);
-            // The bits above a narrow value are anything.
-            if facts.ty == ty { facts } else { Facts::new(ty, facts.zeros, facts.ones, 1) }
+            // The bits above a narrow value are anything, and so are the lanes above a short one.
+            match facts.ty {
+                own if own == ty => facts,
+                own if own.is_vector() || ty.is_vector() => Facts::unknown(ty),
+                _ => Facts::new(ty, facts.zeros, facts.ones, 1),
+            }
         }
         Role::Immediate(_) if !node.has_slot && !node.has_symbol => {
             immediates.next().map_or(Facts::unknown(Ty::I64), |&bits| Facts::exactly(Ty::I64, bits))
@@ -75,7 +79,11 @@ pub fn instruction_facts(graph: &EGraph, node: &Node, instruction: &Instruction)
         }
     };
     let facts = instruction.meaning.facts(&instruction.operands.iter().map(operand).collect::<SmallVec<[Facts; 6]>>());
-    if facts.ty == node.ty { facts } else { Facts::of(Op::Trunc, node.ty, &[facts]) }
+    match facts.ty {
+        own if own.lane() == node.ty.lane() => Facts { ty: node.ty, ..facts },
+        own if own.is_vector() || node.ty.is_vector() => Facts::unknown(node.ty),
+        _ => Facts::of(Op::Trunc, node.ty, &[facts]),
+    }
 }
 
 impl Analysis<Node> for Knowledge {

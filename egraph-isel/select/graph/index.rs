@@ -1,6 +1,6 @@
 //! The rules that apply under one set of features, compiled for matching and indexed by operation and type.
 
-use crate::rules::{Features, InstId, Purpose, RuleSet, Sort, Unsupported};
+use crate::rules::{Features, InstId, Lanes, Purpose, RuleSet, Sort, Unsupported};
 use crate::select::prelude::*;
 
 pub struct RuleIndex<'r> {
@@ -69,11 +69,13 @@ impl<'r> RuleIndex<'r> {
             by_root[slot(op, ty)].push(Program::new(rule, &set.isa));
         }
         // Where the target has the operation, its expansion would only be work.
+        let types = |pattern: &Expr| (pattern.ty, pattern.args.first().map(|first| first.ty));
         for programs in &mut by_root {
             let direct = programs.iter().filter(|program| program.always_selects(&set.isa));
-            let direct = Vec::from_iter(direct.map(|program| program.rule.pattern.ty));
+            let direct = Vec::from_iter(direct.map(|program| types(&program.rule.pattern)));
             programs.retain(|program| {
-                program.rule.purpose != Purpose::Legalise || !direct.contains(&program.rule.pattern.ty)
+                let Rule { purpose, pattern, result, .. } = program.rule;
+                *purpose != Purpose::Legalise || !direct.contains(&types(pattern)) || result.args.is_empty()
             });
         }
         Self { isa: &set.isa, by_root, all: &set.rules, carriers, unsupported: &set.unsupported, features }
@@ -116,7 +118,18 @@ impl<'r> RuleIndex<'r> {
 
     /// Whether some rule starts from this operation. The types are those of its last operand and of its result.
     pub fn knows(&self, op: Op, last: Ty, result: Ty) -> bool {
-        self.programs(op, last).iter().any(|program| program.rule.pattern.ty == result && program.rule.purpose.lowers())
+        let mut rules = self.programs(op, last).iter().map(|program| program.rule);
+        let ends_well = |rule: &Rule| match rule.lanes {
+            Lanes::Split => !result.half().is_vector() || self.knows(op, last.half(), result.half()),
+            _ => !result.is_vector() || rule.is_general(),
+        };
+        rules.any(|rule| rule.pattern.ty == result && rule.purpose.lowers() && ends_well(rule))
+    }
+
+    /// Whether the processor keeps such vectors in registers, and does not split them.
+    pub fn holds(&self, ty: Ty) -> bool {
+        let mut rules = self.programs(Op::Splat, ty.lane()).iter().map(|program| program.rule);
+        rules.any(|rule| rule.pattern.ty == ty && rule.result.op() != Some(Op::Halves) && rule.is_general())
     }
 
     /// The first rule that lowers an operation whatever its operands are.

@@ -56,7 +56,8 @@ impl<'r> Matcher<'_, 'r> {
             let data = &self.graph[child].data;
             ty = data.facts.ty;
             if let Some(ops) = offered.get_mut(index) {
-                *ops = data.ops | if data.facts.constant().is_some() { Op::Const.bit() } else { 0 };
+                let is_constant = data.facts.constant().is_some() || self.refined_constant(child).is_some();
+                *ops = data.ops | if is_constant { Op::Const.bit() } else { 0 };
             }
         }
         let programs = self.rules.programs(op, ty);
@@ -89,6 +90,15 @@ impl<'r> Matcher<'_, 'r> {
                 }
                 Step::Same(cursor, variable) => graph.find(search.cursors[cursor]) == search.found.class(variable),
                 Step::Type(cursor, ty) => graph[search.cursors[cursor]].data.facts.ty == ty,
+                Step::Leaf(cursor, Op::Const, _)
+                    if let Some(constant) = self.refined_constant(search.cursors[cursor]) =>
+                {
+                    let before = (search.cursors[cursor], search.found.refined);
+                    (search.cursors[cursor], search.found.refined) = (constant, true);
+                    self.run(program, next - 1, search);
+                    (search.cursors[cursor], search.found.refined) = before;
+                    return;
+                }
                 Step::Leaf(cursor, op, ref immediate) => self.leaf(search, cursor, op, immediate),
                 Step::Node(cursor, op, operands) => {
                     let class = search.cursors[cursor];
@@ -133,6 +143,18 @@ impl<'r> Matcher<'_, 'r> {
             }
             (search.found.site, search.found.refined) = (site, refined);
         }
+    }
+
+    /// A long vector has no other way to its halves, if it is only refined to a constant.
+    fn refined_constant(&self, class: Id) -> Option<Id> {
+        let is_open =
+            |id: Id| Some(self.graph[id].data.facts).is_some_and(|own| own.ty.is_vector() && own.constant().is_none());
+        let refinement = |&id: &Id| {
+            let own = is_open(id).then(|| self.graph[id].nodes.iter().find(|node| node.head == Head::Refine));
+            own.flatten().map(|node| node.children()[0])
+        };
+        let mut chain = std::iter::successors(Some(class), refinement).skip(1).take(DEEPEST_REFINEMENT as usize);
+        chain.find(|&id| !is_open(id))
     }
 
     fn leaf(&self, search: &mut Search<'r>, cursor: usize, op: Op, immediate: &Immediate) -> bool {

@@ -68,7 +68,7 @@ impl Node {
 
     /// Whether it only renames the register of its operand, if that is in the same bank.
     pub fn is_renaming(&self) -> bool {
-        matches!(self.head, Head::Refine | Head::Op(Op::Trunc | Op::Bitcast | Op::Regroup))
+        matches!(self.head, Head::Refine | Head::Op(Op::Trunc | Op::Bitcast | Op::Regroup | Op::LowHalf))
     }
 
     /// The operands as indices.

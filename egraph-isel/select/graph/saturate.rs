@@ -52,7 +52,9 @@ impl<'a, 'r> Saturator<'a, 'r> {
 
     /// Adds a node of the function, with all that the rules make of it.
     pub fn input(&mut self, node: Node, facts: Option<Facts>) -> Result<Id> {
-        self.inputs += 1;
+        // A vector may be split as far as its lanes.
+        let operand = node.children().first().map_or(node.ty, |&first| self.graph[first].data.facts.ty);
+        self.inputs += node.ty.lanes().max(operand.lanes());
         let id = self.operand(node, facts, 0);
         self.drain()?;
         Ok(id)

@@ -75,8 +75,7 @@ impl Seeder<'_, '_> {
         let id = InstId(definition.immediate as u32);
         let (record, mut node, mut count) =
             (&self.saturator.rules.isa[id], Node::new(Head::Inst(id), definition.ty), 0);
-        let (inputs, meaning) = definition.args.split_at(record.operands.len() - 1);
-        for (operand, &input) in record.operands[1..].iter().zip(inputs) {
+        for (operand, &input) in record.operands[1..].iter().zip(&definition.args) {
             if let Role::Use { .. } = operand.role {
                 node.push(self.add(input, position)?);
             } else {
@@ -84,12 +83,7 @@ impl Seeder<'_, '_> {
                 count += 1;
             }
         }
-        let class = self.saturator.input(node, Some(instruction_facts(&self.saturator.graph, &node, record)))?;
-        for &meaning in meaning {
-            let term = self.add(meaning, position)?;
-            self.saturator.equate(class, term);
-        }
-        Ok(class)
+        self.saturator.input(node, Some(instruction_facts(&self.saturator.graph, &node, record)))
     }
 
     /// Operands that are not in the graph yet are leaves, which no statement computes.
@@ -101,6 +95,11 @@ impl Seeder<'_, '_> {
         if definition.op == Op::Intrinsic {
             let class = self.intrinsic(definition, position).map_err(|fault| fault.or_at(definition.source))?;
             return Ok(*self.classes[value].insert(class));
+        }
+        if let (Op::Either, &[one, other]) = (definition.op, &definition.args[..]) {
+            let (one, other) = (self.add(one, position)?, self.add(other, position)?);
+            self.saturator.equate(one, other);
+            return Ok(*self.classes[value].insert(one));
         }
         let (op, mut node) = (definition.op, Node::new(Head::Op(definition.op), definition.ty));
         node.immediates[0] = if op == Op::Opaque { value.0.into() } else { definition.immediate };

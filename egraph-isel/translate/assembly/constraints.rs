@@ -38,7 +38,7 @@ impl Constraint<'_> {
         if self.named_register().is_some() {
             Some('r')
         } else {
-            self.text.chars().find(|&letter| "rwfq".contains(letter))
+            self.text.chars().find(|&letter| "rwfqv".contains(letter))
         }
     }
 }

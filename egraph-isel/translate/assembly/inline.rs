@@ -9,6 +9,7 @@ use crate::target::ConstraintKind;
 use crate::translate::memory::store;
 use crate::translate::prelude::*;
 use crate::translate::values::part_types;
+use crate::translate::vectors::{from_register, lanes_of, vector_register, vector_shape};
 
 /// The values of each output, with the type of the input that is tied to it.
 type Outputs = Vec<(Parts, Option<TypeId>)>;
@@ -79,6 +80,10 @@ pub fn apply_assembly(t: &mut Translator, assembly: &InlineAssembly, value: Valu
 }
 
 fn as_type(t: &mut Translator, values: &[Value], ty: TypeId) -> Result<Parts> {
+    if let (&[register], Some((count, own))) = (values, vector_shape(t.cx, ty)) {
+        let value = from_register(t, register, own, count).ok_or_else(mismatch)?;
+        return Ok(lanes_of(t, Vector { value, count }, ty));
+    }
     let types = part_types(t.cx, ty)?;
     let convert = |(index, ty): (usize, Ty)| match values.get(index).copied() {
         Some(value) if t.b.ty(value).is_int() && ty.is_int() => Ok(t.b.resize(Op::Zext, value, ty)),
@@ -144,8 +149,32 @@ fn free_register(cx: &Context, ty: Ty, taken: BitSet) -> Result<Register> {
     free.ok_or_else(|| Fault::nowhere("no register is left for an output of this inline assembly"))
 }
 
+/// The type in which a register holds an operand.
+fn operand_type(cx: &Context, letter: char, ty: Option<TypeId>) -> Ty {
+    let bits = ty.map_or(0, |ty| cx.layout.bits(ty));
+    match ty.and_then(|ty| vector_shape(cx, ty)) {
+        Some((count, _)) if count == bits as usize => Ty::FLAG.times(count),
+        Some((_, vector)) if letter != 'r' || vector.bytes() > 8 => vector,
+        _ if letter == 'f' => {
+            if bits == 32 {
+                Ty::F32
+            } else {
+                Ty::F64
+            }
+        }
+        _ => cx.subtarget.word.max(Ty::holding(bits)),
+    }
+}
+
 /// An argument as the one register that holds it.
 fn register_argument(t: &mut Translator, argument: ir::Value) -> Result<Value> {
+    if let Some((_, vector)) = vector_shape(t.cx, t.cx.type_of(argument)) {
+        let ty = operand_type(t.cx, 'r', Some(t.cx.type_of(argument)));
+        let is_whole = ty.is_vector() || ty.bytes() == vector.bytes();
+        let value =
+            if is_whole && t.cx.isa.registers.bank_of(ty).is_some() { vector_register(t, argument, ty)? } else { None };
+        return value.ok_or_else(|| unsupported("an operand of inline assembly that no register holds"));
+    }
     let [value] = t.value(argument)?[..] else {
         return Err(unsupported("an operand of inline assembly that needs several registers"));
     };
@@ -242,8 +271,7 @@ fn assembly_effect(
             }
             (_, Some(letter)) if constraint.is_output() && !in_memory => {
                 let own = constraint.argument.is_none().then(|| results.split_off_first().copied()).flatten();
-                let bits = own.or(tied.map(|input| t.cx.type_of(input))).map_or(0, |ty| t.cx.layout.bits(ty));
-                let ty = if letter == 'f' { Ty::F64 } else { t.cx.subtarget.word.max(Ty::holding(bits)) };
+                let ty = operand_type(t.cx, letter, own.or(tied.map(|input| t.cx.type_of(input))));
                 let register = constraint.named_register().map_or_else(|| free_register(t.cx, ty, taken), find)?;
                 taken |= registers.units(register);
                 match tied {
@@ -251,7 +279,8 @@ fn assembly_effect(
                     None if constraint.text.contains('&') => clobbers |= registers.units(register),
                     None => {}
                 }
-                let value = t.b.opaque(registers.widest(register));
+                let is_own = registers.share_bank(ty, registers.widest(register)) && !ty.is_int();
+                let value = t.b.opaque(if is_own { ty } else { registers.widest(register) });
                 effect.outputs.push((value, register));
                 outputs.push((one(value), tied.map(|input| t.cx.type_of(input))));
                 AssemblyOperand::Fixed(register, letter)

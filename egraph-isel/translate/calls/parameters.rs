@@ -5,7 +5,7 @@ use super::variadic::receive_variadic;
 use crate::scalar::INCOMING;
 use crate::translate::memory::store;
 use crate::translate::prelude::*;
-use crate::translate::values::{pack_lanes, packed_bits, unpack_lanes};
+use crate::translate::values::{pack_lanes, unpack_lanes};
 
 fn own_type<'m>(cx: &Context<'m>) -> (TypeId, &'m [TypeId], bool) {
     match &cx.module.types[cx.module.globals[cx.id].value_type] {
@@ -45,16 +45,14 @@ pub fn receive_parameters(t: &mut Translator) -> Result<()> {
 }
 
 pub fn return_value(t: &mut Translator, value: Option<ir::Value>) -> Result<()> {
-    let values = value.map(|value| t.value(value)).transpose()?.unwrap_or_default();
     let passed = own_results(t)?;
     let mut inputs = Vec::new();
     if let Some(address) = t.frame.result_address {
-        let ty = own_type(t.cx).0;
+        let (ty, values) = (own_type(t.cx).0, value.map(|value| t.value(value)).transpose()?.unwrap_or_default());
         store(t, ty, &values, Address::new(address, t.cx.layout.align(ty).min(t.cx.subtarget.stack_align)))?;
     } else if !value.is_some_and(|value| needs_no_bits(t.cx, value, t.cx.source.signature.result)) {
         let places = t.cx.abi.locate_results(&parts(&passed)).unwrap_or_default();
-        let packed = value.filter(|&value| packed_bits(t.cx, t.cx.type_of(value)).is_some());
-        let values = packed.map_or(Ok(values), |value| pack_lanes(t, value))?;
+        let values = value.map(|value| pack_lanes(t, value)).transpose()?.unwrap_or_default();
         inputs = send_all(t, &values, &passed, &places);
     }
     let action = t.b.action(Op::Return, &[]);

@@ -1,14 +1,17 @@
 //! Edges, and the blocks that they land on.
 
 use crate::translate::prelude::*;
-use crate::translate::vectors::vector_as;
+use crate::translate::vectors::{vector_as, vector_registers};
 
 /// An edge of the source, with the arguments of its target's phis.
 pub fn make_edge(t: &mut Translator, from: BlockId, to: BlockId, probability: f32) -> Result<Edge> {
     let mut args = Vec::new();
     for (phi, operand) in t.incoming.get(&(from, to)).cloned().unwrap_or_default() {
-        match phi.result.and_then(|local| t.vectors.get(&local)).map(|own| own.lane(t.b)) {
-            Some(lane) => args.extend(vector_as(t, operand, lane)?.registers),
+        match phi.result.and_then(|local| t.vectors.get(&local)).copied() {
+            Some(own) => {
+                let value = vector_as(t, operand, t.b.ty(own.value).lane())?;
+                args.extend(vector_registers(t, Vector { value, ..own }))
+            }
             None => args.extend((t.lowering.phi_operand)(t, phi, operand)?),
         }
     }

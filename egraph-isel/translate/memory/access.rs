@@ -166,7 +166,7 @@ pub fn load_int(t: &mut Translator, bits: u32, from: Address) -> Result<Int> {
     Ok(narrow_int(t.b, &Int { bits: bits.next_multiple_of(8), limbs }, bits))
 }
 
-fn store_int(t: &mut Translator, int: &Int, to: Address) {
+pub fn store_int(t: &mut Translator, int: &Int, to: Address) {
     let padded = resize_int(t.b, int, int.bits.next_multiple_of(8), Signedness::Unsigned);
     for (offset, start, ty) in split_access(t, (padded.bits / 8).into(), to) {
         let lowered = t.b.with(Op::LShr, padded.limbs[start as usize / 64], (start % 64).into());

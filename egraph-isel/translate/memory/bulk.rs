@@ -3,7 +3,6 @@
 use super::access::{address_of, load_piece, store_piece, widest};
 use crate::translate::prelude::*;
 use crate::translate::values::{apply_with, int_operand, resize_int, splat};
-use crate::translate::vectors::has_vectors;
 
 /// Even the `.inline` intrinsics are not unrolled further than this.
 pub const LONGEST_INLINE: u64 = 1 << 16;
@@ -32,7 +31,7 @@ fn bulk_type(cx: &Context, length: u64, left: u64, addresses: &[Address]) -> Opt
     // A fill first has to make its vector.
     let shortest = if addresses.len() == 1 { 32 } else { 16 };
     let fits =
-        |ty: &Ty| length >= shortest.max(ty.bytes().into()) && left > u64::from(ty.bytes() / 2) && has_vectors(cx, *ty);
+        |ty: &Ty| length >= shortest.max(ty.bytes().into()) && left > u64::from(ty.bytes() / 2) && (cx.holds)(*ty);
     if is_allowed { [Ty::V4I64, Ty::V2I64].into_iter().find(fits) } else { None }
 }
 

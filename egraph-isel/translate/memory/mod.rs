@@ -8,7 +8,7 @@ mod lifetimes;
 mod stack;
 
 pub use access::{
-    address_of, load, load_instruction, load_int, load_piece, store, store_instruction, store_piece, widest,
+    address_of, load, load_instruction, load_int, load_piece, store, store_instruction, store_int, store_piece, widest,
 };
 pub use addresses::{call_tls_get_addr, element_pointer, global_address, is_near, needs_got_only_if_relocated};
 pub use atomics::{

@@ -37,7 +37,7 @@ pub use lanes::{
 };
 pub use packed::{is_whole, pack_lanes, packed_arithmetic, packed_bits, unpack_lanes};
 pub use registers::{
-    SHORT, extract_lane, integer, join_halves, operands_of, regroup, short_registers, splat, splat_bits, ungrouped,
-    with_lane, with_number,
+    extract_lane, half, is_packed_type, join_all, join_halves, operands_of, register_type, regroup, same_bits, splat,
+    split_vector, with_lane,
 };
 pub use types::{container_type, part_types, scalar_types, scalars_of, split_scalars};

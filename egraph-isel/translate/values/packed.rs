@@ -1,6 +1,7 @@
-//! Vectors of narrow integers, on targets that keep one in a register.
+//! Vectors of narrow integers, on targets that pass them as integers.
 
 use super::lanes::{pack, unpack};
+use super::registers::{regroup, split_vector};
 use super::types::scalars_of;
 use crate::translate::prelude::*;
 
@@ -12,11 +13,14 @@ pub fn packed_bits(cx: &Context, ty: TypeId) -> Option<u32> {
 }
 
 pub fn pack_lanes(t: &mut Translator, value: ir::Value) -> Result<Parts> {
-    if packed_bits(t.cx, t.cx.type_of(value)).is_none() {
-        return t.value(value);
-    }
-    let lanes = scalars_of(t, value)?;
-    Ok(pack(t, &lanes)?.limbs)
+    let Some(bits) = packed_bits(t.cx, t.cx.type_of(value)) else { return t.value(value) };
+    let Some(vector) = t.vector(value) else {
+        let lanes = scalars_of(t, value)?;
+        return Ok(pack(t, &lanes)?.limbs);
+    };
+    let limb = Ty::holding(bits);
+    let parts = split_vector(t.b, vector.value, (limb.bits() / t.b.ty(vector.value).bits()) as usize);
+    Ok(parts.into_iter().take(bits.div_ceil(64) as usize).map(|part| regroup(t.b, part, limb)).collect())
 }
 
 pub fn unpack_lanes(t: &mut Translator, ty: TypeId, limbs: Parts) -> Result<Parts> {

@@ -1,146 +1,127 @@
-//! Whole vectors in memory, and single lanes of vectors.
+//! Loads and stores of vectors, and single lanes of them.
 
-use super::arithmetic::{blend, compare_registers};
-use super::operands::vector_operand;
-use super::shapes::{
-    Translated, build_vector, each_register, is_mask, registers_for, regroup_vector, scalar_at, vector_of_registers,
-    vector_shape,
-};
+use super::build::build_vector;
+use super::masks::{blend, compare_lanes};
+use super::memory::{load_whole, store_whole};
+use super::operands::{as_whole, vector_operand};
+use super::shapes::{Translated, is_mask, may_vectorise, scalar_at, table_type, vector_shape};
+use super::vectorise::vectorise;
 use crate::ir::Access;
-use crate::translate::memory::{load_piece, stack_object, store_piece};
+use crate::translate::memory::{address_of, load_piece, stack_object, store_piece};
 use crate::translate::prelude::*;
-use crate::translate::values::{
-    SHORT, extract_element, extract_lane, integer, pack, regroup, resize_int, scalars_of, splat, with_lane,
-};
+use crate::translate::values::{extract_element, register_type, regroup, resize_int, splat, with_lane};
 
-/// The address of a vector that is whole registers or one integer, with the type of each access.
-fn vector_place(t: &mut Translator, inst: &ir::Inst, ty: TypeId, access: Access) -> Result<Option<(Address, Ty)>> {
-    let pointer = inst.operands[inst.operands.len() - 1];
-    let is_plain = access.ordering.is_none() && !inst.flags.contains(Flags::VOLATILE) && !is_mask(t.cx, ty);
-    let (Some((count, lane)), true) = (vector_shape(t.cx, ty), is_plain) else { return Ok(None) };
-    let piece = match count as u32 * lane.bytes() {
-        bytes @ (2 | 4 | 8) => Ty::holding(8 * bytes),
-        bytes if bytes.is_multiple_of(SHORT) => Ty::I64.filling(registers_for(t.cx, count, lane).0.bytes()),
-        _ => return Ok(None),
-    };
-    let address = Address { align: access.align.unwrap_or(t.cx.layout.align(ty)), ..t.address(pointer)? };
-    Ok((t.cx.subtarget.unaligned_access || address.align >= piece.bytes().into()).then_some((address, piece)))
+/// The address of an access that is neither atomic nor volatile, and not to a mask.
+fn plain_address(t: &mut Translator, inst: &ir::Inst, ty: TypeId, access: Access) -> Result<Option<Address>> {
+    if access.ordering.is_some() || inst.flags.contains(Flags::VOLATILE) || is_mask(t.cx, ty) {
+        return Ok(None);
+    }
+    let (pointer, align) = (inst.operands[inst.operands.len() - 1], access.align.unwrap_or(t.cx.layout.align(ty)));
+    address_of(t, pointer, align, t.cx.layout.size(ty), false).map(Some)
 }
 
-pub fn load_vector(t: &mut Translator, inst: &ir::Inst, access: Access) -> Result<Option<Vector>> {
-    let place = vector_place(t, inst, inst.ty, access)?;
-    let Some(((from, piece), (count, lane))) = place.zip(vector_shape(t.cx, inst.ty)) else { return Ok(None) };
-    let (ty, length) = registers_for(t.cx, count, lane);
-    let register = |index: usize| {
-        let loaded = load_piece(t, piece, from.plus(index as u64 * u64::from(ty.bytes())));
-        let loaded = if piece.is_vector() { loaded } else { splat(t.b, loaded, piece.filling(SHORT)) };
-        regroup(t.b, loaded, ty)
-    };
-    Ok(Some(Vector { registers: (0..length).map(register).collect(), count }))
+pub fn load_vector(t: &mut Translator, inst: &ir::Inst, access: Access) -> Result<Option<Value>> {
+    match (plain_address(t, inst, inst.ty, access)?, vector_shape(t.cx, inst.ty)) {
+        (Some(from), Some((count, ty))) => load_whole(t, ty, count, from),
+        _ => Ok(None),
+    }
 }
 
+/// Lanes that have nothing in common are stored one by one.
 pub fn store_vector(t: &mut Translator, inst: &ir::Inst, access: Access) -> Result<Option<Translated>> {
-    let value = inst.operands[0];
-    let Some((to, piece)) = vector_place(t, inst, t.cx.type_of(value), access)? else {
+    let (operand, source) = (inst.operands[0], t.cx.type_of(inst.operands[0]));
+    let (Some(to), Some((count, ty))) = (plain_address(t, inst, source, access)?, vector_shape(t.cx, source)) else {
         return Ok(None);
     };
-    if !piece.is_vector() && vector_of_registers(t, value).is_none() {
-        let lanes = scalars_of(t, value)?;
-        let whole = pack(t, &lanes)?.top();
-        store_piece(t, whole, to);
+    let value = if t.vector(operand).is_some() || t.cx.module.constant(operand).is_some() {
+        Some(vector_operand(t, operand)?)
     } else {
-        let vector = vector_operand(t, value)?;
-        store_registers(t, &vector, piece, to);
-    }
-    Ok(Some(Translated::Parts(Parts::new())))
+        let lanes = t.value(operand)?;
+        as_whole(t, &lanes, ty.lane())
+    };
+    let is_stored = value.is_some_and(|value| store_whole(t, Vector { value, count }, to));
+    Ok(is_stored.then(|| Translated::Parts(Parts::new())))
 }
 
-fn store_registers(t: &mut Translator, vector: &Vector, piece: Ty, to: Address) {
-    for (index, whole) in regroup_vector(t, vector, piece.lane()).registers.into_iter().enumerate() {
-        let stored = if piece.is_vector() { whole } else { extract_lane(t.b, whole, 0) };
-        store_piece(t, stored, to.plus(index as u64 * u64::from(piece.bytes())));
+/// A wide integer whose limbs are treated alike is a vector too.
+pub fn store_limbs(t: &mut Translator, inst: &ir::Inst, access: Access) -> Result<Option<Translated>> {
+    let (operand, source) = (inst.operands[0], t.cx.type_of(inst.operands[0]));
+    let is_wide = matches!(t.cx.module.types[source], Type::Int(128 | 256)) && t.cx.module.constant(operand).is_none();
+    if !is_wide || !may_vectorise(t.cx) {
+        return Ok(None);
     }
+    let (Some(to), limbs) = (plain_address(t, inst, source, access)?, t.value(operand)?) else { return Ok(None) };
+    let vector = if (t.cx.holds)(Ty::I64.times(limbs.len())) { vectorise(t, &limbs) } else { None };
+    let is_stored = vector.is_some_and(|value| store_whole(t, Vector { value, count: limbs.len() }, to));
+    Ok(is_stored.then(|| Translated::Parts(Parts::new())))
 }
 
 pub fn pick_lane(t: &mut Translator, inst: &ir::Inst) -> Result<Translated> {
-    let (ty, index) = (t.cx.type_of(inst.operands[0]), t.cx.module.integer(inst.operands[1]));
-    if let (Some(_), None) = (index, vector_of_registers(t, inst.operands[0])) {
+    let (source, index) = (t.cx.type_of(inst.operands[0]), t.cx.module.integer(inst.operands[1]));
+    if let (Some(_), None) = (index, t.vector(inst.operands[0])) {
         return extract_element(t, inst).map(Translated::Parts);
     }
     let vector = vector_operand(t, inst.operands[0])?;
+    let ty = t.b.ty(vector);
     if let Some(index) = index {
-        return Ok(Translated::Parts(one(scalar_at(t, &vector, index as usize % vector.count, ty))));
+        return Ok(Translated::Parts(one(scalar_at(t, vector, index as usize % ty.lanes(), source))));
     }
-    // Any other is loaded from a copy, which an index out of range must not leave.
-    let (lane, room) = (vector.lane(t.b), vector.count.next_power_of_two() as u64);
-    let piece = Ty::I64.filling(vector.ty(t.b).bytes());
-    let copy =
-        Address::new(stack_object(t, (room * u64::from(lane.bytes())).max(SHORT.into()), SHORT.into())?, SHORT.into());
-    store_registers(t, &vector, piece, copy);
-    let index = t.scalar(inst.operands[1])?.int();
+    let index = lane_number(t, inst.operands[1], ty)?;
+    let picked = if table_type(t.cx, ty).is_some() {
+        let index = t.b.resize(Op::Zext, index, Ty::I64);
+        t.b.compute(Op::Lane, ty.lane(), &[vector, index])
+    } else if ty.bytes() <= 8 && ty.lane().is_int() {
+        let bits = regroup(t.b, vector, Ty::holding(8 * ty.bytes()));
+        let start = t.b.with(Op::Shl, index, ty.bits().ilog2().into());
+        let start = t.b.resize(Op::Zext, start, t.b.ty(bits));
+        let lowered = t.b.binary(Op::LShr, bits, start);
+        t.b.resize(Op::Zext, lowered, ty.lane())
+    } else {
+        let place = copy_with_lane(t, vector, index)?.1;
+        load_piece(t, ty.lane(), place)
+    };
+    Ok(Translated::Parts(one(if is_mask(t.cx, source) { t.b.resize(Op::Zext, picked, Ty::I1) } else { picked })))
+}
+
+/// An index out of range must not leave the vector.
+fn lane_number(t: &mut Translator, index: ir::Value, ty: Ty) -> Result<Value> {
+    let index = t.scalar(index)?.int();
     let index = resize_int(t.b, &index, t.b.pointer.bits(), Signedness::Unsigned).top();
-    let index = t.b.with(Op::And, index, room - 1);
-    let offset = t.b.with(Op::Shl, index, lane.bytes().ilog2().into());
-    let place = Address::new(t.b.binary(Op::Add, copy.base, offset), lane.bytes().into());
-    let picked = load_piece(t, lane, place);
-    Ok(Translated::Parts(one(if is_mask(t.cx, ty) { t.b.resize(Op::Zext, picked, Ty::I1) } else { picked })))
+    Ok(t.b.with(Op::And, index, ty.lanes() as u64 - 1))
 }
 
-fn insert_into_vector(t: &mut Translator, scalar: ir::Value, lane: Ty) -> Result<Value> {
-    let scalar = t.single(scalar)?;
-    Ok(if t.b.ty(scalar) == Ty::I1 { t.b.resize(Op::Sext, scalar, lane) } else { scalar })
+/// The address of a copy in the frame, and that of one lane in it.
+fn copy_with_lane(t: &mut Translator, value: Value, index: Value) -> Result<(Address, Address)> {
+    let ty = t.b.ty(value);
+    let align = u64::from(ty.bytes()).min(t.cx.subtarget.stack_align);
+    let copy = Address::new(stack_object(t, ty.bytes().into(), align)?, align);
+    assert!(store_whole(t, Vector { value, count: ty.lanes() }, copy), "a vector can be stored");
+    let offset = t.b.with(Op::Shl, index, ty.lane().bytes().ilog2().into());
+    Ok((copy, Address::new(t.b.binary(Op::Add, copy.base, offset), ty.lane().bytes().into())))
 }
 
-/// The scalars of a vector that is made by inserting them into a constant.
-fn inserted_lanes(t: &mut Translator, inst: &ir::Inst, count: usize, lane: Ty) -> Result<Option<Vec<Option<Value>>>> {
-    let (mut written, mut step) = (vec![None; count], inst);
-    let start = loop {
-        let index = t.cx.module.integer(step.operands[2]).and_then(|index| written.get_mut(index as usize));
-        let Some(place @ None) = index else { return Ok(None) };
-        *place = Some(step.operands[1]);
-        match t.cx.uses.definition(step.operands[0]) {
-            Some(earlier) if matches!(earlier.opcode, Opcode::InsertElement) => step = earlier,
-            _ => break t.cx.module.constant(step.operands[0]),
-        }
-    };
-    let given = |index: usize| match start? {
-        ConstKind::Undefined => Some(None),
-        ConstKind::Aggregate(members) => {
-            let member = Some(ir::Value::Const(members[index]));
-            Some(member.filter(|&member| !matches!(t.cx.module.constant(member), Some(ConstKind::Undefined))))
-        }
-        _ => None,
-    };
-    let scalars: Option<Vec<_>> =
-        written.into_iter().enumerate().map(|(index, own)| own.map(Some).or_else(|| given(index))).collect();
-    let translate = |scalar: Option<ir::Value>| scalar.map(|scalar| insert_into_vector(t, scalar, lane)).transpose();
-    scalars.map(|scalars| scalars.into_iter().map(translate).collect()).transpose()
-}
-
-pub fn replace_lane(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Vector>> {
-    let Some((count, lane)) = vector_shape(t.cx, inst.ty) else { return Ok(None) };
-    // Each step of a chain is built whole, so a long one would cost the square of its length.
-    if count <= SHORT as usize
-        && let Some(lanes) = inserted_lanes(t, inst, count, lane)?
-    {
-        return Ok(Some(build_vector(t, &lanes, lane)));
+/// A chain of insertions into a constant stays a list of lanes, until something needs the vector.
+pub fn replace_lane(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Value>> {
+    let index = t.cx.module.integer(inst.operands[2]);
+    if index.is_some() && t.vector(inst.operands[0]).is_none() {
+        return Ok(None);
     }
-    let mut vector = vector_operand(t, inst.operands[0])?;
-    let (ty, lane) = (vector.ty(t.b), vector.lane(t.b));
-    let scalar = insert_into_vector(t, inst.operands[1], lane)?;
-    if let Some(index) = t.cx.module.integer(inst.operands[2]) {
-        let index = index as usize % count;
-        vector.registers[index / ty.lanes()] =
-            with_lane(t, vector.registers[index / ty.lanes()], scalar, index % ty.lanes());
-        return Ok(Some(vector));
+    let (vector, scalar) = (vector_operand(t, inst.operands[0])?, t.single(inst.operands[1])?);
+    let ty = t.b.ty(vector);
+    let scalar = t.b.resize(Op::Sext, scalar, ty.lane());
+    if let Some(index) = index {
+        return Ok(Some(with_lane(t, vector, scalar, index as usize % ty.lanes())));
     }
-    let index = t.scalar(inst.operands[2])?.int();
-    let index = resize_int(t.b, &index, lane.bits(), Signedness::Unsigned).top();
-    let numbers = Vec::from_iter((0..count).map(|number| Some(t.b.constant(integer(lane), number as u64))));
-    let numbers = build_vector(t, &numbers, integer(lane));
-    let (index, new) = (splat(t.b, index, numbers.ty(t.b)), splat(t.b, scalar, ty));
-    Ok(Some(each_register(t, [&vector, &numbers], |t, [old, numbers]| {
-        let chosen = compare_registers(t.b, Op::Eq, numbers, index);
-        blend(t.b, chosen, new, old)
-    })))
+    let index = lane_number(t, inst.operands[2], ty)?;
+    if register_type(t.cx, ty).bytes() <= 8 {
+        let (copy, place) = copy_with_lane(t, vector, index)?;
+        store_piece(t, scalar, place);
+        return load_whole(t, ty, ty.lanes(), copy);
+    }
+    let lane = ty.as_ints().lane();
+    let numbers = Vec::from_iter((0..ty.lanes()).map(|number| Some(t.b.constant(lane, number as u64))));
+    let (numbers, index) = (build_vector(t, &numbers, lane), t.b.resize(Op::Zext, index, lane));
+    let (index, new) = (splat(t.b, index, ty.as_ints()), splat(t.b, scalar, ty));
+    let chosen = compare_lanes(t.b, Op::Eq, numbers, index);
+    Ok(Some(blend(t.b, chosen, new, vector)))
 }

@@ -1,137 +1,164 @@
-//! Any movement of bytes between registers, as the regular patterns that `shuffle` stands for or else as a `permute`.
+//! Any movement of bytes between vectors: as halves and truncations, which rules look into, and as instructions.
 
-use super::shapes::constant_register;
+use super::build::constant_register;
+use super::search::{Byte, Plan, Search, inputs, run_of};
 use crate::translate::prelude::*;
-use crate::translate::values::{SHORT, extract_lane, regroup, ungrouped, with_lane, with_number};
+use crate::translate::values::{extract_lane, half, join_halves, regroup, splat};
 
-pub const BYTES: usize = SHORT as usize;
+/// For each byte, the vector and the offset that it comes from, unless any will do.
+pub fn gather(t: &mut Translator, ty: Ty, wanted: impl Iterator<Item = Option<(Value, usize)>>) -> Value {
+    let wanted = Vec::from_iter(wanted.map(|from| from.map_or(Byte::Any, |(vector, at)| origin(t.b, vector, at))));
+    let ints = arrange(t, ty.as_ints(), &wanted);
+    regroup(t.b, ints, ty)
+}
 
-/// For each byte of a short register, the register and the byte that it comes from, unless any will do.
-type Wanted = [Option<(Value, usize)>; BYTES];
-
-/// The numbers of the first four lanes, and what each further four add. Those that a short vector lacks are 0.
-#[derive(Clone, Copy)]
-struct Pattern([usize; 4], usize);
-
-impl Pattern {
-    fn lane(self, index: usize) -> usize {
-        self.0[index % 4] + index / 4 * self.1
-    }
-
-    fn code(self, lanes: usize) -> u64 {
-        let bytes = self.0.into_iter().chain([self.1]).take(if lanes > 4 { 5 } else { lanes });
-        bytes.enumerate().map(|(index, byte)| (byte as u64) << (8 * index)).sum()
-    }
-
-    fn interleaving(lanes: usize, is_upper: bool) -> Self {
-        let start = usize::from(is_upper) * lanes / 2;
-        Self([start, lanes + start, start + 1, lanes + start + 1], 2)
-    }
-
-    /// The patterns for two operands that a target with `shuffle` has: interleaving, picking and packing.
-    fn regular(lanes: usize) -> impl Iterator<Item = Self> {
-        [0, 1].into_iter().flat_map(move |odd| {
-            let picking = Self([0, 2, 4, 6].map(|lane| lane + odd), 8);
-            let packing = Self([0, lanes, 2, lanes + 2].map(|lane| lane + odd), 4);
-            [Self::interleaving(lanes, odd == 1), picking, packing]
-        })
+/// Follows a byte back through the operations that only rename it.
+fn origin(b: &Builder, vector: Value, at: usize) -> Byte {
+    let (definition, bytes) = (&b.function.values[vector], b.ty(vector).bytes() as usize);
+    match (definition.op, &definition.args[..]) {
+        (Op::Const, _) if definition.immediate == 0 => Byte::Zero,
+        (_, &[first, ..]) if !b.ty(first).is_vector() => Byte::Of(vector, at),
+        (Op::Regroup | Op::Bitcast | Op::LowHalf, &[whole]) => origin(b, whole, at),
+        (Op::HighHalf, &[whole]) => origin(b, whole, bytes + at),
+        (Op::Halves, halves) => origin(b, halves[2 * at / bytes], at % (bytes / 2)),
+        _ => Byte::Of(vector, at),
     }
 }
 
-fn is_zeros(b: &Builder, register: Value) -> bool {
-    b.function.constant(register) == Some(0)
+/// The value of a run. Where its vector is shorter, that is repeated.
+fn slice(t: &mut Translator, start: Byte, ty: Ty) -> Value {
+    let Byte::Of(mut part, at) = start else { return t.b.constant(ty, 0) };
+    let (own, bytes) = (t.b.ty(part), ty.bytes());
+    if !ty.is_vector() && own.bytes() > bytes && (own.bytes() / bytes) as usize <= Ty::MAX_LANES {
+        let lanes = regroup(t.b, part, ty.filling(own.bytes()));
+        return extract_lane(t, lanes, at / bytes as usize);
+    }
+    if ty.is_vector() && own.bytes() > bytes && (own.bytes() / ty.lane().bytes()) as usize <= Ty::MAX_LANES {
+        part = regroup(t.b, part, ty.filling(own.bytes()));
+    }
+    while t.b.ty(part).bytes() != bytes {
+        let own = t.b.ty(part);
+        part = match own.bytes() > bytes {
+            true if own.lanes() == 1 => regroup(t.b, part, Ty::I8.filling(own.bytes())),
+            true => half(t.b, part, at & (own.bytes() as usize / 2) != 0),
+            false => join_halves(t.b, [part; 2]),
+        };
+    }
+    regroup(t.b, part, ty)
 }
 
-fn shuffle_registers(b: &mut Builder, ty: Ty, operands: [Value; 2], pattern: Pattern) -> Value {
-    let first = regroup(b, operands[0], ty);
-    let second = if operands[0] == operands[1] { first } else { regroup(b, operands[1], ty) };
-    with_number(b, Op::Shuffle, ty, &[first, second], pattern.code(ty.lanes()))
+/// A run that needs no repeating.
+fn plain_run(b: &Builder, wanted: &[Byte]) -> Option<Byte> {
+    let is_long_enough =
+        |start: &Byte| !matches!(start, Byte::Of(own, _) if (b.ty(*own).bytes() as usize) < wanted.len());
+    run_of(wanted, wanted.len()).filter(is_long_enough)
 }
 
-pub fn interleave(b: &mut Builder, low: Value, high: Value, is_upper: bool) -> Value {
-    let ty = b.ty(low);
-    shuffle_registers(b, ty, [low, high], Pattern::interleaving(ty.lanes(), is_upper))
+fn arrange(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Value {
+    if let Some(start) = plain_run(t.b, wanted) {
+        return slice(t, start, ty);
+    } else if !ty.is_vector() {
+        let bytes = arrange(t, Ty::I8.filling(ty.bytes()), wanted);
+        return regroup(t.b, bytes, ty);
+    }
+    let term = as_halves(t, ty, wanted).or_else(|| as_truncation(t, ty, wanted)).or_else(|| as_splat(t, ty, wanted));
+    let found = if (t.cx.holds)(ty) { in_register(t, ty, wanted, term.is_none()) } else { None };
+    match (term, found) {
+        (Some(term), Some(found)) => t.b.either(term, found),
+        _ => term.or(found).unwrap_or_else(|| {
+            let (low, high) = wanted.split_at(wanted.len() / 2);
+            let halves = [low, high].map(|half| arrange(t, ty.half(), half));
+            join_halves(t.b, halves)
+        }),
+    }
 }
 
-/// Whether lanes of `ty`, taken by their numbers from two registers, are what is wanted.
-fn shuffle_gives(b: &Builder, wanted: &Wanted, ty: Ty, operands: [Value; 2], lane: impl Fn(usize) -> usize) -> bool {
-    let size = ty.lane().bytes() as usize;
-    wanted.iter().enumerate().all(|(byte, from)| {
-        let at = lane(byte / size) * size + byte % size;
-        from.is_none_or(|(source, own)| {
-            operands.get(at / BYTES) == Some(&source) && (own == at % BYTES || is_zeros(b, source))
-        })
+fn as_halves(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Option<Value> {
+    let (low, high) = wanted.split_at(wanted.len() / 2);
+    let halves = [plain_run(t.b, low)?, plain_run(t.b, high)?].map(|start| slice(t, start, ty.half()));
+    Some(join_halves(t.b, halves))
+}
+
+/// Every other lane is a half of a lane that is twice as wide.
+fn as_truncation(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Option<Value> {
+    let (wide, size) = (ty.with_lane(Ty::holding(2 * ty.bits())), ty.lane().bytes() as usize);
+    if wide == ty || !(t.cx.knows)(Op::Trunc, wide, ty) {
+        return None;
+    }
+    [0, 1].into_iter().find_map(|odd: usize| {
+        let byte = |at: usize| if at / size % 2 == odd { wanted[at / size / 2 * size + at % size] } else { Byte::Any };
+        let spread = Vec::from_iter((0..2 * wanted.len()).map(byte));
+        let lanes =
+            plain_run(t.b, &spread).map(|start| slice(t, start, wide)).or_else(|| as_halves(t, wide, &spread))?;
+        let lowered = t.b.with(Op::LShr, lanes, 8 * (odd * size) as u64);
+        Some(t.b.compute(Op::Trunc, ty, &[lowered]))
     })
 }
 
-/// The one instruction that moves lanes of `ty` as wanted, if there is one.
-fn in_one_step(t: &mut Translator, wanted: &Wanted, ty: Ty, operands: [Value; 2]) -> Option<Value> {
-    let (lanes, size, is_unary) = (ty.lanes(), ty.lane().bytes() as usize, operands[0] == operands[1]);
-    let source = |index: usize| {
-        let (register, byte) = wanted[index * size..][..size].iter().flatten().next()?;
-        Some(byte / size + if *register == operands[0] { 0 } else { lanes })
-    };
-    let in_group = |place: usize| (place..lanes).step_by(4).find_map(|index| source(index)?.checked_sub(index - place));
-    let spare = |place: usize| if lanes == 4 && !is_unary { place / 2 * 4 } else { 0 };
-    let groups = Pattern([0, 1, 2, 3].map(|place| in_group(place).unwrap_or(spare(place))), 4);
-    let has_groups = match lanes {
-        2 => true,
-        _ if is_unary => groups.0.iter().all(|&lane| lane < 4),
-        _ => lanes == 4 && groups.0.map(|lane| lane / 4) == [0, 0, 1, 1],
-    };
-    let repeated = if is_unary { (0..lanes).find_map(source).map(|lane| Pattern([lane; 4], 0)) } else { None };
-    let mut patterns = repeated.into_iter().chain(Pattern::regular(lanes)).chain(has_groups.then_some(groups));
-    if let Some(pattern) =
-        patterns.find(|pattern| shuffle_gives(t.b, wanted, ty, operands, |index| pattern.lane(index)))
-    {
-        return Some(shuffle_registers(t.b, ty, operands, pattern));
-    }
-    let (moved, from) =
-        (0..lanes).find_map(|index| source(index).filter(|&from| from != index).map(|from| (index, from)))?;
-    shuffle_gives(t.b, wanted, ty, operands, |index| if index == moved { from } else { index }).then(|| {
-        let [whole, other] = [operands[0], operands[from / lanes]].map(|operand| regroup(t.b, operand, ty));
-        let lane = extract_lane(t.b, other, from % lanes);
-        with_lane(t, whole, lane, moved)
-    })
+fn as_splat(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Option<Value> {
+    let mut lanes = wanted.chunks(ty.lane().bytes() as usize).filter(|lane| lane.iter().any(|&byte| byte != Byte::Any));
+    let first = lanes.next()?;
+    let start = plain_run(t.b, first).filter(|_| lanes.all(|lane| lane == first))?;
+    let lane = slice(t, start, ty.lane());
+    Some(splat(t.b, lane, ty))
 }
 
-/// Returns a short register of any type.
-pub fn gather(t: &mut Translator, mut wanted: Wanted) -> Value {
-    let (zeros, mut sources) = (t.b.constant(Ty::V16I8, 0), Vec::new());
-    for (source, _) in wanted.iter_mut().flatten() {
-        *source = Some(ungrouped(t.b, *source)).filter(|&own| !is_zeros(t.b, own)).unwrap_or(zeros);
-        sources.extend((!sources.contains(source)).then_some(*source));
+/// By a search, or else, if `must`, by a table of the bytes' numbers.
+fn in_register(t: &mut Translator, ty: Ty, wanted: &[Byte], must: bool) -> Option<Value> {
+    let registers = &t.cx.isa.registers;
+    let whole = Ty::I8.filling(registers.banks[registers.bank_of(ty)?].widest().bytes());
+    let mut wanted = wanted.to_vec();
+    wanted.resize(whole.lanes(), Byte::Any);
+    if let Some(plan) = run_of(&wanted, wanted.len()).is_none().then(|| Search::new(t.cx).plan(&wanted)).flatten() {
+        return Some(carry_out(t, &plan, ty));
     }
-    let [first, second] = match sources[..] {
-        [] => return zeros,
-        [only] if shuffle_gives(t.b, &wanted, Ty::V16I8, [only; 2], |byte| byte) => return only,
-        [only] => [only; 2],
-        [first, second] => [first, second],
-        _ => {
-            let is_early = |source: Value| sources[..sources.len() / 2].contains(&source);
-            let sides =
-                [true, false].map(|side| gather(t, wanted.map(|from| from.filter(|from| is_early(from.0) == side))));
-            return gather(t, std::array::from_fn(|byte| Some((sides[usize::from(!is_early(wanted[byte]?.0))], byte))));
-        }
+    let permuted = (must && (t.cx.knows)(Op::Permute, whole, whole)).then(|| permute(t, whole, &wanted))?;
+    Some(slice(t, Byte::Of(permuted, 0), ty))
+}
+
+/// An instruction takes and yields whatever lies in its registers, so the type is only a name.
+fn carry_out(t: &mut Translator, plan: &Plan, ty: Ty) -> Value {
+    let (last, plans) = match *plan {
+        Plan::Given(Byte::Of(own, 0)) if t.cx.isa.registers.share_bank(t.b.ty(own), ty) => return own,
+        Plan::Given(start) => return slice(t, start, ty),
+        Plan::Move(last, ref plans) => (last, plans),
     };
-    for ty in [Ty::V2I64, Ty::V4I32, Ty::V8I16, Ty::V16I8] {
-        if let Some(made) =
-            [[first, second], [second, first]].into_iter().find_map(|operands| in_one_step(t, &wanted, ty, operands))
-        {
-            return made;
-        }
+    let (sizes, is_idle) = (last.sizes(t.cx.isa), |plan: &Plan| matches!(plan, Plan::Given(Byte::Any)));
+    let mut source = |(operand, plan): &(usize, Plan)| (*operand, carry_out(t, plan, Ty::I8.filling(sizes[*operand])));
+    let mut sources = Vec::from_iter(plans.iter().filter(|own| !is_idle(&own.1)).map(&mut source));
+    // A source of which no byte is wanted may be any register at hand.
+    for idle in plans.iter().filter(|own| is_idle(&own.1)) {
+        let other = sources.iter().find(|other| sizes[other.0] == sizes[idle.0]).map(|other| (idle.0, other.1));
+        sources.push(other.unwrap_or_else(|| source(idle)));
     }
-    // A window on two registers end to end, which is a plain shift if one of them is zeros.
-    for operands in [[first, zeros], [zeros, first], [second, zeros], [zeros, second], [first, second], [second, first]]
-    {
-        if let Some(start) =
-            (1..BYTES).find(|start| shuffle_gives(t.b, &wanted, Ty::V16I8, operands, |byte| byte + start))
-        {
-            return shuffle_registers(t.b, Ty::V16I8, operands, Pattern([0, 1, 2, 3].map(|byte| byte + start), 4));
-        }
+    let inputs = inputs(t.b, t.cx.isa, last, &sources);
+    t.b.instruction(last.id, ty, &inputs)
+}
+
+fn permute(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Value {
+    let size = wanted.len();
+    let register = |byte: Byte| if let Byte::Of(own, at) = byte { Byte::Of(own, at - at % size) } else { byte };
+    let mut sources = Vec::new();
+    for source in wanted.iter().filter(|&&byte| byte != Byte::Any).map(|&byte| register(byte)) {
+        sources.extend((!sources.contains(&source)).then_some(source));
     }
-    let numbers = wanted.map(|from| from.map(|(source, byte)| (byte + if source == first { 0 } else { BYTES }) as u64));
-    let (numbers, [first, second]) =
-        (constant_register(t, &numbers, Ty::V16I8), [first, second].map(|own| regroup(t.b, own, Ty::V16I8)));
-    t.b.compute(Op::Permute, Ty::V16I8, &[first, second, numbers])
+    if sources.len() > 2 {
+        let is_late = |byte: Byte| sources[sources.len() / 2..].contains(&register(byte));
+        let sides = [false, true].map(|side| {
+            arrange(
+                t,
+                ty,
+                &Vec::from_iter(wanted.iter().map(|&byte| if is_late(byte) == side { byte } else { Byte::Any })),
+            )
+        });
+        let side = |(at, &byte): (usize, &Byte)| (byte != Byte::Any).then(|| (sides[usize::from(is_late(byte))], at));
+        return gather(t, ty, wanted.iter().enumerate().map(side));
+    }
+    let number = |&byte: &Byte| {
+        let at = if let Byte::Of(_, at) = byte { at % size } else { 0 };
+        Some((sources.iter().position(|&source| source == register(byte))? * size + at) as u64)
+    };
+    let numbers = constant_register(t, &Vec::from_iter(wanted.iter().map(number)), ty);
+    let registers = Vec::from_iter(sources.iter().map(|&source| slice(t, source, ty)));
+    t.b.compute(Op::Permute, ty, &[registers[0], registers[registers.len() - 1], numbers])
 }

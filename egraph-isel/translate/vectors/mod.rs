@@ -1,34 +1,44 @@
-//! Vectors in vector registers. What the rules cannot do to whole registers is left to the code for lanes.
+//! Vectors as single values, however long. Rules split them into registers. What the rules cannot do to a vector is left
+//! to the code for lanes.
 //!
-//! A short vector is widened, with junk in the lanes that it lacks, and a long one is split. A vector of `i1` is a
-//! *mask*: each lane, of whatever width, is all ones or all zeros.
+//! The number of lanes is rounded up to a power of two, with junk in the new ones. A vector of `i1` is a *mask*: each lane,
+//! of whatever width, is all ones or all zeros.
 
 mod access;
 mod arithmetic;
+mod build;
 mod casts;
 mod gather;
+mod masks;
+mod memory;
 mod operands;
+mod reduce;
+mod search;
 mod shapes;
 mod shuffles;
+mod vectorise;
 
 use crate::ir::{self, Intrinsic, Opcode, TypeId};
 use crate::support::Result;
 use crate::translate::translator::Translator;
-use access::{load_vector, pick_lane, replace_lane, store_vector};
-use arithmetic::{lanewise, reduce_vector};
+use access::{load_vector, pick_lane, replace_lane, store_limbs, store_vector};
+use arithmetic::lanewise;
 use casts::{cast_vector, recast_vector};
-use shapes::vector_shape;
+use reduce::reduce_vector;
 use shuffles::shuffle_vectors;
 
-pub use operands::vector_as;
-pub use shapes::{Translated, has_vectors, lanes_of, vector_parameters};
+pub use operands::{from_register, vector_as, vector_register};
+pub use reduce::lift_reduction;
+pub use shapes::{Translated, lanes_of, vector_parameters, vector_registers, vector_shape};
 
-/// Translates an instruction on whole registers, if that can be done.
+/// Translates an instruction on whole vectors, if that can be done.
 pub fn in_vectors(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Translated>> {
     let is_vector = |ty: TypeId| t.cx.module.types.lanes(ty).is_some();
     let types = inst.operands.iter().map(|&operand| t.cx.type_of(operand)).chain([inst.ty]);
     let mut types = types.filter(|&ty| is_vector(ty)).peekable();
-    if types.peek().is_none() || !types.all(|ty| vector_shape(t.cx, ty).is_some()) {
+    if types.peek().is_none() {
+        return if let Opcode::Store(access) = inst.opcode { store_limbs(t, inst, access) } else { Ok(None) };
+    } else if !types.all(|ty| vector_shape(t.cx, ty).is_some()) {
         return Ok(None);
     }
     let vector = match (&inst.opcode, t.cx.called_intrinsic(inst)) {
@@ -43,5 +53,6 @@ pub fn in_vectors(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Translat
         (&Opcode::Cast(cast), _) => cast_vector(t, cast, inst)?,
         _ => lanewise(t, inst)?,
     };
-    Ok(vector.map(Translated::Vector))
+    let count = t.cx.module.types.lanes(inst.ty).unwrap_or(1) as usize;
+    Ok(vector.map(|value| Translated::vector(value, count)))
 }

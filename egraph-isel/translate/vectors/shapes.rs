@@ -1,20 +1,26 @@
-//! Which vectors lie in registers, and in which.
+//! Which vectors are single values, and of which type.
 
-use crate::support::index_of;
 use crate::translate::prelude::*;
-use crate::translate::values::{
-    SHORT, container_type, extract_lane, join_halves, regroup, splat, splat_bits, with_lane,
-};
+use crate::translate::values::{container_type, extract_lane, join_all, register_type, split_vector};
 
-/// Longer vectors are split into lanes, which stays linear.
-const MOST_LANES: u32 = 256;
 pub enum Translated {
     Vector(Vector),
     Parts(Parts),
 }
 
-pub fn has_vectors(cx: &Context, ty: Ty) -> bool {
-    (cx.knows)(Op::Splat, ty.lane(), ty)
+impl Translated {
+    pub fn vector(value: Value, count: usize) -> Self {
+        Self::Vector(Vector { value, count })
+    }
+}
+
+/// Whether scalar code may be moved to vector registers.
+pub fn may_vectorise(cx: &Context) -> bool {
+    has_vectors(cx) && !cx.source.signature.attributes.traits.contains(Traits::NO_IMPLICIT_FLOAT)
+}
+
+fn has_vectors(cx: &Context) -> bool {
+    cx.suggests_vectors && (cx.holds)(Ty::I8.times(8))
 }
 
 pub fn is_mask(cx: &Context, ty: TypeId) -> bool {
@@ -22,106 +28,70 @@ pub fn is_mask(cx: &Context, ty: TypeId) -> bool {
 }
 
 /// The lanes with which a mask of so many fills one register.
-pub fn mask_lane(count: u32) -> Ty {
-    Ty::holding((8 * SHORT / count.next_power_of_two()).max(8))
+pub fn mask_lane(cx: &Context, lanes: usize) -> Ty {
+    let fills = |lane: &Ty| {
+        let (ty, registers) = (lane.times(lanes), &cx.isa.registers);
+        (cx.holds)(ty) && registers.bank_of(ty).is_some_and(|bank| registers.banks[bank].widest().bytes() == ty.bytes())
+    };
+    [Ty::I8, Ty::I16, Ty::I32, Ty::I64].into_iter().find(fills).unwrap_or(Ty::I8)
 }
 
-/// The number and the type of the lanes, if registers can hold them. A mask is given lanes that fill one.
+/// The number of a vector's own lanes and its type as a value, if the target has vectors.
 pub fn vector_shape(cx: &Context, ty: TypeId) -> Option<(usize, Ty)> {
-    let Type::Vector(count @ 2..=MOST_LANES, lane) = cx.module.types[ty] else { return None };
-    let own = Some(container_type(cx, lane).0).filter(|own| own.bits() == cx.layout.bits(lane) && !cx.is_half(lane))?;
-    let own = if own == Ty::I1 { mask_lane(count) } else { own };
-    has_vectors(cx, Ty::V16I8).then_some((count as usize, own))
+    let Type::Vector(count, lane) = cx.module.types[ty] else { return None };
+    let (count, own) = (count as usize, container_type(cx, lane).0);
+    let is_plain = own.bits() == cx.layout.bits(lane) && !cx.is_half(lane) && !cx.layout.model.big_endian;
+    if !is_plain || !(2..=Ty::MAX_LANES).contains(&count) || !has_vectors(cx) {
+        return None;
+    }
+    let lanes = count.next_power_of_two();
+    Some((count, if own == Ty::I1 { mask_lane(cx, lanes) } else { own }.times(lanes)))
 }
 
-/// The type and the number of the registers that hold so many lanes.
-pub fn registers_for(cx: &Context, count: usize, lane: Ty) -> (Ty, usize) {
-    let (bytes, long) = (count as u32 * lane.bytes(), lane.filling(2 * SHORT));
-    let ty = if bytes.is_multiple_of(long.bytes()) && has_vectors(cx, long) { long } else { lane.filling(SHORT) };
-    (ty, bytes.div_ceil(ty.bytes()) as usize)
+/// The parts of a vector that lie in one register each, but for those that hold only junk.
+pub fn vector_registers(t: &mut Translator, vector: Vector) -> Parts {
+    let each = register_type(t.cx, t.b.ty(vector.value)).lanes();
+    split_vector(t.b, vector.value, each).into_iter().take(vector.count.div_ceil(each)).collect()
+}
+
+/// The reverse.
+pub fn from_registers(b: &mut Builder, mut registers: Parts) -> Value {
+    registers.resize(registers.len().next_power_of_two(), registers[0]);
+    join_all(b, &registers)
 }
 
 pub fn vector_parameters(t: &mut Translator, block: BlockId, ty: TypeId) -> Option<Vector> {
-    let (count, lane) = vector_shape(t.cx, ty)?;
-    let (ty, length) = registers_for(t.cx, count, lane);
-    Some(Vector { registers: (0..length).map(|_| t.b.param(block, ty)).collect(), count })
-}
-
-pub fn vector_of_registers(t: &Translator, value: ir::Value) -> Option<Vector> {
-    if let ir::Value::Local(local) = value { t.vectors.get(&local).cloned() } else { None }
-}
-
-/// A vector of scalars, where `None` is junk.
-pub fn build_vector(t: &mut Translator, lanes: &[Option<Value>], lane: Ty) -> Vector {
-    let ty = registers_for(t.cx, lanes.len(), lane).0;
-    Vector { registers: lanes.chunks(ty.lanes()).map(|own| built_register(t, own, ty)).collect(), count: lanes.len() }
-}
-
-/// Starts from the constants or from the most frequent scalar, and inserts the others.
-fn built_register(t: &mut Translator, lanes: &[Option<Value>], ty: Ty) -> Value {
-    let numbers = Vec::from_iter(lanes.iter().map(|lane| t.b.function.constant((*lane)?)));
-    let copies = |lane: &Value| lanes.iter().filter(|&&other| other == Some(*lane)).count();
-    let Some(common) = lanes.iter().flatten().copied().rev().max_by_key(copies) else {
-        return splat_bits(t.b, ty, 0);
-    };
-    let is_pooled =
-        numbers.iter().flatten().count() > copies(&common) + usize::from(numbers.contains(&None) && ty.lanes() > 2);
-    let mut whole = if is_pooled { constant_register(t, &numbers, ty) } else { splat(t.b, common, ty) };
-    for (index, (&lane, number)) in lanes.iter().zip(numbers).enumerate() {
-        if let Some(lane) = lane.filter(|&lane| if is_pooled { number.is_none() } else { lane != common }) {
-            whole = with_lane(t, whole, lane, index);
-        }
-    }
-    whole
-}
-
-pub fn constant_register(t: &mut Translator, numbers: &[Option<u64>], ty: Ty) -> Value {
-    let bytes = |index: usize| {
-        numbers.get(index).copied().flatten().unwrap_or(0).to_le_bytes().into_iter().take(ty.lane().bytes() as usize)
-    };
-    let bytes = Vec::from_iter((0..ty.lanes()).flat_map(bytes));
-    let whole = if bytes.chunks(8).all(|word| *word == bytes[..8]) {
-        splat_bits(t.b, Ty::I64.filling(ty.bytes()), t.cx.layout.model.number_in(&bytes[..8]))
-    } else {
-        let index = index_of(&mut t.b.function.info.pool, bytes);
-        let address = t.b.symbol(Op::Symbol, Symbol::Pool(index));
-        t.b.compute(Op::FromPool, Ty::I64.filling(ty.bytes()), &[address])
-    };
-    regroup(t.b, whole, ty)
-}
-
-pub fn assemble_lanes(t: &mut Translator, pieces: &[Value], count: usize, lane: Ty) -> Vector {
-    let (ty, length) = registers_for(t.cx, count, lane);
-    let register = |own: &[Value]| match *own {
-        [low, high] => join_halves(t.b, [low, high], ty),
-        _ => regroup(t.b, own[0], ty),
-    };
-    Vector { registers: pieces.chunks((ty.bytes() / SHORT) as usize).take(length).map(register).collect(), count }
+    let (count, ty) = vector_shape(t.cx, ty)?;
+    let register = register_type(t.cx, ty);
+    let registers = (0..count.div_ceil(register.lanes())).map(|_| t.b.param(block, register)).collect();
+    let current = std::mem::replace(&mut t.b.block, block);
+    let value = from_registers(t.b, registers);
+    t.b.block = current;
+    Some(Vector { value, count })
 }
 
 /// One scalar of a vector whose type in the source is `ty`.
-pub fn scalar_at(t: &mut Translator, vector: &Vector, index: usize, ty: TypeId) -> Value {
-    let each = vector.ty(t.b).lanes();
-    let lane = extract_lane(t.b, vector.registers[index / each], index % each);
+pub fn scalar_at(t: &mut Translator, vector: Value, index: usize, ty: TypeId) -> Value {
+    let lane = extract_lane(t, vector, index);
     if is_mask(t.cx, ty) { t.b.resize(Op::Zext, lane, Ty::I1) } else { lane }
 }
 
-pub fn lanes_of(t: &mut Translator, vector: &Vector, ty: TypeId) -> Parts {
-    (0..vector.count).map(|index| scalar_at(t, vector, index, ty)).collect()
+pub fn lanes_of(t: &mut Translator, vector: Vector, ty: TypeId) -> Parts {
+    (0..vector.count).map(|index| scalar_at(t, vector.value, index, ty)).collect()
 }
 
-/// Applies `work` to the first registers of all operands, then to the second, and so on.
-pub fn each_register<const N: usize>(
-    t: &mut Translator,
-    args: [&Vector; N],
-    mut work: impl FnMut(&mut Translator, [Value; N]) -> Value,
-) -> Vector {
-    let registers = (0..args[0].registers.len()).map(|index| work(t, args.map(|arg| arg.registers[index])));
-    Vector { registers: registers.collect(), count: args[0].count }
+/// The type in which a register of so many bytes is loaded and stored.
+pub fn container(cx: &Context, bytes: u32) -> Ty {
+    match [Ty::I64, Ty::I32].map(|lane| lane.filling(bytes.max(8))) {
+        _ if bytes <= 8 => Ty::holding(8 * bytes),
+        [wide, _] if (cx.holds)(wide) => wide,
+        [_, words] => words,
+    }
 }
 
-pub fn regroup_vector(t: &mut Translator, vector: &Vector, lane: Ty) -> Vector {
-    let (ty, bytes) = (lane.filling(vector.ty(t.b).bytes()), vector.count * vector.lane(t.b).bytes() as usize);
-    let count = bytes.div_ceil(lane.bytes() as usize);
-    Vector { count, ..each_register(t, [vector], |t, [own]| regroup(t.b, own, ty)) }
+/// The register of bytes that holds a vector of integers, if the processor can pick from it by numbers in registers.
+pub fn table_type(cx: &Context, ty: Ty) -> Option<Ty> {
+    let registers = &cx.isa.registers;
+    let whole = Ty::I8.filling(registers.banks[registers.bank_of(ty)?].widest().bytes());
+    (ty.lane().is_int() && (cx.holds)(ty) && (cx.knows)(Op::Permute, whole, whole)).then_some(whole)
 }

@@ -1,50 +1,44 @@
 //! Shuffles and byte swaps of whole vectors.
 
-use super::gather::{BYTES, gather};
+use super::build::build_vector;
+use super::gather::gather;
 use super::operands::{alike, vector_operand};
-use super::shapes::{assemble_lanes, build_vector};
+use super::shapes::{is_mask, vector_shape};
 use crate::translate::prelude::*;
-use crate::translate::values::{operands_of, short_registers};
 
-/// A vector of `count` lanes, each byte of which is the one that `source` names by its vector and its offset.
-fn rearrange(t: &mut Translator, vectors: &[Vector], count: usize, source: impl Fn(usize) -> Source) -> Vector {
-    let (lane, pieces) = (vectors[0].lane(t.b), Vec::from_iter(vectors.iter().map(|own| short_registers(t.b, own))));
-    let bytes = count * lane.bytes() as usize;
-    let piece = |start: usize| {
-        let from = |byte: usize| source(Some(start + byte).filter(|&at| at < bytes)?);
-        gather(t, std::array::from_fn(|byte| from(byte).map(|(vector, at)| (pieces[vector][at / BYTES], at % BYTES))))
-    };
-    let made = Vec::from_iter((0..bytes).step_by(BYTES).map(piece));
-    assemble_lanes(t, &made, count, lane)
-}
-
-type Source = Option<(usize, usize)>;
-
-pub fn swap_bytes(t: &mut Translator, operand: ir::Value) -> Result<Vector> {
+pub fn swap_bytes(t: &mut Translator, operand: ir::Value) -> Result<Value> {
     let vector = vector_operand(t, operand)?;
-    let (last, count) = (vector.lane(t.b).bytes() as usize - 1, vector.count);
-    Ok(rearrange(t, &[vector], count, |byte| Some((0, byte ^ last))))
+    let ty = t.b.ty(vector);
+    let last = ty.lane().bytes() as usize - 1;
+    Ok(gather(t, ty, (0..ty.bytes() as usize).map(|byte| Some((vector, byte ^ last)))))
 }
 
-pub fn shuffle_vectors(t: &mut Translator, inst: &ir::Inst) -> Result<Vector> {
-    let (vectors, module) = (alike(t, &inst.operands[..2])?, t.cx.module);
-    let (each, lane, count) =
-        (vectors[0].count, vectors[0].lane(t.b), module.types.lanes(inst.ty).unwrap_or(1) as usize);
+pub fn shuffle_vectors(t: &mut Translator, inst: &ir::Inst) -> Result<Value> {
+    let (module, sides) = (t.cx.module, &inst.operands[..2]);
+    let [(each, _), (count, ty)] =
+        [t.cx.type_of(sides[0]), inst.ty].map(|ty| vector_shape(t.cx, ty).expect("operands have shapes"));
     let is_undefined = |value: ir::Value| matches!(module.constant(value), Some(ConstKind::Undefined));
     let pick = |index: usize| {
-        let number = match module.constant(inst.operands[2])? {
+        let number = match module.constant(inst.operands[2]).filter(|_| index < count)? {
             ConstKind::Aggregate(mask) if is_undefined(ir::Value::Const(mask[index])) => return None,
             ConstKind::Aggregate(mask) => module.integer(ir::Value::Const(mask[index]))?,
             _ => 0,
         };
-        Some(number as usize % (2 * each)).filter(|number| !is_undefined(inst.operands[number / each]))
+        Some(number as usize % (2 * each)).filter(|number| !is_undefined(sides[number / each]))
     };
-    let is_first = (0..count).all(|index| pick(index).is_none_or(|number| number == 0));
-    if is_first && let Some(scalar) = operands_of(t.b, Op::Splat, vectors[0].registers[0]) {
-        return Ok(build_vector(t, &vec![Some(scalar[0]); count], lane));
+    let picks = Vec::from_iter((0..ty.lanes()).map(pick));
+    let first = picks.iter().flatten().copied().next().unwrap_or(0);
+    if picks.iter().flatten().all(|&number| number == first) && t.vector(sides[first / each]).is_none() {
+        let mut scalar = t.value(sides[first / each])?[first % each];
+        if is_mask(t.cx, inst.ty) {
+            scalar = t.b.resize(Op::Sext, scalar, ty.lane());
+        }
+        return Ok(build_vector(t, &vec![Some(scalar); ty.lanes()], ty.lane()));
     }
-    let size = lane.bytes() as usize;
-    Ok(rearrange(t, &vectors, count, |byte| {
-        pick(byte / size).map(|number| (number / each, number % each * size + byte % size))
-    }))
+    let vectors = alike(t, sides)?;
+    let ty = ty.with_lane(t.b.ty(vectors[0]));
+    let size = ty.lane().bytes() as usize;
+    let from =
+        |byte: usize| picks[byte / size].map(|number| (vectors[number / each], number % each * size + byte % size));
+    Ok(gather(t, ty, (0..ty.bytes() as usize).map(from)))
 }

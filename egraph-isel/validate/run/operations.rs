@@ -229,9 +229,11 @@ pub fn call(memory: &mut SourceMemory, operands: &Operands) -> Result<Outcome, S
                 [source::compare(&cx.s, *predicate.ok_or(Stop::Undefined)?, Flags::empty(), [a, b])].into(),
             ))
         }
-        _ if let Some(&id) = cx.program.platform.isa.by_intrinsic.get(&callee.name) => {
-            let result = source::named_instruction(&cx.s, &cx.program.platform.isa[id], &scalars())?;
-            Ok(Outcome::Value([result].into()))
+        _ if cx.program.platform.isa.by_intrinsic.contains_key(&callee.name) => {
+            let values = Vec::from_iter(arguments.iter().map(|argument| argument.1.clone()));
+            let like =
+                (cx.program.layout.bits(module.types.lane(inst.ty)), module.types.lanes(inst.ty).unwrap_or(1) as usize);
+            source::target_intrinsic(&cx.s, cx.program.platform.isa, &callee.name, &values, like).map(Outcome::Value)
         }
         _ if let Some((written, _)) = table.filter(|_| cx.program.platform.machine.is_some()) => {
             assembly::begin(memory, written)

@@ -5,10 +5,9 @@ use super::semantics::{Semantics, Stop};
 use super::value::{Scalar, Value};
 use super::{floats, integers};
 use crate::ir::{Flags, Inst, Intrinsic, Reduction, Signedness, TypeId};
-use crate::ops::{Op, Ty};
-use crate::rules::Instruction;
+use crate::rules::Isa;
 use crate::symbolic::floats::is_in_class;
-use crate::symbolic::{Environment, FALSE, Lanes, Term, evaluate, operations};
+use crate::symbolic::{FALSE, Term, call_intrinsic, operations};
 
 pub fn pure_intrinsic(
     s: &Semantics,
@@ -68,27 +67,21 @@ pub fn pure_intrinsic(
     }
 }
 
-/// An intrinsic that stands for an instruction means what that does.
-pub fn named_instruction(s: &Semantics, record: &Instruction, operands: &[Scalar]) -> Result<Scalar, Stop> {
-    struct Given<'a>(&'a Semantics<'a>, &'a [Scalar], Term);
-    impl Environment for Given<'_> {
-        type Stop = Stop;
-
-        fn operand(&mut self, index: usize, ty: Ty) -> Result<Lanes, Stop> {
-            let operand = self.1.get(index - 1).filter(|operand| operand.bits() <= ty.bits()).ok_or(Stop::Undefined)?;
-            Ok([self.0.terms.sext(operand.term, ty.bits())].into())
-        }
-
-        fn effect(&mut self, _: Op, _: Ty, _: &[Lanes]) -> Result<Lanes, Stop> {
-            Err(Stop::unsupported("an intrinsic with an effect"))
-        }
-
-        fn provided(&mut self, condition: Term, value: Term) -> Term {
-            self.2 = self.0.either(self.2, self.0.terms.not(condition));
-            value
-        }
+/// An intrinsic of the target's means what its instructions do. `like` is the width and the number of the result's lanes.
+pub fn target_intrinsic(
+    s: &Semantics,
+    isa: &Isa,
+    name: &str,
+    arguments: &[Value],
+    like: (u32, usize),
+) -> Result<Value, Stop> {
+    let lanes = Vec::from_iter(arguments.iter().map(|own| own.iter().map(|lane| lane.term).collect()));
+    let intrinsic = &isa.by_intrinsic[name];
+    if lanes.len() != intrinsic.parameters.len() {
+        return Err(Stop::Undefined);
     }
-    let mut given = Given(s, operands, FALSE);
-    let result = evaluate(s.terms, &record.meaning, &mut given)?[0];
-    Ok(s.derived(result, operands, given.2))
+    let called = call_intrinsic(s.terms, isa, intrinsic, &lanes, like);
+    let (result, specified) = called.map_err(|_| Stop::unsupported("an intrinsic that accesses memory"))?;
+    let whole = s.derived(result[0], &arguments.concat(), s.terms.not(specified));
+    Ok(result.into_iter().map(|term| Scalar { term, ..whole }).collect())
 }

@@ -13,6 +13,6 @@ mod value;
 pub use floats::routine;
 pub use instructions::{compute, constant};
 pub use integers::{compare, select};
-pub use intrinsics::{named_instruction, pure_intrinsic};
+pub use intrinsics::{pure_intrinsic, target_intrinsic};
 pub use semantics::{Semantics, Stop};
 pub use value::{Object, Scalar, Value};

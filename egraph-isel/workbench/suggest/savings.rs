@@ -97,7 +97,7 @@ impl<'a> Corpus<'a> {
                     theirs.get(name).filter(|code| ours.get(name).is_some_and(|&size| size > code.len() as u64));
                 let rival = match smaller.zip(compilation.target.back_end().native()) {
                     Some((code, native)) => {
-                        let isa = compilation.decoding()?;
+                        let isa = compilation.decoding(true)?;
                         Some(sequences(code, &*native.decoder(isa), isa).into())
                     }
                     None => None,

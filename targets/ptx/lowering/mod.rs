@@ -104,7 +104,11 @@ fn own_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>>
         Opcode::Cast(CastOp::AddressSpace) => cast_space(t, inst),
         Opcode::AtomicUpdate(operation, ordering) => update_by_table(t, inst, operation, *ordering),
         &Opcode::CompareExchange(ordering) => exchange_by_table(t, inst, ordering),
-        Opcode::Call(..) if let Some(id) = t.cx.called_instruction(inst) => return templates::unflushed(t, id, inst),
+        Opcode::Call(..)
+            if let Some(crate::rules::Kind::Inst(id)) = t.cx.called_term(inst).map(|own| own.term.kind) =>
+        {
+            return templates::unflushed(t, id, inst);
+        }
         Opcode::Call(..) if t.cx.called_intrinsic(inst).is_none() => match t.cx.module.constant(inst.operands[0]) {
             Some(ConstKind::Assembly(assembly)) => use_template(t, assembly, inst, None),
             _ if t.cx.callee(inst).is_some_and(is_reflect) => reflect(t, inst),

@@ -176,3 +176,27 @@ note:
   store i1 %less, ptr %p
   ret void
 }
+
+; case: a-long-quotient-that-is-constant
+; flags: -mtriple=loongarch64 -mattr=+lsx
+; flags: -mtriple=loongarch64 -mattr=+lasx
+define void @f(ptr %wide, ptr %narrow) {
+  %rest = urem <8 x i64> zeroinitializer, <i64 1, i64 3, i64 -8, i64 5, i64 1, i64 2, i64 7, i64 9>
+  store <8 x i64> %rest, ptr %wide
+  %short = trunc <8 x i64> %rest to <8 x i16>
+  store <8 x i16> %short, ptr %narrow
+  ret void
+}
+
+; case: long-quotients-of-quotients
+; flags: -mtriple=loongarch64 -mattr=+lsx
+define void @f(ptr %p, ptr %q) {
+  %a = load <32 x i64>, ptr %p
+  %b = load <32 x i64>, ptr %q
+  %c = sdiv <32 x i64> %a, %b
+  %d = shl <32 x i64> %c, %b
+  %e = urem <32 x i64> %d, %c
+  %f = shufflevector <32 x i64> %e, <32 x i64> %d, <4 x i32> <i32 30, i32 31, i32 32, i32 33>
+  store <4 x i64> %f, ptr %p
+  ret void
+}

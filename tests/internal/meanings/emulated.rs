@@ -50,16 +50,22 @@ pub fn is_nan(ty: Ty, bits: u64) -> bool {
     ty == Ty::F32 && f32::from_bits(bits as u32).is_nan() || ty == Ty::F64 && f64::from_bits(bits).is_nan()
 }
 
-fn is_signalling(value: &Expr) -> bool {
-    let quiet = if value.ty == Ty::F32 { 1 << 22 } else { 1 << 51 };
-    matches!(value.kind, Kind::Literal(bits) if is_nan(value.ty, bits) && bits & quiet == 0)
+pub fn quietened(ty: Ty, bits: u64) -> u64 {
+    if is_nan(ty, bits) { bits | if ty == Ty::F32 { 1 << 22 } else { 1 << 51 } } else { bits }
 }
 
-/// `code` writes sixteen bytes for each case, from `results`, to the standard output.
-pub fn check(architecture: &str, flag: &str, code: &str, cases: &[Case]) {
-    let (folder, size) = (tempfile::tempdir().unwrap(), 16 * cases.len());
-    let program =
-        format!(".globl _start\n_start:\n{code}.section .cell, \"aw\"\ncell: .zero 8\nresults: .zero {size}\n");
+fn is_signalling(value: &Expr) -> bool {
+    matches!(value.kind, Kind::Literal(bits) if quietened(value.ty, bits) != bits)
+}
+
+/// `code` finds `inputs` under that name, and writes `size` bytes from `results` to the standard output.
+pub fn execute(architecture: &str, flag: &str, code: &str, inputs: &[u8], size: usize) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let program = format!(
+        ".globl _start\n_start:\n{code}.section .cell, \"aw\"\ncell: .zero 8\nresults: .zero {size}\n\
+         inputs: .incbin \"inputs\"\n"
+    );
+    std::fs::write(folder.path().join("inputs"), inputs).unwrap();
     std::fs::write(folder.path().join("all.s"), program).unwrap();
     let assemble = ["-triple", architecture, flag, "-filetype=obj", "all.s", "-o", "all.o"];
     run(Command::new("llvm-mc-22").current_dir(&folder).args(assemble));
@@ -67,6 +73,12 @@ pub fn check(architecture: &str, flag: &str, code: &str, cases: &[Case]) {
     run(Command::new("ld.lld-22").current_dir(&folder).args(link));
     let output = run(Command::new(unpacked(&format!("emulators/qemu-{architecture}"))).arg(folder.path().join("all")));
     assert_eq!(output.len(), size);
+    output
+}
+
+/// `code` writes sixteen bytes for each case.
+pub fn check(architecture: &str, flag: &str, code: &str, cases: &[Case]) {
+    let output = execute(architecture, flag, code, &[], 16 * cases.len());
     let mut failures: Vec<String> = Vec::new();
     for (case, bytes) in cases.iter().zip(output.chunks(16)) {
         let [result, cell] = [0, 8].map(|start| u64::from_le_bytes(bytes[start..][..8].try_into().unwrap()));

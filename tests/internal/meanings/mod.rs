@@ -5,6 +5,7 @@ pub mod emulated;
 mod hexagon;
 mod loongarch;
 mod routines;
+mod vectors;
 
 use quickcheck::Gen;
 

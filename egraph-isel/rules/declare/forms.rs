@@ -1,19 +1,21 @@
-//! Reads the forms that describe a target.
+//! Sends each form to the code that reads it.
 
-use super::encoding::Form;
-use super::file::File;
-use super::instruction::Instruction;
-use super::isa::Isa;
-use super::prelude::*;
-use super::record::number_in;
-use super::rule;
-use super::syntax::Templates;
+use super::intrinsics::{name_assembly, name_instruction, name_term};
+use crate::rules::encoding::Form;
+use crate::rules::file::File;
+use crate::rules::instruction::Instruction;
+use crate::rules::isa::Isa;
+use crate::rules::prelude::*;
+use crate::rules::record::number_in;
+use crate::rules::rule;
+use crate::rules::syntax::Templates;
 
 pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>, file: &File) -> Result<()> {
     isa.prefers_added = file.is_users();
     match form.call()? {
         ("define", items) => templates.define(form, items)?,
         ("bank", items) => isa.registers.declare_bank(form, items)?,
+        ("holds", [bank, types @ ..]) => isa.registers.declare_types(bank, types)?,
         ("class", items) => isa.registers.declare_class(form, items)?,
         ("alias", [name, named]) => isa.registers.declare_alias(name.atom()?, named)?,
         ("architecture", [name]) => isa.architecture = name.atom()?.into(),
@@ -48,6 +50,9 @@ pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>
         (word @ ("cost" | "inst" | "routine" | "spelling" | "form" | "variant" | "intrinsic"), items) => {
             for instance in templates.instances(items, None)? {
                 declare_instance(isa, form, word, &instance.items)?;
+                if file.is_added && word == "inst" {
+                    templates.added_instructions.insert(instance.items[0].to_string());
+                }
             }
         }
         (word, _) => {
@@ -73,7 +78,7 @@ fn ban(isa: &mut Isa, id: InstId, reason: &str) {
 }
 
 fn declare_instance(isa: &mut Isa, form: &Sexp, word: &str, items: &[Sexp]) -> Result<()> {
-    let named = |name: &Sexp| named(isa, name);
+    let (named, is_word) = (|name: &Sexp| named(isa, name), |sexp: &Sexp| sexp.as_atom().is_some());
     match (word, items) {
         ("cost", [name, cost]) => {
             let id = named(name)?;
@@ -89,6 +94,11 @@ fn declare_instance(isa: &mut Isa, form: &Sexp, word: &str, items: &[Sexp]) -> R
                 return Err(form.fault(format!("the instruction `{}` is defined twice", instruction.name)));
             }
             isa.instructions.push(instruction);
+            for clause in items {
+                if let Some(("intrinsic", [name, order @ ..])) = clause.as_call() {
+                    name_instruction(isa, name, id, order)?;
+                }
+            }
         }
         ("spelling", [name, parts @ ..]) => {
             let id = named(name)?;
@@ -108,22 +118,21 @@ fn declare_instance(isa: &mut Isa, form: &Sexp, word: &str, items: &[Sexp]) -> R
             // A user's copy of a built-in file may lack either.
             _ => {}
         },
-        ("intrinsic", [name, instruction]) if instruction.as_atom().is_some() => match named(instruction) {
-            Ok(id) if isa[id].effect.is_none() && isa[id].has_result() => {
-                isa.intrinsics.remove(name.atom()?);
-                isa.by_intrinsic.insert(name.atom()?.into(), id);
+        ("intrinsic", [name, instruction, order @ ..]) if is_word(instruction) && order.iter().all(is_word) => {
+            match named(instruction) {
+                Ok(id) => name_instruction(isa, name, id, order)?,
+                Err(fault) if isa.prefers_added => return Err(fault),
+                // A user's copy of a built-in file may lack it.
+                Err(_) => {}
             }
-            Ok(_) => {
-                return Err(instruction.fault("only an instruction that just computes a value can be an intrinsic"));
-            }
-            Err(fault) if isa.prefers_added => return Err(fault),
-            // A user's copy of a built-in file may lack it.
-            Err(_) => {}
-        },
+        }
+        ("intrinsic", [name, parameters, term]) if parameters.as_list().is_some() => {
+            name_term(isa, name, parameters, term)?
+        }
         ("spelling", _) => return Err(form.fault("expected `(spelling instruction \"text\")`")),
         ("form", _) => return Err(form.fault("expected `(form instruction kind \"pattern\" ...)`")),
         ("variant", _) => return Err(form.fault("expected `(variant kind instruction other)`")),
-        _ => isa.declare_intrinsic(form, items)?,
+        _ => name_assembly(isa, form, items)?,
     }
     Ok(())
 }

@@ -1,0 +1,6 @@
+//! The forms that describe a target.
+
+mod forms;
+mod intrinsics;
+
+pub use forms::declare;
