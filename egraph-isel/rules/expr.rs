@@ -96,6 +96,11 @@ impl Expr {
 
     /// The bits of the value, or `None` if it has none.
     pub fn evaluate(&self, environment: &mut impl Environment) -> Option<u64> {
+        self.evaluate_at(environment, &[])
+    }
+
+    /// `indices` are those of the folds around it.
+    fn evaluate_at(&self, environment: &mut impl Environment, indices: &[u64]) -> Option<u64> {
         let bits = match self.kind {
             Kind::Literal(bits) => bits,
             Kind::Variable(index) => environment.variable(index),
@@ -107,12 +112,20 @@ impl Expr {
                     Query::SignBits => facts.sign_bits.into(),
                 }
             }
-            Kind::EachLane | Kind::Fold(_) => return None,
+            Kind::Index(depth) => *indices.get(depth)?,
+            Kind::Fold(op) => {
+                let count = self.args[0].evaluate(environment)?;
+                let mut steps =
+                    (0..count).map(|step| self.args[1].evaluate_at(environment, &[indices, &[step]].concat()));
+                let first = steps.next()??;
+                steps.try_fold(first, |total, step| crate::ops::evaluate(op, self.ty, self.ty, &[total, step?]))?
+            }
+            Kind::EachLane | Kind::Unmodelled(_) => return None,
             Kind::Op(_) if self.operand_type().is_pair() => self.evaluate_wide(environment)? as u64,
             _ => {
                 let mut args: SmallVec<[u64; 6]> = SmallVec::new();
                 for arg in &self.args {
-                    args.push(arg.evaluate(environment)?);
+                    args.push(arg.evaluate_at(environment, indices)?);
                 }
                 self.combine(&args, environment)?
             }

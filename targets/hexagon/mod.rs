@@ -1,4 +1,4 @@
-//! Hexagon v60 to v73, scalar, under the ABI of Linux with musl.
+//! Hexagon v60 to v81, scalar, under the ABI of Linux with musl.
 
 mod abi;
 mod branches;
@@ -10,7 +10,7 @@ mod names;
 mod packet;
 mod target;
 
-use crate::driver::Description;
+use crate::driver::{Description, Extension};
 use crate::rules::built_in;
 use target::build;
 
@@ -24,7 +24,12 @@ pub const DESCRIPTION: Description = Description {
         "arithmetic.rules", "bits.rules", "extension.rules", "pairs.rules", "compare.rules", "memory.rules",
         "control.rules", "floats.rules", "lanes.rules", "parameters.rules", "words.rules", "library.rules", "superseded.rules",
     ),
-    extensions: &[],
+    extensions: &[Extension {
+        is_wanted: |needs| needs.everything || needs.has_intrinsic("llvm.hexagon."),
+        files: &[built_in!("targets/hexagon/dsp":
+            "parts.isa", "compounds.isa", "arithmetic.isa", "lanes.isa", "products.isa", "floats.isa", "system.isa", "intrinsics.isa",
+        )],
+    }],
     decoding: built_in!("targets/hexagon": "decoding.isa", "foreign.isa"),
     requests: include_str!("requests.txt"),
     build,

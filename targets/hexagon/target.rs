@@ -10,7 +10,7 @@ use crate::support::{Fault, Result};
 use crate::target::{Conventions, Decoder, Format, FrameRecord, Processor};
 use crate::translate::{Context, Lowering};
 
-const VERSIONS: [u32; 9] = [60, 62, 65, 66, 67, 68, 69, 71, 73];
+const VERSIONS: [u32; 12] = [60, 62, 65, 66, 67, 68, 69, 71, 73, 75, 79, 81];
 
 pub struct Hexagon<'i> {
     pub isa: &'i Isa,
@@ -62,7 +62,7 @@ fn version(cpu: &str) -> Result<u32> {
         _ => cpu.strip_prefix("hexagonv").and_then(|number| number.parse().ok()),
     };
     number.filter(|number| VERSIONS.contains(number)).ok_or_else(|| {
-        Fault::nowhere(format!("`{cpu}` is not a supported Hexagon processor")).help("use `hexagonv60` to `hexagonv73`")
+        Fault::nowhere(format!("`{cpu}` is not a supported Hexagon processor")).help("use `hexagonv60` to `hexagonv81`")
     })
 }
 
@@ -84,7 +84,10 @@ impl Hexagon<'_> {
 impl Target for Hexagon<'_> {
     fn features(&self, processor: &Processor) -> Result<Features> {
         processor.expect_no_abi()?;
-        Ok(self.isa.features_where(&[("v66", version(processor.cpu)? >= 66), ("pic", processor.position_independent)]))
+        let own = version(processor.cpu)?;
+        let versions = [("v62", 62), ("v65", 65), ("v66", 66), ("v67", 67), ("v68", 68)];
+        let others = [("audio", processor.switch("audio") == Some(true)), ("pic", processor.position_independent)];
+        Ok(self.isa.features_where(&[&versions.map(|(name, first)| (name, own >= first))[..], &others].concat()))
     }
 
     fn llc_flags(&self) -> &'static [&'static str] {

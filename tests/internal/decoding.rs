@@ -26,7 +26,7 @@ fn disassembled(words: &[u32]) -> Vec<Option<String>> {
         "-o",
         "all.o",
     ]));
-    let flags = ["-dz", "--no-show-raw-insn", "--no-leading-addr", "--no-print-imm-hex", "all.o"];
+    let flags = ["-dz", "--mattr=+audio", "--no-show-raw-insn", "--no-leading-addr", "--no-print-imm-hex", "all.o"];
     let listing = String::from_utf8(run(Command::new("llvm-objdump-22").current_dir(&folder).args(flags))).unwrap();
     let lines = listing.lines().skip_while(|line| !line.ends_with(">:")).skip(1).filter(|line| !line.trim().is_empty());
     let texts = Vec::from_iter(

@@ -100,9 +100,9 @@ fn disassembled(packets: &[String]) -> Vec<Vec<String>> {
     let folder = tempfile::tempdir().unwrap();
     let section = |(index, text)| format!(".section .text.{index},\"ax\"\n0:\n{text}\n");
     std::fs::write(folder.path().join("all.s"), packets.iter().enumerate().map(section).collect::<String>()).unwrap();
-    let assemble = ["-triple=hexagon", "-mcpu=hexagonv68", "-filetype=obj", "all.s", "-o", "all.o"];
+    let assemble = ["-triple=hexagon", "-mcpu=hexagonv68", "-mattr=+audio", "-filetype=obj", "all.s", "-o", "all.o"];
     run(Command::new("llvm-mc-22").current_dir(&folder).args(assemble));
-    let flags = ["-dz", "--no-show-raw-insn", "--no-leading-addr", "--no-print-imm-hex", "all.o"];
+    let flags = ["-dz", "--mattr=+audio", "--no-show-raw-insn", "--no-leading-addr", "--no-print-imm-hex", "all.o"];
     let listing = String::from_utf8(run(Command::new("llvm-objdump-22").current_dir(&folder).args(flags))).unwrap();
     let instructions = |section: &str| {
         let statements = section.split_once('{').map_or(section, |parts| parts.1).split(['\n', ';', '}']);

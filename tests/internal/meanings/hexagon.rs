@@ -12,7 +12,7 @@ use super::emulated::{Case, check};
 use super::{CONTENTS, register_value};
 use crate::code::{Inst, Operand};
 use crate::ops::{Op, Ty};
-use crate::rules::{InstId, Instruction, Isa, OperandInfo, Role};
+use crate::rules::{InstId, Instruction, Isa, Kind, OperandInfo, Role};
 use crate::support::ENTRY;
 use crate::target::Bundler;
 use crate::tests::find_target;
@@ -69,7 +69,8 @@ fn has_result(isa: &Isa, record: &Instruction) -> bool {
     let is_plain = record.operands.iter().all(is_ordinary)
         && !record.forms.is_empty()
         && record.label().is_none()
-        && !["read-ugp", "dfmpyhh"].contains(&&*record.name)
+        && !["read-ugp", "F2.dfmpyhh", "sffma.scale"].contains(&&*record.name)
+        && !record.meaning.any(&mut |own| matches!(own.kind, Kind::Unmodelled(_)))
         && !record.name.ends_with(".set")
         && !takes_only_symbols(record);
     match record.effect {
@@ -113,5 +114,5 @@ fn under_qemu() {
          r0 = #1\nr1 = ##results\nr2 = ##{}\nr6 = #64\ntrap0(#1)\nr0 = #0\nr6 = #93\ntrap0(#1)\n",
         16 * cases.len()
     );
-    check("hexagon", "-mcpu=hexagonv68", &code, &cases);
+    check("hexagon", "-mattr=+v68,+audio", &code, &cases);
 }
