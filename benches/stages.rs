@@ -1,4 +1,4 @@
-//! The time of each stage and of the whole pipeline, on a generated function at two sizes.
+//! The time of each stage and of the whole pipeline, on a generated function at two sizes, and that of starting up.
 
 use std::fmt::Write;
 
@@ -49,5 +49,28 @@ fn stages(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, stages);
+/// One small function costs little but the loading of the rules that it needs.
+fn start_up(criterion: &mut Criterion) {
+    let cases = [
+        ("loongarch64", "", "i32"),
+        ("loongarch64", "+lasx", "i32"),
+        ("loongarch64", "+lasx", "<8 x i32>"),
+        ("hexagon", "", "i32"),
+        ("hexagon", "", "<2 x i32>"),
+        ("hexagon", "+hvxv68,+hvx-length128b", "i32"),
+        ("hexagon", "+hvxv68,+hvx-length128b", "<32 x i32>"),
+    ];
+    let mut group = criterion.benchmark_group("start-up");
+    for (triple, features, ty) in cases {
+        let source = format!(
+            "target triple = \"{triple}\"\n\
+             define {ty} @twice({ty} %x) \"target-features\"=\"{features}\" {{\n%y = add {ty} %x, %x\nret {ty} %y\n}}\n"
+        );
+        group.sample_size(10).bench_function(format!("{triple}{features} {ty}"), |bencher| {
+            bencher.iter(|| egraph_isel::compile("twice.ll", source.as_bytes(), &Default::default()).unwrap());
+        });
+    }
+}
+
+criterion_group!(benches, stages, start_up);
 criterion_main!(benches);

@@ -83,6 +83,44 @@ fn what_only_hexagon_has() {
     }
 }
 
+/// Clang's assembler takes only what the processor has.
+fn assembled_for(ir: &Path, flags: &[&str], folder: &Path) -> std::path::PathBuf {
+    let [text, object] = ["ours.s", "ours.o"].map(|name| folder.join(name));
+    run(compiler().arg("--verify").arg(ir).arg("-o").arg(&text));
+    run(clang("clang-22", "hexagon").args(flags).arg("-c").arg(&text).arg("-o").arg(&object));
+    object
+}
+
+#[test]
+#[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
+fn the_oldest_hexagon() {
+    let folder = tempfile::tempdir().unwrap();
+    for (source, expected) in [("language.c", include_str!("programs/language.out")), ("hexagon.c", "")] {
+        let ir = to_ir(clang("clang-22", "hexagon"), "hexagon", &format!("tests/programs/{source}"), &["-O2", "-mv5"]);
+        assert_eq!(link_and_run("hexagon", &assembled_for(ir.path(), &["-mv5"], folder.path())), expected.as_bytes());
+    }
+}
+
+#[test]
+#[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
+fn hvx_beside_clangs_code() {
+    let (folder, source) = (tempfile::tempdir().unwrap(), "tests/programs/hvx.c");
+    let [theirs, both] = ["theirs.o", "both.o"].map(|name| folder.path().join(name));
+    for level in ["-O0", "-O2", "-Oz"] {
+        let flags = [level, "-mhvx", "-mhvx-length=128b", "-fwrapv", "-G0"];
+        let mut other = clang("clang-22", "hexagon");
+        run(other
+            .args(flags)
+            .args(musl_headers("hexagon"))
+            .args(["-nostdlibinc", "-DTHEIRS", "-c", source, "-o"])
+            .arg(&theirs));
+        let ir = to_ir(clang("clang-22", "hexagon"), "hexagon", source, &flags);
+        let ours = assembled_for(ir.path(), &flags[1..3], folder.path());
+        run(Command::new("ld.lld-22").arg("-r").args([&ours, &theirs]).arg("-o").arg(&both));
+        assert_eq!(String::from_utf8(link_and_run("hexagon", &both)).unwrap(), "", "{level}");
+    }
+}
+
 #[test]
 #[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
 fn what_only_loongarch_has() {

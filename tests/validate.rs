@@ -97,6 +97,27 @@ fn wrong_code_is_refuted() {
 
 #[test]
 #[ignore = "needs Z3; `tests/run` runs it"]
+fn vectors_are_followed_through_their_registers() {
+    for (architecture, features, ty) in [
+        ("loongarch64", "+lsx", "<4 x i32>"),
+        ("loongarch64", "+lsx", "<16 x i16>"),
+        ("hexagon", "", "<4 x i16>"),
+        ("hexagon", "+hvxv68,+hvx-length64b", "<32 x i16>"),
+        ("hexagon", "+hvxv68,+hvx-length128b", "<64 x i32>"),
+    ] {
+        let [claimed, compiled] = ["%y", "%z"].map(|second| {
+            format!(
+                "define {ty} @f({ty} %x, i32 %n, {ty} %y, {ty} %z) \"target-features\"=\"{features}\" {{\n\
+                 %r = sub {ty} %x, {second}\nret {ty} %r\n}}\n"
+            )
+        });
+        assert_eq!(against(architecture, &claimed, &compiled)["status"], "refuted", "{features} {ty}");
+        assert_eq!(against(architecture, &claimed, &claimed)["status"], "proven", "{features} {ty}");
+    }
+}
+
+#[test]
+#[ignore = "needs Z3; `tests/run` runs it"]
 fn what_the_ir_leaves_open_permits_anything() {
     let cases = [
         "%a = add nsw|nuw i32 %x, 1; %c = icmp sgt i32 %a, %x; %r = select i1 %c, i32 7, i32 8|7; ret i32 %r",

@@ -43,6 +43,22 @@ fn the_built_in_rules_are_proven() {
     );
 }
 
+/// The commands take HVX at 128 bytes, unless a file stands in for the one that says so.
+#[test]
+#[ignore = "needs Z3; `tests/run` runs it"]
+fn the_rules_for_short_hvx_registers_are_proven() {
+    let (_folder, file) =
+        saved("targets/hexagon/hvx/length-128.isa", include_str!("../targets/hexagon/hvx/length-64.isa"));
+    let words =
+        ["rules", "prove", "--no-cache", "--timeout", "30", "--target", "hexagon", "--rules", &file, "hvx-", "V6."];
+    let report = json(&words);
+    assert!(
+        report["passed"].as_u64() > Some(700) && report["failed"] == 0 && report["skipped"] == 0,
+        "{}",
+        report["passed"]
+    );
+}
+
 #[test]
 #[ignore = "needs Z3; `tests/run` runs it"]
 fn a_proof_names_its_contracts_and_a_users_own_is_assumed() {

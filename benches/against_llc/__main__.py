@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean
 
-from . import bpf, cpus, ptx, report
+from . import bpf, cpus, idioms, ptx, report
 from .measure import COMPILERS, Build, Unit, build, forbid_exploring_rules, size
 from .packages import parallel
 
@@ -35,6 +35,7 @@ def measure_cpu(target: str, work: Path) -> dict[str, float]:
         cpus.executed(target, unit, own["default"].outputs, own["llc"].outputs)
         for unit, own in zip(units, builds, strict=True)
     )
+    result["idioms"] = figures(build_all(idioms.units(target), ["llc", "default"], work), size)["default"]
     if target == "loongarch64":
         units = cpus.units(target, "-O2", "-mlsx")
         result["vectorised"] = geometric_mean(

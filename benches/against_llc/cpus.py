@@ -32,18 +32,22 @@ CLANG_FLAGS = {"loongarch64": ["-mno-lsx", "-mno-relax", "-mcmodel=normal"], "he
 LLC_FLAGS = {"loongarch64": ["-filetype=obj"], "hexagon": ["-filetype=obj", "-hexagon-small-data-threshold=0"]}
 
 
+def clang(target: str, level: str) -> list[str]:
+    headers = [f"{target}-linux-musl", "generic-musl", f"{target.removesuffix('64')}-linux-any", "any-linux-any"]
+    command = ["clang-22", f"--target={target}-unknown-linux-musl", level, "-w", "-fno-pic", "-nostdlibinc"]
+    command += [f"-idirafter{TOOLS}/ziglang/lib/libc/include/{folder}" for folder in headers]
+    return command + CLANG_FLAGS[target]
+
+
 def program(target: str, name: str, level: str, extra: str) -> Unit:
     source = SOURCES[name]
     root = crate(source.crate, source.version) / source.folder
-    headers = [f"{target}-linux-musl", "generic-musl", f"{target.removesuffix('64')}-linux-any", "any-linux-any"]
-    clang = ["clang-22", f"--target={target}-unknown-linux-musl", level, "-w", "-fno-pic", "-nostdlibinc", f"-I{root}"]
-    clang += [f"-idirafter{TOOLS}/ziglang/lib/libc/include/{folder}" for folder in headers]
-    clang += [*CLANG_FLAGS[target], *extra.split(), *source.flags.split(), "-S", "-emit-llvm"]
+    command = [*clang(target, level), f"-I{root}", *extra.split(), *source.flags.split(), "-S", "-emit-llvm"]
 
     def fill(folder: Path) -> None:
         files = [file for pattern in source.files.split() for file in root.glob(pattern)]
-        parallel(lambda file: must(*clang, file, "-o", folder / f"{file.stem}.ll"), files)
-        must(*clang, PROGRAMS / f"{name}_main.c", "-o", folder / "main.ir")
+        parallel(lambda file: must(*command, file, "-o", folder / f"{file.stem}.ll"), files)
+        must(*command, PROGRAMS / f"{name}_main.c", "-o", folder / "main.ir")
         must("llc-22", *LLC_FLAGS[target], folder / "main.ir", "-o", folder / "main.o")
 
     return Unit(name, sorted(once(f"{target}{level}{extra}/{name}", fill).glob("*.ll")), LLC_FLAGS[target])

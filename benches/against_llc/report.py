@@ -25,6 +25,7 @@ def tables(results: Results) -> str:
     headline = {
         "Size against `llc`": column("default"),
         "Size against greedy": column("dag", "greedy"),
+        "Vector idioms": column("idioms"),
         "Executed": column("executed"),
         "Compile time": column("time"),
         "Peak memory": column("memory"),

@@ -1,7 +1,8 @@
 //! Reads assembly text by matching it against the syntax of each instruction's record, on any target.
 
 use super::lexer::{name, sum, without_comments};
-use crate::code::{Inst, Operand};
+use crate::code::{Guard, Inst, Operand};
+use crate::ops::Ty;
 use crate::rules::{InstId, Instruction, Isa, OperandInfo, Piece, Register, Role, Spelling};
 use crate::scalar::{Symbol, SymbolId};
 use crate::support::{BlockId, Fault, Result};
@@ -118,9 +119,16 @@ impl<'a> Assembler<'a> {
             Some((InstId::new(id), spellings.find_map(|syntax| self.operands(record, syntax, statement))?))
         };
         let mut matches = records.filter_map(read);
-        let (id, parsed) = matches.next().ok_or_else(|| {
+        let unknown = || {
             Fault::at(source, format!("`{statement}` is no instruction of this target, or has an operand out of range"))
-        })?;
+        };
+        let Some((id, parsed)) = matches.next() else {
+            let (guard, rest) = self.guard(statement).ok_or_else(unknown)?;
+            self.instruction(rest, source, out).map_err(|_| unknown())?;
+            let inst = out.insts.last_mut().filter(|inst| inst.flags.guard.is_none()).ok_or_else(unknown)?;
+            inst.flags.guard = Some(guard);
+            return Ok(());
+        };
         let label = isa[id].label().and_then(|(operand, _)| match parsed[operand] {
             Some(Parsed::Name(name, _)) => Some((operand, name)),
             _ => None,
@@ -150,6 +158,14 @@ impl<'a> Assembler<'a> {
         }
         out.insts.push(inst);
         Ok(())
+    }
+
+    /// `if (p0)` or `if (!p0)`, and the instruction after it.
+    fn guard<'t>(&self, statement: &'t str) -> Option<(Guard, &'t str)> {
+        let (condition, rest) = statement.strip_prefix("if")?.trim_start().strip_prefix('(')?.split_once(')')?;
+        let register = self.isa.registers.find(condition.trim_start_matches(['!', ' ']).trim_end())?;
+        let is_flag = self.isa.registers.widest(register) == Ty::FLAG && !rest.trim_start().starts_with("if");
+        is_flag.then_some((Guard { register, sense: !condition.contains('!') }, rest.trim_start()))
     }
 
     fn operands<'t>(&self, record: &Instruction, syntax: &[Piece], mut text: &'t str) -> Option<Operands<'t>> {
@@ -202,6 +218,7 @@ impl<'a> Assembler<'a> {
             }
             Role::Immediate(range) => {
                 let (value, rest) = sum(text)?;
+                let value = value.saturating_mul(if spelling == Spelling::Scaled { range.step } else { 1 });
                 // A 32-bit field takes its bits however they are written.
                 let value = if range.admits(i32::MIN.into()) && !range.admits(1 << 31) && value >> 32 == 0 {
                     (value as i32).into()

@@ -73,6 +73,7 @@ pub fn syntax_text(syntax: &[Piece], inst: &Inst, isa: &Isa, extended: Option<us
             Role::Label(range) if spelling == Spelling::Steps => {
                 format!("{:+}", (number - i64::from(record.size)) / range.step)
             }
+            Role::Immediate(range) if spelling == Spelling::Scaled => (number / range.step).to_string(),
             _ if spelling == Spelling::Signed => {
                 format!("{} {}", if number < 0 { '-' } else { '+' }, number.unsigned_abs())
             }

@@ -154,9 +154,13 @@ pub fn dependants<'s>(target: &Description, added: &[RuleFile], set: &'s RuleSet
         return Vec::new();
     }
     let pristine = RuleSet::read(target.files(), false).0;
-    let mut claims: Map<String, Vec<Claim>> = Map::default();
-    pristine.rules.iter().for_each(|rule| claims.entry(rule.title()).or_default().push(Claim::of(rule, &pristine.isa)));
-    let is_known =
-        |rule: &Rule| claims.get(&rule.title()).is_some_and(|known| known.contains(&Claim::of(rule, &set.isa)));
+    let mut by_title: Map<String, Vec<&Rule>> = Map::default();
+    pristine.rules.iter().for_each(|rule| by_title.entry(rule.title()).or_default().push(rule));
+    let is_known = |rule: &Rule| {
+        let known = by_title.get(&rule.title()).map_or(&[][..], Vec::as_slice);
+        // A claim about wide vectors takes long to make.
+        known.iter().any(|old| rule.is_like(&set.isa, old, &pristine.isa))
+            || known.iter().any(|old| Claim::of(old, &pristine.isa) == Claim::of(rule, &set.isa))
+    };
     set.rules.iter().filter(|rule| !is_in(added, set, rule.offset) && !is_known(rule)).collect()
 }

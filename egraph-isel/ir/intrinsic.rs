@@ -23,6 +23,7 @@ pub enum Intrinsic {
     SaturatingToInt(Signedness),
     FloatClass,
     Reduce(Reduction),
+    Masked(Masked),
     /// The number of lanes before the first that is not zero.
     TrailingZeroLanes,
     MemoryCopy {
@@ -52,6 +53,21 @@ pub enum Intrinsic {
     /// A routine such as `frexp`, with so many of its two results through pointers.
     MathPair(&'static str, usize),
     Canonicalise,
+}
+
+/// A load or a store of some lanes of a vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Masked {
+    pub stores: bool,
+    pub spread: Spread,
+}
+
+/// Where the lanes lie: each in its place, each at its own address, or those that are picked side by side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spread {
+    Adjacent,
+    Scattered,
+    Compressed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +132,8 @@ impl Intrinsic {
         use Signedness::{Signed, Unsigned};
 
         let sign = if stem.starts_with('u') { Unsigned } else { Signed };
+        let masked =
+            |spread| Self::Masked(Masked { stores: stem.ends_with("store") || stem.ends_with("scatter"), spread });
         Some(match stem {
             "lifetime.start" | "lifetime.end" | "invariant.start" | "invariant.end" | "va_end" => Self::Ignored,
             "dbg.declare" | "dbg.value" | "dbg.label" | "dbg.assign" | "var.annotation" | "fake.use" => Self::Ignored,
@@ -141,6 +159,9 @@ impl Intrinsic {
             "sadd.with.overflow" | "uadd.with.overflow" => Self::WithOverflow(BinaryOp::Add, sign),
             "ssub.with.overflow" | "usub.with.overflow" => Self::WithOverflow(BinaryOp::Sub, sign),
             "smul.with.overflow" | "umul.with.overflow" => Self::WithOverflow(BinaryOp::Mul, sign),
+            "masked.load" | "masked.store" => masked(Spread::Adjacent),
+            "masked.gather" | "masked.scatter" => masked(Spread::Scattered),
+            "masked.expandload" | "masked.compressstore" => masked(Spread::Compressed),
             "experimental.cttz.elts" => Self::TrailingZeroLanes,
             "memcpy" | "memcpy.inline" | "memmove" => {
                 Self::MemoryCopy { overlapping: stem == "memmove", inline: stem == "memcpy.inline" }

@@ -59,6 +59,7 @@ pub struct Types {
     types: Vec<Type>,
     interned: Map<Type, TypeId>,
     names: Map<TypeId, String>,
+    has_vectors: bool,
 }
 
 impl Default for Types {
@@ -75,7 +76,7 @@ impl Types {
     pub const DOUBLE: TypeId = TypeId(4);
 
     pub fn new() -> Self {
-        let mut types = Self { types: Vec::new(), interned: Map::default(), names: Map::default() };
+        let mut types = Self { types: Vec::new(), interned: Map::default(), names: Map::default(), has_vectors: false };
         for ty in
             [Type::Void, Type::Int(1), Type::Pointer(0), Type::Float(FloatKind::Single), Type::Float(FloatKind::Double)]
         {
@@ -86,6 +87,7 @@ impl Types {
 
     pub fn intern(&mut self, ty: Type) -> TypeId {
         *self.interned.entry(ty).or_insert_with_key(|ty| {
+            self.has_vectors |= matches!(ty, Type::Vector(..));
             self.types.push(ty.clone());
             TypeId::new(self.types.len() - 1)
         })
@@ -113,7 +115,7 @@ impl Types {
     }
 
     pub fn has_vectors(&self) -> bool {
-        self.types.iter().any(|ty| matches!(ty, Type::Vector(..)))
+        self.has_vectors
     }
 
     pub fn lanes(&self, ty: TypeId) -> Option<u32> {

@@ -11,8 +11,13 @@ const SHORTEST_REDUCTION: u32 = 3;
 impl Function {
     /// It has vectors, stores integers that are as wide as one, or combines many loads alike.
     pub fn suggests_vectors(&self, module: &Module) -> bool {
-        let is_vector = |value: &Value| module.types.lanes(self.type_of(*value, module)).is_some();
+        // One that is only passed on, even as a member, may take a vector register.
+        let may_hold_one = |ty| matches!(module.types[ty], Type::Vector(..) | Type::Array(..) | Type::Struct { .. });
+        let is_vector = |value: &Value| may_hold_one(self.type_of(*value, module));
         let (has_vectors, mut loaded, mut total, mut steps) = (module.types.has_vectors(), None, None, 0);
+        if has_vectors && !self.blocks.is_empty() && self.locals.iter().any(|&ty| may_hold_one(ty)) {
+            return true;
+        }
         for inst in self.blocks.iter().flat_map(|block| &block.insts) {
             let (result, reads) =
                 (inst.result.map(Value::Local), |own| inst.operands.iter().any(|&used| Some(used) == own));

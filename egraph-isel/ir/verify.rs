@@ -4,7 +4,7 @@
 //! Invariant: later passes index operands and trust types without checking them again.
 
 use super::function::{CastOp, Flags, Function, Inst, Opcode, Value};
-use super::intrinsic::{IntegerIntrinsic, Intrinsic, Reduction};
+use super::intrinsic::{IntegerIntrinsic, Intrinsic, Masked, Reduction, Spread};
 use super::module::{ConstKind, Module};
 use super::types::{Type, TypeId, Types};
 use crate::support::{BlockId, Dominators, ENTRY, Fault, Map, Result, Set};
@@ -276,9 +276,24 @@ impl Checker<'_> {
             (Intrinsic::VaStart | Intrinsic::StackRestore, [_]) | (Intrinsic::VaCopy, [_, _]) => {
                 arguments.iter().all(|&ty| self.is_pointer(ty))
             }
+            (Intrinsic::Masked(kind), _) => self.fits_masked(kind, arguments, result),
             (Intrinsic::StackSave, []) => self.is_pointer(result),
             _ => false,
         }
+    }
+
+    fn fits_masked(&self, kind: Masked, arguments: &[TypeId], result: TypeId) -> bool {
+        let types = &self.module.types;
+        let ((false, &[place, mask, data] | &[place, _, mask, data])
+        | (true, &[data, place, mask] | &[data, place, _, mask])) = (kind.stores, arguments)
+        else {
+            return false;
+        };
+        let places = types.lanes(data).filter(|_| kind.spread == Spread::Scattered);
+        result == if kind.stores { Types::VOID } else { data }
+            && types.lanes(data).is_some()
+            && (types.lanes(mask), types.lane(mask), types.lanes(place)) == (types.lanes(data), Types::BOOL, places)
+            && matches!(self.lane(place), Type::Pointer(_))
     }
 
     fn lane(&self, ty: TypeId) -> &Type {

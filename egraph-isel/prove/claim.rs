@@ -9,6 +9,8 @@ pub struct Unknown {
     pub name: String,
     pub ty: Ty,
     pub role: UnknownRole,
+    /// It is one lane of a wide vector.
+    pub is_lane: bool,
 }
 
 impl Unknown {
@@ -30,14 +32,14 @@ pub enum UnknownRole {
 }
 
 /// Two things that must be equal.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Obligation {
     pub what: &'static str,
     pub left: Expr,
     pub right: Expr,
 }
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Claim {
     pub unknowns: Vec<Unknown>,
     /// When the rule applies.

@@ -15,9 +15,9 @@ pub fn pack(lanes: &[Expr]) -> Vec<Expr> {
             return whole.clone();
         }
         let placed = |(lane, index): (&Expr, u64)| {
-            with(Op::Shl, &convert(lane, Op::Zext, Ty::I64), index * u64::from(ty.bits()))
+            with(Op::Shl, &convert(lane, Op::Zext, Ty::I64).folded(), index * u64::from(ty.bits())).folded()
         };
-        group.iter().zip(0..).map(placed).fold(number(Ty::I64, 0), |word, lane| binary(Op::Or, &word, &lane))
+        group.iter().zip(0..).map(placed).fold(number(Ty::I64, 0), |word, lane| binary(Op::Or, &word, &lane).folded())
     };
     lanes.chunks(64 / ty.bits() as usize).map(word).collect()
 }
@@ -39,7 +39,7 @@ pub fn regroup(lanes: &[Expr], ty: Ty) -> Vec<Expr> {
 }
 
 /// The lane of a number that may be unknown. Numbers wrap around.
-fn pick(lanes: &[Expr], index: &Expr) -> Expr {
+pub fn pick(lanes: &[Expr], index: &Expr) -> Expr {
     if let Kind::Literal(known) = index.kind {
         return lanes[known as usize % lanes.len()].clone();
     }
@@ -57,7 +57,6 @@ pub fn across(op: Op, ty: Ty, args: &[Vec<Expr>]) -> Vec<Expr> {
     let (first, last) = (&args[0], &args[args.len() - 1][0]);
     let (both, places) = (args[..args.len().min(2)].concat(), 0..ty.lanes() as u64);
     match op {
-        Op::Regroup => regroup(first, ty),
         Op::HighHalf => first[ty.lanes()..].into(),
         Op::Lane => vec![pick(first, last)],
         Op::WithLane => {

@@ -14,6 +14,7 @@ mod sample;
 mod sides;
 mod smt;
 mod solver;
+mod wide;
 
 pub use claim::Claim;
 #[cfg(test)]

@@ -13,6 +13,8 @@ const RANDOM_CASES: usize = 300;
 /// How many of those are also moved to where a comparison changes, and how many to each number that the rule names.
 const VARIED_CASES: usize = 12;
 const SWEPT_CASES: usize = 2;
+/// With more lanes than this, one case costs as much as many, so there are fewer and none is varied.
+const FEW_LANES: usize = 16;
 /// The most literals that are combined in pairs.
 const PAIRED_LITERALS: usize = 8;
 /// How many inputs are drawn in all, and for one case, while looking for those that satisfy the guards.
@@ -93,11 +95,13 @@ fn combinations(claim: &Claim, choices: &[Vec<u64>], limit: usize) -> Tested {
 }
 
 pub fn test(claim: &Claim, seed: u64) -> Tested {
-    let mut passed = match combinations(claim, &claim.unknowns.iter().map(edges).collect::<Vec<_>>(), EDGE_CASES) {
-        Tested::Holds(count) => count,
-        Tested::NeverApplies => 0,
-        failure => return failure,
-    };
+    let share = if claim.unknowns.iter().filter(|unknown| unknown.is_lane).count() > FEW_LANES { 5 } else { 1 };
+    let mut passed =
+        match combinations(claim, &claim.unknowns.iter().map(edges).collect::<Vec<_>>(), EDGE_CASES / share) {
+            Tested::Holds(count) => count,
+            Tested::NeverApplies => 0,
+            failure => return failure,
+        };
     let mentioned = |assumption: &Expr| {
         let is_in = |&index: &usize| assumption.any(&mut |expr| expr.kind == Kind::Variable(index));
         (0..claim.unknowns.len()).filter(is_in).collect()
@@ -115,8 +119,8 @@ pub fn test(claim: &Claim, seed: u64) -> Tested {
         (UnknownRole::Input | UnknownRole::Constant, Some(0..32), Some(&bits)) => bits & unknown.ty.mask(),
         _ => interesting(source, unknown.ty),
     };
-    let mut varied = 0;
-    for _ in 0..RANDOM_CASES {
+    let mut varied = if share == 1 { 0 } else { VARIED_CASES };
+    for _ in 0..RANDOM_CASES / share {
         let mut values: Vec<u64> = claim.unknowns.iter().map(|unknown| draw(&mut source, unknown)).collect();
         // Draws again only for what a failing guard looks at.
         for _ in 0..DRAWS_FOR_A_CASE.min(MOST_DRAWS - draws) {

@@ -7,8 +7,9 @@
 
 use super::build::{all, apply, as_bits, binary, conjuncts, convert, domain, fused_results, number, truth, with};
 use super::claim::{Claim, Unknown, UnknownRole};
-use super::lanes::{across, pack, regroup, unpack};
+use super::lanes::{across, pack, pick, regroup, unpack};
 use super::prelude::*;
+use super::wide::{is_wide, regroup_bytes};
 use crate::rules::{Arrow, InstId, Isa, Query, Role, Sort};
 
 #[derive(Default)]
@@ -30,8 +31,11 @@ struct Builder<'a> {
     isa: &'a Isa,
     rule: Option<&'a Rule>,
     has_every_lane: bool,
+    is_wide: bool,
     claim: Claim,
     side: Side,
+    /// The address and the type of the integer that the left side loads, if the right may load a part of it.
+    whole: Option<(Expr, Ty)>,
     /// Of each `each-lane` and `fold` around the node at hand.
     indices: Vec<u64>,
 }
@@ -47,8 +51,7 @@ impl Term {
 pub fn inline(isa: &Isa, meaning: &Expr, operands: &[Expr], as_nodes: bool) -> Term {
     let operands = Vec::from_iter(operands.iter().cloned().map(Term::of));
     let has_every_lane = !meaning.is_lanewise(isa);
-    Builder { isa, rule: None, has_every_lane, claim: Claim::default(), side: Side::default(), indices: Vec::new() }
-        .term(meaning, &operands, as_nodes)
+    Builder::new(isa, None, has_every_lane).term(meaning, &operands, as_nodes)
 }
 
 /// The operands of one lane. A scalar serves every lane, and a shorter vector is repeated.
@@ -59,14 +62,7 @@ fn at(args: &[Vec<Expr>], lane: usize) -> Vec<Expr> {
 impl Claim {
     pub fn of(rule: &Rule, isa: &Isa) -> Self {
         let has_every_lane = !rule.pattern.is_lanewise(isa) || !rule.result.is_lanewise(isa);
-        let mut builder = Builder {
-            isa,
-            rule: Some(rule),
-            has_every_lane,
-            claim: Claim::default(),
-            side: Side::default(),
-            indices: Vec::new(),
-        };
+        let mut builder = Builder::new(isa, Some(rule), has_every_lane);
         let variables: Vec<Term> =
             rule.variables.iter().map(|variable| builder.variable(&variable.name, variable.sort)).collect();
         let pattern = builder.term(&rule.pattern, &variables, true);
@@ -89,6 +85,9 @@ impl Claim {
             pattern_specified = all(inner.into_iter().map(|term| term.specified));
             builder.side = Side::default();
         }
+        if let ([(Op::Load, address, ty)], None, true) = (&left.loads[..], &left.effect, isa.is_little_endian) {
+            builder.whole = ty.is_int().then(|| (address.clone(), *ty));
+        }
         let result = builder.term(&rule.result, &variables, true);
         let (right, mut claim) = (builder.side, builder.claim);
         let unspecified = "the left side is unspecified; guard against that, or use `~>` on the operation itself";
@@ -104,7 +103,7 @@ impl Claim {
             let expected = fused_results(wanted).into_iter().fold(rounded_twice(wanted), nearest);
             claim.require("the results differ", expected, given.clone());
         }
-        claim
+        if builder.is_wide { claim.without_repeats() } else { claim }
     }
 
     fn compare_sides(&mut self, left: Side, right: Side) {
@@ -141,13 +140,36 @@ fn rounded_twice(value: &Expr) -> Expr {
     }
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(isa: &'a Isa, rule: Option<&'a Rule>, has_every_lane: bool) -> Self {
+        let is_wide =
+            has_every_lane && rule.is_some_and(|rule| is_wide(&rule.pattern, isa) || is_wide(&rule.result, isa));
+        let (claim, side, whole, indices) = Default::default();
+        Self { isa, rule, has_every_lane, is_wide, claim, side, whole, indices }
+    }
+
+    fn regroup(&self, lanes: &[Expr], ty: Ty) -> Vec<Expr> {
+        let has_bytes = |lane: Ty| lane.is_int() && lane.bits() >= 8;
+        match self.is_wide && has_bytes(lanes[0].ty) && has_bytes(ty.lane()) && lanes[0].ty != ty.lane() {
+            true => regroup_bytes(lanes, ty),
+            false => regroup(lanes, ty),
+        }
+    }
+
+    fn wide_lane(&mut self, name: String, ty: Ty, role: UnknownRole) -> Expr {
+        let lane = self.unknown(name, ty, role);
+        if let Kind::Variable(index) = lane.kind {
+            self.claim.unknowns[index].is_lane = true;
+        }
+        lane
+    }
+
     /// Finds or adds an unknown. Junk is new each time.
     fn unknown(&mut self, name: String, ty: Ty, role: UnknownRole) -> Expr {
         let unknowns = &mut self.claim.unknowns;
         let index =
             unknowns.iter().position(|known| known.name == name && role != UnknownRole::Junk).unwrap_or_else(|| {
-                unknowns.push(Unknown { name, ty, role });
+                unknowns.push(Unknown { name, ty, role, is_lane: false });
                 unknowns.len() - 1
             });
         Expr::leaf(Kind::Variable(index), unknowns[index].ty)
@@ -166,6 +188,10 @@ impl Builder<'_> {
         }
         if self.lane_count(ty) == 1 {
             return vec![convert(&self.unknown(name.into(), ty.lane(), UnknownRole::Input), Op::Zext, ty.lane())];
+        }
+        if self.is_wide {
+            let lane = |index| self.wide_lane(format!("lane {index} of {name}"), ty.lane(), UnknownRole::Input);
+            return (0..ty.lanes()).map(lane).collect();
         }
         let word =
             |start: u32| self.unknown(format!("bytes {start} to {} of {name}", start + 7), Ty::I64, UnknownRole::Input);
@@ -189,20 +215,28 @@ impl Builder<'_> {
     /// Any part of what is true of every lane may be all that is known of a value.
     fn query(&mut self, query: Query, name: &str, lanes: &[Expr]) -> Expr {
         let ty = as_bits(&lanes[0]).ty;
-        if query == Query::SignBits {
-            let bound = self.unknown(format!("the bound on the sign bits of {name}"), Ty::I8, UnknownRole::Knowledge);
-            let least = |bound: Expr, lane: &Expr| {
+        let (title, own, meet) = match query {
+            Query::SignBits => ("the bound on the sign bits", Ty::I8, Op::UMin),
+            Query::KnownOnes if self.is_wide => ("the known ones", ty, Op::And),
+            _ => ("the known bits", ty, Op::And),
+        };
+        let fact = |lane: &Expr| match query {
+            Query::SignBits => {
                 let wide = convert(&as_bits(lane), Op::Sext, Ty::I64);
                 let equal = apply(Op::Clz, Ty::I64, [&binary(Op::Xor, &wide, &with(Op::AShr, &wide, 63))]);
-                binary(Op::UMin, &with(Op::Sub, &equal, (64 - ty.bits()).into()), &bound)
-            };
-            return with(Op::UMax, &lanes.iter().fold(convert(&bound, Op::Zext, Ty::I64), least), 1);
-        }
-        let known = self.unknown(format!("the known bits of {name}"), ty, UnknownRole::Knowledge);
-        let side = |lane: &Expr| {
-            if query == Query::KnownOnes { as_bits(lane) } else { with(Op::Xor, &as_bits(lane), u64::MAX) }
+                with(Op::Sub, &equal, (64 - ty.bits()).into())
+            }
+            Query::KnownOnes => as_bits(lane),
+            Query::KnownZeros => with(Op::Xor, &as_bits(lane), u64::MAX),
         };
-        convert(&lanes.iter().fold(known, |known, lane| binary(Op::And, &side(lane), &known)), Op::Zext, Ty::I64)
+        let known = self.unknown(format!("{title} of {name}"), own, UnknownRole::Knowledge);
+        let mut known = if query == Query::SignBits { convert(&known, Op::Zext, Ty::I64) } else { known };
+        for lane in lanes {
+            let met = binary(meet, &fact(lane), &known);
+            // One expression over all lanes would tie them together.
+            if self.is_wide && lanes.len() > 1 { self.assume(binary(Op::Eq, &met, &known)) } else { known = met }
+        }
+        if query == Query::SignBits { with(Op::UMax, &known, 1) } else { convert(&known, Op::Zext, Ty::I64) }
     }
 
     /// In `nodes` of the e-graph every partial operation is partial. In guards and meanings only conversions are.
@@ -210,6 +244,12 @@ impl Builder<'_> {
         match (expr.kind, &expr.args[..]) {
             (Kind::Inst(id), _) => return self.instruction(id, expr, variables),
             (Kind::EachLane, [body]) => return self.at_each_index(expr.ty.lanes() as u64, body, variables),
+            // Only the lane is copied.
+            (Kind::Op(Op::Lane), [Expr { kind: Kind::Variable(vector), .. }, index]) => {
+                let (vector, index) = (&variables[*vector], self.term(index, variables, nodes));
+                let specified = all([vector.specified.clone(), index.specified]);
+                return Term { lanes: vec![pick(&vector.lanes, &index.lanes[0]).folded()], specified };
+            }
             (Kind::Fold(op), [Expr { kind: Kind::Literal(count), .. }, body]) => {
                 let steps = self.at_each_index(*count, body, variables);
                 let total = steps.lanes.into_iter().reduce(|total, step| binary(op, &total, &step));
@@ -241,6 +281,7 @@ impl Builder<'_> {
             }
             Kind::Op(op) if op == Op::Splat || expr.is_leaf_op() => vec![convert(&args[0][0], Op::Zext, ty); count],
             Kind::Op(op) if op.has_site() || op == Op::FromPool => self.access(op, expr, &args),
+            Kind::Op(Op::Regroup) => self.regroup(&args[0], expr.ty),
             Kind::Op(op) if matches!(op.shape(), Shape::Across(_)) => across(op, expr.ty, &args),
             Kind::Op(Op::Select) if terms[1..].iter().any(|arm| arm.specified != truth()) => {
                 let chosen = apply(Op::Select, Ty::I1, [&args[0][0], &terms[1].specified, &terms[2].specified]);
@@ -272,6 +313,9 @@ impl Builder<'_> {
     }
 
     fn junk(&mut self, name: &str, lane: Ty, count: usize) -> Vec<Expr> {
+        if self.is_wide {
+            return (0..count).map(|_| self.wide_lane(name.into(), lane, UnknownRole::Junk)).collect();
+        }
         let words = (count * lane.bits() as usize).div_ceil(64);
         let words = Vec::from_iter((0..words).map(|_| self.unknown(name.into(), Ty::I64, UnknownRole::Junk)));
         unpack(&words, lane)[..count].into()
@@ -281,6 +325,17 @@ impl Builder<'_> {
     fn access(&mut self, op: Op, expr: &Expr, args: &[Vec<Expr>]) -> Vec<Expr> {
         match op {
             Op::StackPointer => return self.input("the stack pointer", expr.ty),
+            Op::Load
+                if let Some((start, whole)) = self.whole.clone().filter(|own| expr.ty.is_int() && expr.ty < own.1) =>
+            {
+                let (offset, room) = (binary(Op::Sub, &args[0][0], &start), whole.bytes() - expr.ty.bytes());
+                let is_aligned = with(Op::Eq, &with(Op::And, &offset, (expr.ty.bytes() - 1).into()), 0);
+                let is_within = all([with(Op::Ule, &offset, room.into()), is_aligned]);
+                self.claim.require("the right side loads no aligned part of what the left does", truth(), is_within);
+                self.side.loads.push((op, start, whole));
+                let shift = with(Op::Shl, &convert(&offset, Op::Zext, whole), 3);
+                return vec![convert(&binary(Op::LShr, &self.input("memory", whole)[0], &shift), Op::Zext, expr.ty)];
+            }
             Op::Load | Op::FromPool => self.side.loads.push((op, args[0][0].clone(), expr.ty)),
             _ => {
                 let words = |(lanes, arg): (&Vec<Expr>, &Expr)| {
@@ -312,7 +367,7 @@ impl Builder<'_> {
                     let missing =
                         if self.has_every_lane { (ty.bytes() - arg.ty.bytes()) * 8 / arg.ty.bits() } else { 0 };
                     term.lanes.extend(self.junk(&name, arg.ty.lane(), missing as usize));
-                    term.lanes = regroup(&term.lanes, ty);
+                    term.lanes = self.regroup(&term.lanes, ty);
                 }
                 Role::Use { ty, .. } if ty != arg.ty => {
                     let name = format!("the bits above `{}` of `{}`", operand.name, instruction.name);
@@ -336,7 +391,7 @@ impl Builder<'_> {
         }
         let mut term = self.term(&instruction.meaning, &operands, false);
         if node.ty.is_vector() || instruction.meaning.ty.is_vector() {
-            term.lanes = regroup(&term.lanes, node.ty);
+            term.lanes = self.regroup(&term.lanes, node.ty);
         }
         for lane in term.lanes.iter_mut().filter(|_| node.ty != Ty::EFFECT) {
             *lane = convert(lane, Op::Zext, node.ty.lane());

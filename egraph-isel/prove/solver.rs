@@ -118,7 +118,19 @@ impl Prover {
         {
             return Ok(Answer::Unsatisfiable);
         }
-        if complete.is_empty() { ask(claim, Question::Fails, self.limit()) } else { self.search_cases(claim, &cases) }
+        if complete.is_empty() { self.search_lanes(claim) } else { self.search_cases(claim, &cases) }
+    }
+
+    /// Products in several lanes are much easier one at a time.
+    fn search_lanes(&self, claim: &Claim) -> Result<Answer> {
+        let at_once = if claim.has(is_nonlinear) { 1 } else { claim.obligations.len() };
+        for obligations in claim.obligations.chunks(at_once) {
+            match ask(&Claim { obligations: obligations.into(), ..claim.clone() }, Question::Fails, self.limit())? {
+                Answer::Unsatisfiable => {}
+                other => return Ok(other),
+            }
+        }
+        Ok(Answer::Unsatisfiable)
     }
 
     fn holds_over_the_integers(&self, claim: &Claim, cases: &[Vec<(usize, u64)>]) -> Result<bool> {

@@ -1,8 +1,9 @@
 //! Patterns that follow from meanings. An instruction that computes a term needs no `select` rule for it.
 
+use super::features::Features;
 use super::instruction::Instruction;
 use super::isa::Isa;
-use super::operand::{Features, Role};
+use super::operand::Role;
 use super::prelude::*;
 use super::rule::{Arrow, Lanes, MAX_PATTERN_NODES, Purpose, Rule};
 use super::term::{Sort, Variable};

@@ -1,7 +1,7 @@
 //! What rule files say besides rules: examples, and the operations that need no lowering.
 
+use super::features::Features;
 use super::isa::Isa;
-use super::operand::Features;
 use super::prelude::*;
 use super::rule;
 use super::term::{Sort, Terms, Usage, Variable};

@@ -1,7 +1,8 @@
 //! Instructions as data. The printer, the encoder, the cost model and the evaluator all read this one record.
 
 use super::encoding::Form;
-use super::operand::{Features, OperandInfo, Piece, Range, Role};
+use super::features::Features;
+use super::operand::{OperandInfo, Piece, Range, Role};
 use super::prelude::*;
 use super::registers::Register;
 
@@ -23,6 +24,10 @@ pub struct Instruction {
     pub size: u32,
     /// The slots of a bundle that can take it. With none, it is a bundle by itself.
     pub slots: u8,
+    /// The sets of a bundle's other resources, of which it needs one.
+    pub resources: Vec<u8>,
+    /// A vector operand that steers a permutation. Shuffles try it with one number in all lanes.
+    pub control: Option<usize>,
     /// The units that it reads and writes without naming them. The allocator does not look at these.
     pub reads: BitSet,
     pub writes: BitSet,

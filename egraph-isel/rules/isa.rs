@@ -1,7 +1,8 @@
 //! A target's registers, instructions and features.
 
+use super::features::Features;
 use super::instruction::Instruction;
-use super::operand::{Features, Role};
+use super::operand::Role;
 use super::prelude::*;
 use super::registers::Registers;
 use crate::ir;
@@ -24,6 +25,8 @@ pub struct Isa {
     /// The processors that added files declare: each name, with the processor that it extends and the features that it adds.
     pub processors: Vec<(String, String, Vec<String>)>,
     pub pointer: Option<Ty>,
+    /// It is so on every processor, and a rule may therefore load a part of an integer.
+    pub is_little_endian: bool,
     /// What examples call it.
     pub architecture: String,
     /// What starts a comment in assembly, if not `#`.
@@ -40,7 +43,8 @@ pub struct Isa {
 pub struct Intrinsic {
     /// A register of some type, or a constant in some range.
     pub parameters: Vec<Role>,
-    pub term: Expr,
+    /// One for each member of the result.
+    pub terms: Vec<Expr>,
 }
 
 /// An instruction that only moves bytes, with one choice of its numbers.
@@ -50,6 +54,8 @@ pub struct Permutation {
     pub numbers: Vec<Option<u64>>,
     /// For each byte of the result: the operand and the byte of it, or `None` for a zero.
     pub bytes: Vec<Option<(u8, u8)>>,
+    /// Whether those are the upper half of a pair of registers, or the lower.
+    pub half: Option<bool>,
 }
 
 impl Isa {
@@ -62,6 +68,10 @@ impl Isa {
     pub fn feature(&self, name: &str) -> Option<Features> {
         let position = self.features.iter().position(|known| known == name);
         position.map(|index| Features(BitSet::of(1 + index))).or((name == "size").then_some(Features::SIZE))
+    }
+
+    pub fn names_of(&self, features: Features) -> Vec<&str> {
+        features.0.iter().map(|bit| bit.checked_sub(1).map_or("size", |index| &*self.features[index])).collect()
     }
 
     /// An instruction that the target's own code relies on.

@@ -13,7 +13,7 @@ pub struct OperandInfo {
 /// An `early` result is written before the inputs have all been read, and a `tied` input arrives in the result's
 /// register. The loader fills in a `Patched` number, so its instruction is never moved where it would not have run. A
 /// `Label` is the distance to a block.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
     Def { class: ClassId, ty: Ty, early: bool },
     Use { class: ClassId, ty: Ty, tied: bool },
@@ -24,7 +24,7 @@ pub enum Role {
 }
 
 /// Every multiple of `step` in `min..=max`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Range {
     pub min: i64,
     pub max: i64,
@@ -49,6 +49,8 @@ pub enum Spelling {
     Signed,
     /// `{>to}`: a distance in steps from the end of the instruction, as in `+3`.
     Steps,
+    /// `{/n}`: a number divided by its step.
+    Scaled,
 }
 
 impl Role {
@@ -84,26 +86,5 @@ impl Range {
 
     pub fn admits(self, value: i64) -> bool {
         self.holds(value) || self.extends && i32::try_from(value).is_ok()
-    }
-}
-
-/// A set of a target's features, such as an instruction-set extension or a code model.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Features(pub BitSet);
-
-impl Features {
-    /// Every target has this one: the function is compiled for size.
-    pub const SIZE: Self = Self(BitSet::of(0));
-
-    pub fn with(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-
-    pub fn contains(self, other: Self) -> bool {
-        self.0.includes(other.0)
-    }
-
-    pub fn intersects(self, other: Self) -> bool {
-        self.0.intersects(other.0)
     }
 }

@@ -1,9 +1,10 @@
 //! Reads the records of instructions, and their further encodings.
 
 use super::encoding::{Field, Form, Limit};
+use super::features::Features;
 use super::instruction::{Instruction, MAX_IMMEDIATES, MAX_REGISTER_INPUTS, Word};
 use super::isa::Isa;
-use super::operand::{Features, OperandInfo, Piece, Range, Role, Spelling};
+use super::operand::{OperandInfo, Piece, Range, Role, Spelling};
 use super::prelude::*;
 use super::registers::ClassId;
 use super::rule;
@@ -78,6 +79,8 @@ impl Instruction {
             size: 0,
             forms: Vec::new(),
             slots: 0,
+            resources: Vec::new(),
+            control: None,
             reads: BitSet::default(),
             writes: BitSet::default(),
             displaced_access: None,
@@ -103,6 +106,8 @@ impl Instruction {
         let displacement = instruction.immediates().find(|(_, range)| range.takes_slots).map(|(index, _)| index);
         let mut bytes = None;
         instruction.meaning.visit(&mut |expr| match expr.op() {
+            // An address that is rounded tells no range of bytes.
+            Some(Op::Load | Op::Store) if expr.args[0].op() == Some(Op::And) => {}
             Some(Op::Load) => bytes = Some(expr.ty.bytes()),
             Some(Op::Store) => bytes = Some(expr.args[1].ty.bytes()),
             _ => {}
@@ -130,6 +135,11 @@ impl Instruction {
             ("slots", slots) => {
                 self.slots = slots.iter().try_fold(0, |all, slot| number_in(slot, 0..=7).map(|slot| all | 1 << slot))?
             }
+            ("resources", sets) => {
+                self.resources = sets.iter().map(|set| Ok(number_in(set, 1..=255)? as u8)).collect::<Result<_>>()?
+            }
+            ("control", [operand]) => self.control = Some(self.operand_named(operand.atom()?, operand)?),
+            ("each", clauses) => clauses.iter().try_for_each(|own| self.read_clause(isa, own, own.call()?))?,
             ("reads" | "writes", names) => {
                 let units = names.iter().map(|name| Ok(isa.registers.units(isa.registers.named(name)?)));
                 let units = units.collect::<Result<_>>()?;
@@ -175,6 +185,7 @@ impl Instruction {
                 let (spelling, name) = match name.split_at_checked(1) {
                     Some(("#", name)) => (Spelling::Number, name),
                     Some((">", name)) => (Spelling::Steps, name),
+                    Some(("/", name)) => (Spelling::Scaled, name),
                     Some(("+", name)) => (Spelling::Signed, name),
                     _ => (Spelling::Plain, name),
                 };

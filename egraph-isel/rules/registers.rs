@@ -2,6 +2,7 @@
 //!
 //! Registers that overlap, such as a pair and its halves, share *units*. Interference is decided on units alone.
 
+use super::features::Features;
 use super::prelude::*;
 use crate::support::index_type;
 
@@ -21,6 +22,8 @@ pub struct RegisterInfo {
 pub struct Bank {
     pub types: Vec<Ty>,
     pub field_bits: u32,
+    /// Without these, vectors that it would hold are split.
+    pub requires: Features,
 }
 
 impl Bank {
@@ -74,6 +77,23 @@ impl Registers {
         self.banks[self.all[register].bank].widest()
     }
 
+    /// The lower or the upper half of a register that is made of two.
+    pub fn half(&self, whole: Register, index: usize) -> Option<Register> {
+        let units = self.units(whole);
+        units.iter().nth(index).filter(|_| units.iter().count() == 2).map(Register::new)
+    }
+
+    /// The register of a bank that has `part` for that half.
+    pub fn around(&self, part: Register, index: usize, bank: BankId) -> Option<Register> {
+        let mut all = (0..self.all.len()).map(Register::new);
+        all.find(|&whole| self.all[whole].bank == bank && self.half(whole, index) == Some(part))
+    }
+
+    /// The members of a class, if the loaded files have it.
+    pub fn members(&self, class: &str) -> Option<Vec<Register>> {
+        Some(self.classes.iter().find(|own| own.name == class)?.members.iter().map(Register::new).collect())
+    }
+
     pub fn bank_of(&self, ty: Ty) -> Option<BankId> {
         self.banks.iter().position(|bank| bank.types.contains(&ty)).map(BankId::new)
     }
@@ -123,7 +143,7 @@ impl Registers {
         };
         let (bank, mut members) = (BankId::new(self.banks.len()), BitSet::default());
         let types = types.iter().map(Sexp::ty).collect::<Result<_>>()?;
-        self.banks.push(Bank { types, field_bits: bits.number()? as u32 });
+        self.banks.push(Bank { types, field_bits: bits.number()? as u32, requires: Features::default() });
         for (number, register) in registers.iter().enumerate() {
             if self.all.len() == BitSet::CAPACITY {
                 return Err(register.fault(format!("a target is limited to {} registers", BitSet::CAPACITY)));

@@ -1,7 +1,7 @@
 //! Rewrite rules.
 
+use super::features::Features;
 use super::isa::Isa;
-use super::operand::Features;
 use super::prelude::*;
 use super::syntax::Instance;
 use super::term::{Sort, Terms, Usage, Variable};
@@ -107,6 +107,20 @@ impl Rule {
         let takes_values = self.variables.iter().all(|variable| matches!(variable.sort, Sort::Value(_)));
         let is_flat = self.pattern.args.iter().all(|arg| matches!(arg.kind, Kind::Variable(_)));
         takes_values && is_flat && self.variables.len() == self.pattern.args.len() && self.guards.is_empty()
+    }
+
+    /// Whether it is written as a rule of another set is, over instructions that mean the same.
+    pub fn is_like(&self, isa: &Isa, other: &Self, others: &Isa) -> bool {
+        let outline = |rule: &Self, isa: &Isa| {
+            let sorts = Vec::from_iter(rule.variables.iter().map(|variable| variable.sort));
+            (rule.arrow, rule.subject, rule.guards.len(), sorts, isa.pointer(), isa.is_little_endian)
+        };
+        let sides = [(&self.pattern, &other.pattern), (&self.result, &other.result)];
+        outline(self, isa) == outline(other, others)
+            && sides
+                .into_iter()
+                .chain(self.guards.iter().zip(&other.guards))
+                .all(|exprs| are_alike(exprs, (isa, others)))
     }
 
     /// Whether an immediate of this rule is a symbol or a slot.
@@ -242,4 +256,18 @@ fn check_shape(isa: &Isa, pattern: &Expr, result: &Expr, left: &Sexp, right: &Se
     } else {
         Ok(())
     }
+}
+
+fn are_alike((one, other): (&Expr, &Expr), isas: (&Isa, &Isa)) -> bool {
+    let is_same_kind = match (one.kind, other.kind) {
+        (Kind::Inst(first), Kind::Inst(second)) => {
+            let (first, second) = (&isas.0[first], &isas.1[second]);
+            first.operands.iter().map(|own| own.role).eq(second.operands.iter().map(|own| own.role))
+                && are_alike((&first.meaning, &second.meaning), isas)
+        }
+        (first, second) => first == second,
+    };
+    is_same_kind
+        && (one.ty, one.args.len()) == (other.ty, other.args.len())
+        && one.args.iter().zip(&other.args).all(|args| are_alike(args, isas))
 }

@@ -95,6 +95,13 @@ impl Builder {
         value
     }
 
+    /// The same for one that stores.
+    pub fn effectful_instruction(&mut self, id: InstId, inputs: &[Value]) {
+        let action = self.action(Op::Intrinsic, inputs);
+        self.function.values[action].immediate = id.0.into();
+        self.push(Statement::Effect(Effect::of(action)));
+    }
+
     /// Leaves the choice between two equal values to selection.
     pub fn either(&mut self, one: Value, other: Value) -> Value {
         match [one, other].into_iter().find(|&own| one == other || self.function.constant(own).is_some()) {

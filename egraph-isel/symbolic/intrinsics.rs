@@ -29,7 +29,12 @@ pub fn call_intrinsic(
     };
     let operands = intrinsic.parameters.iter().zip(arguments).map(operand).collect();
     let mut call = Call { terms, isa, operands, specified: TRUE };
-    let result = evaluate(terms, &intrinsic.term, &mut call)?;
+    let mut result = Lanes::new();
+    for term in &intrinsic.terms {
+        let lanes = evaluate(terms, term, &mut call)?;
+        let bits = result.first().map_or(lanes[0].bits, |first| first.bits);
+        result.extend(regroup(terms, &lanes, bits));
+    }
     Ok((refit(terms, &result, like), call.specified))
 }
 

@@ -21,7 +21,7 @@ pub struct RegisterFile {
 
 impl RegisterFile {
     pub fn new(isa: &Isa) -> Self {
-        let registers = &isa.registers;
+        let (registers, word) = (&isa.registers, isa.pointer().bits());
         let width = |index: usize| {
             let ty = registers.widest(Register::new(index));
             ty.bits() * ty.lanes() as u32 / registers.all[index].units.iter().count() as u32
@@ -33,11 +33,11 @@ impl RegisterFile {
         let (mut bits, mut units, mut firsts) = (Vec::new(), Vec::new(), Vec::new());
         for (unit, &width) in widths.iter().enumerate() {
             firsts.push(bits.len());
-            bits.extend((0..width.div_ceil(64)).map(|_| width.min(64)));
+            bits.extend((0..width.div_ceil(word)).map(|_| width.min(word)));
             units.resize(bits.len(), unit);
         }
         let cells_of = |index: usize| {
-            let (firsts, count) = (&firsts, width(index).div_ceil(64) as usize);
+            let (firsts, count) = (&firsts, width(index).div_ceil(word) as usize);
             registers.all[index]
                 .units
                 .iter()

@@ -16,6 +16,11 @@ pub trait Abi: Sync {
         false
     }
 
+    /// The type and the number of the vector registers that a power of two of lanes travels in, if it does.
+    fn vector_registers(&self, _: Features, _lane_bits: u32, _lanes: usize, _are_floats: bool) -> Option<(Ty, usize)> {
+        None
+    }
+
     /// A target that passes arguments by name has no places for them.
     fn locate_arguments(&self, _parts: &[Part]) -> Result<Arguments> {
         Err(Fault::nowhere("this target has no library to call"))
@@ -53,7 +58,7 @@ pub enum ConstraintKind {
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
     pub ty: Ty,
-    /// It is the low half of a 128-bit value.
+    /// It is the low half of a 128-bit value, or of a pair of vectors.
     pub starts_pair: bool,
     /// It belongs to the `...` of a variadic call.
     pub variadic: bool,

@@ -1,6 +1,7 @@
 //! What a target with bundles, or packets, says about them.
 
 use crate::code::{Encoded, Guard, Inst, Namer};
+use crate::rules::Features;
 use crate::scalar::FunctionInfo;
 use crate::support::BlockId;
 
@@ -18,6 +19,9 @@ pub trait Bundler: Sync {
     fn split_branch(&self, branch: &Inst) -> Option<(Option<Inst>, Guard)>;
 
     fn can_guard(&self, inst: &Inst) -> bool;
+
+    /// Whether every branch can say that it is likely to be taken.
+    fn takes_hints(&self, features: Features) -> bool;
 
     /// How the processor can count the rounds of a loop that begins at `start`.
     fn hardware_loop(&self, body: &[Inst], branch: &Inst, start: BlockId) -> Option<HardwareLoop>;

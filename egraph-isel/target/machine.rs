@@ -4,8 +4,8 @@ use super::bundler::Bundler;
 use super::verifier::{Unverified, VerifierPolicy};
 use crate::code::{Frame, Inst, Operand};
 use crate::ops::Op;
-use crate::rules::{InstId, Isa, Register};
-use crate::scalar::FunctionInfo;
+use crate::rules::{BankId, InstId, Isa, Register};
+use crate::scalar::{FunctionInfo, Slot};
 use crate::support::BitSet;
 
 pub trait Machine: Sync {
@@ -23,6 +23,12 @@ pub trait Machine: Sync {
 
     fn reload(&self, register: Register, slot: Operand, out: &mut Vec<Inst>);
 
+    /// The slot for a register of a bank, if that is not simply as large. One that is aligned beyond the stack is
+    /// reached by accesses that round their address down.
+    fn spill_slot(&self, _bank: BankId) -> Option<Slot> {
+        None
+    }
+
     /// Rewrites `inst`, whose `operand`th operand is a displacement that it cannot hold.
     fn reach(&self, inst: Inst, operand: usize, out: &mut Vec<Inst>);
 
@@ -36,8 +42,8 @@ pub trait Machine: Sync {
         preserved.filter(|&register| self.isa().registers.units(register).intersects(written)).collect()
     }
 
-    /// The copy that an allocated instruction comes down to, if it only takes a part of a register.
-    fn as_copy(&self, _inst: &Inst) -> Option<Inst> {
+    /// For an instruction that only takes a register apart or puts one together: which operands are which.
+    fn halving(&self, _inst: &Inst) -> Option<Halving> {
         None
     }
 
@@ -71,6 +77,13 @@ pub trait Machine: Sync {
 
     /// A register as an operand of inline assembly, by the letter of its constraint.
     fn spell(&self, constraint: char, register: Register) -> String;
+}
+
+/// The operand that is a whole register, and those that are its lower and its upper half.
+#[derive(Clone, Copy)]
+pub struct Halving {
+    pub whole: usize,
+    pub halves: [Option<usize>; 2],
 }
 
 pub struct Conventions {

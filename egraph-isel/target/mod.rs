@@ -13,7 +13,7 @@ pub use abi::{Abi, Arguments, ConstraintKind, Location, Part, Place};
 pub use bundler::{Bundler, HardwareLoop, REACHES};
 pub use decoder::{Builtin, Decoder, Formula, Origin, Packet, Referent, Runtime, Step, Undecoded};
 pub use format::{Format, Relaxation};
-pub use machine::{Conventions, FrameRecord, Machine, Outlining};
+pub use machine::{Conventions, FrameRecord, Halving, Machine, Outlining};
 pub use passes::{MachinePass, Passes, ScalarPass};
 pub use subtarget::{ByValue, Processor, Subtarget};
 pub use verifier::{Unverified, VerifierPolicy};

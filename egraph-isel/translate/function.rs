@@ -7,7 +7,7 @@ use super::memory::{self, finish_frame};
 use super::prelude::*;
 use super::translator::Lowering;
 use super::values::part_types;
-use super::vectors::{self, in_vectors, lift_reduction, vector_parameters};
+use super::vectors::{in_vectors, lift_reduction, vector_parameters};
 use crate::scalar::{Function, Goal};
 use crate::support::ENTRY;
 
@@ -77,8 +77,7 @@ fn survey<'m>(t: &mut Translator<'m>, block: BlockId, inst: &'m ir::Inst) -> Res
 pub fn define(t: &mut Translator, inst: &ir::Inst) -> Result<()> {
     t.b.source = inst.offset;
     let parts = match in_vectors(t, inst)? {
-        Some(vectors::Translated::Vector(vector)) => t.define_vector(inst, vector),
-        Some(vectors::Translated::Parts(parts)) => parts,
+        Some(translated) => translated.define(t, inst),
         None => match (t.lowering.instruction)(t, inst)? {
             parts if parts.len() == 1 && t.cx.suggests_vectors => one(lift_reduction(t, parts[0])),
             parts => parts,
@@ -121,7 +120,7 @@ pub fn translate(cx: &Context, lowering: Lowering) -> Result<Function> {
     let mut builder =
         Builder::new(if cx.for_size() { Goal::Size } else { Goal::Speed }, Ty::holding(cx.layout.model.pointer_bits));
     builder.source = cx.module.globals[cx.id].offset;
-    let (vectors, origins, wholes, incoming, frame, landing) = Default::default();
+    let (vectors, origins, gathered, wholes, scattered, incoming, frame, landing) = Default::default();
     let (b, locals, blocks) = (&mut builder, vec![Parts::new(); cx.source.locals.len()], vec![ENTRY]);
     let source_block = ENTRY;
     let t = &mut Translator {
@@ -131,7 +130,9 @@ pub fn translate(cx: &Context, lowering: Lowering) -> Result<Function> {
         locals,
         vectors,
         origins,
+        gathered,
         wholes,
+        scattered,
         blocks,
         source_block,
         incoming,

@@ -17,7 +17,6 @@ use super::values::{
     float_arithmetic, float_compare, float_negate, freeze, half_arithmetic, insert_element, insert_value,
     int_arithmetic, int_compare, int_to_half_by_double, shuffle_lanes, truncate_to_half,
 };
-use super::vectors::Translated;
 
 /// Translates an instruction by the first expansion that knows it: the target's `own`, and then the generic ones.
 pub fn expand(t: &mut Translator, inst: &ir::Inst, own: &[Expansion]) -> Result<Parts> {
@@ -71,10 +70,7 @@ fn call_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
     match (t.cx.called_intrinsic(inst), t.cx.module.constant(inst.operands[0])) {
         (Some(intrinsic), _) => lower_intrinsic(t, intrinsic, inst),
         (_, Some(ConstKind::Assembly(assembly))) => inline_assembly(t, assembly, inst),
-        _ if let Some(intrinsic) = t.cx.called_term(inst) => Ok(match target_intrinsic(t, intrinsic, inst)? {
-            Translated::Parts(parts) => parts,
-            Translated::Vector(vector) => t.define_vector(inst, vector),
-        }),
+        _ if let Some(intrinsic) = t.cx.called_term(inst) => Ok(target_intrinsic(t, intrinsic, inst)?.define(t, inst)),
         _ => match t.cx.callee(inst).and_then(|callee| t.cx.entry(&callee.name)) {
             Some(entry) => inline_assembly(t, entry, inst),
             None => call_function(t, inst),
@@ -108,6 +104,8 @@ impl Lowering {
             },
             load_lanes: |_, _, _| None,
             store_lanes: |_, _, _, _| false,
+            load_part: None,
+            store_part: None,
             copy_limit: if cx.for_size() { 2 } else { 8 },
             fill_limit: if cx.for_size() { 4 } else { 12 },
             constant_limit: 7,

@@ -10,6 +10,7 @@ use super::values::{
     integer_intrinsic, math_routine, math_to_int, multiply_add, part_types, resize_int, rounded, saturating_to_int,
     scalars_of, shorten_to_half, trailing_zero_lanes, widen_half, with_exponent, with_overflow,
 };
+use super::vectors::masked_access;
 use crate::ir::Reduction;
 
 pub fn lower_intrinsic(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst) -> Result<Parts> {
@@ -44,6 +45,7 @@ pub fn lower_intrinsic(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst
             return Ok(parts);
         }
         Intrinsic::Reduce(reduction) => return reduce(t, reduction, args),
+        Intrinsic::Masked(kind) => return masked_access(t, kind, inst),
         Intrinsic::TrailingZeroLanes => return trailing_zero_lanes(t, args[0], bits),
         Intrinsic::LoadRelative | Intrinsic::PointerMask | Intrinsic::StackSave => {
             return pointer_intrinsic(t, intrinsic, args).map(one);

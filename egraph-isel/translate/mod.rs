@@ -34,7 +34,9 @@ pub use memory::{
 pub use operands::translate_operand;
 pub use parts::{Address, Parts, one};
 pub use translator::{Branch, CallSite, Lowering, Translator};
+pub use values::regroup;
 pub use values::{
-    by_lane, container_type, int_compare, int_constant, int_operand, pack, packed_arithmetic, part_types, reinterpret,
-    resize_int, scalars_of, unpack,
+    by_lane, container_type, int_compare, int_constant, int_operand, pack, part_types, reinterpret, resize_int,
+    scalars_of, unpack,
 };
+pub use vectors::fold_lanes;

@@ -82,3 +82,12 @@ pub struct Vector {
     /// How many of its lanes the source has.
     pub count: usize,
 }
+
+/// What a byte of a vector is wanted to be.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Byte {
+    Any,
+    Zero,
+    /// A value, and the offset in it.
+    Of(Value, usize),
+}

@@ -4,7 +4,7 @@
 use super::memory::{load_piece, store_piece};
 use super::prelude::*;
 use super::values::{operands_of, part_types, regroup, same_bits};
-use super::vectors::{Translated, from_register, vector_register, vector_shape};
+use super::vectors::{Translated, from_register, lanes_of, vector_register, vector_shape};
 use crate::rules::{self, Expr, InstId, Kind, Role};
 
 struct Call<'a> {
@@ -15,7 +15,7 @@ struct Call<'a> {
 pub fn target_intrinsic(t: &mut Translator, intrinsic: &rules::Intrinsic, inst: &ir::Inst) -> Result<Translated> {
     let name = t.cx.callee(inst).map_or("", |callee| &callee.name);
     let mismatch = || Fault::nowhere(format!("this call does not have the type of `{name}`"));
-    check_processor(t.cx, name, &intrinsic.term)?;
+    intrinsic.terms.iter().try_for_each(|term| check_processor(t.cx, name, term))?;
     if inst.operands.len() != intrinsic.parameters.len() + 1 {
         return Err(mismatch());
     }
@@ -28,17 +28,31 @@ pub fn target_intrinsic(t: &mut Translator, intrinsic: &rules::Intrinsic, inst: 
             })?,
         });
     }
-    let Some(result) = call.emit(t, &intrinsic.term)? else {
-        return if inst.ty == Types::VOID { Ok(Translated::Parts(Parts::new())) } else { Err(mismatch()) };
-    };
-    let translated = match (vector_shape(t.cx, inst.ty), &part_types(t.cx, inst.ty)?[..]) {
+    if let [term] = &intrinsic.terms[..] {
+        let result = call.emit(t, term)?;
+        return as_result(t, result, inst.ty)?.ok_or_else(mismatch);
+    }
+    let mut parts = Parts::new();
+    for (term, index) in intrinsic.terms.iter().zip(0..) {
+        let (result, ty) = (call.emit(t, term)?, t.cx.module.types.member(inst.ty, index).ok_or_else(mismatch)?);
+        parts.extend(match as_result(t, result, ty)?.ok_or_else(mismatch)? {
+            Translated::Vector(vector) => lanes_of(t, vector, ty),
+            Translated::Parts(own) => own,
+        });
+    }
+    if parts.len() == part_types(t.cx, inst.ty)?.len() { Ok(Translated::Parts(parts)) } else { Err(mismatch()) }
+}
+
+/// `None` if the source's type does not suit it.
+fn as_result(t: &mut Translator, result: Option<Value>, source: TypeId) -> Result<Option<Translated>> {
+    let Some(result) = result else { return Ok((source == Types::VOID).then(|| Translated::Parts(Parts::new()))) };
+    Ok(match (vector_shape(t.cx, source), &part_types(t.cx, source)?[..]) {
         (Some((count, ty)), _) => from_register(t, result, ty, count).map(|value| Translated::vector(value, count)),
         (_, &[ty]) if is_promotion(t.b.ty(result), ty) || bits(t.b.ty(result)) >= bits(ty) => {
             same_bits(t.b, result, ty).map(|value| Translated::Parts(one(value)))
         }
         _ => None,
-    };
-    translated.ok_or_else(mismatch)
+    })
 }
 
 fn check_processor(cx: &Context, name: &str, term: &Expr) -> Result<()> {
@@ -46,7 +60,12 @@ fn check_processor(cx: &Context, name: &str, term: &Expr) -> Result<()> {
     let Kind::Inst(id) = term.kind else { return Ok(()) };
     let problem = match &cx.isa[id].ban {
         Some(reason) => format!("which is banned, since {reason}"),
-        None if !cx.features.contains(cx.isa[id].requires) => "which this processor lacks".into(),
+        None if !cx.features.contains(cx.isa[id].requires) => {
+            format!(
+                "which takes the feature `{}`",
+                cx.isa.names_of(cx.isa[id].requires.without(cx.features)).join("` and `")
+            )
+        }
         None => return Ok(()),
     };
     Err(Fault::nowhere(format!("`{name}` needs `{}`, {problem}", cx.isa[id].name)))
@@ -84,7 +103,7 @@ impl Call<'_> {
         let mut args = Vec::new();
         let op = match term.kind {
             Kind::Variable(index) => return Ok(Some(self.arguments[index])),
-            Kind::Inst(id) => return self.instruction(t, id, term).map(Some),
+            Kind::Inst(id) => return self.instruction(t, id, term),
             Kind::Op(Op::Const) => return Ok(Some(t.b.constant(term.ty, self.number(t.b, &term.args[0])))),
             _ => term.op().expect("a term holds operations and instructions"),
         };
@@ -108,9 +127,9 @@ impl Call<'_> {
         expr.evaluate(&mut &numbers[..]).expect("an immediate is arithmetic")
     }
 
-    fn instruction(&self, t: &mut Translator, id: InstId, term: &Expr) -> Result<Value> {
+    fn instruction(&self, t: &mut Translator, id: InstId, term: &Expr) -> Result<Option<Value>> {
         let (record, mut inputs) = (&t.cx.isa[id], Vec::new());
-        for (operand, arg) in record.operands[1..].iter().zip(&term.args) {
+        for (operand, arg) in record.operands.iter().filter(|own| own.role.is_input()).zip(&term.args) {
             let Role::Immediate(range) = operand.role else {
                 inputs.extend(self.emit(t, arg)?);
                 continue;
@@ -122,15 +141,22 @@ impl Call<'_> {
             }
             inputs.push(t.b.constant(Ty::I64, number));
         }
+        if !record.has_result() {
+            t.b.effectful_instruction(id, &inputs);
+            return Ok(None);
+        }
         let result = t.b.instruction(id, term.ty, &inputs);
-        let is_exact = term.ty == record.meaning.ty
+        // The meaning of what works on a pair of vectors would only be split.
+        let is_held = |ty: Ty| ty.bytes() <= 8 || ty.bits() == 1 || (t.cx.holds)(ty);
+        let is_exact = is_held(term.ty)
+            && term.ty == record.meaning.ty
             && term
                 .args
                 .iter()
                 .zip(&record.operands[1..])
                 .all(|(arg, operand)| !matches!(operand.role, Role::Use { ty, .. } if ty != arg.ty));
         let meaning = if is_exact { expand(t.b, &record.meaning, &inputs) } else { None };
-        Ok(meaning.map_or(result, |meaning| t.b.either(result, meaning)))
+        Ok(Some(meaning.map_or(result, |meaning| t.b.either(result, meaning))))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::context::Context;
-use super::parts::{Address, Int, Parts, Scalar, Vector};
+use super::parts::{Address, Byte, Int, Parts, Scalar, Vector};
 use crate::ir::{self, Global, LocalId, Ordering, ParamAttributes, Signedness, TypeId};
 use crate::ops::{Op, Ty};
 use crate::scalar::{Builder, Edge, Function, Symbol, Value};
@@ -18,8 +18,12 @@ pub struct Translator<'m> {
     pub vectors: Map<LocalId, Vector>,
     /// The vector and the lane that a scalar was taken from.
     pub origins: Map<Value, (Value, usize)>,
+    /// Where the bytes of a shuffle's result first lay.
+    pub gathered: Map<Value, Vec<Byte>>,
     /// The integer that the lanes of a vector were cut from.
     pub wholes: Map<Parts, Int>,
+    /// The vector that these are all the lanes of.
+    pub scattered: Map<Parts, Value>,
     /// Where each block of the source begins, and the one that is being translated.
     pub blocks: Vec<BlockId>,
     pub source_block: BlockId,
@@ -36,6 +40,8 @@ pub struct Frame {
     /// The objects that share a slot, as `shared_objects` finds them, and the slots made for them so far.
     pub shared: Map<LocalId, (LocalId, u64, u64)>,
     pub slots: Map<LocalId, Value>,
+    /// The vectors that lie in the frame too, each with the block that has put it there.
+    pub copies: Map<Value, (BlockId, Address)>,
     /// Where the first variadic argument lies, from the top of the frame.
     pub variadic_start: Option<i32>,
     /// Where the first one that came on the stack lies.
@@ -63,6 +69,8 @@ pub type Expansion = fn(&mut Translator, &ir::Inst) -> Result<Option<Parts>>;
 pub type Branch = fn(&mut Translator, ir::Value, Edge, Edge) -> Result<()>;
 pub type RangeBranch = fn(&mut Builder, Value, (u64, u64), Edge, Edge);
 pub type HalfOperation = fn(&mut Translator, &str, &[Scalar]) -> Result<Option<Parts>>;
+pub type PartialLoad = fn(&mut Translator, Ty, Address, Option<Value>) -> Result<Value>;
+pub type PartialStore = fn(&mut Translator, Value, Address, Option<Value>) -> Result<()>;
 pub type LibraryCall = fn(&mut Translator, &str, &[&[Value]], &[Ty]) -> Result<Parts>;
 
 /// The steps of translation that a target may replace, as with LLVM's `TargetLowering`.
@@ -101,6 +109,9 @@ pub struct Lowering {
     /// Accesses to several lanes at once, of a vector that lies in scalar registers.
     pub load_lanes: fn(&mut Translator, TypeId, Address) -> Option<Parts>,
     pub store_lanes: fn(&mut Translator, TypeId, &[Value], Address) -> bool,
+    /// Accesses to a part of a vector register, for a target that loads only whole ones. A mask of bytes tells which.
+    pub load_part: Option<PartialLoad>,
+    pub store_part: Option<PartialStore>,
     /// The most accesses that stand in for `memcpy` and for `memset`, and the most constant bytes that are not loaded.
     pub copy_limit: usize,
     pub fill_limit: usize,
@@ -129,12 +140,6 @@ impl Translator<'_> {
 
     pub fn vector(&self, value: ir::Value) -> Option<Vector> {
         if let ir::Value::Local(local) = value { self.vectors.get(&local).copied() } else { None }
-    }
-
-    /// Makes a vector the result of an instruction, which then has no parts.
-    pub fn define_vector(&mut self, inst: &ir::Inst, vector: Vector) -> Parts {
-        self.vectors.extend(inst.result.map(|local| (local, vector)));
-        Parts::new()
     }
 
     /// A value that is one machine value, such as a pointer or a condition.

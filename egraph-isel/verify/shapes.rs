@@ -53,7 +53,7 @@ pub struct Shape {
 /// How many cells the registers of a class have, and their width. A flag is one bit.
 pub fn layout(isa: &Isa, file: &RegisterFile, register: Register) -> (usize, u32) {
     let cells = file.cells(register);
-    (cells.len(), if isa.registers.widest(register).bits() == 1 { 1 } else { file.bits[cells[0]] })
+    (cells.len(), if isa.registers.widest(register) == Ty::FLAG { 1 } else { file.bits[cells[0]] })
 }
 
 fn class_layout(isa: &Isa, file: &RegisterFile, class: ClassId) -> (usize, u32) {

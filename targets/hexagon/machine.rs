@@ -1,11 +1,12 @@
 //! The code that surrounds selected instructions: copies, spills, prologues and epilogues.
 
-use super::target::Hexagon;
+use super::target::{Bank, Hexagon};
 use crate::code::Operand::{Immediate, Register as Reg};
 use crate::code::{Fixed, Frame};
 use crate::machine::prelude::*;
-use crate::scalar::{FunctionInfo, Goal, INCOMING, Symbol};
-use crate::target::Conventions;
+use crate::rules::BankId;
+use crate::scalar::{FunctionInfo, Goal, INCOMING, Slot, Symbol};
+use crate::target::{Conventions, Halving};
 
 const LARGEST_ALLOCFRAME: i64 = 16376;
 /// From so many pairs on, the shared routines are smaller than saving and than restoring in line.
@@ -15,6 +16,13 @@ const SHARED_RESTORE: usize = 2;
 impl Hexagon<'_> {
     fn move_stack(&self, bytes: i64) -> Option<Inst> {
         (bytes != 0).then(|| self.inst("addi", [self.stack_pointer(), self.stack_pointer(), Immediate(bytes)]))
+    }
+
+    fn by_halves(&self, pair: Register, slot: Operand, mut each: impl FnMut(Register, Operand)) {
+        let Operand::Slot(slot, start) = slot else { unreachable!("a register is spilled to a slot") };
+        for (index, half) in (0..2).filter_map(|index| Some((index, self.isa.registers.half(pair, index)?))) {
+            each(half, Operand::Slot(slot, start + index as i32 * self.isa.registers.widest(half).bytes() as i32));
+        }
     }
 
     /// Accesses the places of the saved pairs, from the stack pointer where that is the shorter way.
@@ -50,17 +58,20 @@ impl Machine for Hexagon<'_> {
         Some(self)
     }
 
-    fn as_copy(&self, inst: &Inst) -> Option<Inst> {
-        let half = [self.names.low, self.names.high].iter().position(|&id| inst.is(id))?;
-        Some(Inst::copy(inst.operands[0], Reg(self.word(self.number(inst.operands[1].as_register()?) + half as u32))))
+    fn halving(&self, inst: &Inst) -> Option<Halving> {
+        self.halvings.iter().find(|own| inst.is(own.0)).map(|own| own.1)
     }
 
     fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>) {
-        let [low, high] = [0, 1].map(|half| Reg(self.word(self.number(from) + half)));
-        out.push(match self.isa.registers.widest(to) {
-            Ty::I32 => self.inst("tfr", [Reg(to), Reg(from)]),
-            Ty::I64 => self.inst("combine", [Reg(to), high, low]),
-            _ => self.inst("p.or", [Reg(to), Reg(from), Reg(from)]),
+        let half = |index| Reg(self.isa.registers.half(from, index).expect("it is a pair"));
+        out.push(match self.bank(to) {
+            Bank::Word => self.inst("tfr", [Reg(to), Reg(from)]),
+            Bank::Pair => self.inst("combine", [Reg(to), half(1), half(0)]),
+            Bank::Flag => self.inst("p.or", [Reg(to), Reg(from), Reg(from)]),
+            Bank::Flags => self.inst("flags.or", [Reg(to), Reg(from), Reg(from)]),
+            Bank::Vector => self.inst("V6.vassign", [Reg(to), Reg(from)]),
+            Bank::VectorPair => self.inst("V6.vcombine", [Reg(to), half(1), half(0)]),
+            Bank::VectorFlags => self.inst("V6.pred.or", [Reg(to), Reg(from), Reg(from)]),
         });
     }
 
@@ -71,28 +82,54 @@ impl Machine for Hexagon<'_> {
 
     fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
         let store = |name, value| self.inst(name, [value, self.stack_pointer(), slot]).private();
-        match self.isa.registers.widest(register) {
-            Ty::I32 => out.push(store("stw", Reg(register))),
-            Ty::I64 => out.push(store("std", Reg(register))),
-            _ => {
+        match self.bank(register) {
+            Bank::Word => out.push(store("stw", Reg(register))),
+            Bank::Pair => out.push(store("std", Reg(register))),
+            Bank::Flag => {
                 out.extend([self.inst("from-predicate", [self.scratch(), Reg(register)]), store("stw", self.scratch())])
             }
+            Bank::Flags => out.push(store("spill.flags", Reg(register))),
+            Bank::Vector => out.push(store("spill.v", Reg(register))),
+            Bank::VectorPair => self.by_halves(register, slot, |half, slot| self.spill(half, slot, out)),
+            Bank::VectorFlags => out.push(store("spill.q", Reg(register))),
         }
     }
 
     fn reload(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
         let load = |name, value| self.inst(name, [value, self.stack_pointer(), slot]).private();
-        match self.isa.registers.widest(register) {
-            Ty::I32 => out.push(load("ldw", Reg(register))),
-            Ty::I64 => out.push(load("ldd", Reg(register))),
-            _ => out.extend([load("ldw", self.scratch()), self.inst("to-predicate", [Reg(register), self.scratch()])]),
+        match self.bank(register) {
+            Bank::Word => out.push(load("ldw", Reg(register))),
+            Bank::Pair => out.push(load("ldd", Reg(register))),
+            Bank::Flag => {
+                out.extend([load("ldw", self.scratch()), self.inst("to-predicate", [Reg(register), self.scratch()])])
+            }
+            Bank::Flags => out.push(load("reload.flags", Reg(register))),
+            Bank::Vector => out.push(load("reload.v", Reg(register))),
+            Bank::VectorPair => self.by_halves(register, slot, |half, slot| self.reload(half, slot, out)),
+            Bank::VectorFlags => out.push(load("reload.q", Reg(register))),
         }
     }
 
-    /// Only a store of an immediate has an offset that cannot be extended.
+    fn spill_slot(&self, bank: BankId) -> Option<Slot> {
+        let vector = u64::from(self.vector_bytes?);
+        match Bank::ALL.get(bank.index())? {
+            Bank::Vector | Bank::VectorFlags => Some(Slot { size: vector, align: vector }),
+            Bank::VectorPair => Some(Slot { size: 2 * vector, align: vector }),
+            _ => None,
+        }
+    }
+
+    /// The offsets of vectors, and that of a store of an immediate, cannot be extended. Neighbouring vectors share a base.
     fn reach(&self, mut inst: Inst, operand: usize, out: &mut Vec<Inst>) {
-        out.push(self.inst("addi", [self.scratch(), inst.operands[operand - 1], inst.operands[operand]]));
-        inst.operands[operand - 1..=operand].copy_from_slice(&[self.scratch(), Immediate(0)]);
+        let offset = inst.operands[operand].as_immediate().expect("the slot has its place");
+        let rest = match inst.role(self.isa, operand) {
+            Some(Role::Immediate(range)) if range.min < 0 => {
+                offset.rem_euclid(-2 * range.min) / range.step * range.step + range.min
+            }
+            _ => 0,
+        };
+        out.push(self.inst("addi", [self.scratch(), inst.operands[operand - 1], Immediate(offset - rest)]));
+        inst.operands[operand - 1..=operand].copy_from_slice(&[self.scratch(), Immediate(rest)]);
         out.push(inst);
     }
 

@@ -1,4 +1,4 @@
-//! Hexagon v60 to v81, scalar, under the ABI of Linux with musl.
+//! Hexagon v5 to v81 with HVX, under the ABI of Linux with musl.
 
 mod abi;
 mod branches;
@@ -8,10 +8,14 @@ mod lowering;
 mod machine;
 mod names;
 mod packet;
+mod partial;
+mod processors;
+mod pseudos;
 mod target;
 
 use crate::driver::{Description, Extension};
-use crate::rules::built_in;
+use crate::rules::{VECTOR_RULES, built_in};
+use processors::vector_length;
 use target::build;
 
 pub const DESCRIPTION: Description = Description {
@@ -24,12 +28,42 @@ pub const DESCRIPTION: Description = Description {
         "arithmetic.rules", "bits.rules", "extension.rules", "pairs.rules", "compare.rules", "memory.rules",
         "control.rules", "floats.rules", "lanes.rules", "parameters.rules", "words.rules", "library.rules", "superseded.rules",
     ),
-    extensions: &[Extension {
-        is_wanted: |needs| needs.everything || needs.has_intrinsic("llvm.hexagon."),
-        files: &[built_in!("targets/hexagon/dsp":
-            "parts.isa", "compounds.isa", "arithmetic.isa", "lanes.isa", "products.isa", "floats.isa", "system.isa", "intrinsics.isa",
-        )],
-    }],
+    extensions: &[
+        Extension {
+            is_wanted: |needs| {
+                needs.everything
+                    || needs.has_vectors
+                    || needs.has_intrinsic("llvm.hexagon.")
+                    || vector_length(needs).is_some()
+            },
+            files: &[
+                VECTOR_RULES,
+                built_in!("targets/hexagon/dsp":
+                    "parts.isa", "packed.isa", "flags.isa", "compounds.isa", "arithmetic.isa", "lanes.isa", "products.isa", "floats.isa",
+                    "system.isa", "intrinsics.isa",
+                ),
+                built_in!("rewrite-rules/hexagon/packed": "lengths.rules", "arithmetic.rules", "flags.rules"),
+            ],
+        },
+        Extension {
+            is_wanted: |needs| vector_length(needs) == Some(64),
+            files: &[built_in!("targets/hexagon/hvx": "length-64.isa")],
+        },
+        Extension {
+            is_wanted: |needs| vector_length(needs) == Some(128),
+            files: &[built_in!("targets/hexagon/hvx": "length-128.isa")],
+        },
+        Extension {
+            is_wanted: |needs| vector_length(needs).is_some(),
+            files: &[
+                built_in!("targets/hexagon/hvx":
+                    "registers.isa", "arithmetic.isa", "flags.isa", "moves.isa", "memory.isa", "pairs.isa", "narrowing.isa",
+                    "products.isa", "tables.isa", "floats.isa", "intrinsics.isa",
+                ),
+                built_in!("rewrite-rules/hexagon/hvx": "lengths.rules", "arithmetic.rules", "widths.rules", "flags.rules", "memory.rules"),
+            ],
+        },
+    ],
     decoding: built_in!("targets/hexagon": "decoding.isa", "foreign.isa"),
     requests: include_str!("requests.txt"),
     build,

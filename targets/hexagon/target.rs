@@ -4,13 +4,29 @@ use super::branches::test_of;
 use super::decoder::HexagonDecoder;
 use super::lowering::lowering;
 use super::names::Names;
+use super::processors::{features, version};
 use crate::driver::{BackEnd, Native, Options, Target};
 use crate::rules::{Features, InstId, Isa, Register};
-use crate::support::{Fault, Result};
-use crate::target::{Conventions, Decoder, Format, FrameRecord, Processor};
+use crate::support::Result;
+use crate::target::{Conventions, Decoder, Format, FrameRecord, Halving, Processor};
 use crate::translate::{Context, Lowering};
 
-const VERSIONS: [u32; 12] = [60, 62, 65, 66, 67, 68, 69, 71, 73, 75, 79, 81];
+/// In the order of their declaration. Those from `Flags` on are loaded only where they are needed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Bank {
+    Word,
+    Pair,
+    Flag,
+    Flags,
+    Vector,
+    VectorPair,
+    VectorFlags,
+}
+
+impl Bank {
+    pub const ALL: [Self; 7] =
+        [Self::Word, Self::Pair, Self::Flag, Self::Flags, Self::Vector, Self::VectorPair, Self::VectorFlags];
+}
 
 pub struct Hexagon<'i> {
     pub isa: &'i Isa,
@@ -18,14 +34,17 @@ pub struct Hexagon<'i> {
     pub names: Names,
     /// By instruction: for a branch, the comparison that it starts with, if any, and the outcome that it takes.
     pub tests: Vec<Option<(Option<InstId>, bool)>>,
+    pub halvings: Vec<(InstId, Halving)>,
     pub is_musl: bool,
+    /// The length of HVX's registers, if those are loaded.
+    pub vector_bytes: Option<u32>,
 }
 
 pub fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i> {
     let list = |names: &str| isa.registers.list(names);
     let preserved = list("r31:30 r17:16 r19:18 r21:20 r23:22 r25:24 r27:26");
     let untouched = preserved[1..].iter().copied().chain(list("r29 r30")).map(|register| isa.registers.units(register));
-    let conventions = Conventions {
+    let mut conventions = Conventions {
         // First come the registers that duplexes and compounds can name.
         order: vec![
             list("r7 r6 r5 r4 r3 r2 r1 r0 r16 r17 r18 r19 r20 r21 r22 r23 r8 r9 r10 r11 r12 r13 r28 r24 r25 r26 r27"),
@@ -51,24 +70,48 @@ pub fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i
             exception: [0, 1].map(Register),
         }),
     };
+    // The first predicate and the last vector are scratch registers too.
+    if let Some(flags) = isa.registers.members("flags") {
+        conventions.order.push(flags[1..].into());
+        conventions.scratch.push(flags[0]);
+    }
+    let vectors = isa.registers.members("hvx");
+    if let [Some(vectors), Some(pairs), Some(flags)] =
+        ["hvx", "hvx-pair", "hvx-flags"].map(|own| isa.registers.members(own))
+    {
+        conventions.order.extend([vectors[..31].into(), pairs[..15].into(), flags]);
+        conventions.scratch.push(vectors[31]);
+    }
+    let vector_bytes = vectors.map(|vectors| isa.registers.widest(vectors[0]).bytes());
     let tests = isa.instructions.iter().map(|record| test_of(isa, record)).collect();
-    Box::new(Hexagon { isa, conventions, tests, names: Names::new(isa), is_musl: triple.ends_with("-musl") })
+    Box::new(Hexagon {
+        isa,
+        conventions,
+        tests,
+        names: Names::new(isa),
+        halvings: halvings(isa),
+        is_musl: triple.ends_with("-musl"),
+        vector_bytes,
+    })
 }
 
-fn version(cpu: &str) -> Result<u32> {
-    let number = match cpu {
-        "" => Some(68),
-        "generic" => Some(60),
-        _ => cpu.strip_prefix("hexagonv").and_then(|number| number.parse().ok()),
-    };
-    number.filter(|number| VERSIONS.contains(number)).ok_or_else(|| {
-        Fault::nowhere(format!("`{cpu}` is not a supported Hexagon processor")).help("use `hexagonv60` to `hexagonv81`")
-    })
+fn halvings(isa: &Isa) -> Vec<(InstId, Halving)> {
+    let kinds = [
+        (["low", "V6.lo"], Halving { whole: 1, halves: [Some(0), None] }),
+        (["high", "V6.hi"], Halving { whole: 1, halves: [None, Some(0)] }),
+        (["combine", "V6.vcombine"], Halving { whole: 0, halves: [Some(2), Some(1)] }),
+    ];
+    let named = kinds.into_iter().flat_map(|(names, halving)| names.map(|name| (name, halving)));
+    named.filter_map(|(name, halving)| Some((isa.find(name)?, halving))).collect()
 }
 
 impl Hexagon<'_> {
     pub fn number(&self, register: Register) -> u32 {
         self.isa.registers.all[register].number
+    }
+
+    pub fn bank(&self, register: Register) -> Bank {
+        Bank::ALL[self.isa.registers.all[register].bank.index()]
     }
 
     /// The word registers come first, in their order, and then the pairs.
@@ -83,11 +126,7 @@ impl Hexagon<'_> {
 
 impl Target for Hexagon<'_> {
     fn features(&self, processor: &Processor) -> Result<Features> {
-        processor.expect_no_abi()?;
-        let own = version(processor.cpu)?;
-        let versions = [("v62", 62), ("v65", 65), ("v66", 66), ("v67", 67), ("v68", 68)];
-        let others = [("audio", processor.switch("audio") == Some(true)), ("pic", processor.position_independent)];
-        Ok(self.isa.features_where(&[&versions.map(|(name, first)| (name, own >= first))[..], &others].concat()))
+        features(self.isa, processor, self.vector_bytes)
     }
 
     fn llc_flags(&self) -> &'static [&'static str] {
@@ -106,7 +145,7 @@ impl Target for Hexagon<'_> {
 impl Native for Hexagon<'_> {
     /// The version is written as if its digits were hexadecimal.
     fn elf_flags(&self, cpu: &str) -> u32 {
-        version(cpu).map_or(0, |version| version / 10 * 16 + version % 10)
+        version(cpu).map_or(0, |version| if version < 60 { 4 + version / 55 } else { version / 10 * 16 + version % 10 })
     }
 
     fn decoder<'d>(&self, isa: &'d Isa) -> Box<dyn Decoder + 'd> {

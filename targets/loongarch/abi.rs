@@ -18,6 +18,19 @@ impl LoongArch<'_> {
                 places.push(Place { location: Location::Register(register), as_integer: false });
                 continue;
             }
+            if part.ty.is_vector() {
+                let class =
+                    self.isa.registers.members(if part.ty.bytes() > 16 { "xr" } else { "vr" }).unwrap_or_default();
+                let location = match floats.split_off_first() {
+                    Some(&float) => Location::Register(class[self.isa.registers.all[float].number as usize]),
+                    None => {
+                        stack_bytes = stack_bytes.next_multiple_of(8) + part.ty.bytes();
+                        Location::Stack(stack_bytes - part.ty.bytes())
+                    }
+                };
+                places.push(Place { location, as_integer: false });
+                continue;
+            }
             // `va_arg` finds a 128-bit value at an even register.
             if part.starts_pair && part.variadic && integers.len() % 2 == 1 {
                 integers = &integers[1..];
@@ -67,6 +80,19 @@ impl Abi for LoongArch<'_> {
 
     fn is_reserved(&self, register: Register) -> bool {
         self.isa.registers.list("tp r21").contains(&register)
+    }
+
+    fn vector_registers(
+        &self,
+        features: Features,
+        lane_bits: u32,
+        lanes: usize,
+        are_floats: bool,
+    ) -> Option<(Ty, usize)> {
+        let bytes = lane_bits / 8 * lanes as u32;
+        let register = if bytes > 16 && self.isa.has(features, "lasx") { Ty::V4I64 } else { Ty::V2I64 };
+        let has_lanes = matches!(lane_bits, 32 | 64) || matches!(lane_bits, 8 | 16) && !are_floats;
+        (has_lanes && self.isa.has(features, "lsx")).then(|| (register, bytes.div_ceil(register.bytes()) as usize))
     }
 
     fn locate_arguments(&self, parts: &[Part]) -> Result<Arguments> {

@@ -4,7 +4,7 @@ define <4 x i32> @f(<4 x i32> %x) {
 }
 declare <4 x i32> @llvm.loongarch.lsx.vsat.w(<4 x i32>, i32)
 ; error:
-; error: `llvm.loongarch.lsx.vsat.w` needs `vsat.w`, which this processor lacks
+; error: `llvm.loongarch.lsx.vsat.w` needs `vsat.w`, which takes the feature `lsx`
 ;  --> vector-intrinsic.ll:2:8
 ;   |
 ; 2 |   %y = call <4 x i32> @llvm.loongarch.lsx.vsat.w(<4 x i32> %x, i32 3)

@@ -19,9 +19,10 @@ use crate::tests::find_target;
 
 const SAMPLES: usize = 8;
 const MIXTURES: usize = 60_000;
+const VECTOR_MIXTURES: usize = 40_000;
 /// Few registers and small numbers make dependences, duplexes and compounds likely.
-const COMMON_REGISTERS: [&str; 13] =
-    ["r0", "r1", "r2", "r3", "r17", "r29", "r9", "r1:0", "r3:2", "r17:16", "p0", "p1", "p2"];
+const COMMON_REGISTERS: &str = "r0 r1 r2 r3 r17 r29 r9 r1:0 r3:2 r17:16 p0 p1 p2 v0 v1 v2 v3 v1:0 v3:2 q0 q1";
+const FEATURES: &str = "-mattr=+audio,+hvxv81,+hvx-length128b,+hvx-qfloat,+hvx-ieee-fp";
 const COMMON_NUMBERS: [i64; 12] = [0, 0, 1, 1, -1, 2, 3, 4, 8, 24, 255, 0x12345678];
 
 fn instance(isa: &Isa, id: InstId, sample: Option<usize>, random: &mut SmallRng) -> Inst {
@@ -29,7 +30,7 @@ fn instance(isa: &Isa, id: InstId, sample: Option<usize>, random: &mut SmallRng)
     let samples = sample_operands(isa, record, sample.unwrap_or(SAMPLES), random);
     let operand = |(info, (text, number)): (&OperandInfo, (String, u64))| match info.role {
         Role::Def { class, .. } | Role::Use { class, .. } => {
-            let common = COMMON_REGISTERS.map(|name| isa.registers.find(name).unwrap());
+            let common = isa.registers.list(COMMON_REGISTERS);
             let common = common.into_iter().filter(|one| isa.registers.classes[class].members.contains(one.index()));
             let common = common.collect::<Vec<_>>().choose(random).copied().filter(|_| sample.is_none());
             Operand::Register(common.or(isa.registers.find(&text)).unwrap())
@@ -54,18 +55,21 @@ pub fn takes_only_symbols(record: &Instruction) -> bool {
 fn stands_alone(record: &Instruction) -> bool {
     let is_branch = record.effect == Some(Op::Branch) && record.name != "endloop0";
     let is_relocated = ["call", "tail"].contains(&&*record.name) || takes_only_symbols(record);
-    (is_branch || !record.forms.is_empty()) && !is_relocated && !record.name.starts_with("jump.")
+    let follows = record.name.starts_with("jump.") || record.name.ends_with(".gathered");
+    (is_branch || !record.forms.is_empty()) && !is_relocated && !follows
 }
 
 fn packets(isa: &Isa, bundler: &dyn Bundler) -> Vec<Vec<Inst>> {
     let random = &mut SmallRng::seed_from_u64(0);
     let all: Vec<InstId> = (0..isa.instructions.len()).map(InstId::new).filter(|&id| stands_alone(&isa[id])).collect();
     let is_pairable = |&id: &InstId| {
-        let is_made_in_packets = isa[id].name.ends_with(".step") || isa[id].name.ends_with(".carry");
+        let is_made_in_packets = [".step", "carry", "carryo"].iter().any(|end| isa[id].name.ends_with(end));
         isa[id].effect != Some(Op::Barrier) && !is_made_in_packets
     };
     let mixable: Vec<InstId> = all.iter().copied().filter(is_pairable).collect();
     let versatile: Vec<InstId> = mixable.iter().copied().filter(|&id| isa[id].forms.len() > 1).collect();
+    let on_vectors: Vec<InstId> = mixable.iter().copied().filter(|&id| !isa[id].resources.is_empty()).collect();
+    let accesses: Vec<InstId> = on_vectors.iter().copied().filter(|&id| isa[id].effect.is_some()).collect();
     let mut packets = Vec::new();
     for (&id, sample) in all.iter().flat_map(|id| (0..SAMPLES).map(move |sample| (id, sample))) {
         let inst = instance(isa, id, Some(sample), random);
@@ -75,10 +79,14 @@ fn packets(isa: &Isa, bundler: &dyn Bundler) -> Vec<Vec<Inst>> {
             packets.push(vec![inst]);
         }
     }
-    for _ in 0..MIXTURES {
+    for mixture in 0..MIXTURES + VECTOR_MIXTURES {
         let mut members = Vec::new();
-        for _ in 0..random.random_range(2..=3) {
-            let choices = if random.random_bool(0.8) { &versatile } else { &mixable };
+        for _ in 0..random.random_range(2..=3 + usize::from(mixture >= MIXTURES)) {
+            let choices = match mixture < MIXTURES {
+                true if random.random_bool(0.8) => &versatile,
+                true => &mixable,
+                false => *[&on_vectors, &on_vectors, &accesses, &versatile].choose(random).unwrap(),
+            };
             let mut inst = instance(isa, *choices.choose(random).unwrap(), None, random);
             if bundler.can_guard(&inst) && random.random_bool(0.2) {
                 inst.flags.guard = Some(Guard { register: isa.registers.find("p1").unwrap(), sense: random.random() });
@@ -100,9 +108,10 @@ fn disassembled(packets: &[String]) -> Vec<Vec<String>> {
     let folder = tempfile::tempdir().unwrap();
     let section = |(index, text)| format!(".section .text.{index},\"ax\"\n0:\n{text}\n");
     std::fs::write(folder.path().join("all.s"), packets.iter().enumerate().map(section).collect::<String>()).unwrap();
-    let assemble = ["-triple=hexagon", "-mcpu=hexagonv68", "-mattr=+audio", "-filetype=obj", "all.s", "-o", "all.o"];
+    let assemble = ["-triple=hexagon", "-mcpu=hexagonv81", FEATURES, "-filetype=obj", "all.s", "-o", "all.o"];
     run(Command::new("llvm-mc-22").current_dir(&folder).args(assemble));
-    let flags = ["-dz", "--mattr=+audio", "--no-show-raw-insn", "--no-leading-addr", "--no-print-imm-hex", "all.o"];
+    let flags =
+        ["-dz", &format!("-{FEATURES}"), "--no-show-raw-insn", "--no-leading-addr", "--no-print-imm-hex", "all.o"];
     let listing = String::from_utf8(run(Command::new("llvm-objdump-22").current_dir(&folder).args(flags))).unwrap();
     let instructions = |section: &str| {
         let statements = section.split_once('{').map_or(section, |parts| parts.1).split(['\n', ';', '}']);
@@ -140,7 +149,9 @@ fn hexagon() {
         words.push(encoded.bytes.iter().map(|byte| format!(".byte {byte}\n")).collect::<String>());
         assert_eq!(bundler.fault(&members), None, "{}", texts[index]);
     }
-    assert!(texts.iter().filter(|text| text.contains(".new")).count() > 200);
+    for (mark, least) in [(".new", 200), (".cur", 20)] {
+        assert!(texts.iter().filter(|text| text.contains(mark)).count() > least, "{mark}");
+    }
     let differences = disassembled(&words).into_iter().zip(disassembled(&texts)).filter(|pair| pair.0 != pair.1);
     let differences: Vec<String> = differences.map(|pair| format!("{:?}, not {:?}", pair.0, pair.1)).collect();
     assert!(differences.is_empty(), "{}", differences.join("\n"));

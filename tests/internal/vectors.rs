@@ -1,4 +1,4 @@
-//! Random vector programs give the same bytes in LSX and LASX registers as they do lane by lane.
+//! Random vector programs give the same bytes in packed and vector registers as they do lane by lane.
 
 use std::fmt::Write;
 
@@ -10,15 +10,23 @@ use super::execute::{emulated, variants};
 use super::setting;
 use crate::driver::Options;
 
-const FUNCTIONS: usize = 40;
 const STEPS: usize = 12;
-const INPUT_BYTES: usize = 1024;
+const INPUT_BYTES: usize = 4096;
 /// The room for each result.
-const SLOT: usize = 256;
-const WIDTHS: [u32; 4] = [8, 16, 32, 64];
+const SLOT: usize = 1024;
+
+struct Kind {
+    triple: &'static str,
+    extensions: &'static [&'static str],
+    functions: usize,
+    lanes: &'static [usize],
+    widths: &'static [u32],
+    has_floats: bool,
+}
 
 /// One function, all of whose vectors have the same number of lanes.
 struct Writer<'r> {
+    kind: &'r Kind,
     random: &'r mut SmallRng,
     declarations: &'r mut std::collections::BTreeSet<String>,
     body: String,
@@ -60,9 +68,42 @@ impl Writer<'_> {
     }
 
     fn load(&mut self, ty: &str) -> String {
-        let offset = self.random.random_range(0..INPUT_BYTES - SLOT);
-        let address = self.emit(format!("getelementptr i8, ptr %in, i64 {offset}"));
-        self.emit(format!("load {ty}, ptr {address}, align 1"))
+        let (address, align) = self.address();
+        self.emit(format!("load {ty}, ptr {address}, align {align}"))
+    }
+
+    fn address(&mut self) -> (String, usize) {
+        let align = self.pick(&[1, 1, 4, 8, 32, 128, 128]);
+        let offset = self.random.random_range(0..INPUT_BYTES - SLOT) / align * align;
+        (self.emit(format!("getelementptr i8, ptr %in, i64 {offset}")), align)
+    }
+
+    /// A masked load, and then a masked store over a copy of `old`.
+    fn masked(&mut self, bits: u32, old: &str, other: &str) -> String {
+        let (ty, masks, suffix) = (self.ty(bits), self.ty(1), format!("v{}i{bits}.p0", self.lanes));
+        let ((from, align), read, written) = (self.address(), self.mask(), self.mask());
+        self.declarations.insert(format!("declare {ty} @llvm.masked.load.{suffix}(ptr, {masks}, {ty})\n"));
+        self.declarations.insert(format!("declare void @llvm.masked.store.{suffix}({ty}, ptr, {masks})\n"));
+        let loaded = self.emit(format!(
+            "call {ty} @llvm.masked.load.{suffix}(ptr align {align} {from}, {masks} {read}, {ty} {other})"
+        ));
+        let to = format!("ptr align {align} getelementptr (i8, ptr @spare, i64 {align})");
+        let place = to.replace(&format!(" align {align}"), "");
+        writeln!(self.body, "store {ty} {old}, {place}, align 1").unwrap();
+        writeln!(self.body, "call void @llvm.masked.store.{suffix}({ty} {loaded}, {to}, {masks} {written})").unwrap();
+        self.emit(format!("load {ty}, {place}, align 1"))
+    }
+
+    /// Through a call with more vectors than registers, of which one comes back.
+    fn passed(&mut self, bits: u32, wanted: &str, other: &str) -> String {
+        let (ty, count) = (self.ty(bits), self.pick(&[2, 2, 3, 18]));
+        let place = self.random.random_range(0..count);
+        let name = format!("@pick.{place}.{count}.{}.{bits}", self.lanes);
+        let parameters = Vec::from_iter((0..count).map(|index| format!("{ty} %p{index}"))).join(", ");
+        self.declarations.insert(format!("define {ty} {name}(i32 %first, {parameters}) {{\nret {ty} %p{place}\n}}\n"));
+        let args =
+            Vec::from_iter((0..count).map(|index| format!("{ty} {}", if index == place { wanted } else { other })));
+        self.emit(format!("call {ty} {name}(i32 0, {})", args.join(", ")))
     }
 
     fn operand(&mut self, bits: u32) -> String {
@@ -85,13 +126,13 @@ impl Writer<'_> {
 
     /// Floats that are no NaNs, from integers.
     fn floats(&mut self, ty: &str) -> String {
-        let (bits, cast) = (self.pick(&WIDTHS), self.pick(&["sitofp", "uitofp"]));
+        let (bits, cast) = (self.pick(self.kind.widths), self.pick(&["sitofp", "uitofp"]));
         let ints = self.operand(bits);
         self.emit(format!("{cast} {} {ints} to {ty}", self.ty(bits)))
     }
 
     fn mask(&mut self) -> String {
-        let (bits, own) = (self.pick(&WIDTHS), self.ty(1));
+        let (bits, own) = (self.pick(self.kind.widths), self.ty(1));
         let (ty, left, right) = (self.ty(bits), self.operand(bits), self.operand(bits));
         match self.random.random_range(0..8) {
             0 => {
@@ -100,7 +141,7 @@ impl Writer<'_> {
                 self.emit(format!("{op} {own} {one}, {other}"))
             }
             1 => self.emit(format!("trunc {ty} {left} to {own}")),
-            2 | 3 => {
+            2 | 3 if self.kind.has_floats => {
                 // Any bits will do here, NaNs too.
                 let lane = self.pick(&["float", "double"]);
                 let float = format!("<{} x {lane}>", self.lanes);
@@ -160,7 +201,8 @@ impl Writer<'_> {
                 self.emit(format!("insertelement {ty} {right}, {lane} {scalar}, i32 {}", (index * 3 + 1) % self.lanes))
             }
             6 => {
-                let (small, cast, to) = (self.operand(8), self.pick(&["fptosi", "fptoui"]), self.pick(&WIDTHS));
+                let (small, cast, to) =
+                    (self.operand(8), self.pick(&["fptosi", "fptoui"]), self.pick(self.kind.widths));
                 let whole = self.emit(format!("uitofp {} {small} to {ty}", self.ty(8)));
                 let root = self.call(&ty, "sqrt", &ty, &[&whole], false);
                 let ints = self.emit(format!("{cast} {ty} {root} to {}", self.ty(to)));
@@ -174,7 +216,7 @@ impl Writer<'_> {
     fn step(&mut self, bits: u32) -> String {
         let (ty, lanes, left, right) = (self.ty(bits), self.lanes, self.operand(bits), self.operand(bits));
         let (index, lane) = (self.random.random_range(0..lanes), format!("i{bits}"));
-        match self.random.random_range(0..18) {
+        match self.random.random_range(0..20) {
             0 => {
                 let (op, count) = (
                     self.pick(&["shl", "lshr", "ashr"]),
@@ -208,7 +250,7 @@ impl Writer<'_> {
                 self.emit(format!("select {} {mask}, {ty} {left}, {ty} {right}", self.ty(1)))
             }
             6 | 7 => {
-                let (from, extend) = (self.pick(&[1, 8, 16, 32, 64]), self.pick(&["zext", "sext"]));
+                let (from, extend) = (self.pick(&[&[1], self.kind.widths].concat()), self.pick(&["zext", "sext"]));
                 let value = if from == 1 { self.mask() } else { self.operand(from) };
                 let cast = [extend, "bitcast", "trunc"][(from.cmp(&bits) as isize + 1) as usize];
                 self.emit(format!("{cast} {} {value} to {ty}", self.ty(from)))
@@ -216,7 +258,7 @@ impl Writer<'_> {
             8..=10 => self.shuffle(&ty, &left, &right),
             11 => {
                 let unknown = self.load("i8");
-                let unknown = self.emit(format!("urem i8 {unknown}, {lanes}"));
+                let unknown = self.emit(format!("urem i8 {unknown}, {}", lanes as i8));
                 let places = [index.to_string(), (index * 5 % lanes).to_string(), unknown];
                 let [from, to] = [(); 2].map(|()| places.choose(self.random).unwrap());
                 let scalar = self.emit(format!("extractelement {ty} {left}, i8 {from}"));
@@ -235,7 +277,9 @@ impl Writer<'_> {
                 let other = self.emit(format!("bitcast i{} {whole} to {ty}", lanes as u32 * bits));
                 self.emit(format!("select i1 {holds}, {ty} {left}, {ty} {other}"))
             }
-            14 | 15 if bits >= 32 => self.float_step(bits),
+            14 | 15 if bits >= 32 && self.kind.has_floats => self.float_step(bits),
+            16 => self.masked(bits, &left, &right),
+            17 => self.passed(bits, &left, &right),
             _ => {
                 let op = self.pick(&["add", "sub", "mul", "and", "or", "xor"]);
                 self.emit(format!("{op} {ty} {left}, {right}"))
@@ -245,12 +289,12 @@ impl Writer<'_> {
 
     /// Two rounds of a loop. Its results stay live to the end, across a call, and so compete for registers.
     fn function(&mut self, number: usize) -> String {
-        let bits = self.pick(&WIDTHS);
+        let bits = self.pick(self.kind.widths);
         let (ty, start) = (self.ty(bits), self.operand(bits));
         let entry = std::mem::take(&mut self.body);
         self.values.push(("%carried".into(), bits));
         for step in 0..STEPS {
-            let bits = if step + 1 == STEPS { bits } else { self.pick(&WIDTHS) };
+            let bits = if step + 1 == STEPS { bits } else { self.pick(self.kind.widths) };
             let made = self.step(bits);
             self.values.push((made, bits));
             self.body += if self.random.random_ratio(1, 16) { "call void @disturb()\n" } else { "" };
@@ -259,8 +303,9 @@ impl Writer<'_> {
             let place = SLOT * (number * STEPS + step);
             writeln!(
                 self.body,
-                "store {} {value}, ptr getelementptr (i8, ptr @out, i64 {place}), align 1",
-                self.ty(bits)
+                "store {} {value}, ptr getelementptr (i8, ptr @out, i64 {place}), align {}",
+                self.ty(bits),
+                [1, 8, 128][step % 3]
             )
             .unwrap();
         }
@@ -275,45 +320,77 @@ impl Writer<'_> {
     }
 }
 
-fn program(seed: u64) -> String {
+fn program(kind: &Kind, seed: u64) -> String {
     let (mut random, mut declarations) = (SmallRng::seed_from_u64(seed), Default::default());
     let byte = |_| {
         let any = random.random::<u8>();
         format!("\\{:02x}", [0, 0, 0xff, 0x80, 0x7f, any, any, any].choose(&mut random).unwrap())
     };
     let mut text = format!(
-        "target triple = \"loongarch64\"\n@in = global [{INPUT_BYTES} x i8] c\"{}\"\n@out = global [{} x i8] zeroinitializer\n\
+        "target triple = \"{}\"\n@in = global [{INPUT_BYTES} x i8] c\"{}\", align 128\n\
+         @out = global [{} x i8] zeroinitializer, align 128\n@spare = global [{INPUT_BYTES} x i8] zeroinitializer, align 128\n\
          define void @disturb() {{\nret void\n}}\n",
+        kind.triple,
         String::from_iter((0..INPUT_BYTES).map(byte)),
-        SLOT * FUNCTIONS * STEPS
+        SLOT * kind.functions * STEPS
     );
-    for number in 0..FUNCTIONS {
-        let lanes = *[2, 2, 3, 4, 4, 4, 6, 8, 8, 16, 16, 32].choose(&mut random).unwrap();
+    for number in 0..kind.functions {
+        let lanes = *kind.lanes.choose(&mut random).unwrap();
         let (body, values, names) = Default::default();
-        text += &Writer { random: &mut random, declarations: &mut declarations, body, lanes, values, names }
+        text += &Writer { kind, random: &mut random, declarations: &mut declarations, body, lanes, values, names }
             .function(number);
     }
-    let calls = String::from_iter((0..FUNCTIONS).map(|number| format!("call void @f{number}(ptr @in)\n")));
+    let calls = String::from_iter((0..kind.functions).map(|number| format!("call void @f{number}(ptr @in)\n")));
     text + &String::from_iter(declarations) + &format!("define void @test() {{\n{calls}ret void\n}}\n")
 }
 
 /// `RANDOM_PROGRAMS` and `RANDOM_SEED` make a longer or a different run.
-#[test]
-#[ignore = "needs lld and QEMU; `tests/run` runs it"]
-fn registers_agree_with_lanes() {
-    for seed in (setting("RANDOM_SEED", 0)..).take(setting("RANDOM_PROGRAMS", 3) as usize) {
-        let source = program(seed);
-        let expected = emulated("loongarch64", &source, &Options::default());
-        for (index, options) in variants("loongarch64", seed).into_iter().enumerate() {
-            let extension = ["+lsx", "+lasx"][(index + seed as usize) % 2];
+fn agree_with_lanes(kind: &Kind, programs: u64) {
+    for seed in (setting("RANDOM_SEED", 0)..).take(setting("RANDOM_PROGRAMS", programs) as usize) {
+        let source = program(kind, seed);
+        let expected = emulated("loongarch64", &source.replacen(kind.triple, "loongarch64", 1), &Options::default());
+        for (index, options) in variants(kind.triple, seed).into_iter().enumerate() {
+            let extension = kind.extensions[(index + seed as usize) % kind.extensions.len()];
             let options = Options { features: format!("{},{extension}", options.features), ..options };
-            if let Some(byte) =
-                emulated("loongarch64", &source, &options).iter().zip(&expected).position(|(got, wanted)| got != wanted)
-            {
+            let got = emulated(kind.triple, &source, &options);
+            if let Some(byte) = got.iter().zip(&expected).position(|(got, wanted)| got != wanted) {
                 let (number, step) = (byte / SLOT / STEPS, byte / SLOT % STEPS);
                 let function = source.split("define ").find(|text| text.contains(&format!("@f{number}("))).unwrap();
                 panic!("byte {} of result {step} differs with seed {seed} and {options:?}:\n{function}", byte % SLOT);
             }
         }
     }
+}
+
+const SHORT: Kind = Kind {
+    triple: "loongarch64",
+    extensions: &["+lsx", "+lasx"],
+    functions: 40,
+    lanes: &[2, 2, 3, 4, 4, 4, 6, 8, 8, 16, 16, 32],
+    widths: &[8, 16, 32, 64],
+    has_floats: true,
+};
+
+#[test]
+#[ignore = "needs lld and QEMU; `tests/run` runs it"]
+fn lsx_and_lasx() {
+    agree_with_lanes(&SHORT, 3);
+}
+
+#[test]
+#[ignore = "needs lld and QEMU; `tests/run` runs it"]
+fn words_and_pairs() {
+    let (lanes, widths) = (&[2, 2, 3, 4, 4, 4, 8, 8, 16], &[8, 8, 16, 16, 32, 32, 64]);
+    agree_with_lanes(
+        &Kind { triple: "hexagon", extensions: &[""], functions: 24, lanes, widths, has_floats: false },
+        2,
+    );
+}
+
+#[test]
+#[ignore = "needs lld and QEMU; `tests/run` runs it"]
+fn hvx() {
+    let extensions = &["+hvxv68,+hvx-length128b", "+hvxv60,+hvx-length128b"];
+    let (lanes, widths) = (&[8, 16, 32, 32, 48, 64, 64, 128], &[8, 16, 32]);
+    agree_with_lanes(&Kind { triple: "hexagon", extensions, functions: 10, lanes, widths, has_floats: false }, 1);
 }

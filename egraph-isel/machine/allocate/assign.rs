@@ -4,8 +4,9 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
+use super::halves::Kinship;
 use super::occupancy::Occupancy;
-use super::points::{Points, READ, Span, find};
+use super::points::{Points, READ, Span, WRITE, find};
 use super::policy::{Policy, Priority};
 use super::webs::{Need, Problem, Touch, WebId, Webs};
 use crate::machine::prelude::*;
@@ -14,6 +15,7 @@ use crate::machine::prelude::*;
 const LENGTH_BIAS: f32 = 100.0;
 /// In points, of which an instruction has four.
 const ELBOW_ROOM: u32 = 32;
+const MOST_KIN: usize = 8;
 const MOST_EVICTIONS: u8 = 6;
 /// What the searches for evictions and splits may look at, for each instruction. Beyond it, pieces are spilled.
 const WORK_BUDGET: usize = 600;
@@ -93,7 +95,9 @@ pub fn assign(problem: Problem, policy: Policy) -> Result<(Vec<Vec<Segment>>, Oc
     for (index, web) in webs.webs.iter().enumerate().filter(|(_, web)| !web.spans.is_empty()) {
         let only_moved = web.touches.iter().all(|touch| touch.is_def || !matches!(touch.need, Need::Register(_)));
         let is_cheap = web.recipe.as_ref().is_some_and(|(_, recipe)| recipe.length(isa) == 1 || web.touches.len() <= 2);
-        if !(only_moved && is_cheap) {
+        let is_unused = matches!(web.touches[..], [Touch { is_def: true, need: Need::Fixed(_), .. }])
+            && web.spans[0].end - web.spans[0].start == 1;
+        if !(only_moved && is_cheap || is_unused) {
             let piece = assigner.add(WebId::new(index), web.spans.clone(), web.touches.clone(), Stage::Whole(0));
             assigner.enqueue(piece);
         }
@@ -198,6 +202,44 @@ impl Assigner<'_> {
         }
     }
 
+    /// The first few instructions that take a piece for a whole register, or for this half of one.
+    fn kin(&self, piece: &Piece) -> impl Iterator<Item = (&Kinship, Option<usize>)> {
+        let is_own = move |(register, point): (Virtual, u32)| {
+            self.webs.web_of[register] == piece.web && find(&piece.spans, |span| *span, point).is_some()
+        };
+        self.webs.webs[piece.web].kin.iter().take(MOST_KIN).filter_map(move |kinship| {
+            let half = kinship.halves.iter().position(|half| half.is_some_and(is_own));
+            (half.is_some() || is_own(kinship.whole)).then_some((kinship, half))
+        })
+    }
+
+    /// Where the whole or a half should lie, given where the others are or are wanted.
+    fn kin_hint(&self, kinship: &Kinship, half: Option<usize>) -> Option<Register> {
+        let likely = |(register, point): (Virtual, u32)| {
+            let web = self.webs.web_of[register];
+            self.register_at(web, point)
+                .or_else(|| self.webs.webs[web].touches.iter().take(MOST_KIN).find_map(|own| self.hint(own)))
+        };
+        let (registers, bank) = (&self.isa.registers, self.webs.webs[self.webs.web_of[kinship.whole.0]].bank);
+        let around = |index: usize| registers.around(likely(kinship.halves[index]?)?, index, bank);
+        match half {
+            Some(index) => registers.half(likely(kinship.whole).or_else(|| around(1 - index))?, index),
+            None => around(0).or_else(|| around(1)),
+        }
+    }
+
+    /// For a piece that becomes a half of another: those halves of the registers that are free there.
+    fn open_halves(&self, piece: &Piece) -> SmallVec<[Register; 16]> {
+        let Some((kinship, Some(index))) = self.kin(piece).find(|own| own.0.whole.1 % 4 == WRITE) else {
+            return SmallVec::new();
+        };
+        let whole = &self.webs.webs[self.webs.web_of[kinship.whole.0]];
+        let spans = [Span::new(piece.spans[piece.spans.len() - 1].start, kinship.whole.1 + 1)];
+        let is_free = |register: &&Register| self.occupancy.holders(self.units(**register), &spans).next().is_none();
+        let free = self.machine.conventions().order[whole.bank].iter().filter(is_free);
+        free.filter_map(|&register| self.isa.registers.half(register, index)).collect()
+    }
+
     /// The registers that would save moves, the best first.
     fn hints(&self, piece: &Piece) -> SmallVec<[(Register, f32); 4]> {
         let mut hints: SmallVec<[(Register, f32); 4]> = SmallVec::new();
@@ -207,9 +249,9 @@ impl Assigner<'_> {
             spans.iter().flat_map(|span| [(span.start.wrapping_sub(1), span.start), (span.end, span.end - 1)]);
         let neighbours = borders
             .filter_map(|(outside, inside)| Some((self.register_at(piece.web, outside)?, self.points.weight(inside))));
-        for (register, weight) in
-            piece.touches.iter().filter_map(|touch| Some((self.hint(touch)?, touch.weight))).chain(neighbours)
-        {
+        let moves = piece.touches.iter().filter_map(|touch| Some((self.hint(touch)?, touch.weight)));
+        let kin = self.kin(piece).filter_map(|(kinship, half)| Some((self.kin_hint(kinship, half)?, kinship.weight)));
+        for (register, weight) in moves.chain(neighbours).chain(kin) {
             match hints.iter_mut().find(|hint| hint.0 == register) {
                 Some(hint) => hint.1 += weight,
                 None => hints.push((register, weight)),
@@ -246,7 +288,8 @@ impl Assigner<'_> {
         let around = [Span::new(first.saturating_sub(ELBOW_ROOM), first), Span::new(last, last + ELBOW_ROOM)];
         let is_restful = |&register: &Register| self.occupancy.holders(self.units(register), &around).next().is_none();
         let restful = usable.iter().copied().take(if self.spreads { usize::MAX } else { 0 }).filter(is_restful);
-        let hinted = hints.iter().map(|hint| hint.0).filter(|hint| usable.contains(hint));
+        let hinted =
+            hints.iter().map(|hint| hint.0).chain(self.open_halves(piece)).filter(|hint| usable.contains(hint));
         let mut preferred = hinted.chain(restful).chain(usable.iter().copied());
         let free = preferred.find(|&register| self.opening_cost(register) == 0.0 && is_free(register));
         let unopened = || usable.iter().copied().find(|&register| self.opening_cost(register) > 0.0);

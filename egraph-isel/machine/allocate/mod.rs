@@ -7,6 +7,7 @@
 mod allocation;
 mod assign;
 mod cut;
+mod halves;
 mod moves;
 mod occupancy;
 mod points;
@@ -26,18 +27,14 @@ pub use unallocated::leave_ssa;
 
 pub fn allocate(function: &mut MachineFunction, machine: &dyn Machine, policy: Policy) -> Result<()> {
     let points = points::Points::new(function);
-    let webs = webs::Webs::new(function, &points, machine.isa());
+    let webs = webs::Webs::new(function, &points, machine.isa(), |inst| machine.halving(inst));
     let problem = webs::Problem { function, points: &points, webs: &webs, machine };
     let (segments, occupancy) = assign::assign(problem, policy)?;
     let (allocation, slots) = resolve::resolve(problem, &segments, &occupancy);
     function.info.slots = slots;
     rewrite::rewrite(function, &points, allocation, &webs);
     for block in &mut function.blocks {
-        block.insts.retain_mut(|inst| {
-            let Some(copy) = machine.as_copy(inst) else { return true };
-            *inst = copy.from_source(inst.source.0);
-            inst.operands[0] != inst.operands[1]
-        });
+        block.insts.retain_mut(|inst| halves::simplify(inst, machine));
     }
     Ok(())
 }

@@ -58,10 +58,14 @@ pub fn resolve(problem: Problem, segments: &[Vec<Segment>], occupancy: &Occupanc
     parallel.sort_unstable();
     parallel.dedup();
     let (mut moves, mut spares) = (Map::default(), Map::default());
-    let widest = parallel.iter().map(|entry| isa.registers.banks[entry.1].widest().bytes().into()).fold(8, u64::max);
+    let widest = parallel.iter().map(|entry| spill_slot(entry.1, machine)).max_by_key(|slot| slot.size);
+    let stack_align = machine.conventions().stack_align;
+    let spare = widest
+        .filter(|slot| slot.align > stack_align)
+        .unwrap_or(Slot { size: widest.map_or(0, |slot| slot.size).max(8), align: 8 });
     let mut slot = |which: usize| {
         *spares.entry(which).or_insert_with(|| {
-            slots.push(Slot { size: widest, align: 8 });
+            slots.push(spare);
             Location::Slot(SlotId::new(slots.len() - 1))
         })
     };
@@ -89,9 +93,15 @@ pub fn resolve(problem: Problem, segments: &[Vec<Segment>], occupancy: &Occupanc
     (Allocation { registers, moves }, slots)
 }
 
+fn spill_slot(bank: BankId, machine: &dyn Machine) -> Slot {
+    let isa = machine.isa();
+    let size = u64::from(isa.registers.banks[bank].widest().bytes().max(isa.pointer().bytes()));
+    machine.spill_slot(bank).unwrap_or(Slot { size, align: size.min(machine.conventions().stack_align) })
+}
+
 /// Webs whose lives do not overlap share a slot.
 fn find_homes(problem: Problem, segments: &[Vec<Segment>], slots: &mut Vec<Slot>) -> Vec<Option<Location>> {
-    let (Problem { function, webs, .. }, isa) = (problem, problem.machine.isa());
+    let Problem { function, webs, machine, .. } = problem;
     let length = |spans: &mut dyn Iterator<Item = Span>| spans.map(|span| span.end - span.start).sum::<u32>();
     let mut shared: Vec<(SlotId, BTreeMap<u32, u32>)> = Vec::new();
     let home = |(web, segments): (&Web, &Vec<Segment>)| {
@@ -101,14 +111,14 @@ fn find_homes(problem: Problem, segments: &[Vec<Segment>], slots: &mut Vec<Slot>
         if let Some((register, _)) = web.recipe {
             return Some(Location::Recomputed(register));
         }
-        let size = u64::from(isa.registers.banks[web.bank].widest().bytes()).max(isa.pointer().bytes().into());
+        let wanted = spill_slot(web.bank, machine);
         let fits = |(slot, taken): &(SlotId, BTreeMap<u32, u32>)| {
             let is_free = |span: &Span| taken.range(..span.end).next_back().is_none_or(|(_, &end)| end <= span.start);
-            slots[*slot].size == size && web.spans.iter().all(is_free)
+            slots[*slot].size == wanted.size && web.spans.iter().all(is_free)
         };
         let candidates = if function.info.calls_returns_twice { 0 } else { SLOT_CANDIDATES };
         let index = (0..shared.len()).rev().take(candidates).find(|&index| fits(&shared[index])).unwrap_or_else(|| {
-            slots.push(Slot { size, align: size.min(16) });
+            slots.push(wanted);
             shared.push((SlotId::new(slots.len() - 1), BTreeMap::new()));
             shared.len() - 1
         });

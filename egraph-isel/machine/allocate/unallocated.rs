@@ -8,7 +8,7 @@ use crate::scalar::AssemblyOperand;
 pub fn leave_ssa(function: &mut MachineFunction, isa: &Isa) {
     prune(function, isa);
     let points = Points::new(function);
-    let webs = Webs::new(function, &points, isa);
+    let webs = Webs::new(function, &points, isa, |_| None);
     let rename = |register: &mut Virtual| *register = Virtual::new(webs.web_of[*register].index());
     for block in &mut function.blocks {
         block.params.iter_mut().chain(block.edges.iter_mut().flat_map(|edge| &mut edge.args)).for_each(rename);

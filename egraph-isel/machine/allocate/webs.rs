@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::halves::Kinship;
 use super::points::{AFTER, Points, READ, Span, WRITE, normalise};
 use crate::machine::prelude::*;
 use crate::rules::{BankId, ClassId};
 use crate::support::{UnionFind, index_type};
+use crate::target::Halving;
 
 index_type!(WebId);
 
@@ -35,6 +37,7 @@ pub struct Web {
     pub touches: Vec<Touch>,
     /// Its only definition reads no other value, and may be repeated anywhere.
     pub recipe: Option<(Virtual, Inst)>,
+    pub kin: Vec<Kinship>,
 }
 
 pub struct Webs {
@@ -67,12 +70,20 @@ pub fn result_point(inst: &Inst, first: u32, isa: &Isa) -> u32 {
 }
 
 impl Webs {
-    pub fn new(function: &MachineFunction, points: &Points, isa: &Isa) -> Self {
+    pub fn new(
+        function: &MachineFunction,
+        points: &Points,
+        isa: &Isa,
+        halving: impl Fn(&Inst) -> Option<Halving>,
+    ) -> Self {
         let mut webs: Vec<Web> = function.banks.iter().map(|&bank| Web { bank, ..Web::default() }).collect();
         let mut affinities = Vec::new();
         for &id in &points.cfg.order {
             for (first, inst) in points.insts(function, id) {
                 note_instruction(&mut webs, &mut affinities, inst, first, points.weight(first), isa);
+                halving(inst)
+                    .into_iter()
+                    .for_each(|own| note_halves(&mut webs, inst, first, points.weight(first), own));
             }
             for arrival in &points.arrivals[id] {
                 let args = &function.blocks[arrival.from].edges[arrival.edge].args;
@@ -95,6 +106,7 @@ impl Webs {
             let member = std::mem::take(&mut webs[register]);
             webs[web].spans.extend(member.spans);
             webs[web].touches.extend(member.touches);
+            webs[web].kin.extend(member.kin);
         }
         for web in &mut webs {
             normalise(&mut web.spans);
@@ -136,6 +148,14 @@ fn note_instruction(webs: &mut [Web], affinities: &mut Vec<Affinity>, inst: &Ins
     {
         webs[result].recipe = Some((result, inst.clone()));
     }
+}
+
+fn note_halves(webs: &mut [Web], inst: &Inst, first: u32, weight: f32, halving: Halving) {
+    let place =
+        |index: usize| Some((inst.operands[index].as_virtual()?, first + if index == 0 { WRITE } else { READ }));
+    let Some(whole) = place(halving.whole) else { return };
+    let kinship = Kinship { whole, halves: halving.halves.map(|index| place(index?)), weight };
+    kinship.halves.into_iter().flatten().chain([whole]).for_each(|member| webs[member.0].kin.push(kinship));
 }
 
 /// Walks from each use back to the definition.

@@ -9,7 +9,7 @@ mod loops;
 
 use crate::code::{Code, Encoded, Inst};
 use crate::ops::Op;
-use crate::rules::Isa;
+use crate::rules::{Features, Isa};
 use crate::scalar::Goal;
 use crate::support::{BlockId, Fault, Result};
 use crate::target::{Bundler, REACHES};
@@ -23,10 +23,13 @@ struct Run {
     bundles: Vec<(u64, u32)>,
 }
 
-pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, reorders: bool) -> Result<()> {
+pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, features: Features, reorders: bool) -> Result<()> {
     let goal = code.info.goal;
     if reorders && goal == Goal::Speed {
         loops::count_in_hardware(code, &code.labelled(), isa, bundler);
+    }
+    if !bundler.takes_hints(features) {
+        code.insts.iter_mut().for_each(|inst| inst.flags.is_likely &= inst.flags.is_written);
     }
     code.keep_draft();
     let (mut regions, starts) = cut(code, isa, bundler);

@@ -117,7 +117,11 @@ impl Frame {
         let has_slots = used.contains(&true) || slots[OUTGOING].size > 0;
         let saved = machine.saved(written, has_slots, function.for_size()).into_iter().map(save).collect();
         let mut order: Vec<SlotId> = (2..slots.len()).map(SlotId::new).filter(|&slot| used[slot]).collect();
-        order.sort_by_key(|&slot| (Some(slot) == function.info.guard, slots[slot].size));
+        // Slots that are reached by rounding down lie together, so one gap below them serves all.
+        let slack = |slot: SlotId| slots[slot].align.saturating_sub(conventions.stack_align);
+        let rank = |slot: SlotId| if slack(slot) > 0 { (slots[slot].align, 1) } else { (slots[slot].size, 0) };
+        order.sort_by_key(|&slot| (Some(slot) == function.info.guard, rank(slot)));
+        let first_rounded = order.iter().copied().find(|&slot| slack(slot) > 0);
         let (mut offsets, mut bottom) = (vec![0; slots.len()], slots[OUTGOING].size);
         let is_fixed = conventions.fixed_frame.is_some();
         if is_fixed {
@@ -127,6 +131,7 @@ impl Frame {
         }
         for &slot in &order {
             let Slot { size, align } = slots[slot];
+            bottom += if Some(slot) == first_rounded { slack(slot) } else { 0 };
             offsets[slot] = (bottom + if is_fixed { size } else { 0 }).next_multiple_of(align);
             bottom = offsets[slot] + if is_fixed { 0 } else { size };
         }

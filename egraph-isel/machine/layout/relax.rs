@@ -57,7 +57,7 @@ pub fn relax(
     }
     assembler.finish(&mut code.insts, code.labels.len())?;
     match machine.bundler() {
-        Some(bundler) => bundle(&mut code, isa, bundler, optimises)?,
+        Some(bundler) => bundle(&mut code, isa, bundler, features, optimises)?,
         None => while jumps.lengthen(&mut code)? {},
     }
     if machine.bundler().is_none() && !statements.is_empty() {

@@ -1,6 +1,6 @@
 //! Sends each form to the code that reads it.
 
-use super::intrinsics::{name_assembly, name_instruction, name_term};
+use super::intrinsics::{name_assembly, name_instruction, name_terms};
 use crate::rules::encoding::Form;
 use crate::rules::file::File;
 use crate::rules::instruction::Instruction;
@@ -8,18 +8,19 @@ use crate::rules::isa::Isa;
 use crate::rules::prelude::*;
 use crate::rules::record::number_in;
 use crate::rules::rule;
-use crate::rules::syntax::Templates;
+use crate::rules::syntax::{self, Templates};
 
 pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>, file: &File) -> Result<()> {
     isa.prefers_added = file.is_users();
     match form.call()? {
         ("define", items) => templates.define(form, items)?,
-        ("bank", items) => isa.registers.declare_bank(form, items)?,
+        ("bank", items) => declare_bank(isa, templates, form, items)?,
         ("holds", [bank, types @ ..]) => isa.registers.declare_types(bank, types)?,
         ("class", items) => isa.registers.declare_class(form, items)?,
         ("alias", [name, named]) => isa.registers.declare_alias(name.atom()?, named)?,
         ("architecture", [name]) => isa.architecture = name.atom()?.into(),
         ("comment", [start]) => isa.comment = Some(start.text()?.into()),
+        ("little-endian", []) => isa.is_little_endian = true,
         ("pointer", [ty]) => isa.pointer = Some(ty.ty()?),
         ("features", names) if isa.features.len() + names.len() >= BitSet::CAPACITY => {
             return Err(form.fault(format!("a target is limited to {} features", BitSet::CAPACITY - 1)));
@@ -59,6 +60,20 @@ pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>
             let help = "a rule starts with `rule`, `simplify`, `legalise`, `select` or `carry`";
             return Err(form.fault(format!("`{word}` does not start a form")).help(help));
         }
+    }
+    Ok(())
+}
+
+/// Its types may be macros, and it may end with `(requires FEATURE ...)`.
+fn declare_bank<'s>(isa: &mut Isa, templates: &Templates<'s>, form: &Sexp<'s>, items: &[Sexp<'s>]) -> Result<()> {
+    let mut items = items.to_vec();
+    let needs = items.pop_if(|last| matches!(last.as_call(), Some(("requires", _))));
+    if let Some(Sexp { form: syntax::Form::List(types), .. }) = items.get_mut(1) {
+        *types = templates.instances(types, None)?.remove(0).items;
+    }
+    isa.registers.declare_bank(form, &items)?;
+    if let Some((needs, bank)) = needs.zip(isa.registers.banks.len().checked_sub(1)) {
+        isa.registers.banks[bank].requires = rule::features(isa, needs.call()?.1)?;
     }
     Ok(())
 }
@@ -126,8 +141,8 @@ fn declare_instance(isa: &mut Isa, form: &Sexp, word: &str, items: &[Sexp]) -> R
                 Err(_) => {}
             }
         }
-        ("intrinsic", [name, parameters, term]) if parameters.as_list().is_some() => {
-            name_term(isa, name, parameters, term)?
+        ("intrinsic", [name, parameters, terms @ ..]) if parameters.as_list().is_some() && !terms.is_empty() => {
+            name_terms(isa, name, parameters, terms)?
         }
         ("spelling", _) => return Err(form.fault("expected `(spelling instruction \"text\")`")),
         ("form", _) => return Err(form.fault("expected `(form instruction kind \"pattern\" ...)`")),

@@ -1,8 +1,9 @@
 //! The three things that an intrinsic can stand for. A later entry replaces an earlier one.
 
 use crate::ir::InlineAssembly;
+use crate::rules::features::Features;
 use crate::rules::isa::{Intrinsic, Isa};
-use crate::rules::operand::{Features, Range, Role};
+use crate::rules::operand::{Range, Role};
 use crate::rules::prelude::*;
 use crate::rules::registers::ClassId;
 use crate::rules::rule;
@@ -31,11 +32,11 @@ pub fn name_instruction(isa: &mut Isa, name: &Sexp, id: InstId, order: &[Sexp]) 
     let args = args.ok_or_else(|| name.fault(format!("name each input of `{}` once", record.name)))?;
     let term = Expr { kind: Kind::Inst(id), ty: record.meaning.ty, args };
     let parameters = order.iter().map(|&operand| record.operands[operand].role).collect();
-    enter(isa, name, Intrinsic { parameters, term })
+    enter(isa, name, Intrinsic { parameters, terms: vec![term] })
 }
 
-/// `((name TYPE) (name MIN MAX [STEP]) ...) TERM`
-pub fn name_term(isa: &mut Isa, name: &Sexp, list: &Sexp, term: &Sexp) -> Result<()> {
+/// `((name TYPE) (name MIN MAX [STEP]) ...) TERM ...`
+pub fn name_terms(isa: &mut Isa, name: &Sexp, list: &Sexp, written: &[Sexp]) -> Result<()> {
     let (mut terms, mut parameters) = (Terms { isa, variables: Vec::new() }, Vec::new());
     for parameter in list.as_list().unwrap_or_default() {
         let (name, rest) = parameter.call()?;
@@ -46,16 +47,16 @@ pub fn name_term(isa: &mut Isa, name: &Sexp, list: &Sexp, term: &Sexp) -> Result
         parameters.push(role);
         terms.variables.push(Variable { name: name.into(), sort });
     }
-    let read = terms.term(term, None, Usage::Result)?;
+    let read: Vec<Expr> = written.iter().map(|term| terms.term(term, None, Usage::Result)).collect::<Result<_>>()?;
     let is_unfit = |expr: &Expr| match expr.kind {
-        Kind::Inst(id) => isa[id].effect.is_some(),
+        Kind::Inst(id) => isa[id].effect.is_some_and(|effect| effect != Op::Store),
         Kind::Op(op) => op.has_site() && !matches!(op, Op::Load | Op::Store) || expr.is_leaf_op() && op != Op::Const,
         kind => matches!(kind, Kind::Query(..)),
     };
-    if read.any(&mut { is_unfit }) {
-        return Err(term.fault("the term of an intrinsic may only compute, `load` and `store`"));
+    if let Some(index) = read.iter().position(|term| term.any(&mut { is_unfit })) {
+        return Err(written[index].fault("the term of an intrinsic may only compute, `load` and `store`"));
     }
-    enter(isa, name, Intrinsic { parameters, term: read })
+    enter(isa, name, Intrinsic { parameters, terms: read })
 }
 
 /// `NAME "constraints" (asm PART ...) [(effects)] [(requires FEATURE ...)]`

@@ -1,5 +1,6 @@
 //! The instances of one rule at several numbers of lanes.
 
+use crate::rules::features::Features;
 use crate::rules::isa::Isa;
 use crate::rules::operand::Role;
 use crate::rules::prelude::*;
@@ -16,15 +17,25 @@ pub fn at_each_length(rule: Rule, isa: &Isa) -> Vec<Rule> {
     let is_lanewise = rule.pattern.is_lanewise(isa) && rule.result.is_lanewise(isa);
     let counts = (1..=Ty::MAX_LANES.ilog2()).map(|power| 1 << power);
     let at = |lanes: usize| widest.iter().map(move |&ty| (ty, ty.times(ty.lanes() * lanes / longest)));
+    // Where a vector would stay whole, it is split only for want of the features that its registers need.
+    let splits_without = |lanes: usize| match at(lanes).any(|own| is_split(isa, own.1)) {
+        true => Some(Features::default()),
+        false => at(lanes)
+            .find_map(|own| Some(isa.registers.banks[isa.registers.bank_of(own.1)?].requires))
+            .filter(|own| *own != Features::default()),
+    };
     let counts: Vec<usize> = match rule.lanes {
         Lanes::Any => counts.filter(|&lanes| lanes >= longest).collect(),
-        Lanes::Split => counts.filter(|&lanes| lanes >= longest && at(lanes).any(|own| is_split(isa, own.1))).collect(),
-        _ if !is_lanewise || widest.is_empty() => Vec::new(),
+        Lanes::Split => counts.filter(|&lanes| lanes >= longest && splits_without(lanes).is_some()).collect(),
+        _ if !is_lanewise || widest.is_empty() || widest.iter().any(|ty| ty.lanes() < longest) => Vec::new(),
         _ => counts
             .filter(|&lanes| lanes < longest && at(lanes).all(|own| isa.registers.share_bank(own.0, own.1)))
             .collect(),
     };
-    let copies = counts.into_iter().map(|lanes| scaled(&rule, isa, lanes, longest));
+    let copies = counts.into_iter().map(|lanes| {
+        let excluded = if rule.lanes == Lanes::Split { splits_without(lanes) } else { None };
+        Rule { excludes: rule.excludes.with(excluded.unwrap_or_default()), ..scaled(&rule, isa, lanes, longest) }
+    });
     let mut all = Vec::from_iter((rule.lanes == Lanes::AsWritten).then(|| rule.clone()).into_iter().chain(copies));
     if is_lanewise {
         all.iter_mut().skip(1).for_each(|copy| copy.lanes = Lanes::Copied);

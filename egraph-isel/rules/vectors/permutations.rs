@@ -21,7 +21,8 @@ impl Isa {
     /// The cheapest come first.
     pub fn permutations(&self) -> &[Permutation] {
         self.permutations.get_or_init(|| {
-            let mut all = Vec::from_iter(self.instructions.iter().zip(0..).flat_map(|(own, id)| of(own, InstId(id))));
+            let mut all =
+                Vec::from_iter(self.instructions.iter().zip(0..).flat_map(|(own, id)| of(self, own, InstId(id))));
             all.sort_by_key(|own| own.cost(self));
             let mut seen = Set::default();
             all.retain(|own| seen.insert((own.bytes.clone(), own.sizes(self), self[own.id].requires)));
@@ -34,9 +35,10 @@ impl Permutation {
     /// In bytes, with the constants that it takes in registers and the chance that a tied source is copied.
     pub fn cost(&self, isa: &Isa) -> u32 {
         let operands = isa[self.id].operands.iter().zip(&self.numbers);
-        let constants =
-            operands.filter(|(operand, number)| number.is_some() && matches!(operand.role, Role::Use { .. }));
-        isa[self.id].size + 4 * constants.count() as u32 + u32::from(isa[self.id].tied_operand().is_some())
+        let constants = operands.filter(|own| own.1.is_some()).filter_map(|own| own.0.role.register_type());
+        isa[self.id].size
+            + constants.map(|ty| if ty.is_vector() { 8 } else { 4 }).sum::<u32>()
+            + u32::from(isa[self.id].tied_operand().is_some() || self.half.is_some())
     }
 
     /// The bytes of each operand that is a source, and otherwise 0.
@@ -47,26 +49,32 @@ impl Permutation {
     }
 }
 
-fn of(record: &Instruction, id: InstId) -> Vec<Permutation> {
+fn of(isa: &Isa, record: &Instruction, id: InstId) -> Vec<Permutation> {
     let is_usable = record.effect.is_none() && !record.is_by_name && record.ban.is_none() && record.size > 0;
     if !is_usable || !record.meaning.ty.is_vector() || record.meaning.ty.bits() < 8 {
         return Vec::new();
     }
     // One that computes shows it with any numbers.
-    let is_number = |role| !matches!(role, Role::Def { .. }) && !matches!(role, Role::Use { ty, .. } if ty.is_vector());
-    let zeros = Vec::from_iter(record.operands.iter().map(|operand| is_number(operand.role).then_some(0)));
+    let is_number = |index: usize| match record.operands[index].role {
+        Role::Def { .. } => false,
+        Role::Use { ty, .. } => !ty.is_vector() || record.control == Some(index),
+        _ => true,
+    };
+    let zeros = Vec::from_iter((0..record.operands.len()).map(|index| is_number(index).then_some(0)));
+    let sources = record.operands.iter().filter_map(|own| own.role.register_type()).filter(|ty| ty.is_vector());
+    let length = sources.map(Ty::bytes).min().unwrap_or(0);
     let value = if record.meaning.kind == Kind::Provided { &record.meaning.args[1] } else { &record.meaning };
     if (Tracer { numbers: &zeros, indices: Vec::new() }).byte(value, 0).is_none() {
         return Vec::new();
     }
     let mut choices = vec![Vec::new()];
-    for operand in &record.operands {
+    for (index, operand) in record.operands.iter().enumerate() {
         let values = match operand.role {
             Role::Immediate(range) => {
                 (range.min..=range.max).step_by(range.step as usize).take(MOST_CHOICES + 1).map(Some).collect()
             }
             // A scalar beside vectors is a count of bytes or lanes.
-            Role::Use { ty, .. } if !ty.is_vector() => (0..record.meaning.ty.bytes().into()).map(Some).collect(),
+            _ if is_number(index) => (0..length.into()).map(Some).collect(),
             _ => vec![None],
         };
         if choices.len() * values.len() > MOST_CHOICES {
@@ -77,9 +85,23 @@ fn of(record: &Instruction, id: InstId) -> Vec<Permutation> {
     }
     let trace = |numbers: Vec<Option<u64>>| {
         let bytes = Tracer { numbers: &numbers, indices: Vec::new() }.bytes(&record.meaning)?;
-        Some(Permutation { id, numbers, bytes })
+        Some(Permutation { id, numbers, bytes, half: None })
     };
-    choices.into_iter().filter_map(trace).collect()
+    let mut all = Vec::from_iter(choices.into_iter().filter_map(trace));
+    let bank = isa.registers.bank_of(record.meaning.ty);
+    if isa.registers.all.iter().any(|own| Some(own.bank) == bank && own.units.iter().count() == 2) {
+        let halves = |whole: &Permutation| {
+            let (low, high) = whole.bytes.split_at(whole.bytes.len() / 2);
+            [(low, false), (high, true)].map(|(bytes, is_high)| Permutation {
+                id,
+                numbers: whole.numbers.clone(),
+                bytes: bytes.into(),
+                half: Some(is_high),
+            })
+        };
+        all.extend(Vec::from_iter(all.iter().flat_map(halves)));
+    }
+    all
 }
 
 impl Tracer<'_> {
@@ -88,7 +110,8 @@ impl Tracer<'_> {
             Kind::Literal(bits) => bits,
             Kind::Variable(index) => self.numbers[index]?,
             Kind::Index(depth) => self.indices[depth],
-            Kind::Op(Op::Const) => self.number(&expr.args[0])?,
+            // A vector that is a number has that in each lane.
+            Kind::Op(Op::Const | Op::Lane) => self.number(&expr.args[0])?,
             Kind::Op(op) if !expr.ty.is_pair() && !expr.operand_type().is_pair() => {
                 let mut args = [0; 3];
                 for (place, arg) in args.iter_mut().zip(&expr.args) {

@@ -75,7 +75,7 @@ impl Seeder<'_, '_> {
         let id = InstId(definition.immediate as u32);
         let (record, mut node, mut count) =
             (&self.saturator.rules.isa[id], Node::new(Head::Inst(id), definition.ty), 0);
-        for (operand, &input) in record.operands[1..].iter().zip(&definition.args) {
+        for (operand, &input) in record.operands.iter().filter(|own| own.role.is_input()).zip(&definition.args) {
             if let Role::Use { .. } = operand.role {
                 node.push(self.add(input, position)?);
             } else {
@@ -83,6 +83,7 @@ impl Seeder<'_, '_> {
                 count += 1;
             }
         }
+        let node = if record.effect.is_some() { node.at(position) } else { node };
         self.saturator.input(node, Some(instruction_facts(&self.saturator.graph, &node, record)))
     }
 

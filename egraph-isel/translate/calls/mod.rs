@@ -8,6 +8,7 @@ mod protector;
 mod sites;
 mod tail_calls;
 mod variadic;
+mod vectors;
 
 pub use forbidden::diagnose;
 pub use frame_records::{choose_record, frame_address};

@@ -2,10 +2,10 @@
 
 use super::parts::{Passed, describe_parts, needs_no_bits, parts, plain, receive, send_all};
 use super::variadic::receive_variadic;
+use super::vectors::{incoming, outgoing, store_result};
 use crate::scalar::INCOMING;
-use crate::translate::memory::store;
 use crate::translate::prelude::*;
-use crate::translate::values::{pack_lanes, unpack_lanes};
+use crate::translate::vectors::Translated;
 
 fn own_type<'m>(cx: &Context<'m>) -> (TypeId, &'m [TypeId], bool) {
     match &cx.module.types[cx.module.globals[cx.id].value_type] {
@@ -32,14 +32,17 @@ pub fn receive_parameters(t: &mut Translator) -> Result<()> {
     let mut insts = t.cx.source.blocks.iter().flat_map(|block| &block.insts);
     let reads_list = variadic && insts.any(|inst| t.cx.called_intrinsic(inst) == Some(Intrinsic::VaStart));
     let spare = if reads_list { receive_variadic(t, &arguments, &mut entry) } else { Vec::new() };
-    let values = receive(t, entry, &passed, &arguments.places);
+    let values = receive(t, entry, &passed, &arguments.places)?;
     for (value, offset) in spare {
         let address = t.b.slot(INCOMING, offset);
         t.b.effect(Op::Store, &[address, value]);
     }
     t.frame.result_address = through_memory.then(|| values[0]);
     for (local, range) in ends.windows(2).enumerate() {
-        t.locals[local] = unpack_lanes(t, params[local], values[range[0]..range[1]].into())?;
+        match incoming(t, params[local], &values[range[0]..range[1]])? {
+            Translated::Vector(vector) => drop(t.vectors.insert(ir::LocalId::new(local), vector)),
+            Translated::Parts(parts) => t.locals[local] = parts,
+        }
     }
     Ok(())
 }
@@ -48,12 +51,12 @@ pub fn return_value(t: &mut Translator, value: Option<ir::Value>) -> Result<()> 
     let passed = own_results(t)?;
     let mut inputs = Vec::new();
     if let Some(address) = t.frame.result_address {
-        let (ty, values) = (own_type(t.cx).0, value.map(|value| t.value(value)).transpose()?.unwrap_or_default());
-        store(t, ty, &values, Address::new(address, t.cx.layout.align(ty).min(t.cx.subtarget.stack_align)))?;
+        let align = t.cx.layout.align(own_type(t.cx).0).min(t.cx.subtarget.stack_align);
+        value.into_iter().try_for_each(|value| store_result(t, value, Address::new(address, align)))?;
     } else if !value.is_some_and(|value| needs_no_bits(t.cx, value, t.cx.source.signature.result)) {
         let places = t.cx.abi.locate_results(&parts(&passed)).unwrap_or_default();
-        let values = value.map(|value| pack_lanes(t, value)).transpose()?.unwrap_or_default();
-        inputs = send_all(t, &values, &passed, &places);
+        let values = value.map(|value| outgoing(t, value)).transpose()?.unwrap_or_default();
+        inputs = send_all(t, &values, &passed, &places, None)?;
     }
     let action = t.b.action(Op::Return, &[]);
     t.b.leave(Some(Effect { inputs, ..Effect::of(action) }), Vec::new());

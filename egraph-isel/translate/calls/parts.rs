@@ -1,12 +1,14 @@
 //! How the machine values of arguments and results travel.
 
+use super::vectors::{travelling_members, vector_parts, widened};
 use crate::ir::{Extension, ParamAttributes};
 use crate::ops::Facts;
 use crate::rules::Register;
-use crate::scalar::{INCOMING, OUTGOING};
+use crate::scalar::{INCOMING, OUTGOING, SlotId};
 use crate::target::{ByValue, Location, Part, Place};
 use crate::translate::prelude::*;
 use crate::translate::values::{container_type, nan_box, nan_unbox, packed_bits, resize_int, scalar_types};
+use crate::translate::vectors::{load_whole, store_whole};
 
 pub fn describe_parts(t: &Translator, ty: TypeId, attributes: ParamAttributes, variadic: bool) -> Result<Vec<Passed>> {
     if let Some(object) = attributes.by_value
@@ -18,9 +20,24 @@ pub fn describe_parts(t: &Translator, ty: TypeId, attributes: ParamAttributes, v
         let part = Part { by_value: Some((size as u32, align as u32)), ..Part::of(t.b.pointer) };
         return Ok(vec![Passed { part, ..plain(t.b.pointer) }]);
     }
-    if let Some(bits) = packed_bits(t.cx, ty) {
-        return Ok(vec![plain(Ty::holding(bits)); bits.div_ceil(64) as usize]);
+    let mut passed = Vec::new();
+    for member in travelling_members(t.cx, ty)? {
+        match (vector_parts(t.cx, member), packed_bits(t.cx, member)) {
+            (Some((register, count)), _) => passed.extend((0..count).map(|index| Passed {
+                part: Part { starts_pair: count > 1 && index % 2 == 0, variadic, ..Part::of(register) },
+                ..plain(register)
+            })),
+            (_, Some(bits)) => {
+                let word = Passed { part: Part { variadic, ..Part::of(Ty::holding(bits)) }, ..plain(Ty::I32) };
+                passed.extend(vec![word; bits.div_ceil(64) as usize])
+            }
+            _ => passed.extend(describe_scalars(t, member, attributes, variadic)?),
+        }
     }
+    Ok(passed)
+}
+
+fn describe_scalars(t: &Translator, ty: TypeId, attributes: ParamAttributes, variadic: bool) -> Result<Vec<Passed>> {
     let (mut passed, extension) = (Vec::new(), attributes.extension);
     for scalar in scalar_types(t.cx, ty)? {
         let ((ty, count), bits) = (container_type(t.cx, scalar), t.cx.layout.bits(scalar));
@@ -64,7 +81,7 @@ fn arrival_of(t: &mut Translator, passed: Passed, place: Place) -> Value {
 }
 
 /// Places `effect` with outputs for the values that arrive, and returns them at their own types.
-pub fn receive(t: &mut Translator, mut effect: Effect, passed: &[Passed], places: &[Place]) -> Parts {
+pub fn receive(t: &mut Translator, mut effect: Effect, passed: &[Passed], places: &[Place]) -> Result<Parts> {
     let mut arrivals = Vec::new();
     for (&passed, &place) in passed.iter().zip(places) {
         arrivals.push(match place.location {
@@ -77,27 +94,58 @@ pub fn receive(t: &mut Translator, mut effect: Effect, passed: &[Passed], places
         });
     }
     t.b.push(Statement::Effect(effect));
-    let convert = |(arrival, passed): (Result<Value, u32>, &Passed)| match (arrival, passed.part.ty) {
-        (Ok(value), ty) if ty.is_float() => t.b.bitcast(value, ty),
-        (Ok(value), ty) => t.b.resize(Op::Zext, value, ty),
-        (Err(offset), _) if passed.part.by_value.is_some() => t.b.slot(INCOMING, offset as i32),
-        (Err(offset), ty) => {
-            let address = t.b.slot(INCOMING, offset as i32);
-            let value = t.b.compute(Op::Load, ty.max(Ty::I8), &[address]);
-            t.b.resize(Op::Zext, value, ty)
-        }
-    };
-    let values: Parts = arrivals.into_iter().zip(passed).map(convert).collect();
-    let unbox = |(value, passed): (Value, &Passed)| if passed.is_boxed { nan_unbox(t.b, value) } else { value };
-    values.into_iter().zip(passed).map(unbox).collect()
+    let mut values = Parts::new();
+    for (arrival, passed) in arrivals.into_iter().zip(passed) {
+        let value = match (arrival, passed.part.ty) {
+            (Ok(value), ty) if ty.is_float() => t.b.bitcast(value, ty),
+            (Ok(value), ty) => t.b.resize(Op::Zext, value, ty),
+            (Err(offset), _) if passed.part.by_value.is_some() => t.b.slot(INCOMING, offset as i32),
+            (Err(offset), ty) if ty.is_vector() => {
+                let place = vector_place(t, INCOMING, offset, ty);
+                load_whole(t, ty, ty.lanes(), place)?.expect("a register can be loaded")
+            }
+            (Err(offset), ty) => {
+                let address = t.b.slot(INCOMING, offset as i32);
+                let value = t.b.compute(Op::Load, ty.max(Ty::I8), &[address]);
+                t.b.resize(Op::Zext, value, ty)
+            }
+        };
+        values.push(if passed.is_boxed { nan_unbox(t.b, value) } else { value });
+    }
+    Ok(values)
 }
 
-pub fn send_all(t: &mut Translator, values: &[Value], passed: &[Passed], places: &[Place]) -> Vec<(Value, Register)> {
+/// How far the stack is aligned for a vector on it.
+pub fn vector_align(cx: &Context, register: Ty) -> u64 {
+    if cx.subtarget.rounds_vector_addresses { register.bytes().into() } else { cx.subtarget.stack_align }
+}
+
+fn vector_place(t: &mut Translator, area: SlotId, offset: u32, register: Ty) -> Address {
+    Address::new(t.b.slot(area, offset as i32), vector_align(t.cx, register))
+}
+
+/// `bottom` is the stack pointer, if it has just been aligned.
+pub fn send_all(
+    t: &mut Translator,
+    values: &[Value],
+    passed: &[Passed],
+    places: &[Place],
+    bottom: Option<Value>,
+) -> Result<Vec<(Value, Register)>> {
     let mut inputs = Vec::new();
     for ((&value, &passed), &place) in values.iter().zip(passed).zip(places) {
         let value = send(t, value, passed, place);
         match place.location {
             Location::Register(register) => inputs.push((value, register)),
+            Location::Stack(offset) if passed.part.ty.is_vector() => {
+                let (value, mut place) =
+                    (widened(t.b, value, passed.part.ty), vector_place(t, OUTGOING, offset, passed.part.ty));
+                // A rounded address of the slot could be computed before the stack has moved.
+                if let Some(base) = bottom {
+                    place = Address { base, offset: offset.into(), ..place };
+                }
+                store_whole(t, Vector { value, count: t.b.ty(value).lanes() }, place)?;
+            }
             Location::Stack(offset) => {
                 let (address, ty) = (t.b.slot(OUTGOING, offset as i32), t.b.ty(value).max(Ty::I8));
                 let value = t.b.resize(Op::Zext, value, ty);
@@ -105,7 +153,7 @@ pub fn send_all(t: &mut Translator, values: &[Value], passed: &[Passed], places:
             }
         }
     }
-    inputs
+    Ok(inputs)
 }
 
 /// Even an undefined value must be extended, since the other side relies on that.

@@ -1,12 +1,12 @@
 //! Calls, under the target's convention.
 
-use super::parts::{Passed, describe_parts, needs_no_bits, parts, plain, receive, send_all};
+use super::parts::{Passed, describe_parts, needs_no_bits, parts, plain, receive, send_all, vector_align};
+use super::vectors::{incoming, load_result, outgoing};
 use crate::scalar::OUTGOING;
 use crate::target::{ByValue, Location, Part};
-use crate::translate::memory::{copy_object, load, reserve_outgoing, set_stack_pointer, stack_object};
+use crate::translate::memory::{copy_object, reserve_outgoing, set_stack_pointer, stack_object};
 use crate::translate::prelude::*;
 use crate::translate::translator::CallSite;
-use crate::translate::values::{pack_lanes, unpack_lanes};
 
 pub fn call_function(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
     let site = call_site(t, inst);
@@ -14,15 +14,15 @@ pub fn call_function(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
     if let Some(places) = t.cx.abi.locate_results(&parts(&results)) {
         let call = Effect { yields_number: site.yields_number, ..set_up_call(t, Op::Call, inst, &site, None)? };
         let call = with_landing(t, call);
-        let received = receive(t, call, &results, &places);
-        return unpack_lanes(t, inst.ty, received);
+        let received = receive(t, call, &results, &places)?;
+        return Ok(incoming(t, inst.ty, &received)?.define(t, inst));
     }
     let align = t.cx.layout.align(inst.ty);
     let buffer = stack_object(t, t.cx.layout.size(inst.ty), align)?;
     let call = set_up_call(t, Op::Call, inst, &site, Some(buffer))?;
     let call = with_landing(t, call);
     t.b.push(Statement::Effect(call));
-    load(t, inst.ty, Address::new(buffer, align))
+    Ok(load_result(t, inst.ty, Address::new(buffer, align))?.define(t, inst))
 }
 
 pub fn tail_call(t: &mut Translator, inst: &ir::Inst) -> Result<()> {
@@ -83,7 +83,7 @@ fn set_up_call(t: &mut Translator, op: Op, inst: &ir::Inst, site: &CallSite, buf
     let (mut values, mut passed) = (Parts::from_iter(buffer), Vec::from_iter(buffer.map(|_| plain(t.b.pointer))));
     let mut undefined = Vec::new();
     for (index, &(argument, attributes)) in site.arguments.iter().enumerate() {
-        let mut parts = pack_lanes(t, argument)?;
+        let mut parts = outgoing(t, argument)?;
         if let (Some(ty), ByValue::PointerToCopy, [pointer]) =
             (attributes.by_value, t.cx.subtarget.by_value, &mut parts[..])
         {
@@ -112,13 +112,18 @@ fn pass_arguments(
 ) -> Result<Effect> {
     let arguments = t.cx.abi.locate_arguments(&parts(passed))?;
     reserve_outgoing(t, arguments.stack_bytes);
-    let align = passed.iter().filter_map(|passed| passed.part.by_value).map(|object| u64::from(object.1)).max();
-    // `va_arg` finds such an object by rounding its address up.
-    if let Some(align) = align.filter(|&align| align > t.cx.subtarget.stack_align) {
+    let on_stack = passed.iter().zip(&arguments.places).filter(|own| matches!(own.1.location, Location::Stack(_)));
+    let wanted = |part: Part| {
+        part.by_value.map(|object| object.1.into()).or(part.ty.is_vector().then(|| vector_align(t.cx, part.ty)))
+    };
+    let align = on_stack.filter_map(|own| wanted(own.0.part)).max();
+    // `va_arg` finds such an object by rounding its address up, and a vector is loaded where it is aligned.
+    let bottom = align.filter(|&align| align > t.cx.subtarget.stack_align).map(|align| {
         let old = t.b.compute(Op::StackPointer, t.b.pointer, &[]);
         let aligned = t.b.with(Op::And, old, align.wrapping_neg());
         set_stack_pointer(t.b, aligned);
-    }
+        aligned
+    });
     let mut inputs = Vec::new();
     for index in (0..values.len()).filter(|index| undefined.binary_search(index).is_err()) {
         let value = values[index];
@@ -130,7 +135,7 @@ fn pass_arguments(
             continue;
         }
 
-        inputs.extend(send_all(t, &[value], &passed[index..], &arguments.places[index..]));
+        inputs.extend(send_all(t, &[value], &passed[index..], &arguments.places[index..], bottom)?);
     }
     Ok(Effect { inputs, ..Effect::of(t.b.action(op, &[callee])) })
 }
@@ -150,7 +155,7 @@ pub fn call_routine(t: &mut Translator, name: &str, arguments: &[&[Value]], resu
     let call = pass_arguments(t, Op::Call, callee, &values, &passed, &[])?;
     let results: Vec<Passed> = results.iter().map(|&ty| plain(ty)).collect();
     let places = t.cx.abi.locate_results(&parts(&results)).ok_or_else(|| unsupported(format!("calling `{name}`")))?;
-    Ok(receive(t, call, &results, &places))
+    receive(t, call, &results, &places)
 }
 
 /// Gives the call of an `invoke` its handler, and the registers that the pad reads.

@@ -35,7 +35,7 @@ pub use integers::{
 pub use lanes::{
     by_lane, by_lane_or_whole_select, extract_element, insert_element, pack, shuffle_lanes, trailing_zero_lanes, unpack,
 };
-pub use packed::{is_whole, pack_lanes, packed_arithmetic, packed_bits, unpack_lanes};
+pub use packed::{is_whole, packed_bits};
 pub use registers::{
     extract_lane, half, is_packed_type, join_all, join_halves, operands_of, register_type, regroup, same_bits, splat,
     split_vector, with_lane,

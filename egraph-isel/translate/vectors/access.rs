@@ -2,12 +2,12 @@
 
 use super::build::build_vector;
 use super::masks::{blend, compare_lanes};
-use super::memory::{load_whole, store_whole};
+use super::memory::{load_whole, store_whole, vector_object};
 use super::operands::{as_whole, vector_operand};
 use super::shapes::{Translated, is_mask, may_vectorise, scalar_at, table_type, vector_shape};
 use super::vectorise::vectorise;
 use crate::ir::Access;
-use crate::translate::memory::{address_of, load_piece, stack_object, store_piece};
+use crate::translate::memory::{address_of, load_piece, store_piece};
 use crate::translate::prelude::*;
 use crate::translate::values::{extract_element, register_type, regroup, resize_int, splat, with_lane};
 
@@ -39,7 +39,7 @@ pub fn store_vector(t: &mut Translator, inst: &ir::Inst, access: Access) -> Resu
         let lanes = t.value(operand)?;
         as_whole(t, &lanes, ty.lane())
     };
-    let is_stored = value.is_some_and(|value| store_whole(t, Vector { value, count }, to));
+    let is_stored = value.map_or(Ok(false), |value| store_whole(t, Vector { value, count }, to))?;
     Ok(is_stored.then(|| Translated::Parts(Parts::new())))
 }
 
@@ -52,7 +52,7 @@ pub fn store_limbs(t: &mut Translator, inst: &ir::Inst, access: Access) -> Resul
     }
     let (Some(to), limbs) = (plain_address(t, inst, source, access)?, t.value(operand)?) else { return Ok(None) };
     let vector = if (t.cx.holds)(Ty::I64.times(limbs.len())) { vectorise(t, &limbs) } else { None };
-    let is_stored = vector.is_some_and(|value| store_whole(t, Vector { value, count: limbs.len() }, to));
+    let is_stored = vector.map_or(Ok(false), |value| store_whole(t, Vector { value, count: limbs.len() }, to))?;
     Ok(is_stored.then(|| Translated::Parts(Parts::new())))
 }
 
@@ -93,9 +93,15 @@ fn lane_number(t: &mut Translator, index: ir::Value, ty: Ty) -> Result<Value> {
 /// The address of a copy in the frame, and that of one lane in it.
 fn copy_with_lane(t: &mut Translator, value: Value, index: Value) -> Result<(Address, Address)> {
     let ty = t.b.ty(value);
-    let align = u64::from(ty.bytes()).min(t.cx.subtarget.stack_align);
-    let copy = Address::new(stack_object(t, ty.bytes().into(), align)?, align);
-    assert!(store_whole(t, Vector { value, count: ty.lanes() }, copy), "a vector can be stored");
+    let copy = match t.frame.copies.get(&value) {
+        Some(&(block, copy)) if block == t.b.block => copy,
+        _ => {
+            let copy = vector_object(t, ty)?;
+            assert!(store_whole(t, Vector { value, count: ty.lanes() }, copy)?, "a vector can be stored");
+            t.frame.copies.insert(value, (t.b.block, copy));
+            copy
+        }
+    };
     let offset = t.b.with(Op::Shl, index, ty.lane().bytes().ilog2().into());
     Ok((copy, Address::new(t.b.binary(Op::Add, copy.base, offset), ty.lane().bytes().into())))
 }
@@ -116,7 +122,10 @@ pub fn replace_lane(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Value>
     if register_type(t.cx, ty).bytes() <= 8 {
         let (copy, place) = copy_with_lane(t, vector, index)?;
         store_piece(t, scalar, place);
-        return load_whole(t, ty, ty.lanes(), copy);
+        let changed = load_whole(t, ty, ty.lanes(), copy)?;
+        t.frame.copies.remove(&vector);
+        t.frame.copies.extend(changed.map(|changed| (changed, (t.b.block, copy))));
+        return Ok(changed);
     }
     let lane = ty.as_ints().lane();
     let numbers = Vec::from_iter((0..ty.lanes()).map(|number| Some(t.b.constant(lane, number as u64))));

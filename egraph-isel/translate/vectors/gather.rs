@@ -1,15 +1,65 @@
 //! Any movement of bytes between vectors: as halves and truncations, which rules look into, and as instructions.
 
 use super::build::constant_register;
-use super::search::{Byte, Plan, Search, inputs, run_of};
+use super::search::{Plan, Search, inputs, run_of};
+use crate::translate::parts::Byte;
 use crate::translate::prelude::*;
-use crate::translate::values::{extract_lane, half, join_halves, regroup, splat};
+use crate::translate::values::{
+    extract_lane, half, is_packed_type, join_halves, operands_of, register_type, regroup, splat,
+};
 
 /// For each byte, the vector and the offset that it comes from, unless any will do.
 pub fn gather(t: &mut Translator, ty: Ty, wanted: impl Iterator<Item = Option<(Value, usize)>>) -> Value {
+    let known = t.b.function.values.len();
     let wanted = Vec::from_iter(wanted.map(|from| from.map_or(Byte::Any, |(vector, at)| origin(t.b, vector, at))));
-    let ints = arrange(t, ty.as_ints(), &wanted);
+    let earlier = |&byte: &Byte| match byte {
+        // What did not matter to the shuffle that made a value may matter to another that yields it too.
+        Byte::Of(vector, at) => {
+            t.gathered.get(&vector).map(|bytes| bytes[at]).filter(|&own| own != Byte::Any).unwrap_or(byte)
+        }
+        _ => byte,
+    };
+    let composed = Vec::from_iter(wanted.iter().map(earlier));
+    let mut ints = arrange(t, ty.as_ints(), &wanted);
+    // A chain of shuffles may come to one instruction.
+    if composed != wanted && is_cheap(t, ty, &composed) {
+        let whole = arrange(t, ty.as_ints(), &composed);
+        ints = t.b.either(whole, ints);
+    }
+    remember(t, ints, &composed, known);
     regroup(t.b, ints, ty)
+}
+
+/// Notes where the bytes of a new value first lay. Later shuffles see its halves, if it is made of them.
+fn remember(t: &mut Translator, value: Value, bytes: &[Byte], known: usize) {
+    if let Some(&[low, high]) = operands_of(t.b, Op::Halves, value).as_deref()
+        && t.b.ty(low).is_vector()
+    {
+        let (lower, upper) = bytes.split_at(bytes.len() / 2);
+        remember(t, low, lower, known);
+        remember(t, high, upper, known);
+    } else if value.index() >= known
+        && origin(t.b, value, 0) == Byte::Of(value, 0)
+        && t.b.function.constant(value).is_none()
+    {
+        t.gathered.entry(value).or_insert_with(|| bytes.into());
+    }
+}
+
+fn is_cheap(t: &Translator, ty: Ty, wanted: &[Byte]) -> bool {
+    let (part, search) = (register_type(t.cx, ty.as_ints()), Search::new(t.cx));
+    let is_found = |bytes: &[Byte]| {
+        plain_run(t.b, bytes).is_some()
+            || in_whole(t.cx, part, bytes).is_some_and(|bytes| search.in_one_step(&bytes).is_some())
+    };
+    part.is_vector() && wanted.chunks(part.bytes() as usize).all(is_found)
+}
+
+/// The bytes of the whole register that holds a vector.
+fn in_whole(cx: &Context, ty: Ty, wanted: &[Byte]) -> Option<Vec<Byte>> {
+    let (registers, mut wanted) = (&cx.isa.registers, wanted.to_vec());
+    wanted.resize(registers.banks[registers.bank_of(ty)?].widest().bytes() as usize, Byte::Any);
+    Some(wanted)
 }
 
 /// Follows a byte back through the operations that only rename it.
@@ -63,14 +113,14 @@ fn arrange(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Value {
     }
     let term = as_halves(t, ty, wanted).or_else(|| as_truncation(t, ty, wanted)).or_else(|| as_splat(t, ty, wanted));
     let found = if (t.cx.holds)(ty) { in_register(t, ty, wanted, term.is_none()) } else { None };
-    match (term, found) {
-        (Some(term), Some(found)) => t.b.either(term, found),
-        _ => term.or(found).unwrap_or_else(|| {
-            let (low, high) = wanted.split_at(wanted.len() / 2);
-            let halves = [low, high].map(|half| arrange(t, ty.half(), half));
-            join_halves(t.b, halves)
-        }),
-    }
+    // The halves of a pair are registers of their own, and come together for free.
+    let is_pair = is_packed_type(t.cx, ty) && !t.cx.isa.registers.share_bank(ty, ty.half()) && ty.bytes() == 8;
+    let term = term.or_else(|| {
+        let (low, high) = wanted.split_at(wanted.len() / 2);
+        let halves = (found.is_none() || is_pair).then(|| [low, high].map(|half| arrange(t, ty.half(), half)))?;
+        Some(join_halves(t.b, halves))
+    });
+    term.into_iter().chain(found).reduce(|term, found| t.b.either(term, found)).expect("halves can be arranged")
 }
 
 fn as_halves(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Option<Value> {
@@ -105,10 +155,8 @@ fn as_splat(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Option<Value> {
 
 /// By a search, or else, if `must`, by a table of the bytes' numbers.
 fn in_register(t: &mut Translator, ty: Ty, wanted: &[Byte], must: bool) -> Option<Value> {
-    let registers = &t.cx.isa.registers;
-    let whole = Ty::I8.filling(registers.banks[registers.bank_of(ty)?].widest().bytes());
-    let mut wanted = wanted.to_vec();
-    wanted.resize(whole.lanes(), Byte::Any);
+    let wanted = in_whole(t.cx, ty, wanted)?;
+    let whole = Ty::I8.times(wanted.len());
     if let Some(plan) = run_of(&wanted, wanted.len()).is_none().then(|| Search::new(t.cx).plan(&wanted)).flatten() {
         return Some(carry_out(t, &plan, ty));
     }
@@ -132,7 +180,10 @@ fn carry_out(t: &mut Translator, plan: &Plan, ty: Ty) -> Value {
         sources.push(other.unwrap_or_else(|| source(idle)));
     }
     let inputs = inputs(t.b, t.cx.isa, last, &sources);
-    t.b.instruction(last.id, ty, &inputs)
+    let Some(is_high) = last.half else { return t.b.instruction(last.id, ty, &inputs) };
+    let pair = t.b.instruction(last.id, Ty::I8.times(2 * last.bytes.len()), &inputs);
+    let register = half(t.b, pair, is_high);
+    slice(t, Byte::Of(register, 0), ty)
 }
 
 fn permute(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Value {
@@ -160,5 +211,9 @@ fn permute(t: &mut Translator, ty: Ty, wanted: &[Byte]) -> Value {
     };
     let numbers = constant_register(t, &Vec::from_iter(wanted.iter().map(number)), ty);
     let registers = Vec::from_iter(sources.iter().map(|&source| slice(t, source, ty)));
-    t.b.compute(Op::Permute, ty, &[registers[0], registers[registers.len() - 1], numbers])
+    // No number picks from a second source, so any will do.
+    let others = if let [_, second] = registers[..] { vec![second] } else { vec![registers[0], t.b.constant(ty, 0)] };
+    let permuted =
+        Vec::from_iter(others.into_iter().map(|other| t.b.compute(Op::Permute, ty, &[registers[0], other, numbers])));
+    t.b.either(permuted[0], permuted[permuted.len() - 1])
 }

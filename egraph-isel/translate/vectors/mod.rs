@@ -9,6 +9,7 @@ mod arithmetic;
 mod build;
 mod casts;
 mod gather;
+mod masked;
 mod masks;
 mod memory;
 mod operands;
@@ -27,9 +28,11 @@ use casts::{cast_vector, recast_vector};
 use reduce::reduce_vector;
 use shuffles::shuffle_vectors;
 
-pub use operands::{from_register, vector_as, vector_register};
-pub use reduce::lift_reduction;
-pub use shapes::{Translated, lanes_of, vector_parameters, vector_registers, vector_shape};
+pub use masked::masked_access;
+pub use memory::{load_whole, store_whole};
+pub use operands::{from_register, vector_as, vector_of_lanes, vector_register};
+pub use reduce::{fold_lanes, lift_reduction};
+pub use shapes::{Translated, from_registers, lanes_of, vector_parameters, vector_registers, vector_shape};
 
 /// Translates an instruction on whole vectors, if that can be done.
 pub fn in_vectors(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Translated>> {

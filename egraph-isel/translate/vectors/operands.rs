@@ -43,6 +43,9 @@ pub fn from_register(t: &mut Translator, register: Value, ty: Ty, count: usize) 
 
 /// A vector that need not be built lane by lane, though selection may still do so.
 pub fn as_whole(t: &mut Translator, lanes: &[Value], lane: Ty) -> Option<Value> {
+    if let Some(&vector) = t.scattered.get(lanes) {
+        return Some(resize_lanes(t.b, Op::Sext, vector, lane));
+    }
     let is_constant = lanes.iter().all(|&own| t.b.function.constant(own).is_some());
     if is_constant || !lanes.len().is_power_of_two() {
         return None;
@@ -61,6 +64,21 @@ pub fn as_whole(t: &mut Translator, lanes: &[Value], lane: Ty) -> Option<Value> 
     let lanes = Vec::from_iter(lanes.iter().map(|&own| Some(t.b.resize(Op::Sext, own, lane))));
     let built = build_vector(t, &lanes, lane);
     Some(t.b.either(vector, built))
+}
+
+/// A vector of integers from scalars of any type. Truths fill their lanes.
+pub fn vector_of_lanes(t: &mut Translator, scalars: &[Value], ty: Ty) -> Value {
+    let is_shaped = t.b.ty(scalars[0]).bits() == ty.bits() && scalars.len() == ty.lanes();
+    if let Some(whole) = is_shaped.then(|| as_whole(t, scalars, t.b.ty(scalars[0]))).flatten() {
+        return regroup(t.b, whole, ty);
+    }
+    let mut as_int = |&scalar: &Value| {
+        let bits = t.b.bitcast(scalar, Ty::holding(t.b.ty(scalar).bits()));
+        Some(t.b.resize(Op::Sext, bits, ty.lane()))
+    };
+    let mut lanes = Vec::from_iter(scalars.iter().map(&mut as_int));
+    lanes.resize(ty.lanes(), None);
+    build_vector(t, &lanes, ty.lane())
 }
 
 fn lane_by_lane(t: &mut Translator, value: ir::Value, scalars: &[Value], lane: Ty) -> Value {

@@ -84,7 +84,7 @@ fn reduce_mask(t: &mut Translator, op: Op, mask: Vector) -> Result<Option<Value>
 }
 
 /// Folds the registers into one, and then that one's halves until a lane is left.
-fn fold_lanes(t: &mut Translator, op: Op, mut total: Value) -> Value {
+pub fn fold_lanes(t: &mut Translator, op: Op, mut total: Value) -> Value {
     let (lane, cx) = (t.b.ty(total).lane(), t.cx);
     let stays_whole = |ty: Ty| {
         let is_last = ty.lanes() == 2 || cx.isa.registers.share_bank(ty, ty.half());

@@ -1,15 +1,8 @@
 //! Finds the fewest instructions that move bytes as wanted, among the permutations that their meanings give.
 
 use crate::rules::{Isa, Permutation, Role};
+use crate::translate::parts::Byte;
 use crate::translate::prelude::*;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Byte {
-    Any,
-    Zero,
-    /// A value, and the offset in it.
-    Of(Value, usize),
-}
 
 pub enum Plan<'m> {
     /// The bytes lie so already: `Of` is where they start.
@@ -76,7 +69,7 @@ impl<'m> Search<'m> {
         direct.into_iter().chain(plans).min_by_key(|plan| plan.cost(self.isa))
     }
 
-    fn in_one_step(&self, wanted: &[Byte]) -> Option<Plan<'m>> {
+    pub fn in_one_step(&self, wanted: &[Byte]) -> Option<Plan<'m>> {
         // Most instructions leave most bytes in place, so one that moves rules them out soonest.
         let moved = wanted.iter().enumerate().find_map(|(place, &byte)| match byte {
             Byte::Of(_, at) if at % wanted.len() != place => Some((place, at)),

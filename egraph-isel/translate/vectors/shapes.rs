@@ -12,6 +12,17 @@ impl Translated {
     pub fn vector(value: Value, count: usize) -> Self {
         Self::Vector(Vector { value, count })
     }
+
+    /// Makes it the result of an instruction. A vector then has no parts.
+    pub fn define(self, t: &mut Translator, inst: &ir::Inst) -> Parts {
+        match self {
+            Self::Parts(parts) => parts,
+            Self::Vector(vector) => {
+                t.vectors.extend(inst.result.map(|local| (local, vector)));
+                Parts::new()
+            }
+        }
+    }
 }
 
 /// Whether scalar code may be moved to vector registers.
@@ -77,7 +88,11 @@ pub fn scalar_at(t: &mut Translator, vector: Value, index: usize, ty: TypeId) ->
 }
 
 pub fn lanes_of(t: &mut Translator, vector: Vector, ty: TypeId) -> Parts {
-    (0..vector.count).map(|index| scalar_at(t, vector.value, index, ty)).collect()
+    let lanes = Parts::from_iter((0..vector.count).map(|index| scalar_at(t, vector.value, index, ty)));
+    if lanes.iter().all(|lane| lane.index() > vector.value.index() && t.b.function.constant(*lane).is_none()) {
+        t.scattered.insert(lanes.clone(), vector.value);
+    }
+    lanes
 }
 
 /// The type in which a register of so many bytes is loaded and stored.

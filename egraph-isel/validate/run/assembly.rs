@@ -2,6 +2,7 @@
 
 use super::access::SourceMemory;
 use super::context::{Context, Subject};
+use super::convention::members;
 use super::input::Hint;
 use super::processor::Bus;
 use super::state::Outcome;
@@ -146,10 +147,20 @@ pub fn has_written_bytes(subject: &Subject) -> Option<bool> {
     Some(subject.program.image.bytes(subject.address).starts_with(&bytes))
 }
 
+fn refuse_vectors(cx: &Context, inst: &ir::Inst) -> Result<(), Stop> {
+    let module = cx.program.module;
+    let arguments = inst.operands[1..].iter().map(|&argument| cx.subject.function.type_of(argument, module));
+    match arguments.chain(members(cx, inst.ty)?).any(|ty| module.types.lanes(ty).is_some()) {
+        true => Err(Stop::unsupported("a vector operand of inline assembly")),
+        false => Ok(()),
+    }
+}
+
 /// Gives each operand a register or a text, and starts the assembly.
 pub fn begin(memory: &mut SourceMemory, written: &InlineAssembly) -> Result<Outcome, Stop> {
     let (cx, inst, module) = (memory.cx, memory.inst, memory.cx.program.module);
     let machine = cx.program.platform.machine.ok_or_else(|| Stop::unsupported("inline assembly"))?;
+    refuse_vectors(cx, inst)?;
     let (registers, all) = (
         &machine.isa().registers,
         constraints(written, &inst.operands[1..]).map_err(|_| refused("has too few operands"))?,

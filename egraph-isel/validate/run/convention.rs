@@ -3,11 +3,11 @@
 use super::context::Context;
 use super::input::{Hint, Name};
 use super::state::{Memories, Processor};
-use crate::ir::{Extension, ParamAttributes, Type, TypeId};
+use crate::ir::{Extension, FloatKind, ParamAttributes, Type, TypeId};
 use crate::ops::Ty;
 use crate::rules::Register;
-use crate::symbolic::{RegisterFile, Term, bytes_of, join_bytes};
-use crate::target::{ByValue, Location, Part};
+use crate::symbolic::{Cell, RegisterFile, Term, bytes_of, join_bytes};
+use crate::target::{ByValue, Location, Part, Place};
 use crate::validate::source::{Scalar, Stop, Value};
 
 /// One scalar of an argument or a result.
@@ -19,6 +19,8 @@ pub struct Passed {
     pub extension: Option<Extension>,
     /// The size and the alignment of the object that goes on the stack in its place.
     pub on_stack: Option<(u32, u32)>,
+    /// For a lane that travels in a vector register: that register's part, and the lane's first bit in it.
+    pub in_vector: Option<(Part, u32)>,
 }
 
 /// Up to 64 bits of a scalar, from `low`.
@@ -29,6 +31,8 @@ pub struct Piece {
     pub bits: u32,
     pub extension: Option<Extension>,
     pub location: Location,
+    /// For a lane: its first bit in that place.
+    pub start: Option<u32>,
 }
 
 pub struct Layout {
@@ -43,18 +47,42 @@ impl Passed {
     }
 }
 
+/// The members of a value that travel by themselves.
+pub fn members(cx: &Context, ty: TypeId) -> Result<Vec<TypeId>, Stop> {
+    let (types, mut members, mut pending) = (&cx.program.module.types, Vec::new(), vec![ty]);
+    if cx.s.leaves(ty)?.is_empty() {
+        return Ok(members);
+    }
+    while let Some(ty) = pending.pop() {
+        match types.member_count(ty).filter(|_| types.lanes(ty).is_none()) {
+            Some(count) => pending.extend((0..count).rev().filter_map(|index| types.member(ty, index))),
+            None => members.push(ty),
+        }
+    }
+    Ok(members)
+}
+
 /// The width of the integers that a vector travels as, if it does.
-fn packed_width(cx: &Context, ty: TypeId) -> Result<Option<u32>, Stop> {
+fn packed_width(cx: &Context, ty: TypeId) -> Option<u32> {
     let (layout, types) = (cx.program.layout, &cx.program.module.types);
     let is_packed = matches!(types[types.lane(ty)], Type::Int(_))
         && cx.program.platform.abi.is_packed(layout.bits(types.lane(ty)), layout.bits(ty));
-    match types.lanes(ty) {
-        Some(_) if is_packed => Ok(Some(layout.bits(ty).min(64))),
-        Some(_) if cx.program.platform.machine.is_some() => {
-            Err(Stop::unsupported(format!("passing `{}`", types.show(ty))))
-        }
-        _ => Ok(None),
-    }
+    (types.lanes(ty).is_some() && is_packed && vector_places(cx, ty).is_none()).then(|| layout.bits(ty).min(64))
+}
+
+/// Where each lane lies, if a vector travels in vector registers. The lanes of a mask are spread over them.
+fn vector_places(cx: &Context, ty: TypeId) -> Option<impl Fn(u32) -> (Part, u32)> {
+    let (types, platform) = (&cx.program.module.types, &cx.program.platform);
+    let (lane, lanes) = (types.lane(ty), types.lanes(ty).filter(|&count| count > 1)?.next_power_of_two());
+    let (bits, is_float) = (cx.program.layout.bits(lane), matches!(types[lane], Type::Float(_)));
+    let (register, count) =
+        platform.abi.vector_registers((platform.features)(cx.subject.id), bits, lanes as usize, is_float)?;
+    let (whole, has_lanes) = (8 * register.bytes(), types[lane] != Type::Float(FloatKind::BFloat));
+    let stride = if bits == 1 { whole / lanes } else { bits };
+    (has_lanes && lanes as usize <= Ty::MAX_LANES).then_some(move |index: u32| {
+        let starts_pair = count > 1 && (index * stride / whole).is_multiple_of(2);
+        (Part { starts_pair, ..Part::of(register) }, index * stride % whole)
+    })
 }
 
 pub fn describe(cx: &Context, ty: TypeId, attributes: ParamAttributes, is_variadic: bool) -> Result<Vec<Passed>, Stop> {
@@ -68,20 +96,33 @@ pub fn describe(cx: &Context, ty: TypeId, attributes: ParamAttributes, is_variad
             ..plain
         }]);
     }
-    if let Some(bits) = packed_width(cx, ty)? {
-        return Ok(vec![Passed { bits, ..plain }; (layout.bits(ty) / bits) as usize]);
+    let mut passed = Vec::new();
+    for member in members(cx, ty)? {
+        let places = vector_places(cx, member);
+        if let Some(bits) = packed_width(cx, member) {
+            passed.extend(vec![Passed { bits, ..plain }; (layout.bits(member) / bits) as usize]);
+            continue;
+        } else if layout.types.lanes(member).is_some() && places.is_none() && cx.program.platform.machine.is_some() {
+            return Err(Stop::unsupported(format!("passing `{}`", layout.types.show(member))));
+        }
+        passed.extend(cx.s.leaves(member)?.into_iter().zip(0..).map(|((_, ty, bits), index)| Passed {
+            bits,
+            is_float: matches!(layout.types[ty], Type::Float(_)),
+            in_vector: places.as_ref().map(|place| place(index)),
+            ..plain
+        }));
     }
-    let scalar = |(_, ty, bits): (u64, TypeId, u32)| Passed {
-        bits,
-        is_float: matches!(layout.types[ty], Type::Float(_)),
-        ..plain
-    };
-    Ok(cx.s.leaves(ty)?.into_iter().map(scalar).collect())
+    Ok(passed)
 }
 
 /// The scalars that a value travels as.
-pub fn pack(cx: &Context, ty: TypeId, value: &[Scalar]) -> Result<Vec<Scalar>, Stop> {
-    Ok(packed_width(cx, ty)?.map_or_else(|| value.into(), |bits| cx.s.reinterpret(value, bits)))
+pub fn pack(cx: &Context, ty: TypeId, mut value: &[Scalar]) -> Result<Vec<Scalar>, Stop> {
+    let mut packed = Vec::new();
+    for member in members(cx, ty)? {
+        let own = value.split_off(..cx.s.leaves(member)?.len()).expect("a value has the scalars of its members");
+        packed.extend(packed_width(cx, member).map_or_else(|| own.into(), |bits| cx.s.reinterpret(own, bits)));
+    }
+    Ok(packed)
 }
 
 /// A value that the other side of a call makes, and the same as the IR has it.
@@ -91,12 +132,16 @@ pub fn make_up(
     attributes: ParamAttributes,
     name: impl Fn(usize) -> Name,
 ) -> Result<(Vec<Term>, Value), Stop> {
-    let (passed, leaves) = (describe(cx, ty, ParamAttributes::default(), false)?, cx.s.leaves(ty)?);
     let range = attributes.range.map(|range| range.map(crate::ir::Value::Const));
-    let term = |(index, own): (usize, &Passed)| cx.variable(name(index), own.bits, hint(cx, leaves[index].1, range));
-    let terms = Vec::from_iter(passed.iter().enumerate().map(term));
-    let scalars = Vec::from_iter(terms.iter().map(|&term| Scalar::from(term)));
-    let scalars = if packed_width(cx, ty)?.is_some() { cx.s.reinterpret(&scalars, leaves[0].2) } else { scalars };
+    let (mut terms, mut scalars) = (Vec::new(), Vec::new());
+    for member in members(cx, ty)? {
+        let (first, (_, lane, bits)) = (terms.len(), cx.s.leaves(member)?[0]);
+        for passed in describe(cx, member, ParamAttributes::default(), false)? {
+            terms.push(cx.variable(name(terms.len()), passed.bits, hint(cx, lane, range)));
+        }
+        let own = Vec::from_iter(terms[first..].iter().map(|&term| Scalar::from(term)));
+        scalars.extend(if packed_width(cx, member).is_some() { cx.s.reinterpret(&own, bits) } else { own });
+    }
     let align = attributes.align_log2.filter(|&log2| log2 > 0 && attributes.by_value.is_none());
     let promised = |scalar: Scalar| {
         let is_misaligned =
@@ -136,47 +181,58 @@ pub fn promise(cx: &Context, scalar: Scalar, ranges: &[[crate::ir::Value; 2]], i
     Scalar { poison: broken.into_iter().flatten().fold(scalar.poison, |any, own| cx.s.either(any, own)), ..scalar }
 }
 
-fn parts(passed: &[Passed]) -> (Vec<Part>, Vec<Piece>) {
-    let limbs =
-        passed.iter().enumerate().flat_map(|(index, &own)| (0..own.bits).step_by(64).map(move |low| (index, own, low)));
-    let split = |(scalar, own, low): (usize, Passed, u32)| {
-        let ty = match own.bits {
-            32 if own.is_float => Ty::F32,
-            64 if own.is_float => Ty::F64,
-            bits => Ty::holding(bits),
-        };
-        let part =
-            Part { ty, starts_pair: own.bits > 64 && low == 0, variadic: own.is_variadic, by_value: own.on_stack };
-        (
-            part,
-            Piece {
-                scalar,
-                low,
-                bits: (own.bits - low).min(64),
-                extension: own.extension,
-                location: Location::Stack(0),
-            },
-        )
+/// Each piece comes with the index of its part.
+fn parts(passed: &[Passed]) -> (Vec<Part>, Vec<(Piece, usize)>) {
+    let (mut parts, mut pieces) = (Vec::new(), Vec::new());
+    for (scalar, own) in passed.iter().enumerate() {
+        for low in (0..own.bits).step_by(64) {
+            let ty = match own.bits {
+                32 if own.is_float => Ty::F32,
+                64 if own.is_float => Ty::F64,
+                bits => Ty::holding(bits),
+            };
+            let (variadic, start) = (own.is_variadic, own.in_vector.map(|place| place.1));
+            parts.extend(match own.in_vector {
+                Some((part, start)) => (start == 0).then_some(Part { variadic, ..part }),
+                None => Some(Part { ty, starts_pair: own.bits > 64 && low == 0, variadic, by_value: own.on_stack }),
+            });
+            let (bits, extension) = ((own.bits - low).min(64), own.extension.filter(|_| start.is_none()));
+            pieces.push((Piece { scalar, low, bits, extension, location: Location::Stack(0), start }, parts.len() - 1));
+        }
+    }
+    (parts, pieces)
+}
+
+fn placed(pieces: Vec<(Piece, usize)>, places: &[Place]) -> Vec<Piece> {
+    let place = |(piece, part): (Piece, usize)| match places[part].location {
+        Location::Stack(offset) => Piece { location: Location::Stack(offset + piece.start.unwrap_or(0) / 8), ..piece },
+        location => Piece { location, ..piece },
     };
-    limbs.map(split).collect()
+    pieces.into_iter().map(place).collect()
 }
 
 pub fn arguments(cx: &Context, passed: &[Passed]) -> Result<Layout, Stop> {
-    let (parts, mut pieces) = parts(passed);
+    let (parts, pieces) = parts(passed);
     let located =
         cx.program.platform.abi.locate_arguments(&parts).map_err(|_| Stop::unsupported("passing these arguments"))?;
-    pieces.iter_mut().zip(located.places).for_each(|(piece, place)| piece.location = place.location);
-    Ok(Layout { pieces, stack_bytes: located.stack_bytes, spare_registers: located.spare_registers })
+    Ok(Layout {
+        pieces: placed(pieces, &located.places),
+        stack_bytes: located.stack_bytes,
+        spare_registers: located.spare_registers,
+    })
 }
 
 /// `None` if the result goes through memory, whose address is then the first argument.
 pub fn results(cx: &Context, passed: &[Passed]) -> Option<Vec<Piece>> {
-    let (parts, mut pieces) = parts(passed);
-    pieces
-        .iter_mut()
-        .zip(cx.program.platform.abi.locate_results(&parts)?)
-        .for_each(|(piece, place)| piece.location = place.location);
-    Some(pieces)
+    let (parts, pieces) = parts(passed);
+    Some(placed(pieces, &cx.program.platform.abi.locate_results(&parts)?))
+}
+
+/// The cell that holds a bit of a register, and the bit's place there.
+fn cell_at(cx: &Context, register: Register, bit: u32) -> (Cell, u32) {
+    let cells = cx.program.file.cells(register);
+    let width = cx.program.file.bits[cells[0]];
+    (cells[(bit / width) as usize], bit % width)
 }
 
 impl Piece {
@@ -189,6 +245,10 @@ impl Piece {
     /// The low bits of its place. The stack counts from `top`.
     pub fn read(&self, cx: &Context, processor: &Processor, memories: &Memories, top: u64, bits: u32) -> Term {
         let whole = match self.location {
+            Location::Register(register) if let Some(start) = self.start => {
+                let (cell, start) = cell_at(cx, register, start);
+                cx.terms.extract(processor.cell(cx, memories.calls, cell), start, bits)
+            }
             Location::Register(register) => processor.register(cx, memories.calls, register),
             Location::Stack(offset) => {
                 let bytes = (0..bits.div_ceil(8))
@@ -209,6 +269,14 @@ impl Piece {
         );
         let junk = |place: u64, bits: u32| cx.variable(Name::Open(calls, place, bits), bits, Hint::Junk);
         match self.location {
+            Location::Register(register) if let Some(start) = self.start => {
+                let (cell, start) = cell_at(cx, register, start);
+                let (old, end) = (processor.cell(cx, calls, cell), start + value.bits);
+                let below = (start > 0).then(|| cx.terms.trunc(old, start));
+                let above = (end < old.bits).then(|| cx.terms.extract(old, end, old.bits - end));
+                processor.cells[cell] =
+                    Some(cx.terms.concat(&Vec::from_iter([below, Some(value), above].into_iter().flatten())));
+            }
             Location::Register(register) => {
                 let (cells, file) = (cx.program.file.cells(register), &cx.program.file);
                 let contents = RegisterFile::split(cx.terms, &[value], cells.len(), file.bits[cells[0]], |bits| {

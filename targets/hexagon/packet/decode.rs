@@ -1,6 +1,6 @@
 //! Reads packets: their extenders, duplexes, guards, new values and ends of loops.
 
-use super::format::{CONTINUES, DUPLEXES, ENDS, ENDS_LOOP, EXTENDER_FIELD, WORDS};
+use super::format::{CONTINUES, DUPLEXES, ENDS, ENDS_LOOP, EXTENDER_FIELD, WORDS, is_hvx};
 use crate::machine::prelude::*;
 use crate::rules::{Field, Form, Limit, Range, gather};
 use crate::target::{Packet, Step, Undecoded};
@@ -92,6 +92,7 @@ impl<'i> FormTable<'i> {
         let last = words.iter().position(|word| ![CONTINUES, ENDS_LOOP].contains(&(word & ENDS)));
         let words = &words[..=last.ok_or(Undecoded::Illegal("a packet without an end"))?];
         let (mut packet, mut extender) = (Packet { size: 4 * words.len() as u64, ..Packet::default() }, None);
+        let mut passed_on = Vec::new();
         for &word in words {
             if word >> 28 == 0 && word & ENDS != 0 {
                 extender = Some(gather(word, EXTENDER_FIELD) << 6);
@@ -103,6 +104,13 @@ impl<'i> FormTable<'i> {
                     .find_map(|(id, form)| Some((self.instruction(id, form, piece, &packet.insts).transpose()?, form)));
                 let (step, form) = found.ok_or_else(|| self.why_not(piece))?;
                 self.add_steps(step?, form, &mut packet);
+                passed_on.extend(
+                    packet
+                        .insts
+                        .last()
+                        .filter(|_| ["cur", "tmp"].contains(&&*form.kind))
+                        .map(|load| (load.clone(), form.kind == "tmp")),
+                );
             }
         }
         let ends = |index: usize| words.get(index).is_some_and(|word| word & ENDS == ENDS_LOOP);
@@ -112,21 +120,44 @@ impl<'i> FormTable<'i> {
             packet.steps.extend(Step::from(Inst::new(self.isa.built_in(name), [])).expand(self.isa));
         }
         // A new predicate may be read by an instruction that stands before the one that makes it.
-        let makes_predicate =
-            |step: &Step| self.predicates.iter().any(|&own| step.inst.result(self.isa) == Some(Operand::Register(own)));
-        packet.steps.sort_by_key(|step| !makes_predicate(step));
-        self.check_writes(&packet).map(|()| packet)
+        let result = |step: &Step| step.inst.result(self.isa).and_then(Operand::as_register);
+        packet.steps.sort_by_key(|step| !result(step).is_some_and(|own| self.is_predicate(own)));
+        passed_on.iter().for_each(|(load, is_temporary)| self.pass_on(load, *is_temporary, &mut packet.steps));
+        let kept = packet.insts.iter().filter(|&inst| !passed_on.iter().any(|own| own.1 && own.0 == *inst));
+        self.check_writes(kept).map(|()| packet)
     }
 
-    fn check_writes(&self, packet: &Packet) -> Result<(), Undecoded> {
+    /// Every reader in the packet gets the vector that it loads. If that is temporary, the register then is as before.
+    fn pass_on(&self, load: &Inst, is_temporary: bool, steps: &mut Vec<Step>) {
+        let (loaded, units) = (load.operands[0], load.own_writes(self.isa));
+        let first = steps.iter().position(|step| step.inst.opcode == load.opcode && step.inst.operands[0] == loaded);
+        steps[..=first.unwrap_or(0)].rotate_right(1);
+        let overwrites =
+            |step: &Step| step.inst.own_writes(self.isa).intersects(units) && step.inst.flags.guard.is_none();
+        let is_store = |step: &Step| step.inst.effect(self.isa) == Some(Op::Store);
+        // A store of a new value sees what replaces the vector. All other readers see the vector.
+        steps[1..].sort_by_key(|step| (step.new_operands & 1 != 0 && is_store(step), overwrites(step)));
+        for step in &mut steps[1..] {
+            let reads = |own: &(usize, &Operand)| {
+                own.1.as_register().is_some_and(|own| self.isa.registers.units(own).intersects(units))
+            };
+            step.new_operands |=
+                step.inst.operands.iter().enumerate().filter(reads).fold(0, |bits, own| bits | 1 << own.0);
+        }
+        if is_temporary && !steps[1..].iter().any(overwrites) {
+            steps.push(Inst::new(self.isa.built_in("V6.vassign"), [loaded; 2]).into());
+        }
+    }
+
+    fn is_predicate(&self, register: Register) -> bool {
+        self.predicates.iter().any(|&own| self.isa.registers.units(own) == self.isa.registers.units(register))
+    }
+
+    fn check_writes<'p>(&self, insts: impl Iterator<Item = &'p Inst>) -> Result<(), Undecoded> {
         let mut written = BitSet::default();
-        let results = packet
-            .insts
-            .iter()
-            .filter(|inst| inst.flags.guard.is_none())
-            .filter_map(|inst| inst.result(self.isa)?.as_register());
-        for units in
-            results.filter(|result| !self.predicates.contains(result)).map(|result| self.isa.registers.units(result))
+        let results =
+            insts.filter(|inst| inst.flags.guard.is_none()).filter_map(|inst| inst.result(self.isa)?.as_register());
+        for units in results.filter(|result| !self.is_predicate(*result)).map(|result| self.isa.registers.units(result))
         {
             if written.intersects(units) {
                 return Err(Undecoded::Illegal("a packet that writes one register twice"));
@@ -167,12 +198,19 @@ impl<'i> FormTable<'i> {
                 (Role::Use { tied: true, .. }, ..) => Some(step.inst.operands[0]),
                 _ if new == Some(index) => {
                     step.new_operands |= 1 << index;
+                    let counted =
+                        earlier.iter().rev().filter(|own| !is_hvx(record) || own.record(self.isa).is_some_and(is_hvx));
                     let producer =
-                        earlier.iter().rev().nth((raw as usize).wrapping_sub(1)).and_then(|inst| inst.result(self.isa));
+                        { counted }.nth((raw as usize).wrapping_sub(1)).and_then(|inst| inst.result(self.isa));
+                    // Of a pair of vectors, the lowest bit picks a half.
+                    let half =
+                        |own: Operand| self.isa.registers.half(own.as_register()?, field(Field::Mark('%')).0 as usize);
+                    let producer =
+                        producer.map(|own| half(own).filter(|_| is_hvx(record)).map_or(own, Operand::Register));
                     Some(producer.ok_or(Undecoded::Illegal("a new value that nothing in its packet makes"))?)
                 }
                 (Role::Def { class, ty, .. } | Role::Use { class, ty, .. }, ..) => {
-                    let (registers, is_pair) = (&self.isa.registers, u32::from(ty.bits() == 64));
+                    let (registers, is_pair) = (&self.isa.registers, u32::from(ty.bytes() == 8 && ty.bits() > 1));
                     match width + is_pair {
                         _ if width == 0 => registers.classes[class].members.iter().next().map(Register::new),
                         4 => registers.numbered(class, raw << is_pair & 7 | raw << is_pair >> 3 << 4),

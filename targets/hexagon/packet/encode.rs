@@ -1,16 +1,17 @@
 //! Packets as bytes and as text.
 
 use super::form::form_packet;
-use super::format::{CONTINUES, ENDS, ENDS_LOOP, EXTENDER_FIELD};
+use super::format::{CONTINUES, ENDS, ENDS_LOOP, EXTENDER_FIELD, is_hvx};
 use super::verify::broken_rule;
 use super::word::{Packet, Word, find_form, register_field, split_branch};
 use crate::code::Operand::{Immediate, Register as Reg};
 use crate::code::{Encoded, Fixup, Namer, syntax_text};
 use crate::machine::prelude::*;
-use crate::rules::{Field, Limit, deposit};
-use crate::scalar::{FunctionInfo, Symbol};
-use crate::target::{HardwareLoop, Machine};
+use crate::rules::{Features, Field, Limit, deposit};
+use crate::scalar::FunctionInfo;
+use crate::target::HardwareLoop;
 use crate::targets::hexagon::loops::counted_loop;
+use crate::targets::hexagon::pseudos::expand;
 use crate::targets::hexagon::target::Hexagon;
 
 const R_HEX_B22_PCREL: u32 = 1;
@@ -22,9 +23,6 @@ const R_HEX_GOT_32_6_X: u32 = 69;
 const R_HEX_GOT_11_X: u32 = 71;
 /// For thread-local variables: the relocation of an instruction, and that of its extender.
 const THREAD_RELOCATIONS: [(u32, u32); 3] = [(76, 75), (82, 80), (84, 83)];
-
-/// Misaligned, so that a load from it faults.
-const CRASH_ADDRESS: i64 = -2;
 
 fn fitting_packet<'a>(hexagon: &'a Hexagon, members: &[&'a Inst]) -> Packet<'a> {
     form_packet(hexagon, members).expect("a bundle has been found to fit")
@@ -39,9 +37,11 @@ fn word_bits(hexagon: &Hexagon, packet: &Packet, index: usize, distance: &dyn Fn
             (Field::Mark('?'), _) => guard.map_or(0, |guard| hexagon.number(guard.register)),
             (Field::Mark('!'), _) => guard.is_some_and(|guard| !guard.sense).into(),
             (Field::Mark('*'), _) => word.news.predicate.into(),
-            (Field::Mark(_), _) => word.inst.flags.is_likely.into(),
+            (Field::Mark(mark), _) => (mark == '^' && word.inst.flags.is_likely).into(),
             (Field::Operand(operand), Some((new, producer))) if operand == new => {
-                packet.words[..index].iter().rev().take_while(|other| other.order != producer).count() as u32 + 1
+                let between = packet.words[..index].iter().rev().take_while(|other| other.order != producer);
+                // The distance to a vector counts only HVX's instructions.
+                between.filter(|other| is_hvx(other.record) || !is_hvx(word.record)).count() as u32 + 1
             }
             (Field::Operand(operand), _) => {
                 let (value, step) =
@@ -99,39 +99,7 @@ fn word_text(hexagon: &Hexagon, word: &Word, name: Namer) -> String {
 
 impl Bundler for Hexagon<'_> {
     fn expand(&self, inst: Inst, info: &mut FunctionInfo, out: &mut Vec<Inst>) {
-        let mut table = |result| {
-            let table = info.symbol(Symbol::Library("_GLOBAL_OFFSET_TABLE_".into()));
-            self.inst("pcrel", [result, Operand::Symbol(table, 0)])
-        };
-        match (inst.record(self.isa).map(|record| record.name.as_str()), &inst.operands[..]) {
-            (Some("got"), &[result, symbol]) => {
-                out.extend([table(result), self.inst("ldw.got", [result, result, symbol]).private()]);
-            }
-            (Some("thread-local"), &[result, symbol]) => {
-                out.extend([self.inst("read-ugp", [result]), self.inst("addi.tprel", [result, result, symbol])]);
-            }
-            (Some("gd-entry"), &[result, symbol]) => {
-                out.extend([table(result), self.inst("addi.gdgot", [result, result, symbol])]);
-            }
-            (Some("thread-got"), &[result, symbol]) => {
-                out.extend([table(result), self.inst("ldw.iegot", [result, result, symbol]).private()]);
-                out.extend([
-                    self.inst("read-ugp", [self.scratch()]),
-                    self.inst("add", [result, result, self.scratch()]),
-                ]);
-            }
-            (Some("crash"), _) => {
-                out.push(self.inst("ldd.abs", [Reg(self.conventions.scratch[1]), Immediate(CRASH_ADDRESS)]))
-            }
-            (Some("read-sp"), &[result]) => out.push(self.inst("tfr", [result, self.stack_pointer()])),
-            (Some("write-sp"), &[value]) => out.push(self.inst("tfr", [self.stack_pointer(), value])),
-            (Some("add.carry" | "sub.carry"), &[result, left, right, carry]) if !inst.flags.is_written => {
-                let copy = Reg(self.conventions.scratch[2]);
-                out.push(self.inst("p.or", [copy, carry, carry]));
-                out.push(Inst { operands: [result, left, right, copy].into(), ..inst });
-            }
-            _ => out.push(inst),
-        }
+        expand(self, inst, info, out)
     }
 
     fn size(&self, members: &[&Inst]) -> Option<u32> {
@@ -145,8 +113,13 @@ impl Bundler for Hexagon<'_> {
     fn can_guard(&self, inst: &Inst) -> bool {
         let names_symbol = inst.operands.iter().any(|operand| matches!(operand, Operand::Symbol(..)));
         !names_symbol
+            && !inst.record(self.isa).is_some_and(is_hvx)
             && !inst.is(self.names.jump)
             && find_form(self, inst, |form| form.kind == "guarded", Default::default()).is_some()
+    }
+
+    fn takes_hints(&self, features: Features) -> bool {
+        self.isa.has(features, "v60")
     }
 
     fn hardware_loop(&self, body: &[Inst], branch: &Inst, start: BlockId) -> Option<HardwareLoop> {

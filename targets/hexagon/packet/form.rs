@@ -8,7 +8,7 @@ use super::fuse::fused_words;
 use super::slots::assign_slots;
 use super::word::{Memory, News, Packet, Words, add_words, is_control, memory_access, tested_predicate};
 use crate::machine::prelude::*;
-use crate::targets::hexagon::target::Hexagon;
+use crate::targets::hexagon::target::{Bank, Hexagon};
 
 /// The smallest packet of these instructions, if they can share one.
 pub fn form_packet<'a>(hexagon: &'a Hexagon, members: &[&'a Inst]) -> Option<Packet<'a>> {
@@ -64,7 +64,9 @@ fn new_values(hexagon: &Hexagon, members: &[&Inst]) -> Option<SmallVec<[News; 6]
             for (operand, source) in sources.filter_map(|(operand, source)| Some((operand, source.as_register()?))) {
                 let is_guard =
                     record.effect == Some(Op::Branch) && tested.is_some_and(|guard| guard.register == source);
-                if units(source).intersects(made) && !is_guard {
+                if units(source).intersects(made) && hexagon.bank(source) == Bank::Vector {
+                    pass_vector(hexagon, members, (order, &mut all[order]), (index, &mut news), operand)?;
+                } else if units(source).intersects(made) && !is_guard {
                     let holds_float =
                         |role| matches!(role, Role::Def { ty, .. } | Role::Use { ty, .. } if Ty::is_float(ty));
                     let is_float = before.operands.iter().any(|info| holds_float(info.role));
@@ -77,7 +79,18 @@ fn new_values(hexagon: &Hexagon, members: &[&Inst]) -> Option<SmallVec<[News; 6]
                 }
             }
         }
-        for (earlier, theirs) in members.iter().zip(&all).filter(|pair| pair.0.own_writes(isa).intersects(written)) {
+        for (earlier, theirs) in members.iter().zip(&mut all).filter(|pair| pair.0.own_writes(isa).intersects(written))
+        {
+            // Its reader has the last word on the register, so the load need not write it.
+            if theirs.is_current
+                && !theirs.is_temporary
+                && later.flags.guard.is_none()
+                && later.result(isa) == earlier.result(isa)
+                && later.is_pure(isa)
+            {
+                theirs.is_temporary = true;
+                continue;
+            }
             let opposite = later.flags.guard.map(Guard::opposite);
             if opposite.is_none() || earlier.flags.guard != opposite || theirs.predicate != news.predicate {
                 return None;
@@ -86,6 +99,31 @@ fn new_values(hexagon: &Hexagon, members: &[&Inst]) -> Option<SmallVec<[News; 6]
         all.push(news);
     }
     Some(all)
+}
+
+/// A vector passes within a packet from a load to all that read it, or from a computation to a store.
+fn pass_vector(
+    hexagon: &Hexagon,
+    members: &[&Inst],
+    (order, theirs): (usize, &mut News),
+    (index, news): (usize, &mut News),
+    operand: usize,
+) -> Option<()> {
+    let (isa, earlier, later) = (hexagon.isa, members[order], members[index]);
+    let (before, record) = (earlier.record(isa)?, later.record(isa)?);
+    if earlier.result(isa) != Some(later.operands[operand]) || earlier.flags.guard.is_some() {
+        return None;
+    }
+    if theirs.is_temporary {
+        return Some(());
+    }
+    if before.effect == Some(Op::Load) {
+        let reads_old = members[..order].iter().any(|other| other.own_reads(isa).intersects(earlier.own_writes(isa)));
+        theirs.is_current = true;
+        return (!reads_old && record.tied_operand() != Some(operand)).then_some(());
+    }
+    let is_stored = record.effect == Some(Op::Store) && before.tied_operand().is_none();
+    (is_stored && news.value.replace((operand, order)).is_none()).then_some(())
 }
 
 fn plain_words<'a>(hexagon: &'a Hexagon, members: &[&'a Inst], news: &[News]) -> Option<Words<'a>> {

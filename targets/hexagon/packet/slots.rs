@@ -2,8 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::format::DUPLEXES;
-use super::format::WORDS;
+use super::format::{DUPLEXES, SECOND_SLOT, WORDS, is_hvx};
 use super::word::{Memory, Packet, Word, Words, find_form, memory_access, uses_memory_unit};
 use crate::ops::Op;
 use crate::rules::{Field, deposit};
@@ -19,6 +18,9 @@ pub fn assign_slots<'a>(hexagon: &'a Hexagon, words: Words<'a>) -> Option<Packet
     }
     if words.len() <= 1 {
         return Some(Packet { words, duplex: None, ends_loop: false });
+    }
+    if !has_resources(&words, 0) {
+        return None;
     }
     let ordered = |words: &[Word<'a>], filling: Filling| {
         filling.iter().rev().flatten().map(|&index| words[index].clone()).collect()
@@ -37,6 +39,14 @@ pub fn assign_slots<'a>(hexagon: &'a Hexagon, words: Words<'a>) -> Option<Packet
         }
     }
     Some(best)
+}
+
+fn has_resources(words: &[Word], taken: u8) -> bool {
+    match words {
+        [] => true,
+        [first, rest @ ..] if !is_hvx(first.record) => has_resources(rest, taken),
+        [first, rest @ ..] => first.resources().any(|set| set & taken == 0 && has_resources(rest, taken | set)),
+    }
 }
 
 fn as_half<'a>(hexagon: &'a Hexagon, word: &Word<'a>) -> Option<Word<'a>> {
@@ -87,6 +97,9 @@ fn obeys_rules(hexagon: &Hexagon, words: &[Word], filling: Filling) -> bool {
     if second.is_some_and(|word| uses_memory_unit(hexagon, word))
         && !first.is_some_and(|word| uses_memory_unit(hexagon, word))
     {
+        return false;
+    }
+    if second.is_some() && words.iter().any(|word| word.resources().any(|set| set & SECOND_SLOT != 0)) {
         return false;
     }
     let stores_fit = match (first, second.filter(|&word| is_store(word))) {

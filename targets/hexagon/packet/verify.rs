@@ -14,6 +14,7 @@ pub fn broken_rule(hexagon: &Hexagon, packet: &Packet, members: &[&Inst]) -> Opt
     let collide = |(one, other): (&Word<'_>, &Word<'_>)| {
         let guard = if one.news.predicate == other.news.predicate { one.inst.flags.guard } else { None };
         one.inst.own_writes(hexagon.isa).intersects(other.inst.own_writes(hexagon.isa))
+            && one.news.is_temporary == other.news.is_temporary
             && guard.is_none_or(|guard| other.inst.flags.guard != Some(guard.opposite()))
     };
     let lacks_slots = |slots: u8| count(&|word| word.slots & !slots == 0) > slots.count_ones() as usize;
@@ -47,9 +48,11 @@ fn passes_results_on(hexagon: &Hexagon, words: &[Word], members: &[&Inst]) -> bo
         .map(units)
         .collect::<BitSet>()
     };
-    let mut made = BitSet::default();
+    let loads = words.iter().filter(|word| word.news.is_current);
+    let (mut made, current) = (BitSet::default(), loads.map(|word| word.inst.own_writes(hexagon.isa)).collect());
     members.iter().enumerate().all(|(order, member)| {
-        let is_stale = member.own_reads(hexagon.isa).without(taken_new(order)).intersects(made);
+        let reads = member.own_reads(hexagon.isa).without(taken_new(order));
+        let is_stale = reads.without(current).intersects(made) || reads.without(made).intersects(current);
         made |= member.own_writes(hexagon.isa);
         member.flags.is_written || !is_stale
     })

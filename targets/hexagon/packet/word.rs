@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::format::WORDS;
+use super::format::{ARITHMETIC_UNITS, WORDS};
 use crate::machine::prelude::*;
 use crate::rules::{Field, Form, Limit};
 use crate::target::REACHES;
@@ -32,6 +32,9 @@ pub struct News {
     pub predicate: bool,
     /// An operand, and the place of its producer in the order of the program.
     pub value: Option<(usize, usize)>,
+    /// For the load of a vector: later members read what it loads, and one of those may overwrite that.
+    pub is_current: bool,
+    pub is_temporary: bool,
 }
 
 pub type Words<'a> = SmallVec<[Word<'a>; WORDS]>;
@@ -55,6 +58,14 @@ pub enum Memory {
     Untouched,
     Read,
     Written,
+}
+
+impl Word<'_> {
+    /// The sets of HVX's resources, of which it needs one. What is only passed on takes no arithmetic unit.
+    pub fn resources(&self) -> impl Iterator<Item = u8> {
+        let kept = if self.news.is_temporary || self.news.value.is_some() { !ARITHMETIC_UNITS } else { u8::MAX };
+        self.record.resources.iter().map(move |set| set & kept)
+    }
 }
 
 pub fn is_control(record: &Instruction) -> bool {
@@ -105,6 +116,8 @@ pub fn add_words<'a>(
     let made = |inst: Inst, kind, news| word_in(hexagon, Cow::Owned(inst), kind, order, news);
     let is_branch = inst.effect(hexagon.isa) == Some(Op::Branch) && !inst.is(hexagon.names.jump);
     let kind = match (news.value, inst.flags.guard) {
+        (None, None) if news.is_temporary => "tmp",
+        (None, None) if news.is_current => "cur",
         (None, None) => "plain",
         (None, Some(_)) => "guarded",
         (Some((0, _)), None) => "new",
@@ -131,7 +144,7 @@ pub fn add_words<'a>(
         if let Some(compare) = compare {
             words.push(made(compare, "plain", News::default())?);
         }
-        words.push(made(jump, "guarded", News { predicate, value: None })?);
+        words.push(made(jump, "guarded", News { predicate, ..News::default() })?);
     }
     Some(())
 }

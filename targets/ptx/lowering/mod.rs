@@ -105,7 +105,7 @@ fn own_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>>
         Opcode::AtomicUpdate(operation, ordering) => update_by_table(t, inst, operation, *ordering),
         &Opcode::CompareExchange(ordering) => exchange_by_table(t, inst, ordering),
         Opcode::Call(..)
-            if let Some(crate::rules::Kind::Inst(id)) = t.cx.called_term(inst).map(|own| own.term.kind) =>
+            if let Some(crate::rules::Kind::Inst(id)) = t.cx.called_term(inst).map(|own| own.terms[0].kind) =>
         {
             return templates::unflushed(t, id, inst);
         }

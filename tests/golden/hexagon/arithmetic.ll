@@ -56,9 +56,9 @@ declare i32 @llvm.fshl.i32(i32, i32, i32)
 ;     jumpr r31 }
 ; spin:
 ;   { r7 = and(r1,#31)
-;     r5:4 = combine(r0,r0) }
-;   { r3:2 = asl(r5:4,r7) }
-;   { r0 = r3
+;     r1 = r0 }
+;   { r5:4 = asl(r1:0,r7) }
+;   { r0 = r5
 ;     jumpr r31 }
 ; widening:
 ;   { r1:0 += mpy(r2,r3)

@@ -21,7 +21,6 @@ define i32 @bytes(i32 %a, i32 %b) {
 ;     jumpr r31 }
 ; bytes:
 ;   { r7:6 = combine(r1,r1)
-;     r5:4 = combine(r0,r0) }
-;   { r3:2 = vsubub(r5:4,r7:6) }
-;   { r0 = r2
+;     r1 = r0 }
+;   { r1:0 = vsubub(r1:0,r7:6)
 ;     jumpr r31 }

@@ -9,6 +9,7 @@ use super::super::decoding;
 use super::super::encodings::sample_operands;
 use super::super::packets::takes_only_symbols;
 use super::emulated::{Case, check};
+use super::vectors::has_vectors;
 use super::{CONTENTS, register_value};
 use crate::code::{Inst, Operand};
 use crate::ops::{Op, Ty};
@@ -67,6 +68,7 @@ fn has_result(isa: &Isa, record: &Instruction) -> bool {
         _ => true,
     };
     let is_plain = record.operands.iter().all(is_ordinary)
+        && !has_vectors(record)
         && !record.forms.is_empty()
         && record.label().is_none()
         && !["read-ugp", "F2.dfmpyhh", "sffma.scale"].contains(&&*record.name)
