@@ -11,6 +11,22 @@ pub enum Intrinsic {
     /// `is.constant`: optimisers have had their chance.
     IsConstant,
     ObjectSize,
+    /// Whether a check is wanted, which it is unless an optimiser has said otherwise.
+    AllowCheck,
+    /// Returns its argument, which fast-math may not combine with what uses it.
+    ArithmeticFence,
+    FixedPoint(FixedPoint),
+    CarrylessProduct,
+    Rearrange(Rearrangement),
+    /// Each lane has its own number.
+    StepVector,
+    /// Whether a base plus each lane's number is below a limit.
+    ActiveLanes,
+    /// Between a float and the `i16` that holds a `half`.
+    ToHalfBits,
+    FromHalfBits,
+    /// Stores so many copies of a value.
+    PatternSet,
     Integer(IntegerIntrinsic),
     WithOverflow(BinaryOp, Signedness),
     /// A float operation, by the name of its `double` routine in the C library, and its number of operands.
@@ -53,6 +69,28 @@ pub enum Intrinsic {
     /// A routine such as `frexp`, with so many of its two results through pointers.
     MathPair(&'static str, usize),
     Canonicalise,
+}
+
+/// A product or a quotient of numbers with so many bits of fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FixedPoint {
+    pub sign: Signedness,
+    pub divides: bool,
+    pub saturates: bool,
+}
+
+/// The `llvm.vector.*` intrinsics that only move lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rearrangement {
+    Reverse,
+    Extract,
+    Insert,
+    /// A window on two vectors, from the start of the first or back from that of the second. A negative offset goes the other way.
+    Splice {
+        from_second: bool,
+    },
+    Interleave,
+    Deinterleave,
 }
 
 /// A load or a store of some lanes of a vector.
@@ -123,7 +161,7 @@ impl Intrinsic {
 
     pub fn has_no_result(self) -> bool {
         use Intrinsic::*;
-        matches!(self, MemoryCopy { .. } | MemorySet { .. } | VaStart | VaCopy | StackRestore)
+        matches!(self, MemoryCopy { .. } | MemorySet { .. } | PatternSet | VaStart | VaCopy | StackRestore)
             || matches!(self, Trap | DebugTrap | Prefetch | ClearCache | WriteRegister)
     }
 
@@ -140,6 +178,13 @@ impl Intrinsic {
             "assume" | "experimental.noalias.scope.decl" | "donothing" | "sideeffect" => Self::Ignored,
             "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => Self::Identity,
             "launder.invariant.group" | "strip.invariant.group" | "threadlocal.address" => Self::Identity,
+            // A probe is only recorded with its descriptor, which is refused.
+            "pseudoprobe" => Self::Ignored,
+            "allow.runtime.check" | "allow.ubsan.check" => Self::AllowCheck,
+            "clmul" => Self::CarrylessProduct,
+            "stepvector" | "experimental.stepvector" => Self::StepVector,
+            "get.active.lane.mask" => Self::ActiveLanes,
+            "experimental.memset.pattern" => Self::PatternSet,
             "is.constant" => Self::IsConstant,
             "objectsize" => Self::ObjectSize,
             "abs" => Self::Integer(Int::Abs),
@@ -184,9 +229,32 @@ impl Intrinsic {
             "eh.typeid.for" => Self::TypeNumber,
             _ => match stem.strip_prefix("vector.reduce.") {
                 Some(operation) => Self::Reduce(Reduction::named(operation)?),
-                None => Self::on_floats(stem)?,
+                None => {
+                    Self::on_floats(stem).or_else(|| Self::fixed_point(stem, sign)).or_else(|| Self::on_lanes(stem))?
+                }
             },
         })
+    }
+
+    fn fixed_point(stem: &str, sign: Signedness) -> Option<Self> {
+        let (operation, saturates) = stem.strip_suffix(".sat").map_or((stem, false), |shorter| (shorter, true));
+        let kind = FixedPoint { sign, divides: operation.contains("div"), saturates };
+        ["smul.fix", "umul.fix", "sdiv.fix", "udiv.fix"].contains(&operation).then_some(Self::FixedPoint(kind))
+    }
+
+    /// Before LLVM 19 these were experimental.
+    fn on_lanes(stem: &str) -> Option<Self> {
+        let name = stem.strip_prefix("experimental.").unwrap_or(stem).strip_prefix("vector.")?;
+        Some(Self::Rearrange(match name.strip_suffix(['2', '3', '4', '5', '6', '7', '8']).unwrap_or(name) {
+            "reverse" => Rearrangement::Reverse,
+            "extract" => Rearrangement::Extract,
+            "insert" => Rearrangement::Insert,
+            "splice" | "splice.left" => Rearrangement::Splice { from_second: false },
+            "splice.right" => Rearrangement::Splice { from_second: true },
+            "interleave" => Rearrangement::Interleave,
+            "deinterleave" => Rearrangement::Deinterleave,
+            _ => return None,
+        }))
     }
 
     fn on_floats(stem: &str) -> Option<Self> {
@@ -239,6 +307,9 @@ impl Intrinsic {
             "modf" => Self::MathPair("modf", 1),
             "sincos" => Self::MathPair("sincos", 2),
             "canonicalize" => Self::Canonicalise,
+            "arithmetic.fence" => Self::ArithmeticFence,
+            "convert.to.fp16" => Self::ToHalfBits,
+            "convert.from.fp16" => Self::FromHalfBits,
             _ => Self::Math(UNARY_MATH.iter().find(|&&name| name == stem)?, 1),
         })
     }

@@ -16,7 +16,7 @@ pub use function::{
     Access, Attributes, BinaryOp, Block, CastOp, DefUse, Extension, Flags, FloatOp, FloatPredicate, Function, Inst,
     IntPredicate, LocalId, Opcode, Ordering, ParamAttributes, Signature, Traits, Value,
 };
-pub use intrinsic::{IntegerIntrinsic, Intrinsic, Masked, Reduction, Signedness, Spread};
+pub use intrinsic::{FixedPoint, IntegerIntrinsic, Intrinsic, Masked, Rearrangement, Reduction, Signedness, Spread};
 pub use layout::{DataModel, Layout};
 pub use metadata::{Attachment, Attachments, Meta, MetaId, MetaNode};
 pub use module::{ConstKind, Global, GlobalId, GlobalKind, InlineAssembly, Linkage, Module, ThreadModel, Visibility};

@@ -74,12 +74,12 @@ impl Types {
     pub const POINTER: TypeId = TypeId(2);
     pub const FLOAT: TypeId = TypeId(3);
     pub const DOUBLE: TypeId = TypeId(4);
+    pub const HALF: TypeId = TypeId(5);
 
     pub fn new() -> Self {
         let mut types = Self { types: Vec::new(), interned: Map::default(), names: Map::default(), has_vectors: false };
-        for ty in
-            [Type::Void, Type::Int(1), Type::Pointer(0), Type::Float(FloatKind::Single), Type::Float(FloatKind::Double)]
-        {
+        let floats = [FloatKind::Single, FloatKind::Double, FloatKind::Half].map(Type::Float);
+        for ty in [Type::Void, Type::Int(1), Type::Pointer(0)].into_iter().chain(floats) {
             types.intern(ty);
         }
         types

@@ -4,7 +4,7 @@
 //! Invariant: later passes index operands and trust types without checking them again.
 
 use super::function::{CastOp, Flags, Function, Inst, Opcode, Value};
-use super::intrinsic::{IntegerIntrinsic, Intrinsic, Masked, Reduction, Spread};
+use super::intrinsic::{IntegerIntrinsic, Intrinsic, Masked, Rearrangement, Reduction, Spread};
 use super::module::{ConstKind, Module};
 use super::types::{Type, TypeId, Types};
 use crate::support::{BlockId, Dominators, ENTRY, Fault, Map, Result, Set};
@@ -221,12 +221,7 @@ impl Checker<'_> {
             (Intrinsic::WriteRegister, &[_, value]) => self.is_int(value),
             (Intrinsic::TypeNumber, &[info]) => self.is_pointer(info) && types[result] == Type::Int(32),
             (Intrinsic::Canonicalise, [_]) => self.holds_floats(result) && like_result(1),
-            (Intrinsic::MathPair(name, _), &[value]) => {
-                let fits =
-                    |second: TypeId| if name == "frexp" { types[second] == Type::Int(32) } else { second == value };
-                matches!(types[value], Type::Float(_))
-                    && matches!(&types[result], Type::Struct { fields, .. } if fields.len() == 2 && fields[0] == value && fits(fields[1]))
-            }
+            (Intrinsic::MathPair(name, _), &[value]) => self.fits_math_pair(name, value, result),
             (Intrinsic::Identity, _) => like_result(1),
             (Intrinsic::IsConstant, [_]) | (Intrinsic::ObjectSize, [_, _, ..]) => self.is_int(result),
             (Intrinsic::Integer(Int::ThreeWay(_)), &[one, other]) => {
@@ -276,8 +271,54 @@ impl Checker<'_> {
             (Intrinsic::VaStart | Intrinsic::StackRestore, [_]) | (Intrinsic::VaCopy, [_, _]) => {
                 arguments.iter().all(|&ty| self.is_pointer(ty))
             }
-            (Intrinsic::Masked(kind), _) => self.fits_masked(kind, arguments, result),
             (Intrinsic::StackSave, []) => self.is_pointer(result),
+            (Intrinsic::AllowCheck, [_]) => result == Types::BOOL,
+            (Intrinsic::ArithmeticFence, [_]) => self.holds_floats(result) && like_result(1),
+            (Intrinsic::FixedPoint(_), [_, _, _]) | (Intrinsic::CarrylessProduct, [_, _]) => {
+                self.holds_ints(result) && like_result(2)
+            }
+            (Intrinsic::ToHalfBits, &[float]) => self.is_half_conversion(float, result),
+            (Intrinsic::FromHalfBits, &[bits]) => self.is_half_conversion(result, bits),
+            _ => self.fits_on_lanes(intrinsic, arguments, result),
+        }
+    }
+
+    fn fits_math_pair(&self, name: &str, value: TypeId, result: TypeId) -> bool {
+        let types = &self.module.types;
+        let is_exponent =
+            |second: TypeId| *self.lane(second) == Type::Int(32) && types.lanes(second) == types.lanes(value);
+        let fits = |second: TypeId| if name == "frexp" { is_exponent(second) } else { second == value };
+        self.holds_floats(value)
+            && matches!(&types[result], Type::Struct { fields, .. } if fields.len() == 2 && fields[0] == value && fits(fields[1]))
+    }
+
+    fn is_half_conversion(&self, float: TypeId, bits: TypeId) -> bool {
+        matches!(self.module.types[float], Type::Float(kind) if kind.bits() > 16)
+            && self.module.types[bits] == Type::Int(16)
+    }
+
+    fn fits_on_lanes(&self, intrinsic: Intrinsic, arguments: &[TypeId], result: TypeId) -> bool {
+        let (types, is_vector) = (&self.module.types, |ty: TypeId| self.module.types.lanes(ty).is_some());
+        match (intrinsic, arguments) {
+            (Intrinsic::Masked(kind), _) => self.fits_masked(kind, arguments, result),
+            (Intrinsic::StepVector, []) => is_vector(result) && self.holds_ints(result),
+            (Intrinsic::ActiveLanes, &[base, limit]) => {
+                is_vector(result) && types.lane(result) == Types::BOOL && self.is_int(base) && base == limit
+            }
+            (Intrinsic::PatternSet, &[to, _, count, _]) => self.is_pointer(to) && self.is_int(count),
+            (Intrinsic::Rearrange(kind), &[first, ..]) => {
+                let is_alike = |ty: &TypeId| is_vector(*ty) && types.lane(*ty) == types.lane(first);
+                let members = match &types[result] {
+                    Type::Struct { fields, .. } if kind == Rearrangement::Deinterleave => &fields[..],
+                    _ => &[result],
+                };
+                let has_offset =
+                    matches!(kind, Rearrangement::Extract | Rearrangement::Insert | Rearrangement::Splice { .. });
+                is_alike(&first)
+                    && members.iter().all(|member| is_alike(member) && *member == members[0])
+                    && arguments[..arguments.len() - usize::from(has_offset)].iter().all(is_alike)
+                    && (!has_offset || self.is_int(arguments[arguments.len() - 1]))
+            }
             _ => false,
         }
     }

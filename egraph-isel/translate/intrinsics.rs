@@ -3,12 +3,13 @@
 use super::assembly::{prefetch, read_register, write_register};
 use super::calls::{frame_address, va_copy, va_start};
 use super::control::type_number;
-use super::memory::{load, memory_copy, memory_set, set_stack_pointer, stack_object};
+use super::memory::{load, memory_copy, memory_set, pattern_set, set_stack_pointer, stack_object};
 use super::prelude::*;
 use super::values::{
-    apply, by_lane, float_arithmetic, float_class, float_format, half_operation, int_constant, int_to_float,
-    integer_intrinsic, math_routine, math_to_int, multiply_add, part_types, resize_int, rounded, saturating_to_int,
-    scalars_of, shorten_to_half, trailing_zero_lanes, widen_half, with_exponent, with_overflow,
+    active_lanes, apply, by_lane, carryless_product, fixed_point, float_arithmetic, float_class, float_format,
+    float_resize, half_operation, int_constant, int_to_float, integer_intrinsic, math_routine, math_to_int,
+    multiply_add, part_types, rearrange, resize_int, rounded, saturating_to_int, scalars_of, shorten_to_half,
+    trailing_zero_lanes, widen_half, with_exponent, with_overflow,
 };
 use super::vectors::masked_access;
 use crate::ir::Reduction;
@@ -44,6 +45,16 @@ pub fn lower_intrinsic(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst
             parts.extend(flags);
             return Ok(parts);
         }
+        Intrinsic::AllowCheck => return Ok(one(t.b.constant(Ty::I1, 1))),
+        Intrinsic::ArithmeticFence => return Ok(t.value(args[0])?.into_iter().map(|part| t.b.pin(part)).collect()),
+        Intrinsic::FixedPoint(_) | Intrinsic::CarrylessProduct => return formula(t, intrinsic, inst, bits),
+        Intrinsic::Rearrange(kind) => return rearrange(t, kind, inst),
+        Intrinsic::ActiveLanes => return active_lanes(t, inst),
+        Intrinsic::StepVector => {
+            let lanes = 0..t.cx.module.types.lanes(inst.ty).unwrap_or(1);
+            return Ok(lanes.flat_map(|lane| int_constant(t.b, bits, lane.into()).limbs).collect());
+        }
+        Intrinsic::PatternSet => pattern_set(t, inst)?,
         Intrinsic::Reduce(reduction) => return reduce(t, reduction, args),
         Intrinsic::Masked(kind) => return masked_access(t, kind, inst),
         Intrinsic::TrailingZeroLanes => return trailing_zero_lanes(t, args[0], bits),
@@ -73,19 +84,46 @@ pub fn lower_intrinsic(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst
             return Ok(int_constant(t.b, bits, number as i64).limbs);
         }
         Intrinsic::MathPair(name, stored) => return math_pair(t, name, stored, inst),
-        Intrinsic::Trap | Intrinsic::DebugTrap => match call_attribute(inst, "trap-func-name") {
-            Some(name) => {
-                // `ubsantrap` passes on the kind of check.
-                let code = args.first().map(|&code| t.single(code)).transpose()?;
-                let code = code.map(|code| [t.b.resize(Op::Zext, code, Ty::I32)]);
-                t.library_call(name, &Vec::from_iter(code.iter().map(|code| &code[..])), &[])?;
-            }
-            None if matches!(intrinsic, Intrinsic::Trap) => t.b.effect(Op::Trap, &[]),
-            None => t.b.effect(Op::DebugTrap, &[]),
-        },
+        Intrinsic::Trap | Intrinsic::DebugTrap => trap(t, intrinsic, inst)?,
+        Intrinsic::ToHalfBits | Intrinsic::FromHalfBits => return convert_half_bits(t, intrinsic, inst),
         _ => return by_lane(t, inst, args, &mut |t, args| float_intrinsic(t, intrinsic, args, bits)),
     }
     Ok(Parts::new())
+}
+
+fn convert_half_bits(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst) -> Result<Parts> {
+    let given = t.scalar(inst.operands[1])?;
+    if intrinsic == Intrinsic::ToHalfBits {
+        return shorten_to_half(t, given.ty, &given.parts, Types::HALF);
+    }
+    let wide = widen_half(t, &t.cx.typed(Types::HALF, given.parts))?;
+    if inst.ty == Types::FLOAT { Ok(wide.parts) } else { float_resize(t, &wide, inst.ty) }
+}
+
+fn trap(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst) -> Result<()> {
+    let Some(name) = call_attribute(inst, "trap-func-name") else {
+        t.b.effect(if intrinsic == Intrinsic::Trap { Op::Trap } else { Op::DebugTrap }, &[]);
+        return Ok(());
+    };
+    // `ubsantrap` passes on the kind of check.
+    let code = inst.operands.get(1).map(|&code| t.single(code)).transpose()?;
+    let code = code.map(|code| [t.b.resize(Op::Zext, code, Ty::I32)]);
+    t.library_call(name, &Vec::from_iter(code.iter().map(|code| &code[..])), &[]).map(drop)
+}
+
+fn formula(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst, bits: u32) -> Result<Parts> {
+    let factors = &inst.operands[1..3];
+    let Intrinsic::FixedPoint(kind) = intrinsic else {
+        return by_lane(t, inst, factors, &mut |t, args| {
+            Ok(carryless_product(t, &args[0].int(), &args[1].int())?.limbs)
+        });
+    };
+    let greatest = bits - u32::from(kind.sign == Signedness::Signed);
+    let scale = t.cx.module.integer(inst.operands[3]).filter(|&scale| scale <= greatest.into());
+    let scale = scale.ok_or_else(|| Fault::nowhere(format!("the scale must be a constant: 0 to {greatest}")))?;
+    by_lane(t, inst, factors, &mut |t, args| {
+        Ok(fixed_point(t, kind, [args[0].int(), args[1].int()], scale as u32)?.limbs)
+    })
 }
 
 pub fn float_intrinsic(t: &mut Translator, intrinsic: Intrinsic, args: &[Scalar], bits: u32) -> Result<Parts> {
@@ -155,18 +193,36 @@ pub fn half_intrinsic(t: &mut Translator, intrinsic: Intrinsic, args: &[Scalar],
     if yields_integer { Ok(result) } else { shorten_to_half(t, Types::FLOAT, &result, args[0].ty) }
 }
 
-/// A routine with two results, the last `stored` of which it writes to memory.
-pub fn math_pair(t: &mut Translator, name: &str, stored: usize, inst: &ir::Inst) -> Result<Parts> {
-    let value = t.scalar(inst.operands[1])?;
-    let (format, size, align) = (float_format(t.cx, value.ty)?, t.cx.layout.size(inst.ty), t.cx.layout.align(inst.ty));
-    let buffer = Address::new(stack_object(t, size, align)?, align);
-    let members = Vec::from_iter(t.cx.layout.members(inst.ty).skip(2 - stored));
-    let places = Vec::from_iter(members.iter().map(|member| [t.b.with(Op::Add, buffer.base, member.0)]));
+fn math_pair(t: &mut Translator, name: &str, stored: usize, inst: &ir::Inst) -> Result<Parts> {
+    let (types, mut seconds) = (&t.cx.module.types, Parts::new());
+    let second = types.lane(types.member(inst.ty, 1).expect("it has two results"));
+    let mut parts = by_lane(t, inst, &inst.operands[1..], &mut |t, args| {
+        let (ty, is_half) = (args[0].ty, t.cx.is_half(args[0].ty));
+        let value = if is_half { widen_half(t, &args[0])? } else { args[0].clone() };
+        let members = [value.ty, if second == ty { value.ty } else { second }];
+        let mut results = call_for_pair(t, name, &value, &members[2 - stored..])?;
+        for result in results.iter_mut().take(if second == ty { 2 } else { 1 }).filter(|_| is_half) {
+            *result = shorten_to_half(t, Types::FLOAT, result, ty)?;
+        }
+        seconds.extend(results.swap_remove(1));
+        Ok(results.swap_remove(0))
+    })?;
+    parts.extend(seconds);
+    Ok(parts)
+}
+
+/// A routine with two results, the last of which it writes to memory. `stored` has the types of those.
+fn call_for_pair(t: &mut Translator, name: &str, value: &Scalar, stored: &[TypeId]) -> Result<Vec<Parts>> {
+    let (format, mut places) = (float_format(t.cx, value.ty)?, Vec::new());
+    for &ty in stored {
+        places.push([stack_object(t, t.cx.layout.size(ty), t.cx.layout.align(ty))?]);
+    }
     let arguments = Vec::from_iter([&value.parts[..]].into_iter().chain(places.iter().map(|place| &place[..])));
-    let returned = if stored == 1 { format.parts } else { &[] };
-    let mut results = t.library_call(&format.routine(name)?, &arguments, returned)?;
-    for (offset, member) in members {
-        results.extend(load(t, member, buffer.plus(offset))?);
+    let returned =
+        t.library_call(&format.routine(name)?, &arguments, if stored.len() == 1 { format.parts } else { &[] })?;
+    let mut results = Vec::from_iter((stored.len() == 1).then_some(returned));
+    for (&ty, [place]) in stored.iter().zip(places) {
+        results.push(load(t, ty, Address::new(place, t.cx.layout.align(ty)))?);
     }
     Ok(results)
 }

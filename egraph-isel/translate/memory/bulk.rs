@@ -1,6 +1,6 @@
 //! Copying, filling and comparing regions of memory.
 
-use super::access::{address_of, load_piece, store_piece, widest};
+use super::access::{address_of, load_piece, store, store_piece, widest};
 use crate::translate::prelude::*;
 use crate::translate::values::{apply_with, int_operand, resize_int, splat};
 
@@ -115,5 +115,26 @@ pub fn memory_set(t: &mut Translator, inst: &ir::Inst, inline: bool) -> Result<(
         let piece = if ty.is_vector() { splat(t.b, pattern, ty) } else { t.b.resize(Op::Zext, pattern, ty) };
         store_piece(t, piece, to.plus(offset));
     }
+    Ok(())
+}
+
+/// A loop, since no library has a routine for it.
+pub fn pattern_set(t: &mut Translator, inst: &ir::Inst) -> Result<()> {
+    let (to, pattern, count) = (region_operand(t, inst, 0)?, t.value(inst.operands[2])?, length_operand(t, inst)?);
+    let (ty, pointer) = (t.cx.type_of(inst.operands[2]), t.b.ty(to.base));
+    let (size, [again, done]) = (t.cx.layout.size(ty), [(); 2].map(|()| t.b.new_block()));
+    let [next, left] = [pointer, t.b.pointer].map(|ty| t.b.param(again, ty));
+    let go_round = |b: &mut Builder, address: Value, count: Value| {
+        let goes_on = b.with(Op::Ne, count, 0);
+        b.branch(goes_on, Edge { args: vec![address, count], ..Edge::to(again, 0.9) }, Edge::to(done, 0.1));
+    };
+    let start = t.b.with(Op::Add, to.base, to.offset);
+    go_round(t.b, start, count);
+    t.b.block = again;
+    let align = to.alignment().min(1 << size.trailing_zeros().min(32));
+    store(t, ty, &pattern, Address { base: next, offset: 0, align, skew: 0, ..to })?;
+    let (after, fewer) = (t.b.with(Op::Add, next, size), t.b.with(Op::Sub, left, 1));
+    go_round(t.b, after, fewer);
+    t.b.block = done;
     Ok(())
 }

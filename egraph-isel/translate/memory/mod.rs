@@ -15,6 +15,8 @@ pub use atomics::{
     COMPARE_EXCHANGE, Change, LOAD_RESERVED, Retry, atomic_instruction, atomic_loop, atomic_ops, compare_exchange,
     composed_update, retry_loop,
 };
-pub use bulk::{LONGEST_INLINE, constant_bytes, constant_piece, copy_object, length_operand, memory_copy, memory_set};
+pub use bulk::{
+    LONGEST_INLINE, constant_bytes, constant_piece, copy_object, length_operand, memory_copy, memory_set, pattern_set,
+};
 pub use lifetimes::shared_objects;
 pub use stack::{alloca, dynamic_alloca, finish_frame, reserve_outgoing, set_stack_pointer, stack_object};

@@ -3,8 +3,10 @@
 use smallvec::SmallVec;
 
 use super::arithmetic::int_arithmetic;
+use super::integer_intrinsics::integer_intrinsic;
 use super::integers::{as_int, compare_with, int_constant, reinterpret, resize_int, select_parts, shift_by};
 use super::types::scalars_of;
+use crate::ir::Rearrangement;
 use crate::translate::prelude::*;
 
 pub type OnScalars<'a> = dyn FnMut(&mut Translator, &[Scalar]) -> Result<Parts> + 'a;
@@ -150,4 +152,44 @@ pub fn trailing_zero_lanes(t: &mut Translator, vector: ir::Value, bits: u32) -> 
         count = select_parts(t.b, is_set, &here, &count);
     }
     Ok(count)
+}
+
+pub fn rearrange(t: &mut Translator, kind: Rearrangement, inst: &ir::Inst) -> Result<Parts> {
+    let (types, mut vectors) = (&t.cx.module.types, Vec::new());
+    for &operand in inst.operands[1..].iter().filter(|&&own| types.lanes(t.cx.type_of(own)).is_some()) {
+        vectors.push(scalars_of(t, operand)?);
+    }
+    let out_of_range = || Fault::nowhere("the offset of this call must be a constant within its vectors");
+    let last = t.value(inst.operands[inst.operands.len() - 1])?[0];
+    let offset = t.b.function.constant(last).map(|bits| t.b.ty(last).signed(bits).clamp(-1 << 32, 1 << 32));
+    let (lanes, first, count) = (vectors.concat(), vectors[0].len() as i64, vectors.len() as i64);
+    let members = if types.lanes(inst.ty).is_some() { 1 } else { types.member_count(inst.ty).unwrap_or(1) as i64 };
+    let each = types.lanes(inst.ty).or_else(|| types.lanes(types.member(inst.ty, 0)?)).map_or(0, i64::from);
+    let source = |index: i64| {
+        let at = match kind {
+            Rearrangement::Reverse => first - 1 - index,
+            Rearrangement::Extract => offset? + index,
+            Rearrangement::Insert if (0..lanes.len() as i64 - first).contains(&(index - offset?)) => {
+                first + index - offset?
+            }
+            Rearrangement::Insert => index,
+            Rearrangement::Splice { from_second: true } => first - offset? + index,
+            Rearrangement::Splice { .. } => offset? + index + if offset? < 0 { first } else { 0 },
+            Rearrangement::Interleave => index % count * first + index / count,
+            Rearrangement::Deinterleave => index % each * members + index / each,
+        };
+        lanes.get(usize::try_from(at).ok()?)
+    };
+    let picked: Vec<&Scalar> = (0..members * each).map(source).collect::<Option<_>>().ok_or_else(out_of_range)?;
+    Ok(picked.into_iter().flat_map(|lane| lane.parts.clone()).collect())
+}
+
+/// The sum of the base and a lane's number does not wrap.
+pub fn active_lanes(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
+    let [limit, base] = [t.scalar(inst.operands[2])?.int(), t.scalar(inst.operands[1])?.int()];
+    let (kind, bits) = (ir::IntegerIntrinsic::SaturatingSub(Signedness::Unsigned), base.bits);
+    let left = integer_intrinsic(t, kind, &[limit, base], bits)?;
+    let left = resize_int(t.b, &left, bits.max(32), Signedness::Unsigned);
+    let lanes = 0..t.cx.module.types.lanes(inst.ty).unwrap_or(1);
+    Ok(lanes.map(|lane| compare_with(t.b, IntPredicate::Ugt, &left, lane.into())).collect())
 }

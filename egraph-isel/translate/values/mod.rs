@@ -5,6 +5,7 @@ mod arithmetic;
 mod casts;
 mod fast_math;
 mod floats;
+mod formulas;
 mod half_floats;
 mod integer_intrinsics;
 mod integers;
@@ -20,9 +21,10 @@ pub use arithmetic::{apply, apply_with, int_arithmetic};
 pub use casts::convert;
 pub use fast_math::{contracted, contractible, estimated};
 pub use floats::{
-    float_arithmetic, float_class, float_compare, float_comparison, float_format, float_negate, int_to_float, math_op,
-    math_routine, math_to_int, multiply_add, saturating_to_int, with_exponent,
+    float_arithmetic, float_class, float_compare, float_comparison, float_format, float_negate, float_resize,
+    int_to_float, math_op, math_routine, math_to_int, multiply_add, saturating_to_int, with_exponent,
 };
+pub use formulas::{carryless_product, fixed_point};
 pub use half_floats::{
     extend_half, half_arithmetic, half_operation, int_to_half_by_double, nan_box, nan_unbox, rounded, shorten_to_half,
     truncate_to_half, widen_half,
@@ -33,7 +35,8 @@ pub use integers::{
     reinterpret, resize_int, shift_by,
 };
 pub use lanes::{
-    by_lane, by_lane_or_whole_select, extract_element, insert_element, pack, shuffle_lanes, trailing_zero_lanes, unpack,
+    active_lanes, by_lane, by_lane_or_whole_select, extract_element, insert_element, pack, rearrange, shuffle_lanes,
+    trailing_zero_lanes, unpack,
 };
 pub use packed::{is_whole, packed_bits};
 pub use registers::{

@@ -327,6 +327,7 @@ fn call_intrinsic(
             let dynamic = memory.activation.locals.iter().filter(|local| matches!(local.object, Object::Local(_, 1..)));
             Vec::from_iter(dynamic.map(|local| local.object)).into_iter().for_each(|object| retire(memory, object));
         }
+        Intrinsic::Masked(_) | Intrinsic::PatternSet => return Err(Stop::unsupported(format!("`{name}`"))),
         Intrinsic::Trap | Intrinsic::DebugTrap => return Ok(Outcome::Event(EventKind::Trap)),
         Intrinsic::MemoryCopy { .. } | Intrinsic::MemorySet { .. } => {
             let copy = if name.starts_with("llvm.memmove") { Bulk::Move } else { Bulk::Copy };
