@@ -7,4 +7,5 @@ pub mod ptx;
 
 use crate::driver::Description;
 
-pub const ALL: &[Description] = &[loongarch::DESCRIPTION, bpf::DESCRIPTION, hexagon::DESCRIPTION, ptx::DESCRIPTION];
+pub const ALL: &[Description] =
+    &[loongarch::LA64, bpf::DESCRIPTION, hexagon::DESCRIPTION, ptx::DESCRIPTION, loongarch::LA32];

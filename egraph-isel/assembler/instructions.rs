@@ -68,7 +68,8 @@ impl<'a> Assembler<'a> {
                 _ if conditions.contains(&false) => {}
                 "{" => bundle = Some(out.insts.len()),
                 "}" => {
-                    let start = bundle.take().ok_or_else(|| Fault::at(source, "this `}` closes no packet"))?;
+                    let start =
+                        bundle.take().ok_or_else(|| Fault::at(source, "this `}` closes no packet").for_assembler())?;
                     out.insts[start..].iter_mut().rev().skip(1).for_each(|inst| inst.flags.joins_next = true);
                 }
                 _ => {
@@ -89,6 +90,16 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
+    /// The instruction that a statement is, if that is one of a user's files and has only registers and numbers.
+    pub fn added_instruction(isa: &'a Isa, statement: &str) -> Option<Inst> {
+        let mut records = isa.instructions.iter().enumerate().filter(|(_, record)| record.is_added);
+        records.find_map(|(id, record)| {
+            let parsed = Self::new(isa).operands(record, &record.syntax, statement)?;
+            let plain = |parsed| if let Some(Parsed::Operand(operand)) = parsed { Some(operand) } else { None };
+            Some(Inst::new(InstId::new(id), parsed.into_iter().map(plain).collect::<Option<Vec<_>>>()?))
+        })
+    }
+
     /// Aims the jumps, now that every label is known.
     pub fn finish(self, insts: &mut [Inst], labels: usize) -> Result<()> {
         for Reference { name, inst, operand, defined, source, otherwise } in &self.references {
@@ -105,7 +116,10 @@ impl<'a> Assembler<'a> {
                 (None, Some(jump)) if !name.starts_with(".L") => {
                     insts[*inst] = Inst { flags: insts[*inst].flags, ..jump.clone() }
                 }
-                _ => return Err(Fault::at(*source, format!("the label `{name}` is not defined in this function"))),
+                _ => {
+                    let message = format!("the label `{name}` is not defined in this function");
+                    return Err(Fault::at(*source, message).for_assembler());
+                }
             }
         }
         Ok(())
@@ -121,6 +135,7 @@ impl<'a> Assembler<'a> {
         let mut matches = records.filter_map(read);
         let unknown = || {
             Fault::at(source, format!("`{statement}` is no instruction of this target, or has an operand out of range"))
+                .for_assembler()
         };
         let Some((id, parsed)) = matches.next() else {
             let (guard, rest) = self.guard(statement).ok_or_else(unknown)?;
@@ -255,10 +270,12 @@ impl<'a> Assembler<'a> {
 /// The statements, with those between `.rept N` and `.endr` written out.
 fn repeated<'t>(statements: impl Iterator<Item = &'t str>, source: u32) -> Result<Vec<&'t str>> {
     let (mut all, mut open) = (Vec::new(), Vec::new());
-    let unbalanced = || Fault::at(source, "each `.rept` needs a count and an `.endr`");
+    let unbalanced = || Fault::at(source, "each `.rept` needs a count and an `.endr`").for_assembler();
     for statement in statements {
         if let Some(count) = statement.strip_prefix(".rept") {
             open.push((all.len(), sum(count).and_then(|count| usize::try_from(count.0).ok()).ok_or_else(unbalanced)?));
+        } else if statement.starts_with(".irp") || statement.starts_with(".macro") {
+            return Err(Fault::at(source, "this defines a macro").for_assembler());
         } else if statement == ".endr" {
             let (start, count) = open.pop().ok_or_else(unbalanced)?;
             let body = all.split_off(start);

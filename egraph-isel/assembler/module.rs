@@ -11,7 +11,7 @@ use crate::rules::Isa;
 use crate::support::{Fault, Map, Result, encode};
 
 /// They describe what the object file says anyway, or what it may do without.
-const SKIPPED: [&str; 6] = [".type", ".size", ".ident", ".file", ".loc", ".addrsig"];
+const SKIPPED: [&str; 5] = [".size", ".ident", ".file", ".loc", ".addrsig"];
 const MOST_ZEROS: i64 = 1 << 30;
 
 #[derive(Clone)]
@@ -62,7 +62,7 @@ pub fn absorb_assembly(module: &mut Module, isa: &Isa, model: DataModel) -> Resu
         let text = without_comments(&line, isa.comment.as_deref().unwrap_or("#"));
         reader.offset = offset;
         for statement in split(&text, &['\n', ';']) {
-            reader.statement(statement, isa).map_err(|fault| fault.or_at(offset))?;
+            reader.statement(statement, isa).map_err(|fault| fault.or_at(offset).for_assembler())?;
         }
     }
     reader.finish();
@@ -118,7 +118,11 @@ impl Reader<'_> {
             text = rest.trim_start();
         }
         let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        if text.is_empty() || SKIPPED.contains(&word) || word.starts_with(".cfi_") {
+        let is_plain_type = word == ".type" && ["function", "object"].iter().any(|kind| rest.ends_with(kind));
+        if text.is_empty()
+            || SKIPPED.contains(&word)
+            || is_plain_type && !rest.contains("indirect") && !rest.contains("tls_")
+        {
             return Ok(());
         }
         let arguments = split(rest, &[',']);

@@ -52,9 +52,9 @@ pub struct TargetFlags {
     /// Keep pointers to shared, constant and local memory in 32 bits, on PTX
     #[arg(long)]
     nvptx_short_ptr: bool,
-    /// Hexagon's small data is never used, so only 0 is accepted
-    #[arg(long, value_name = "BYTES", value_parser = ["0"])]
-    hexagon_small_data_threshold: Option<String>,
+    /// The largest variable that goes into Hexagon's small data [default: 8 under an `elf` triple, else 0]
+    #[arg(long, value_name = "BYTES")]
+    hexagon_small_data_threshold: Option<u32>,
     /// A rule file, or a folder of them, to use besides the built-in rules
     #[arg(long, value_name = "PATH")]
     rules: Vec<PathBuf>,
@@ -65,6 +65,7 @@ impl TargetFlags {
         let rest = self.mtriple.as_deref().and_then(|triple| Some(&triple[triple.find('-')?..])).unwrap_or_default();
         let settings = [
             ("bpf-stack-size", self.bpf_stack_size),
+            ("hexagon-small-data-threshold", self.hexagon_small_data_threshold),
             ("nvptx-prec-divf32", self.nvptx_prec_divf32),
             ("nvptx-prec-sqrtf32", self.nvptx_prec_sqrtf32.map(u32::from)),
             ("nvptx-short-ptr", self.nvptx_short_ptr.then_some(1)),
@@ -135,6 +136,9 @@ pub struct CodeFlags {
     /// [default: the module's]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=5))]
     dwarf_version: Option<u16>,
+    /// Where assembly's .include and .incbin look for files
+    #[arg(short = 'I', long, value_name = "DIR")]
+    include_dir: Vec<PathBuf>,
     /// Print each function after these passes, to standard error
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     print_after: Vec<Pass>,
@@ -192,6 +196,7 @@ impl CodeFlags {
             use_ctors: self.use_ctors,
             stack_size_section: self.stack_size_section,
             dwarf_version: self.dwarf_version,
+            include_directories: self.include_dir,
             print_after: self.print_after,
             verify: self.verify,
             validate: self.validate,

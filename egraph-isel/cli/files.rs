@@ -9,9 +9,8 @@ use std::process::{Command, ExitCode};
 use super::interrupts;
 use crate::driver::{FileType, RuleFile};
 use crate::llvm::is_bitcode;
-use crate::support::{Error, MAX_FILE_BYTES, Map, text};
+use crate::support::{Error, MAX_FILE_BYTES, Map, llvm_tool, text};
 
-const LLVM_VERSIONS: std::ops::RangeInclusive<u32> = 16..=22;
 const MAX_RULE_FILE_BYTES: usize = 16 << 20;
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -52,12 +51,6 @@ pub fn read_module(path: &Path) -> Result<(String, Vec<u8>), Error> {
         return Err(failure(&String::from_utf8_lossy(&output.stderr).trim()));
     }
     Ok((format!("{name} (disassembled)"), output.stdout))
-}
-
-/// The newest of LLVM's programs of that name on the `PATH` whose IR can be read.
-pub fn llvm_tool(name: &str) -> Option<PathBuf> {
-    let numbered = LLVM_VERSIONS.rev().map(|version| format!("{name}-{version}"));
-    numbered.chain([name.into()]).find_map(|name| which::which(name).ok())
 }
 
 /// Reads rule files, and the `.isa` and `.rules` files in folders, in the order of their names.

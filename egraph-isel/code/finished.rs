@@ -16,11 +16,22 @@ pub struct Code {
     pub info: FunctionInfo,
     /// The labels of the sequences that other functions call.
     pub shared: Vec<BlockId>,
+    pub verbatim: Vec<Verbatim>,
     /// On a target with bundles.
     pub encoded: Option<Encoded>,
     /// The state of the frame before each instruction, where an unwinder needs it.
     pub rows: Vec<Option<std::sync::Arc<Row>>>,
     pub history: Option<Box<History>>,
+}
+
+/// A statement of inline assembly that passes through unread. Fillers stand for it among the instructions.
+#[derive(Clone)]
+pub struct Verbatim {
+    pub start: BlockId,
+    pub text: String,
+    /// The blocks that it may jump to.
+    pub targets: Vec<BlockId>,
+    pub source: u32,
 }
 
 /// What `--verify` compares finished code with.
@@ -66,7 +77,9 @@ impl Code {
         let start = has_addressed_blocks.then_some(ENTRY);
         let in_tables = tables.iter().flat_map(|table| table.targets.iter().copied());
         let pads = self.insts.iter().filter_map(|inst| Some(inst.landing()?.1));
-        in_tables.chain(labels.iter().map(|label| label.1)).chain(start).chain(self.shared.iter().copied()).chain(pads)
+        let in_text = self.verbatim.iter().flat_map(|own| own.targets.iter().copied().chain([own.start]));
+        let others = self.shared.iter().copied().chain(pads).chain(in_text);
+        in_tables.chain(labels.iter().map(|label| label.1)).chain(start).chain(others)
     }
 
     /// The constants of the pool that selection has left a use for, with their indices.

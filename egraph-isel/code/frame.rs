@@ -30,6 +30,7 @@ impl Row {
     }
 }
 
+#[derive(Clone)]
 pub struct Frame {
     /// A multiple of the stack's alignment.
     pub size: u64,

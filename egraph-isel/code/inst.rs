@@ -239,6 +239,8 @@ pub struct InstFlags {
     /// It comes from inline assembly, which says itself what shares a bundle.
     pub is_written: bool,
     pub joins_next: bool,
+    /// It only takes up room for text that passes through unread.
+    pub is_filler: bool,
 }
 
 /// It stays with its instruction through the passes that move, merge and copy code.

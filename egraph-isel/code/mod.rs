@@ -7,7 +7,7 @@ mod inst;
 mod print;
 mod verify;
 
-pub use finished::{Code, Draft, Encoded, Fixup, History};
+pub use finished::{Code, Draft, Encoded, Fixup, History, Verbatim};
 pub use frame::{Frame, Row};
 pub use function::{Block, Edge, MachineFunction};
 pub use inst::{Fixed, Guard, Inst, Opcode, Operand, Unwind, Virtual};

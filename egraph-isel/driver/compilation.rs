@@ -1,14 +1,14 @@
 //! A module with its target and rules, and what is done to it as a whole.
 
 use super::description::{BackEnd, Description, Target};
-use super::options::{Options, RelocationModel, Selector};
+use super::options::{Options, Selector};
+use super::processors::{is_position_independent, processor};
 use super::registry::Targets;
 use crate::emit::{self, Arrangement};
-use crate::ir::{self, GlobalId, Layout, Meta, Module, Traits};
+use crate::ir::{self, GlobalId, Layout, Module, Traits};
 use crate::rules::{Features, Isa, RuleSet};
 use crate::select::{RuleIndex, SelectionTarget, Strategy};
 use crate::support::{Fault, Map, Result};
-use crate::target::Processor;
 
 /// A module that has been read and judged.
 pub struct Input<'a> {
@@ -18,6 +18,8 @@ pub struct Input<'a> {
     pub triple: &'a str,
     pub model: ir::DataModel,
     pub warnings: Vec<Fault>,
+    /// Its inline and module assembly pass through unread, and clang's assembler makes the object.
+    pub is_verbatim: bool,
     pub targets: &'a Targets,
     pub description: &'a Description,
 }
@@ -171,28 +173,4 @@ impl<'a> Compilation<'a> {
             Selector::Dag => Strategy::Dag,
         }
     }
-}
-
-pub fn processor<'a>(module: &'a Module, options: &'a Options, attributes: &'a ir::Attributes) -> Processor<'a> {
-    Processor {
-        position_independent: is_position_independent(module, options),
-        cpu: attributes.get("target-cpu").or(options.cpu.as_deref()).unwrap_or_default(),
-        switches: [attributes.get("target-features").unwrap_or_default(), &options.features],
-        abi: options.abi.as_deref().unwrap_or(if let Some(Meta::Text(abi)) = module.flag("target-abi") {
-            abi
-        } else {
-            ""
-        }),
-        soft_float_abi: options.soft_float_abi,
-        code_model: options.code_model.as_deref().unwrap_or_else(|| code_model(module)),
-    }
-}
-
-pub fn is_position_independent(module: &Module, options: &Options) -> bool {
-    options.relocation_model.map_or_else(|| module.flag("PIC Level").is_some(), |model| model == RelocationModel::Pic)
-}
-
-fn code_model(module: &Module) -> &'static str {
-    let number = module.flag("Code Model").and_then(|number| module.number(number));
-    number.and_then(|number| ["tiny", "small", "kernel", "medium", "large"].get(number as usize)).unwrap_or(&"")
 }

@@ -1,6 +1,7 @@
 //! What a target gives the driver.
 
 use super::options::Options;
+use super::processors::processors;
 use crate::code::MachineFunction;
 use crate::emit::Unit;
 use crate::ir;
@@ -22,8 +23,8 @@ pub struct Description {
     pub decoding: &'static [File],
     /// What it makes of features, attributes and the like, as [`crate::requests`] reads it.
     pub requests: &'static str,
-    /// Takes the loaded instructions, and a triple that starts with one of the names.
-    pub build: for<'i> fn(&'i Isa, &str, &Options) -> Box<dyn Target + 'i>,
+    /// Takes the loaded instructions, a triple that starts with one of the names, and all [`processors`].
+    pub build: for<'i> fn(&'i Isa, &str, &Options, &[Processor]) -> Box<dyn Target + 'i>,
 }
 
 /// Instructions and rules that are loaded only for the modules that need them.
@@ -35,8 +36,8 @@ pub struct Extension {
 /// What decides on extensions.
 #[derive(Default)]
 pub struct Needs<'m> {
-    /// The lists of features that the options and the functions give.
-    pub switches: Vec<&'m str>,
+    /// What the options ask for, and then each function.
+    pub processors: Vec<Processor<'m>>,
     /// Whatever the code may be: a user's rules may name anything, and an object hold anything.
     pub everything: bool,
     pub has_vectors: bool,
@@ -48,14 +49,12 @@ pub struct Needs<'m> {
 
 impl<'m> Needs<'m> {
     pub fn of(module: &'m ir::Module, options: &'m Options) -> Self {
-        let functions = module.globals.iter().filter_map(ir::Global::function);
-        let switches = functions.filter_map(|function| function.signature.attributes.get("target-features"));
         let inline = module.constants.iter().filter_map(|constant| match &constant.kind {
             ir::ConstKind::Assembly(assembly) => Some(assembly.template.as_str()),
             _ => None,
         });
         Self {
-            switches: switches.chain([options.features.as_str()]).collect(),
+            processors: processors(module, options),
             everything: !options.rules.is_empty(),
             has_vectors: module.globals.iter().filter_map(ir::Global::function).any(|own| own.suggests_vectors(module)),
             assembly: module
@@ -74,7 +73,7 @@ impl<'m> Needs<'m> {
     }
 
     pub fn switches_on(&self, switch: &str) -> bool {
-        self.switches.iter().any(|list| list.contains(switch))
+        self.processors.iter().flat_map(|own| own.switches).any(|list| list.contains(switch))
     }
 
     pub fn has_intrinsic(&self, prefix: &str) -> bool {
@@ -117,6 +116,11 @@ pub trait Target: Abi {
     /// What an intrinsic or a global of this target's own stands for.
     fn builtin(&self, _global: &ir::Global) -> Option<Builtin> {
         None
+    }
+
+    /// Without them, the address of a label is a number that a computed `goto` compares.
+    fn has_computed_jumps(&self) -> bool {
+        true
     }
 
     /// The flags that llc needs in order to compile as this target does.
@@ -183,6 +187,9 @@ pub trait Native: Abi + Machine {
     /// `isa` has the `decoding` files too.
     fn decoder<'d>(&self, isa: &'d Isa) -> Box<dyn Decoder + 'd>;
 
+    /// What `clang -cc1as` must know of the processor and the ABI.
+    fn assembler_flags(&self) -> Vec<String>;
+
     /// What code for a processor adds to the format's flags. An object takes the greatest.
     fn elf_flags(&self, _cpu: &str) -> u32 {
         0
@@ -201,7 +208,7 @@ pub trait Native: Abi + Machine {
 
 /// What a target with physical registers wants, unless it says otherwise.
 const STANDARD_PASSES: Passes = Passes {
-    after_translation: &[transform::MERGE_STORES],
+    after_translation: &[transform::MERGE_STORES, transform::LEGALISE_TYPES],
     before_allocation: &[],
     after_allocation: &[machine::REMOVE_REDUNDANCY, machine::ABSORB_COPIES, machine::MERGE_HEADS, machine::MOVE_COPIES],
     after_frame: &[machine::MERGE_TAILS],

@@ -1,23 +1,26 @@
 //! Sets up a compilation and runs its passes.
 
+mod assemble;
 mod compilation;
 mod description;
 mod options;
 mod output;
 mod overrides;
 mod passes;
+mod processors;
 mod registry;
 mod requests;
 mod setup;
 mod validation;
 
-pub use compilation::{Compilation, Job, is_position_independent};
+pub use compilation::{Compilation, Job};
 pub use description::{BackEnd, Description, Extension, Listing, Native, Needs, Portable, Program, Target};
 pub use options::{FileType, FpContract, FramePointer, Options, Output, Pass, RelocationModel, RuleFile, Selector};
 #[cfg(test)]
 pub use output::{arrange, native_code, portable_code};
 pub use output::{compile, finished_alone, object_bytes, thread_pool};
 pub use passes::{prepare, report};
+pub use processors::is_position_independent;
 pub use registry::{Targets, dependants, files_with, is_in};
 pub use requests::CC1;
 #[cfg(test)]

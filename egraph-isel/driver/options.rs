@@ -54,6 +54,8 @@ pub struct Options {
     pub stack_size_section: bool,
     /// From 2 to 5, in place of the module's.
     pub dwarf_version: Option<u16>,
+    /// Where `.include` and `.incbin` in the module's assembly look for files.
+    pub include_directories: Vec<std::path::PathBuf>,
     /// The numbers of llc's flags that concern one target, by name, such as `bpf-stack-size`. A switch is 0 or 1.
     pub target_settings: std::collections::BTreeMap<String, u32>,
     /// The passes whose results go into [`Output::log`](crate::Output::log).

@@ -4,10 +4,12 @@ use std::fmt::Write;
 
 use rayon::prelude::*;
 
-use super::compilation::{Compilation, Job, processor};
+use super::assemble::assemble;
+use super::compilation::{Compilation, Job};
 use super::description::{BackEnd, Native, Program};
 use super::options::{FileType, Output, Selector};
 use super::passes::{Form, run_passes, select};
+use super::processors::processors;
 use crate::code::{Code, Inst, MachineFunction};
 use crate::emit::{self, Unit};
 use crate::ir::{self, Attachment, GlobalId, Traits};
@@ -25,7 +27,7 @@ pub fn compile(compilation: &Compilation) -> Result<Output> {
         }
         BackEnd::Portable(portable) => {
             let (code, log) = portable_code(compilation)?;
-            let output = remarks(compilation, log, |id| code[id].as_ref().map(|function| &function.info));
+            let output = remarks(compilation, log, Vec::new(), |id| code[id].as_ref().map(|function| &function.info));
             let text = portable.write(program(compilation, code))?;
             let is_wanted = compilation.options.file_type != FileType::Null;
             return Ok(Output { bytes: if is_wanted { encode(&text) } else { Vec::new() }, ..output });
@@ -35,21 +37,26 @@ pub fn compile(compilation: &Compilation) -> Result<Output> {
     for job in &compilation.functions {
         code[job.id].iter().try_for_each(|code| needs_no_probes(&compilation.module.globals[job.id], &code.info))?;
     }
-    let unit = arrange(compilation, native, &code)?;
-    let bytes = match compilation.options.file_type {
-        FileType::Object => emit::write_object(&unit)?,
-        FileType::Assembly => emit::write_assembly(&unit)?,
-        FileType::Null => Vec::new(),
+    let (bytes, warnings) = match compilation.options.file_type {
+        FileType::Object => object(compilation, native, &code)?,
+        FileType::Assembly => (encode(&emit::write_assembly(&arrange(compilation, native, &code)?)?.text), Vec::new()),
+        FileType::Null => arrange(compilation, native, &code).map(|_| Default::default())?,
     };
-    Ok(Output { bytes, ..remarks(compilation, log, |id| code[id].as_ref().map(|code| &code.info)) })
+    Ok(Output { bytes, ..remarks(compilation, log, warnings, |id| code[id].as_ref().map(|code| &code.info)) })
+}
+
+/// With an assembler's warnings.
+fn object(compilation: &Compilation, native: &dyn Native, code: &[Option<Code>]) -> Result<(Vec<u8>, Vec<Fault>)> {
+    let unit = arrange_as(compilation, native, code, compilation.input.is_verbatim)?;
+    if compilation.input.is_verbatim {
+        return assemble(compilation, native, &emit::write_assembly(&unit)?);
+    }
+    Ok((emit::write_object(&unit)?, Vec::new()))
 }
 
 fn program<'c>(compilation: &'c Compilation, code: Vec<Option<MachineFunction>>) -> Program<'c> {
-    static NONE: ir::Attributes = ir::Attributes { traits: Traits::empty(), strings: None };
-    let attributes =
-        [&NONE].into_iter().chain(compilation.functions.iter().map(|job| &job.source.signature.attributes));
-    let processors = attributes.map(|own| processor(compilation.module, compilation.options, own)).collect();
-    Program { module: compilation.module, layout: &compilation.layout, processors, code }
+    let Compilation { module, options, ref layout, .. } = *compilation;
+    Program { module, layout, processors: processors(module, options), code }
 }
 
 /// Assembly that holds one function's finished code, without outlining, and its bytes if the target has any.
@@ -75,7 +82,7 @@ pub fn finished_alone(compilation: &Compilation, job: &Job, selector: Selector) 
         compilation.arrangement(),
     )?;
     describe_code(&mut unit, native);
-    Ok((support::decode(&emit::write_assembly(&unit)?).into(), Some(bytes)))
+    Ok((emit::write_assembly(&unit)?.text, Some(bytes)))
 }
 
 /// What is needed to write the instructions.
@@ -88,14 +95,19 @@ fn describe_code<'a>(unit: &mut Unit<'a>, target: &'a dyn Native) {
 /// The object file, whatever the options ask for.
 pub fn object_bytes(compilation: &Compilation, native: &dyn Native) -> Result<Vec<u8>> {
     let (code, _) = native_code(compilation, native)?;
-    emit::write_object(&arrange_as(compilation, native, &code, false)?)
+    Ok(object(compilation, native, &code)?.0)
 }
 
 /// All but the bytes, given what the passes have noted about each function.
-fn remarks<'c>(compilation: &Compilation, log: String, noted: impl Fn(GlobalId) -> Option<&'c FunctionInfo>) -> Output {
+fn remarks<'c>(
+    compilation: &Compilation,
+    log: String,
+    more: Vec<Fault>,
+    noted: impl Fn(GlobalId) -> Option<&'c FunctionInfo>,
+) -> Output {
     let (module, mut warnings, mut stack_usage) =
         (compilation.module, compilation.input.warnings.clone(), String::new());
-    warnings.extend(compilation.rules.unjudged.iter().cloned());
+    warnings.extend(compilation.rules.unjudged.iter().cloned().chain(more));
     for (global, noted) in
         compilation.functions.iter().filter_map(|job| Some((&module.globals[job.id], noted(job.id)?)))
     {
@@ -158,7 +170,11 @@ pub fn native_code(compilation: &Compilation, target: &dyn Native) -> Result<(Ve
     // A section of its own may be placed out of reach, or dropped.
     let may_share = |id: GlobalId, code: &Code| {
         let global = &compilation.module.globals[id];
-        let is_movable = !code.info.keeps_calls && !code.info.calls_returns_twice && code.info.assemblies.is_empty();
+        let is_movable = !code.info.keeps_calls
+            && !code.info.calls_returns_twice
+            && code.info.assemblies.is_empty()
+            && code.info.also_preserved.is_empty()
+            && code.info.patchable_entry == 0;
         let traits = global.attributes().traits & (Traits::MINIMISE_SIZE | Traits::NO_OUTLINE);
         traits == Traits::MINIMISE_SIZE && is_movable && global.section.is_none() && global.comdat.is_none()
     };

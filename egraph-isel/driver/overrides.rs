@@ -23,6 +23,14 @@ pub fn apply(module: &mut Module, options: &Options, model: DataModel) {
     }
 }
 
+pub fn number_labels(module: &mut Module) {
+    for global in &mut module.globals {
+        if let GlobalKind::Function(function) = &mut global.kind {
+            function.numbers_labels = true;
+        }
+    }
+}
+
 /// Spells each processor of an added file as the one that it extends, with its features. The front end knows no such
 /// processor, so one in the options adds its features to every function.
 pub fn expand_processors(module: &mut Module, options: &Options, isa: &Isa) -> Options {

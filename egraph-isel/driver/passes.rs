@@ -4,12 +4,14 @@ use std::fmt::Write;
 
 use clap::ValueEnum;
 
-use super::compilation::{Compilation, Job, is_position_independent};
+use super::compilation::{Compilation, Job};
 use super::description::{BackEnd, Native, Target};
 use super::options::{FpContract, Pass, Selector};
+use super::processors::is_position_independent;
 use crate::code::{self, Code, MachineFunction};
 use crate::ir::{DefUse, Traits};
 use crate::machine::{self, Policy};
+use crate::ops::Ty;
 use crate::rules::Rule;
 use crate::scalar::{self, Function, Goal, Symbol};
 use crate::select::{self, Report, Tuning};
@@ -89,7 +91,8 @@ impl Form {
 
 pub fn run_passes(compilation: &Compilation, job: &Job, selector: Selector, log: &mut String) -> Result<Form> {
     let runner = Runner { selector, ..Runner::new(compilation, job) };
-    let steps = steps(compilation.target, !compilation.options.unoptimised);
+    // The passes that improve machine code take an instruction on floats to depend on its operands alone.
+    let steps = steps(compilation.target, !compilation.options.unoptimised && !job.source.is_strict);
     let (preparation, rest) = steps.split_at(steps.iter().take_while(|step| !matches!(step, Step::Select)).count());
     let Form::Scalar(function) = runner.run(preparation, Form::Source, log)? else {
         unreachable!("nothing has been selected")
@@ -308,12 +311,13 @@ impl<'a> Runner<'a> {
             subtarget: self.subtarget(),
             conventions: target.back_end().native().map(|native| native.conventions()),
             position_independent: is_position_independent(module, options),
+            is_verbatim: compilation.input.is_verbatim,
             traps_unreachable: options.trap_unreachable,
             knows: &|op, last, result| compilation.index(job).knows(op, last, result),
             suggests_vectors: job.source.suggests_vectors(module),
             holds: &|ty| compilation.index(job).holds(ty),
             expansion: &|op, last, result| Some(compilation.index(job).general_rule(op, last, result)?.result.clone()),
-            contracts: options.fp_contract != FpContract::Off,
+            contracts: options.fp_contract != FpContract::Off && !self.subtarget().is_soft(Ty::F64),
             bases: &compilation.bases,
         };
         translate::translate(&cx, target.lowering(&cx)?)

@@ -4,6 +4,7 @@ use super::compilation::{Compilation, Input};
 use super::options::{Options, Output};
 use super::output::compile;
 use super::overrides;
+use super::processors::processors;
 use super::registry::{Targets, architecture};
 use super::requests::{Tables, judge_module};
 use super::validation::with_validation;
@@ -19,14 +20,30 @@ pub fn compile_module(targets: &Targets, name: &str, source: &[u8], options: &Op
     })
 }
 
-/// Sets up a compilation and hands it to `work`.
+/// Sets up a compilation and hands it to `work`. If that meets assembly which the built-in assembler does not know, it
+/// starts again, and then all of the module's assembly passes through: one statement may define what another uses.
 pub fn with_compilation<T>(
     targets: &Targets,
     name: &str,
     source: &[u8],
     options: &Options,
-    work: impl FnOnce(&Compilation<'_>) -> Result<T>,
+    mut work: impl FnMut(&Compilation<'_>) -> Result<T>,
 ) -> Result<T, Error> {
+    let mut done = attempt(targets, name, source, options, false, &mut work)?;
+    if done.as_ref().is_err_and(Fault::is_for_assembler) {
+        done = attempt(targets, name, source, options, true, &mut work)?;
+    }
+    done.map_err(|fault| fault.locate(name, source))
+}
+
+fn attempt<T>(
+    targets: &Targets,
+    name: &str,
+    source: &[u8],
+    options: &Options,
+    is_verbatim: bool,
+    work: &mut impl FnMut(&Compilation<'_>) -> Result<T>,
+) -> Result<Result<T>, Error> {
     let locate = |fault: Fault| fault.locate(name, source);
     let mut module = guarded(|| read_verified(source)).map_err(locate)?;
     let (triple, offset) = chosen_triple(&module, options);
@@ -41,7 +58,7 @@ pub fn with_compilation<T>(
     let options = &overrides::expand_processors(&mut module, options, &rules.isa);
     let mut warnings =
         judge_module(&module, &triple, &options.features, &own, &rules.isa.added_features).map_err(locate)?;
-    let target = (description.build)(&rules.isa, &triple, options);
+    let target = (description.build)(&rules.isa, &triple, options, &processors(&module, options));
     let mut model = target.data_model();
     if let Some((layout, offset)) = &module.data_layout {
         match model.with_layout(layout, &module.types).map_err(|fault| fault.or_at(*offset)) {
@@ -51,17 +68,38 @@ pub fn with_compilation<T>(
             Err(fault) => return Err(locate(fault.help("make the IR with clang's `--target=` for this target"))),
         }
     }
-    if target.back_end().native().is_some() {
-        assembler::absorb_assembly(&mut module, &rules.isa, model).map_err(locate)?;
+    let is_native = target.back_end().native().is_some();
+    let is_verbatim = is_native && (is_verbatim || assembler::reaches_out(&module));
+    if is_native
+        && !is_verbatim
+        && let Err(fault) = assembler::absorb_assembly(&mut module, &rules.isa, model)
+    {
+        return Ok(Err(fault));
     }
     overrides::apply(&mut module, options, model);
-    let input = Input { name, text: source, module: &module, triple: &triple, model, warnings, targets, description };
-    guarded(|| work(&Compilation::new(input, options, rules, &*target)?)).map_err(locate)
+    if !target.has_computed_jumps() {
+        overrides::number_labels(&mut module);
+    }
+    let input = Input {
+        name,
+        text: source,
+        module: &module,
+        triple: &triple,
+        model,
+        warnings,
+        is_verbatim,
+        targets,
+        description,
+    };
+    Ok(guarded(|| work(&Compilation::new(input, options, rules, &*target)?)))
 }
 
 pub fn read_verified(source: &[u8]) -> Result<ir::Module> {
-    let module = llvm::read(source)?;
+    let mut module = llvm::read(source)?;
     ir::verify(&module)?;
+    if llvm::expand(&mut module) {
+        ir::verify(&module)?;
+    }
     Ok(module)
 }
 

@@ -1,9 +1,11 @@
 //! Writes assembly text in the syntax of the GNU and LLVM assemblers.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use super::encode::raw_bytes;
 use super::prelude::*;
+use crate::assembler::{Assembler, block_name, identifier};
 use crate::code::{Operand, syntax_text};
 use crate::ir::{Linkage, Visibility};
 use crate::support::{BlockId, encode};
@@ -19,11 +21,18 @@ macro_rules! line {
 struct Printer<'m> {
     unit: &'m Unit<'m>,
     text: String,
+    passages: Vec<(Range<usize>, u32)>,
     mentioned: Set<GlobalId>,
     named_insts: Set<(GlobalId, usize)>,
 }
 
-pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
+pub struct AssemblyText {
+    pub text: String,
+    /// Where it holds text that has passed through unread, with the offset of that in the source.
+    pub passages: Vec<(Range<usize>, u32)>,
+}
+
+pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<AssemblyText> {
     let module = unit.module;
     if let Some(global) =
         module.globals.iter().find(|global| global.name.trim_start_matches('\u{1}').contains(char::is_control))
@@ -31,15 +40,25 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
         return Err(Fault::at(global.offset, "assembly cannot spell a name with control characters")
             .help("use `-filetype=obj`"));
     }
-    let mut printer = Printer { unit, text: String::new(), mentioned: Set::default(), named_insts: unit.named_insts() };
+    let (text, passages, mentioned) = Default::default();
+    let mut printer = Printer { unit, text, passages, mentioned, named_insts: unit.named_insts() };
     if let Some(name) = unit.file_name() {
         line!(printer, "\t.file\t{}", quoted(&encode(name)));
     }
     for (file, number) in unit.files.iter().zip(1..) {
         line!(printer, "\t.file\t{number} {}", quoted(&encode(file)));
     }
+    // Without a linker, what describes variables has their offsets as numbers, so nothing may come before them.
+    let is_early = |section: &&Section| !unit.format.has_system_linker && section.kind != SectionKind::Code;
+    let (early, rest): (Vec<_>, Vec<_>) =
+        unit.sections.iter().partition(|own| !module.assembly.is_empty() && is_early(own));
+    early.into_iter().for_each(|section| printer.section(section));
+    if !module.assembly.is_empty() {
+        line!(printer, "\t.text");
+    }
+    module.assembly.iter().for_each(|(text, source)| printer.verbatim(text, *source));
     // An assembler must have seen the symbol that a section is linked to.
-    let (linked, plain): (Vec<_>, Vec<_>) = unit.sections.iter().partition(|section| section.linked_to.is_some());
+    let (linked, plain): (Vec<_>, Vec<_>) = rest.into_iter().partition(|section| section.linked_to.is_some());
     plain.into_iter().chain(linked).for_each(|section| printer.section(section));
     for &(id, size, align) in &unit.commons {
         printer.visibility(id);
@@ -55,7 +74,7 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
         line!(printer, "\t.set\t{}, {value}", printer.name(Anchor::Global(id)));
     }
     for id in module.source_order().into_iter().filter(|&id| !module.globals[id].is_defined()) {
-        if printer.mentioned.contains(&id) {
+        if printer.mentioned.contains(&id) || printer.may_name(id) {
             if module.globals[id].linkage == Linkage::ExternWeak {
                 line!(printer, "\t.weak\t{}", printer.name(Anchor::Global(id)));
             }
@@ -65,7 +84,11 @@ pub fn write_assembly<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
     if unit.format.has_system_linker {
         line!(printer, "\t.section\t\".note.GNU-stack\",\"\",@progbits");
     }
-    Ok(encode(&printer.text))
+    Ok(AssemblyText { text: printer.text, passages: printer.passages })
+}
+
+fn hexadecimal(bytes: &[u8]) -> String {
+    Vec::from_iter(bytes.iter().map(|byte| format!("{byte:#04x}"))).join(",")
 }
 
 fn quoted(bytes: &[u8]) -> String {
@@ -75,17 +98,6 @@ fn quoted(bytes: &[u8]) -> String {
         _ => format!("\\{byte:03o}"),
     };
     format!("\"{}\"", bytes.iter().map(escape).collect::<String>())
-}
-
-/// Quotes a name unless it is a plain word. Assemblers decode no numeric escapes in a name.
-fn identifier(name: &str) -> String {
-    let has_plain_signs = name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
-    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit()) && name != "." && has_plain_signs;
-    if is_plain {
-        name.into()
-    } else {
-        format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, "_"))
-    }
 }
 
 impl<'m> Printer<'m> {
@@ -100,8 +112,30 @@ impl<'m> Printer<'m> {
             Anchor::Pool(function, index) => format!(".LCPI{}_{index}", function.0),
             Anchor::Inst(function, index) => format!(".Ltmp{}_{index}", function.0),
             Anchor::Numbered(number) => format!(".Ldata{number}"),
-            Anchor::Block(function, block) => format!(".LBB{}_{}", function.0, block.0),
+            Anchor::Block(function, block) => block_name(function, block),
         }
+    }
+
+    /// Whether text that has passed through may mention a global that would need to be declared.
+    fn may_name(&self, id: GlobalId) -> bool {
+        let global = &self.unit.module.globals[id];
+        let is_special = global.linkage == Linkage::ExternWeak || global.visibility != Visibility::Default;
+        is_special && self.passages.iter().any(|passage| self.text[passage.0.clone()].contains(&global.name))
+    }
+
+    fn verbatim(&mut self, text: &str, source: u32) {
+        let (unit, start) = (self.unit, self.text.len());
+        self.text.push('\t');
+        for piece in text.split_inclusive(['\n', ';']) {
+            let statement = piece.trim_end_matches(['\n', ';']);
+            let added = Assembler::added_instruction(unit.isa, statement);
+            match added.and_then(|inst| raw_bytes(unit, &[&inst], &|_| 0)) {
+                Some(bytes) => self.text += &format!("\t.byte\t{}{}", hexadecimal(&bytes), &piece[statement.len()..]),
+                None => self.text += piece,
+            }
+        }
+        self.text.push('\n');
+        self.passages.push((start..self.text.len(), source));
     }
 
     fn displaced(&mut self, anchor: Anchor<'_>, offset: i64) -> String {
@@ -138,7 +172,12 @@ impl<'m> Printer<'m> {
     fn declare(&mut self, id: GlobalId) {
         self.bind(id);
         let name = self.name(Anchor::Global(id));
-        line!(self, "\t.type\t{name},@{}", if self.unit.is_function(id) { "function" } else { "object" });
+        let plain = if self.unit.is_function(id) { "function" } else { "object" };
+        line!(
+            self,
+            "\t.type\t{name},@{}",
+            if self.unit.module.globals[id].is_ifunc { "gnu_indirect_function" } else { plain }
+        );
     }
 
     fn item(&mut self, item: &'m Item) {
@@ -178,7 +217,8 @@ impl<'m> Printer<'m> {
         labels.sort_unstable();
         labels.dedup();
         let (mut labels, offsets) = (labels.into_iter().peekable(), code.offsets(unit.isa));
-        let mut routines = unit.outlined_routines(id, code).peekable();
+        let (mut routines, mut verbatim) =
+            (unit.outlined_routines(id, code).peekable(), code.verbatim.iter().peekable());
         for index in 0..=code.insts.len() {
             if let Some((name, _)) = routines.next_if(|routine| routine.1.start == index) {
                 line!(self, "\t.size\t{symbol}, .-{symbol}\n\t.type\t{name},@function\n{name}:");
@@ -191,10 +231,11 @@ impl<'m> Printer<'m> {
                 line!(self, "{}:", self.name(Anchor::Inst(id, index)));
             }
             unit.directives.get(&(id, index)).into_iter().flatten().for_each(|directive| line!(self, "\t{directive}"));
-            let Some((inst, record)) = code.insts.get(index).and_then(|inst| Some((inst, inst.record(unit.isa)?)))
-            else {
-                continue;
-            };
+            if let Some(own) = verbatim.next_if(|own| code.label_index(own.start) == index) {
+                self.verbatim(&own.text, own.source);
+            }
+            let inst = code.insts.get(index).filter(|inst| !inst.flags.is_filler);
+            let Some((inst, record)) = inst.and_then(|inst| Some((inst, inst.record(unit.isa)?))) else { continue };
             let mut name = |operand| match operand {
                 Operand::Symbol(symbol, offset) => {
                     let symbol = &code.info.symbols[symbol];
@@ -212,16 +253,15 @@ impl<'m> Printer<'m> {
                 None => syntax_text(&record.syntax, inst, unit.isa, None, &mut name),
             };
             let distance = |label| offsets[code.label_index(label)] as i64 - offsets[index] as i64;
-            match raw_bytes(
-                unit,
-                if unit.bundler.is_some() { &members } else { std::slice::from_ref(&inst) },
-                &distance,
-            ) {
+            let members = if unit.bundler.is_some() { &members } else { std::slice::from_ref(&inst) };
+            // Text that passes through has no known length.
+            let is_exact = code.verbatim.is_empty()
+                || members.iter().all(|own| own.operands.iter().all(|own| own.as_label().is_none()));
+            match is_exact.then(|| raw_bytes(unit, members, &distance)).flatten() {
                 Some(bytes) => {
-                    let (bytes, comment) =
-                        (Vec::from_iter(bytes.iter().map(|byte| format!("{byte:#04x}"))), unit.isa.comment.as_deref());
-                    let text = Vec::from_iter(text.split_whitespace()).join(" ");
-                    line!(self, "\t.byte\t{} {} {text}", bytes.join(","), comment.unwrap_or("#"));
+                    let (comment, text) =
+                        (unit.isa.comment.as_deref(), Vec::from_iter(text.split_whitespace()).join(" "));
+                    line!(self, "\t.byte\t{} {} {text}", hexadecimal(&bytes), comment.unwrap_or("#"));
                 }
                 None => text.lines().for_each(|line| line!(self, "\t{line}")),
             }

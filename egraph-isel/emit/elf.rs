@@ -65,8 +65,9 @@ struct Writer<'m> {
 pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
     let endianness = if unit.layout.model.big_endian { Endianness::Big } else { Endianness::Little };
     let mut object = Object::new(BinaryFormat::Elf, unit.format.architecture, endianness);
-    object.flags =
-        FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags: elf::FileFlags(unit.format.flags) };
+    let os_abi =
+        if unit.module.globals.iter().any(|global| global.is_ifunc) { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
+    object.flags = FileFlags::Elf { os_abi, abi_version: 0, e_flags: elf::FileFlags(unit.format.flags) };
     if let Some(name) = unit.file_name() {
         object.add_file_symbol(encode_name(name));
     }
@@ -264,6 +265,7 @@ impl<'m> Writer<'m> {
             _ => (SymbolScope::Dynamic, elf::STB_GLOBAL),
         };
         let kind = match self.unit.is_function(id) {
+            _ if global.is_ifunc => elf::STT_GNU_IFUNC,
             _ if global.thread_local.is_some() => elf::STT_TLS,
             _ if !global.is_defined() || self.unit.numbers.iter().any(|number| number.0 == id) => elf::STT_NOTYPE,
             true => elf::STT_FUNC,
@@ -325,6 +327,11 @@ impl<'m> Writer<'m> {
         let is_resolved = Some(r_type) == format.local_call && place.is_some_and(|place| place.0 == fixup.section);
         let symbol = match (place, fixup.target) {
             _ if matches!(fixup.kind, FixupKind::Mark(_)) => self.object.section_symbol(fixup.section),
+            _ if format.second_halves.contains(&r_type) => {
+                let (number, first) = (self.code_sections[&fixup.section], fixup.at - format.code_align);
+                addend = 0;
+                self.local_symbol(format!(".L{number}.{first}"), fixup.section, first)
+            }
             (Some((section, offset)), _) => {
                 addend = addend.wrapping_add(offset.wrapping_sub(if is_resolved { fixup.at } else { 0 }) as i64);
                 self.object.section_symbol(section)

@@ -15,7 +15,7 @@ mod relaxation;
 mod sections;
 mod unit;
 
-pub use assembly::write_assembly;
+pub use assembly::{AssemblyText, write_assembly};
 pub use data::Initialiser;
 pub use debug::{Lines, Place, describe_source};
 pub use elf::write_object;

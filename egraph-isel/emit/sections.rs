@@ -165,6 +165,9 @@ impl Arranger<'_> {
             GlobalKind::Variable { initialiser: Some(contents), constant } => {
                 self.variable(id, global, contents, constant)
             }
+            _ if global.is_ifunc && !self.unit.format.has_system_linker => {
+                Err(Fault::nowhere("this target's loader resolves no `ifunc`"))
+            }
             GlobalKind::Alias(_) => self.alias(id),
             _ => self.function(id, global),
         }
@@ -183,6 +186,7 @@ impl Arranger<'_> {
         }
         let item = Item { name: Some(Anchor::Global(id)), align, data: None, offset };
         self.place(&section, SectionKind::Code, Some(id), item)?;
+        self.list_patchable(id, global);
         let constants = self.section_name(".rodata", id);
         for (index, bytes) in self.unit.code[id].iter().flat_map(Code::loaded_constants) {
             let item = Item::of(Anchor::Pool(id, index), bytes.len() as u64, vec![Chunk::Bytes(bytes.clone())]);
@@ -201,6 +205,31 @@ impl Arranger<'_> {
         Ok(())
     }
 
+    /// Tells a tracer where the instructions start that it may overwrite.
+    fn list_patchable(&mut self, id: GlobalId, global: &Global) {
+        let attributes = global.attributes();
+        let [before, after] = ["patchable-function-prefix", "patchable-function-entry"].map(|key| attributes.nops(key));
+        if before + after == 0 {
+            return;
+        }
+        let (bytes, offset) =
+            (self.layout.model.pointer_bits as u8 / 8, self.unit.format.code_align * u64::from(before));
+        let value = Address { plus: Some(Anchor::Inst(id, 0)), offset: -(offset as i64), ..Address::default() };
+        let item = Item {
+            name: None,
+            align: bytes.into(),
+            data: Some(vec![Chunk::Address { bytes, value }]),
+            offset: global.offset,
+        };
+        let name = attributes.get("patchable-function-entry-section").unwrap_or("__patchable_function_entries");
+        let section = Section {
+            group: Group::of(global),
+            linked_to: Some(id),
+            ..Section::new(name, SectionKind::Data, vec![item])
+        };
+        self.unit.sections.push(section);
+    }
+
     /// The data that ends where a function starts, padded in front to a multiple of `align`.
     fn prefix(&self, function: &Global, align: u64) -> Result<Option<Vec<Chunk>>> {
         let module = self.unit.module;
@@ -208,7 +237,8 @@ impl Arranger<'_> {
         let words = nodes.into_iter().flatten().flat_map(|node| module.metadata[node].items());
         let words = words.filter_map(|item| if let Meta::Constant(id) = *item { Some(id) } else { None });
         let constants = Vec::from_iter(function.function().and_then(|own| own.prefix).into_iter().chain(words));
-        if constants.is_empty() {
+        let nops = function.attributes().nops("patchable-function-prefix");
+        if constants.is_empty() && nops == 0 {
             return Ok(None);
         }
         if !self.unit.format.has_system_linker {
@@ -219,6 +249,7 @@ impl Arranger<'_> {
         for id in constants {
             initialiser.constant(id, self.layout.size(module.constants[id].ty))?;
         }
+        initialiser.chunks.extend((nops > 0).then(|| Chunk::Bytes(self.unit.format.padding.repeat(nops as usize))));
         let size: u64 = initialiser.chunks.iter().map(Chunk::size).sum();
         let padding = (!size.is_multiple_of(align)).then(|| Chunk::Zeros(align - size % align));
         Ok(Some(padding.into_iter().chain(initialiser.chunks).collect()))
@@ -244,6 +275,11 @@ impl Arranger<'_> {
         let space = self.unit.space_section(global);
         let named = global.section.as_deref().or(space.as_deref());
         let is_bss = is_zero && !self.how.no_zeros_in_bss;
+        let is_small = (1..=self.unit.format.small_data).contains(&size)
+            && !(constant || global.is_local() || self.how.position_independent)
+            && !matches!(self.unit.module.types[global.value_type], Type::Array(..));
+        // Linkers sort these by the size of their accesses.
+        let small = is_small.then(|| format!(".s{}.{}", if is_bss { "bss" } else { "data" }, align.min(8)));
         // With the attribute by which `#pragma clang section` renames it.
         let (name, kind, attribute) = match named {
             None if global.thread_local.is_some() && is_bss => (".tbss", SectionKind::ThreadZeros, ""),
@@ -260,6 +296,11 @@ impl Arranger<'_> {
             {
                 (".rodata.str1.1", SectionKind::Strings, "")
             }
+            None if let Some(name) = &small => (
+                &**name,
+                if is_bss { SectionKind::Zeros } else { SectionKind::Data },
+                if is_bss { "bss-section" } else { "data-section" },
+            ),
             None if constant && is_relocated => (".data.rel.ro", SectionKind::Data, "relro-section"),
             None if constant => (".rodata", SectionKind::ReadOnly, "rodata-section"),
             None if is_bss => (".bss", SectionKind::Zeros, "bss-section"),
@@ -280,6 +321,11 @@ impl Arranger<'_> {
             let Address { plus, minus, offset: step, .. } = self.initialiser().address(Value::Const(target))?;
             offset = offset.wrapping_add(step);
             match (plus, minus) {
+                (Some(Anchor::Global(next)), None) if globals[next].is_ifunc => {
+                    return Err(
+                        Fault::nowhere("an alias of an `ifunc` is not supported").help("declare a second `ifunc`")
+                    );
+                }
                 (Some(Anchor::Global(next)), None) => named = next,
                 (None, None) => {
                     self.unit.numbers.push((id, offset));

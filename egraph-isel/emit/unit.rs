@@ -1,7 +1,8 @@
 //! Everything that goes into one output file: sections, their items, and the names of those.
 
+use crate::assembler::symbol_name;
 use crate::code::Code;
-use crate::ir::{self, GlobalId, Linkage, Module};
+use crate::ir::{self, GlobalId, Module};
 use crate::rules::Isa;
 use crate::scalar::Symbol;
 use crate::support::{BlockId, ENTRY, Map, Set};
@@ -292,12 +293,6 @@ impl<'m> Unit<'m> {
     }
 
     pub fn symbol_name(&self, id: GlobalId) -> String {
-        let global = &self.module.globals[id];
-        let name = global.name.trim_start_matches('\u{1}');
-        match global.linkage {
-            // The underscore keeps these apart from the labels of blocks and tables.
-            Linkage::Private => format!(".L{}{name}", if name.starts_with('.') { "" } else { "_" }),
-            _ => name.into(),
-        }
+        symbol_name(&self.module.globals[id])
     }
 }

@@ -21,7 +21,12 @@ pub struct Function {
     pub locals: Vec<TypeId>,
     /// Empty for a declaration.
     pub blocks: Vec<Block>,
-    pub indirect_branches: usize,
+    /// Its labels are numbers, and each indirect branch is a switch.
+    pub numbers_labels: bool,
+    /// Some instruction has [`Flags::STRICT`].
+    pub is_strict: bool,
+    /// Its one kind of tail call is an `eh.return`.
+    pub returns_to_handler: bool,
     pub personality: Option<ConstId>,
     /// Data that stands just before the code.
     pub prefix: Option<ConstId>,
@@ -73,6 +78,7 @@ pub struct ParamAttributes {
     pub is_non_null: bool,
     /// The calling convention, which stands with the attributes of the result.
     pub is_kernel: bool,
+    pub preserves_most: bool,
     /// A kernel's parameter that may be addressed where it lies.
     pub is_grid_constant: bool,
 }
@@ -87,6 +93,11 @@ pub struct Attributes {
 impl Attributes {
     pub fn get(&self, key: &str) -> Option<&str> {
         self.strings.as_ref()?.iter().rev().find(|entry| entry.0 == key).map(|entry| entry.1.as_str())
+    }
+
+    /// The count of one of the attributes of `-fpatchable-function-entry`.
+    pub fn nops(&self, key: &str) -> u32 {
+        self.get(key).and_then(|count| count.parse::<u16>().ok()).map_or(0, u32::from)
     }
 
     pub fn add(&mut self, key: String, value: String) {
@@ -146,6 +157,8 @@ bitflags::bitflags! {
         const SAME_SIGN = 1 << 15;
         const NO_NANS = 1 << 16;
         const NO_SIGNED_ZEROS = 1 << 17;
+        /// It reads the rounding mode and raises exceptions, where it stands.
+        const STRICT = 1 << 18;
     }
 }
 

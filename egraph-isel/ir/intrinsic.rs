@@ -62,6 +62,15 @@ pub enum Intrinsic {
     ClearCache,
     FrameAddress,
     ReturnAddress,
+    /// The stack pointer of the call, perhaps with an offset.
+    CallFrame,
+    /// How far the last dynamic object lies above the stack pointer.
+    DynamicOffset,
+    /// The function saves every preserved register.
+    SaveAll,
+    /// The processor's state, by the target's table of intrinsics, or this number where it has none.
+    State(u8),
+    SetRounding,
     ReadRegister,
     WriteRegister,
     /// The number by which a landing pad knows a type.
@@ -162,7 +171,7 @@ impl Intrinsic {
     pub fn has_no_result(self) -> bool {
         use Intrinsic::*;
         matches!(self, MemoryCopy { .. } | MemorySet { .. } | PatternSet | VaStart | VaCopy | StackRestore)
-            || matches!(self, Trap | DebugTrap | Prefetch | ClearCache | WriteRegister)
+            || matches!(self, Trap | DebugTrap | Prefetch | ClearCache | WriteRegister | SaveAll | SetRounding)
     }
 
     fn exactly(stem: &str) -> Option<Self> {
@@ -227,12 +236,28 @@ impl Intrinsic {
             "read_register" | "read_volatile_register" => Self::ReadRegister,
             "write_register" => Self::WriteRegister,
             "eh.typeid.for" => Self::TypeNumber,
+            _ if let Some(known) = Self::on_state(stem) => known,
             _ => match stem.strip_prefix("vector.reduce.") {
                 Some(operation) => Self::Reduce(Reduction::named(operation)?),
                 None => {
                     Self::on_floats(stem).or_else(|| Self::fixed_point(stem, sign)).or_else(|| Self::on_lanes(stem))?
                 }
             },
+        })
+    }
+
+    fn on_state(stem: &str) -> Option<Self> {
+        Some(match stem {
+            "eh.dwarf.cfa" | "sponentry" => Self::CallFrame,
+            "get.dynamic.area.offset" => Self::DynamicOffset,
+            "stackaddress" => Self::StackSave,
+            "eh.unwind.init" => Self::SaveAll,
+            "readcyclecounter" | "readsteadycounter" => Self::State(0),
+            "get.rounding" | "flt.rounds" => Self::State(1),
+            "set.rounding" => Self::SetRounding,
+            "pcmarker" | "codeview.annotation" => Self::Ignored,
+            "experimental.widenable.condition" | "type.test" | "public.type.test" => Self::AllowCheck,
+            _ => return None,
         })
     }
 

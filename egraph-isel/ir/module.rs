@@ -84,6 +84,8 @@ pub struct Global {
     pub is_externally_initialised: bool,
     /// It stands for a thread-local variable, which the runtime finds by it.
     pub emulates_thread_local: bool,
+    /// It is an alias of a resolver, and stands for the function that the resolver returns to the loader.
+    pub is_ifunc: bool,
     /// Holds a variable's attributes.
     pub signature: Signature,
     pub intrinsic: Option<Intrinsic>,
@@ -220,7 +222,7 @@ impl Module {
     /// A function with several indirect branches numbers its labels, and each branch becomes a switch: a label with
     /// an address can hold the register moves of only one edge.
     pub fn label_number(&self, function: GlobalId, block: BlockId) -> Option<u64> {
-        self.globals[function].function().filter(|function| function.indirect_branches > 1).map(|_| block.0.into())
+        self.globals[function].function().filter(|function| function.numbers_labels).map(|_| block.0.into())
     }
 
     /// The ids of all globals, in the order in which the source defines them.

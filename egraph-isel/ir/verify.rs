@@ -272,7 +272,11 @@ impl Checker<'_> {
                 arguments.iter().all(|&ty| self.is_pointer(ty))
             }
             (Intrinsic::StackSave, []) => self.is_pointer(result),
-            (Intrinsic::AllowCheck, [_]) => result == Types::BOOL,
+            (Intrinsic::AllowCheck, _) => result == Types::BOOL,
+            (Intrinsic::CallFrame, [] | [_]) => self.is_pointer(result) && arguments.iter().all(|&ty| self.is_int(ty)),
+            (Intrinsic::DynamicOffset | Intrinsic::State(_), []) => matches!(types[result], Type::Int(32 | 64)),
+            (Intrinsic::SaveAll, []) => true,
+            (Intrinsic::SetRounding, &[mode]) => types[mode] == Type::Int(32),
             (Intrinsic::ArithmeticFence, [_]) => self.holds_floats(result) && like_result(1),
             (Intrinsic::FixedPoint(_), [_, _, _]) | (Intrinsic::CarrylessProduct, [_, _]) => {
                 self.holds_ints(result) && like_result(2)

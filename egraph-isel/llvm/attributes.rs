@@ -34,6 +34,7 @@ pub fn param_attributes(parser: &mut Parser) -> Result<ParamAttributes> {
             "noalias" => attributes.is_unaliased = true,
             "readonly" => attributes.is_read_only = true,
             "ptx_kernel" => attributes.is_kernel = true,
+            "preserve_mostcc" => attributes.preserves_most = true,
             "range" => read_range(parser, &mut attributes)?,
             "nonnull" => attributes.is_non_null = true,
             "cc" => drop(parser.number::<u32>()?),

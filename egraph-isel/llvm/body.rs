@@ -31,7 +31,7 @@ pub fn read_body(parser: &mut Parser, id: GlobalId, function: &mut Function) -> 
     parser.labels.insert(id, scope.labels.into_iter().map(|(name, label)| (name, renumbered[label.id])).collect());
     function.locals = scope.types;
     let exits = function.blocks.iter().map(|block| &block.terminator().opcode);
-    function.indirect_branches = exits.filter(|opcode| matches!(opcode, Opcode::IndirectBranch)).count();
+    function.numbers_labels = exits.filter(|opcode| matches!(opcode, Opcode::IndirectBranch)).count() > 1;
     Ok(())
 }
 

@@ -204,11 +204,11 @@ fn read_variable(parser: &mut Parser) -> Result<()> {
     let declared = read_qualifiers(parser, &mut global)?;
     let word = parser.word();
     match word {
-        "global" | "constant" | "alias" => parser.advance(),
-        "ifunc" => return Err(parser.fault("`ifunc` is not supported")),
+        "global" | "constant" | "alias" | "ifunc" => parser.advance(),
         _ => return Err(parser.expected("`global`, `constant` or `alias`")),
     };
-    global.kind = if word == "alias" {
+    global.is_ifunc = word == "ifunc";
+    global.kind = if word == "alias" || global.is_ifunc {
         global.value_type = any_type(parser)?;
         parser.expect(b',')?;
         let is_bare = is_value_word(parser.word());

@@ -6,6 +6,7 @@
 mod attributes;
 mod body;
 mod constants;
+mod expand;
 mod globals;
 mod instructions;
 mod keywords;
@@ -18,6 +19,7 @@ mod types;
 
 use crate::ir::Module;
 use crate::support::{Fault, MAX_FILE_BYTES, Result};
+pub use expand::expand;
 use globals::read_module;
 use parser::Parser;
 

@@ -39,6 +39,7 @@ pub fn evaluate(op: Op, ty: Ty, from: Ty, args: &[u64]) -> Option<u64> {
         Shape::Order => args[0].cmp(&args[1]) as u64,
         Shape::Select => args[if args[0] != 0 { 1 } else { 2 }],
         Shape::Convert => convert(op, ty, from, args[0]),
+        Shape::Pair => args[1] << 32 | args[0],
         Shape::Float(_) => float(op, ty, args),
         Shape::FloatCompare => float_order(op, to_float(from, args[0]).partial_cmp(&to_float(from, args[1]))).into(),
         _ => return None,
@@ -140,6 +141,7 @@ fn convert(op: Op, ty: Ty, from: Ty, a: u64) -> u64 {
         }
         (Op::FromHalf, _) => wide::from_half(a),
         (Op::FromBFloat, _) => a << 16,
+        (Op::HighPart, _) => a >> 32,
         _ => a,
     }
 }

@@ -80,6 +80,9 @@ impl Facts {
             Shape::Select => a.constant().map_or(args[1].either(args[2]), |holds| args[2 - holds as usize]),
             Shape::Order => Self::new(ty, 0, 0, 31),
             Shape::Convert => convert(op, ty, a),
+            Shape::Pair => {
+                Self::new(ty, args[1].zeros << 32 | a.zeros, args[1].ones << 32 | a.ones, args[1].sign_bits.into())
+            }
             _ => unknown,
         }
     }
@@ -203,7 +206,10 @@ fn convert(op: Op, ty: Ty, a: Facts) -> Facts {
     match op {
         Op::ZextNonneg if !a.is_nonnegative() => Facts::unknown(ty),
         Op::Zext | Op::ZextNonneg => Facts::new(ty, !a.max(), a.ones, 1),
-        Op::Sext | Op::Trunc => Facts::new(ty, a.ty.signed(a.zeros) as u64, a.ty.signed(a.ones) as u64, sign_bits),
+        Op::HighPart => Facts::new(ty, a.zeros >> 32, a.ones >> 32, a.sign_bits.into()),
+        Op::Sext | Op::Trunc | Op::LowPart => {
+            Facts::new(ty, a.ty.signed(a.zeros) as u64, a.ty.signed(a.ones) as u64, sign_bits)
+        }
         _ => Facts::unknown(ty),
     }
 }

@@ -310,7 +310,7 @@ impl Op {
                 (Op::Halves, _) => Some(ty.half()),
                 _ => Some(ty),
             },
-            (Shape::Pair, _) => Some(Ty::I64),
+            (Shape::Pair, _) => Some(Ty::holding(ty.bits() / 2)),
             (Shape::Select, 0) => Some(Ty::I1),
             (Shape::Load | Shape::Store | Shape::Update(_), 0) => Some(pointer),
             _ => Some(ty),
@@ -325,8 +325,10 @@ impl Op {
         let ints = ty.is_int() && from.is_int();
         let (valid, result) = match (self.shape(), self) {
             _ if (ty.is_pair() || from.is_pair()) && !self.takes_pairs() => (false, ty),
-            (_, Op::BuildPair) => (ty.is_pair(), ty),
-            (_, Op::LowPart | Op::HighPart) => (from.is_pair() && ty == Ty::I64, ty),
+            (_, Op::BuildPair) => (ty.is_pair() || ty == Ty::I64, ty),
+            (_, Op::LowPart | Op::HighPart) => {
+                (from.is_pair() && ty == Ty::I64 || (from, ty) == (Ty::I64, Ty::I32), ty)
+            }
             (_, Op::FromHalf | Op::FromBFloat) => (from == Ty::I16 && ty == Ty::F32, ty),
             (_, Op::ToHalf | Op::ToBFloat) => (from.is_float() && ty == Ty::I16, ty),
             (_, Op::FToSSat | Op::FToUSat) => (from.is_float() && matches!(ty, Ty::I32 | Ty::I64), ty),

@@ -5,6 +5,7 @@ use crate::ops::Anchored;
 use crate::rules::{Register, Variable};
 use crate::scalar::{Effect, Function, Goal, Slot, Statement, Value};
 use crate::select::{NodeKind, OperandReport, Report, RuleIndex, SelectionTarget, Strategy, report};
+use crate::transform::legalise_types;
 
 pub struct Probe<'r> {
     pub report: Report<'r>,
@@ -30,10 +31,12 @@ impl<'r> Probe<'r> {
             Ty::EFFECT => Statement::Effect(Effect::of(root)),
             ty => Statement::Pin { value: root, result: function.add(Op::Opaque, ty, &[], 0) },
         };
-        let mut outputs: Vec<(Value, Register)> = given.values().map(|&value| (value, Register(0))).collect();
-        outputs.sort();
-        function.blocks[0].body.insert(0, Statement::Effect(Effect { outputs, ..Effect::default() }));
         function.blocks[0].body.push(last);
+        function.blocks[0].params = given.values().copied().collect();
+        function.blocks[0].params.sort();
+        legalise_types(&mut function, rules.isa.pointer(), &|ty| rules.is_held(ty));
+        let outputs = function.blocks[0].params.drain(..).map(|value| (value, Register(0))).collect();
+        function.blocks[0].body.insert(0, Statement::Effect(Effect { outputs, ..Effect::default() }));
         let name = |index: usize| variables.get(index).map_or(String::new(), |variable| variable.name.clone());
         let slots = (0..variables.len()).map(|index| (format!("slot{index}"), name(index)));
         let names = given.iter().map(|(&index, value)| (format!("v{}", value.0), name(index))).chain(slots).collect();

@@ -27,6 +27,9 @@ pub struct Isa {
     pub pointer: Option<Ty>,
     /// It is so on every processor, and a rule may therefore load a part of an integer.
     pub is_little_endian: bool,
+    pub soft_types: Vec<SoftType>,
+    /// The types that this processor's registers are too narrow for, though other records name them.
+    pub absent_types: Vec<Ty>,
     /// What examples call it.
     pub architecture: String,
     /// What starts a comment in assembly, if not `#`.
@@ -37,6 +40,13 @@ pub struct Isa {
     pub by_intrinsic: Map<String, Intrinsic>,
     /// What the instructions that only move bytes do, once a shuffle has asked.
     pub permutations: std::sync::OnceLock<Vec<Permutation>>,
+}
+
+/// A type that some processors keep in registers for integers, and that some ABIs pass there.
+pub struct SoftType {
+    pub ty: Ty,
+    pub processor: Features,
+    pub abi: Features,
 }
 
 /// A term over operations and instructions. Its variables are the arguments of a call.
@@ -87,6 +97,13 @@ impl Isa {
     pub fn features_where(&self, switches: &[(&str, bool)]) -> Features {
         let features = switches.iter().filter(|switch| switch.1).filter_map(|switch| self.feature(switch.0));
         features.fold(Features::default(), Features::with)
+    }
+
+    /// The features under which an instruction's operands are not in the registers that it takes.
+    pub fn rules_out(&self, record: &Instruction) -> Features {
+        let has = |ty: Ty| record.operands.iter().any(|operand| operand.role.register_type() == Some(ty));
+        let own = |soft: &SoftType| if record.library.is_some() { soft.abi } else { soft.processor };
+        self.soft_types.iter().filter(|soft| has(soft.ty)).map(own).fold(Features::default(), Features::with)
     }
 
     pub fn pointer(&self) -> Ty {

@@ -142,11 +142,25 @@ impl RuleSet {
             policy.unknown.drain(..).filter(|unknown| is_pristine || files[number(unknown.1)].is_users()).collect();
         set.isa.prefers_added = false;
         faults.extend(gaps.into_iter().filter_map(|form| set.add_unsupported(&templates, form).err()));
+        set.soften();
         faults.sort_by_key(Fault::offset);
         drop((templates, names, policy, known));
         drop(forms);
         set.files = starts.into_iter().zip(files).collect();
         (set, faults)
+    }
+
+    /// Keeps each rule from the processors and the ABIs that have its operands in other registers.
+    fn soften(&mut self) {
+        let isa = &mut self.isa;
+        for Rule { result, excludes, .. } in &mut self.rules {
+            result.visit(&mut |expr| {
+                if let Kind::Inst(id) = expr.kind {
+                    *excludes = excludes.with(isa.rules_out(&isa[id]));
+                }
+            });
+        }
+        isa.registers.banks.iter_mut().for_each(|bank| bank.types.retain(|ty| !isa.absent_types.contains(ty)));
     }
 
     /// The faults of the built-in instructions. Loading checks only a user's.

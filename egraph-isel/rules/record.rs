@@ -44,7 +44,10 @@ impl Instruction {
                     .fault("a routine takes whole registers")
                     .help("extend this in the rule, as the ABI asks"));
             }
-            let bank = isa.registers.bank_of(if ty.is_pair() { Ty::I64 } else { ty });
+            let bank = isa
+                .registers
+                .bank_of(if ty.is_pair() { Ty::I64 } else { ty })
+                .or(isa.registers.pair_part(ty).and(isa.registers.bank_of(Ty::I32)));
             let class = isa.registers.classes.iter().position(|class| Some(class.bank) == bank);
             // Without registers for the type, no rule for the routine has an instance.
             let class = ClassId::new(class.unwrap_or_default());
@@ -56,7 +59,8 @@ impl Instruction {
             infos.push(OperandInfo { name: name.into(), role });
         }
         let routine = Self::with_operands(isa, form, name, infos, clauses)?;
-        Ok(Self { library: Some(name.into()), latency: routine.latency.max(ROUTINE_LATENCY), ..routine })
+        let library = routine.library.clone().or(Some(name.into()));
+        Ok(Self { library, latency: routine.latency.max(ROUTINE_LATENCY), ..routine })
     }
 
     fn with_operands(isa: &Isa, form: &Sexp, name: &str, operands: Vec<OperandInfo>, items: &[Sexp]) -> Result<Self> {

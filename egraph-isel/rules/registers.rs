@@ -98,6 +98,11 @@ impl Registers {
         self.banks.iter().position(|bank| bank.types.contains(&ty)).map(BankId::new)
     }
 
+    /// For a value that lies in two registers, the type of each.
+    pub fn pair_part(&self, ty: Ty) -> Option<Ty> {
+        (ty.is_pair() || ty == Ty::I64 && self.bank_of(ty).is_none()).then(|| Ty::holding(ty.bits() / 2))
+    }
+
     /// In one register, or in several if it is a pair or a vector. A target without floats has no pairs that are floats.
     pub fn can_hold(&self, ty: Ty) -> bool {
         let has_vectors = || self.banks.iter().any(|bank| bank.types.iter().any(|own| own.is_vector()));
@@ -107,7 +112,7 @@ impl Registers {
             Ty::F128 => Ty::F64,
             _ => ty,
         };
-        self.bank_of(part).is_some()
+        self.bank_of(self.pair_part(part).unwrap_or(part)).is_some()
     }
 
     /// Whether a `narrow` value is the low bits or lanes of a register that holds a `wide` one, so that truncating is free.

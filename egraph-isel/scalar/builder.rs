@@ -135,6 +135,11 @@ impl Builder {
         [Op::LowPart, Op::HighPart].map(|part| self.compute(part, Ty::I64, &[value])).into()
     }
 
+    /// The two words of an `i64`, where no register holds that.
+    pub fn words(&mut self, value: Value) -> [Value; 2] {
+        [Op::LowPart, Op::HighPart].map(|part| self.compute(part, Ty::I32, &[value]))
+    }
+
     /// A binary operation whose right operand is a constant.
     pub fn with(&mut self, op: Op, left: Value, right: u64) -> Value {
         if right == 0 && matches!(op, Op::Add | Op::Shl | Op::LShr | Op::AShr) {

@@ -40,6 +40,12 @@ pub struct FunctionInfo {
     pub has_addressed_blocks: bool,
     /// The stack pointer moves while the function runs, or something wants a record of the frame.
     pub has_frame_pointer: bool,
+    /// What its calling convention has it preserve besides the usual registers.
+    pub also_preserved: Vec<Register>,
+    /// The registers of an exception, which it saves for an unwinder to overwrite, and restores only before a tail call.
+    pub handler_registers: Vec<Register>,
+    /// The instructions that do nothing at its start, for a tracer to overwrite.
+    pub patchable_entry: u32,
     /// An unwinder must be able to step out of it.
     pub unwinds: bool,
     pub handlers: Handlers,
@@ -119,12 +125,21 @@ pub struct Assembly {
     pub operands: Vec<AssemblyOperand>,
     pub clobbers: BitSet,
     pub source: u32,
+    /// It passes through unread, as a part of this function.
+    pub verbatim_in: Option<GlobalId>,
     /// What a target that has made it wants to know when it writes it.
     pub pseudo: Option<Arc<dyn Any + Send + Sync>>,
     /// The function that it calls.
     pub callee: Option<GlobalId>,
     /// It does nothing but compute its outputs.
     pub is_removable: bool,
+}
+
+impl Assembly {
+    /// Whether it is an `asm goto`.
+    pub fn jumps(&self) -> bool {
+        self.operands.iter().any(|operand| matches!(operand, AssemblyOperand::Label(_)))
+    }
 }
 
 /// What `$n` stands for. A register comes with the letter of its constraint.

@@ -79,7 +79,7 @@ impl Checker<'_> {
                 Shape::Overflow | Shape::Order => {
                     types[0] == types[1] && op.result_type(types[0], types[0]) == Some(ty)
                 }
-                Shape::Pair => types == [Ty::I64; 2] && ty.is_pair(),
+                Shape::Pair => types == [Ty::holding(ty.bits() / 2); 2] && (ty.is_pair() || ty == Ty::I64),
                 Shape::Select => types == [Ty::I1, ty, ty],
                 Shape::Convert => op.result_type(ty, types[0]).is_some(),
                 _ => true,

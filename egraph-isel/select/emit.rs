@@ -8,7 +8,7 @@ use crate::code::{self, Fixed, Inst, MachineFunction, Opcode, Operand, Virtual};
 use crate::ops::Anchored;
 use crate::rules::{InstId, Register};
 use crate::scalar::{self, Effect, SlotId, Statement, Symbol, SymbolId};
-use crate::target::{Abi, Location, Part, Place};
+use crate::target::{Abi, Location, Part};
 
 struct Emitter<'a> {
     rules: &'a RuleIndex<'a>,
@@ -96,9 +96,9 @@ impl Emitter<'_> {
     fn values_at(&mut self, position: Position, positions: &Positions) -> Result<()> {
         while let Some(index) = self.queue.pop_if(|index| self.placement.instances[*index].position <= position) {
             let instance = &self.placement.instances[index];
-            let part = if instance.node.ty.is_pair() { Ty::I64 } else { instance.node.ty };
-            let result = self.new_register(part)?;
-            if instance.node.ty.is_pair() {
+            let part = self.isa.registers.pair_part(instance.node.ty);
+            let result = self.new_register(part.unwrap_or(instance.node.ty))?;
+            if let Some(part) = part {
                 let high = self.new_register(part)?;
                 self.high_parts.insert(index, high);
             }
@@ -224,13 +224,16 @@ impl Emitter<'_> {
             }
         }
         let unfit = || Fault::nowhere(format!("`{routine}` cannot be called with its operands in registers"));
-        let mut places = self.abi.locate_results(&parts[..results]).ok_or_else(unfit)?;
-        places.extend(self.abi.locate_arguments(&parts[results..])?.places);
-        let bind = |(value, place): (Virtual, Place)| match place.location {
-            Location::Register(register) if !place.as_integer => Ok((value, register)),
-            _ => Err(unfit()),
-        };
-        let mut outputs: Vec<_> = registers.into_iter().zip(places).map(bind).collect::<Result<_>>()?;
+        let (returned, passed) = parts.split_at(if record.meaning.ty.is_pair() { 2 } else { 1 });
+        let mut places = self.abi.locate_results(returned).ok_or_else(unfit)?;
+        places.extend(self.abi.locate_arguments(passed)?.places);
+        let register = |location| if let Location::Register(register) = location { Ok(register) } else { Err(unfit()) };
+        if places.iter().any(|place| place.as_integer) {
+            return Err(unfit());
+        }
+        let locations = places.iter().flat_map(|place| [Some(place.location), place.upper_word]).flatten();
+        let bound = registers.into_iter().zip(locations).map(|(value, location)| Ok((value, register(location)?)));
+        let mut outputs: Vec<_> = bound.collect::<Result<_>>()?;
         let inputs = outputs.split_off(results);
         let symbol = self.function.info.symbol(Symbol::Library(routine.into()));
         let call = Inst::new(self.rules.direct_call().ok_or_else(unfit)?, [Operand::Symbol(symbol, 0)]);

@@ -145,6 +145,8 @@ struct Details {
     group: Option<&'static str>,
     /// The message only says why the target cannot do something that is yet to be named.
     is_reason: bool,
+    /// It only says that the built-in assembler does not know some text.
+    is_for_assembler: bool,
 }
 
 impl Fault {
@@ -153,8 +155,17 @@ impl Fault {
     }
 
     pub fn nowhere(message: impl Into<String>) -> Self {
-        let (offset, notes, help, origin, group, is_reason) = Default::default();
-        Self(Box::new(Details { message: message.into(), offset, notes, help, origin, group, is_reason }))
+        let (offset, notes, help, origin, group, is_reason, is_for_assembler) = Default::default();
+        Self(Box::new(Details {
+            message: message.into(),
+            offset,
+            notes,
+            help,
+            origin,
+            group,
+            is_reason,
+            is_for_assembler,
+        }))
     }
 
     /// For a pass that knows why the target cannot do something, but not what the source calls that.
@@ -170,6 +181,16 @@ impl Fault {
             self.0.message = format!("{} is not supported on this target: {}", construct(), self.0.message);
         }
         self
+    }
+
+    /// The last word on this assembly is that of clang's assembler.
+    pub fn for_assembler(mut self) -> Self {
+        self.0.is_for_assembler = true;
+        self
+    }
+
+    pub fn is_for_assembler(&self) -> bool {
+        self.0.is_for_assembler
     }
 
     /// A fault of the compiler, and not of its input.

@@ -6,6 +6,7 @@ mod diagnostics;
 mod graph;
 mod limits;
 pub mod text;
+mod tools;
 
 pub use bits::BitSet;
 pub(crate) use collections::index_type;
@@ -14,3 +15,4 @@ pub use diagnostics::{Error, Fault, Result, SourceLine, Warning, guarded, line_o
 pub use graph::{BlockId, Blocks, Cfg, Dominators, ENTRY, Loops, frequencies};
 pub use limits::{MAX_FILE_BYTES, MAX_FRAME_BYTES, MAX_NESTING, MAX_OBJECT_BYTES, MAX_PARTS, MAX_WIDTH};
 pub use text::{decode, encode, encode_name, from_os, to_os};
+pub use tools::{INSTALL_CLANG, find_clang, llvm_tool};

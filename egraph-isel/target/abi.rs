@@ -41,6 +41,16 @@ pub trait Abi: Sync {
         false
     }
 
+    /// What a `preserve_mostcc` function keeps besides the usual registers.
+    fn mostly_preserved(&self) -> Vec<Register> {
+        Vec::new()
+    }
+
+    /// The registers in which `eh.return` hands an exception to its handler.
+    fn handler_registers(&self) -> Vec<Register> {
+        Vec::new()
+    }
+
     /// Whether the variables of a section are best reached from one of them.
     fn shares_base(&self, _section: &str) -> bool {
         false
@@ -77,6 +87,14 @@ pub struct Place {
     pub location: Location,
     /// A float travels as the integer of its width.
     pub as_integer: bool,
+    /// On a 32-bit processor without pairs of registers, `location` has only the lower word of a wider value.
+    pub upper_word: Option<Location>,
+}
+
+impl Place {
+    pub fn at(location: Location) -> Self {
+        Self { location, as_integer: false, upper_word: None }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -8,6 +8,10 @@ pub struct Format {
     /// For each size of a datum, the relocation that makes it an address, and the one that makes it a distance.
     pub absolute: &'static [(u8, u32)],
     pub relative: &'static [(u8, u32)],
+    /// The relocations that name the word before their own, whose relocation they complete.
+    pub second_halves: &'static [u32],
+    /// A variable of at most so many bytes goes where other compilers reach it from a global pointer.
+    pub small_data: u64,
     pub code_align: u64,
     /// Even an empty object gets an address of its own.
     pub pads_empty_objects: bool,

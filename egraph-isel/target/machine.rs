@@ -77,6 +77,18 @@ pub trait Machine: Sync {
 
     /// A register as an operand of inline assembly, by the letter of its constraint.
     fn spell(&self, constraint: char, register: Register) -> String;
+
+    /// The same under one of the target's own modifiers, as in `${0:H}`.
+    fn modify_register(&self, _modifier: char, _constraint: char, _register: Register) -> Option<String> {
+        None
+    }
+
+    fn modify_constant(&self, _modifier: char, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// An instruction that does nothing, and the most bytes that one statement of assembly can make.
+    fn filler(&self) -> (Inst, u64);
 }
 
 /// The operand that is a whole register, and those that are its lower and its upper half.
@@ -99,6 +111,8 @@ pub struct Conventions {
     pub preserved: Vec<Register>,
     /// The units that a call overwrites.
     pub clobbered: BitSet,
+    /// The units that the program keeps for itself. A function that writes one does not restore it.
+    pub reserved: BitSet,
     pub stack_pointer: Register,
     /// It points near the top of the frame, in the functions that have one.
     pub frame_pointer: Register,

@@ -9,6 +9,14 @@ pub struct Subtarget {
     pub model: DataModel,
     /// The type that fills a register.
     pub word: Ty,
+    /// The bits of the widest float that a register holds. A wider one lives as an integer.
+    pub float_bits: u32,
+    /// No register holds an `i64`, which is a pair of words.
+    pub splits_longs: bool,
+    /// In bytes. `libatomic` does what is wider.
+    pub widest_atomic: u64,
+    /// An argument of more bits is passed as the address of a copy.
+    pub widest_direct: u32,
     pub stack_align: u64,
     /// The most alignment that a stack slot can be given. An object that needs more lies within a larger slot.
     pub slot_align: u64,
@@ -42,11 +50,19 @@ pub enum ByValue {
 }
 
 impl Subtarget {
+    pub fn is_soft(&self, ty: Ty) -> bool {
+        matches!(ty, Ty::F32 | Ty::F64) && ty.bits() > self.float_bits
+    }
+
     /// A plain processor, which computes in whole words.
     pub fn new(model: DataModel, word: Ty, stack_align: u64) -> Self {
         Self {
             model,
             word,
+            float_bits: 64,
+            splits_longs: false,
+            widest_atomic: 8,
+            widest_direct: u32::MAX,
             stack_align,
             slot_align: stack_align,
             rounds_vector_addresses: false,
@@ -66,6 +82,8 @@ impl Subtarget {
 
 /// What the options, the module and a function's attributes ask for. An empty string leaves a choice to the target.
 pub struct Processor<'a> {
+    /// Its architecture may not be the target's, but the other parts hold.
+    pub triple: &'a str,
     pub cpu: &'a str,
     /// Lists such as `+a,-b`. Later entries win.
     pub switches: [&'a str; 2],

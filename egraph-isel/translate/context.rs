@@ -23,6 +23,8 @@ pub struct Context<'m> {
     /// None if registers are virtual.
     pub conventions: Option<&'m Conventions>,
     pub position_independent: bool,
+    /// The module's assembly passes through unread.
+    pub is_verbatim: bool,
     pub traps_unreachable: bool,
     /// Whether rules lower an operation, by the types of its last operand and of its result.
     pub knows: &'m dyn Fn(Op, Ty, Ty) -> bool,

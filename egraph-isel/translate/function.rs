@@ -3,10 +3,10 @@
 use super::assembly::empty_assembly;
 use super::calls::{check_guard, choose_record, choose_tail_calls, diagnose, set_guard, tail_call};
 use super::control::{self, handler_number, lower_terminator, make_edge};
-use super::memory::{self, finish_frame};
+use super::memory::{self, atomic_by_library, finish_frame};
 use super::prelude::*;
 use super::translator::Lowering;
-use super::values::part_types;
+use super::values::{part_types, strict_instruction};
 use super::vectors::{in_vectors, lift_reduction, vector_parameters};
 use crate::scalar::{Function, Goal};
 use crate::support::ENTRY;
@@ -76,6 +76,15 @@ fn survey<'m>(t: &mut Translator<'m>, block: BlockId, inst: &'m ir::Inst) -> Res
 
 pub fn define(t: &mut Translator, inst: &ir::Inst) -> Result<()> {
     t.b.source = inst.offset;
+    let special = if inst.flags.contains(Flags::STRICT) {
+        Some(strict_instruction(t, inst)?)
+    } else {
+        atomic_by_library(t, inst)?
+    };
+    if let Some(parts) = special {
+        inst.result.into_iter().zip([parts]).for_each(|(local, parts)| t.locals[local] = parts);
+        return Ok(());
+    }
     let parts = match in_vectors(t, inst)? {
         Some(translated) => translated.define(t, inst),
         None => match (t.lowering.instruction)(t, inst)? {
@@ -120,7 +129,7 @@ pub fn translate(cx: &Context, lowering: Lowering) -> Result<Function> {
     let mut builder =
         Builder::new(if cx.for_size() { Goal::Size } else { Goal::Speed }, Ty::holding(cx.layout.model.pointer_bits));
     builder.source = cx.module.globals[cx.id].offset;
-    let (vectors, origins, gathered, wholes, scattered, incoming, frame, landing) = Default::default();
+    let (vectors, origins, gathered, wholes, scattered, hidden, incoming, frame, landing) = Default::default();
     let (b, locals, blocks) = (&mut builder, vec![Parts::new(); cx.source.locals.len()], vec![ENTRY]);
     let source_block = ENTRY;
     let t = &mut Translator {
@@ -133,6 +142,7 @@ pub fn translate(cx: &Context, lowering: Lowering) -> Result<Function> {
         gathered,
         wholes,
         scattered,
+        hidden,
         blocks,
         source_block,
         incoming,

@@ -1,9 +1,9 @@
 //! Calls of intrinsics, sent to the code for their kind.
 
-use super::assembly::{prefetch, read_register, write_register};
+use super::assembly::{add_assembly, inline_assembly, prefetch, read_register, write_register};
 use super::calls::{frame_address, va_copy, va_start};
 use super::control::type_number;
-use super::memory::{load, memory_copy, memory_set, pattern_set, set_stack_pointer, stack_object};
+use super::memory::{load, memory_copy, memory_set, outgoing_bytes, pattern_set, set_stack_pointer, stack_object};
 use super::prelude::*;
 use super::values::{
     active_lanes, apply, by_lane, carryless_product, fixed_point, float_arithmetic, float_class, float_format,
@@ -13,6 +13,8 @@ use super::values::{
 };
 use super::vectors::masked_access;
 use crate::ir::Reduction;
+use crate::scalar::{Assembly, INCOMING};
+use crate::support::BitSet;
 
 pub fn lower_intrinsic(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst) -> Result<Parts> {
     let args = &inst.operands[1..];
@@ -77,6 +79,10 @@ pub fn lower_intrinsic(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst
         Intrinsic::FrameAddress | Intrinsic::ReturnAddress => {
             return frame_address(t, args[0], intrinsic == Intrinsic::ReturnAddress).map(one);
         }
+        Intrinsic::CallFrame | Intrinsic::DynamicOffset | Intrinsic::SaveAll => {
+            return about_frame(t, intrinsic, args, bits);
+        }
+        Intrinsic::State(_) | Intrinsic::SetRounding => return about_state(t, intrinsic, inst, bits),
         Intrinsic::ReadRegister => return read_register(t, args[0], bits),
         Intrinsic::WriteRegister => write_register(t, args[0], args[1])?,
         Intrinsic::TypeNumber => {
@@ -89,6 +95,45 @@ pub fn lower_intrinsic(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst
         _ => return by_lane(t, inst, args, &mut |t, args| float_intrinsic(t, intrinsic, args, bits)),
     }
     Ok(Parts::new())
+}
+
+fn about_frame(t: &mut Translator, intrinsic: Intrinsic, args: &[ir::Value], bits: u32) -> Result<Parts> {
+    let conventions = t.cx.conventions.filter(|own| own.frame_record.is_some());
+    let conventions = conventions.ok_or_else(|| Fault::because("its frames are not the program's to see"))?;
+    Ok(match intrinsic {
+        Intrinsic::SaveAll => {
+            let clobbers = conventions.preserved.iter().map(|&own| t.cx.isa.registers.units(own)).collect::<BitSet>();
+            let clobbers = clobbers.without(t.cx.isa.registers.units(conventions.frame_pointer) | conventions.reserved);
+            let index = add_assembly(t.b, Assembly { clobbers, ..Assembly::default() });
+            t.b.function.info.has_frame_pointer = true;
+            t.b.push(Statement::Effect(Effect { assembly: Some((index, Vec::new())), ..Effect::default() }));
+            Parts::new()
+        }
+        Intrinsic::DynamicOffset => {
+            let offset = outgoing_bytes(t);
+            one(t.b.resize(Op::Zext, offset, Ty::holding(bits)))
+        }
+        _ => {
+            let mut address = t.b.slot(INCOMING, 0);
+            for &offset in args {
+                let offset = t.scalar(offset)?.int();
+                let offset = resize_int(t.b, &offset, t.b.pointer.bits(), Signedness::Signed).top();
+                address = t.b.binary(Op::Add, address, offset);
+            }
+            one(address)
+        }
+    })
+}
+
+/// Without registers for floats, they are always rounded to the nearest.
+fn about_state(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst, bits: u32) -> Result<Parts> {
+    let is_fixed = intrinsic != Intrinsic::State(0) && t.cx.subtarget.is_soft(Ty::F32);
+    let name = t.cx.callee(inst).map_or("", |callee| &callee.name).replace("flt.rounds", "get.rounding");
+    match (t.cx.entry(&name), intrinsic) {
+        (Some(entry), _) if !is_fixed => inline_assembly(t, entry, inst),
+        (_, Intrinsic::State(usual)) => Ok(int_constant(t.b, bits, usual.into()).limbs),
+        _ => Err(Fault::because("it has one way to round")),
+    }
 }
 
 fn convert_half_bits(t: &mut Translator, intrinsic: Intrinsic, inst: &ir::Inst) -> Result<Parts> {

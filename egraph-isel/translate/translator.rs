@@ -24,6 +24,8 @@ pub struct Translator<'m> {
     pub wholes: Map<Parts, Int>,
     /// The vector that these are all the lanes of.
     pub scattered: Map<Parts, Value>,
+    /// The operands of the strict instruction that is being translated.
+    pub hidden: Map<ir::Value, Parts>,
     /// Where each block of the source begins, and the one that is being translated.
     pub blocks: Vec<BlockId>,
     pub source_block: BlockId,

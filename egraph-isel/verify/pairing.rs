@@ -185,7 +185,7 @@ impl<'a> Pairing<'a> {
         let (selected, isa) = (self.graph.selected, self.setting.values.records.isa);
         let (summary, block) =
             (selected.blocks[id].as_ref().expect("it can be reached"), &selected.function.blocks[id]);
-        let mut landing = None;
+        let (mut landing, mut has_jumped) = (None, false);
         for (index, event) in summary.events.iter().enumerate() {
             machine.position.owed += event.loads;
             let steps = machine.steps;
@@ -198,11 +198,15 @@ impl<'a> Pairing<'a> {
             if machine.position.owed > 0 {
                 return Err("a load is missing");
             }
-            if let Opcode::Assembly(_) = event.inst.opcode {
+            if let Opcode::Assembly(number) = event.inst.opcode {
                 let targets = self.statement(event, inst, &mut machine)?;
                 if landing.is_some_and(|pad| machine.steps != steps || targets.get(1) != Some(&pad)) {
                     return Err("an exception lands in the wrong place");
                 }
+                if has_jumped && machine.steps != steps {
+                    return Err("an `asm goto` jumps over code");
+                }
+                has_jumped = selected.function.info.assemblies[number as usize].jumps();
                 machine.state.memory = self.setting.values.atom(Atom::After(index), 1);
                 if std::ptr::eq(event.inst, block.terminator()) {
                     return (0..block.edges.len()).try_for_each(|edge| {
@@ -419,6 +423,9 @@ impl<'a> Pairing<'a> {
         self.require("the stack pointer is not restored", [[values.top, machine.read(conventions.stack_pointer)[0]]]);
         for &cell in conventions.preserved.iter().flat_map(|&register| values.records.file.cells(register)) {
             let (bits, units) = (values.records.file.bits[cell], BitSet::of(values.records.file.units[cell]));
+            if units.intersects(conventions.reserved) {
+                continue;
+            }
             let goals = [[values.atom(Atom::Initial(cell), bits), machine.state.get(values, Place::Cell(cell), bits)]]
                 [..]
                 .into();

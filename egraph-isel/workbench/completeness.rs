@@ -24,7 +24,12 @@ pub fn completeness(set: &RuleSet) -> Vec<Finding> {
         let level = format!("{level}{}", if goal == Goal::Size { ", for size" } else { "" });
         let check = |operation: &Expr| {
             let (op, last) = (operation.op().expect("it is an operation"), operation.args.last().map(|last| last.ty));
-            let is_listed = set.unsupported.iter().any(|listed| listed.covers(op, operation.ty, last, features));
+            // Without floats nothing makes a flag, and only a processor without `i64` takes that apart.
+            let has_flag = operation.any(&mut |expr| expr.ty == Ty::FLAG) && !index.is_held(Ty::FLAG);
+            let is_part = matches!(op, Op::BuildPair | Op::LowPart | Op::HighPart) && index.is_held(Ty::I64);
+            let is_listed = has_flag
+                || is_part
+                || set.unsupported.iter().any(|listed| listed.covers(op, operation.ty, last, features));
             let gap = (!is_listed)
                 .then(|| {
                     let mut terms = with_constants(operation).into_iter();
@@ -46,7 +51,8 @@ pub fn completeness(set: &RuleSet) -> Vec<Finding> {
 /// Every well-typed operation on variables, at the types that the target's registers hold.
 fn operations(isa: &Isa) -> Vec<Expr> {
     // An operation on vectors that has no rule is split into lanes.
-    let held: Vec<Ty> = Ty::SCALARS.into_iter().filter(|&ty| isa.registers.bank_of(ty).is_some()).collect();
+    let held: Vec<Ty> =
+        Ty::SCALARS.into_iter().filter(|&ty| ty == Ty::I64 || isa.registers.bank_of(ty).is_some()).collect();
     let mut operations = Vec::new();
     for &op in
         Op::ALL.iter().filter(|op| !matches!(op, Op::Opaque | Op::WideDiv | Op::InSpace | Op::ToSpace | Op::IsClass))

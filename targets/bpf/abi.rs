@@ -9,7 +9,7 @@ use crate::target::{Abi, Arguments, Location, Part, Place, Subtarget};
 
 impl Bpf<'_> {
     fn places(&self, registers: &str) -> Vec<Place> {
-        let place = |register| Place { location: Location::Register(register), as_integer: true };
+        let place = |register| Place { as_integer: true, ..Place::at(Location::Register(register)) };
         self.isa.registers.list(registers).into_iter().map(place).collect()
     }
 }

@@ -50,6 +50,12 @@ impl Machine for Bpf<'_> {
         (to == from && amount.unsigned_abs() < 1 << 15).then(|| self.inst("add64i", operands))
     }
 
+    fn filler(&self) -> (Inst, u64) {
+        let mut insts = Vec::new();
+        self.copy(Register(0), Register(0), &mut insts);
+        (insts.remove(0), 16)
+    }
+
     fn spell(&self, constraint: char, register: Register) -> String {
         let number = self.isa.registers.all[register].number;
         match constraint {

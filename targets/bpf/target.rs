@@ -21,7 +21,7 @@ pub struct Bpf<'i> {
     pub big_endian: bool,
 }
 
-pub fn build<'i>(isa: &'i Isa, triple: &str, options: &Options) -> Box<dyn Target + 'i> {
+pub fn build<'i>(isa: &'i Isa, triple: &str, options: &Options, _: &[Processor]) -> Box<dyn Target + 'i> {
     let list = |names: &str| isa.registers.list(names);
     let conventions = Conventions {
         order: vec![list("r5 r4 r3 r2 r1 r0 r6 r7 r8 r9")],
@@ -39,6 +39,7 @@ pub fn build<'i>(isa: &'i Isa, triple: &str, options: &Options) -> Box<dyn Targe
         // The kernel saves r6 to r9 for each function.
         preserved: Vec::new(),
         clobbered: list("r0 r1 r2 r3 r4 r5").into_iter().map(|register| isa.registers.units(register)).collect(),
+        reserved: Default::default(),
         stack_pointer: list("r10")[0],
         frame_pointer: list("r10")[0],
         stack_align: 8,
@@ -89,6 +90,10 @@ impl Target for Bpf<'_> {
         }
     }
 
+    fn has_computed_jumps(&self) -> bool {
+        false
+    }
+
     fn passes(&self) -> Passes {
         PASSES
     }
@@ -105,6 +110,8 @@ impl Native for Bpf<'_> {
             flags: 0,
             absolute: &[(4, R_BPF_64_ABS32), (8, R_BPF_64_ABS64)],
             relative: &[],
+            second_halves: &[],
+            small_data: 0,
             code_align: 8,
             pads_empty_objects: false,
             has_system_linker: false,
@@ -119,6 +126,10 @@ impl Native for Bpf<'_> {
 
     fn decoder<'d>(&self, isa: &'d Isa) -> Box<dyn Decoder + 'd> {
         Box::new(BpfDecoder::new(isa, self.big_endian))
+    }
+
+    fn assembler_flags(&self) -> Vec<String> {
+        vec!["-target-cpu".into(), "v4".into()]
     }
 
     fn patched_value(&self, global: &Global) -> Option<u64> {

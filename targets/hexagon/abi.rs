@@ -45,7 +45,7 @@ fn locate(hexagon: &Hexagon, parts: &[Part], count: u32) -> Arguments {
                 },
                 Location::Register,
             );
-            places.push(Place { location, as_integer: false });
+            places.push(Place::at(location));
             continue;
         }
         let words = part.ty.bytes().div_ceil(4);
@@ -61,7 +61,7 @@ fn locate(hexagon: &Hexagon, parts: &[Part], count: u32) -> Arguments {
             stack_bytes = stack_bytes.next_multiple_of(align) + size;
             Location::Stack(stack_bytes - size)
         };
-        places.push(Place { location, as_integer: false });
+        places.push(Place::at(location));
     }
     let spare = if hexagon.is_musl { next..count } else { 0..0 };
     Arguments { places, stack_bytes, spare_registers: spare.map(|number| hexagon.word(number)).collect() }
@@ -84,6 +84,14 @@ impl Abi for Hexagon<'_> {
 
     fn locate_arguments(&self, parts: &[Part]) -> Result<Arguments> {
         Ok(locate(self, parts, 6))
+    }
+
+    fn is_reserved(&self, register: Register) -> bool {
+        self.conventions.reserved.includes(self.isa.registers.units(register))
+    }
+
+    fn handler_registers(&self) -> Vec<Register> {
+        vec![self.pair(0), self.pair(2)]
     }
 
     fn is_packed(&self, lane_bits: u32, bits: u32) -> bool {

@@ -37,9 +37,21 @@ impl Hexagon<'_> {
         })
     }
 
+    /// Whether every pair may be saved and restored, whether it is used or not.
+    fn may_save_all(&self) -> bool {
+        self.conventions
+            .preserved
+            .iter()
+            .all(|&pair| !self.isa.registers.units(pair).intersects(self.conventions.reserved))
+    }
+
     /// Names one of the ABI's routines, if enough pairs are saved and the frame has the usual shape.
     fn routine(&self, frame: &Frame, info: &mut FunctionInfo, least: usize, name: [&str; 2]) -> Option<Operand> {
-        let is_usual = info.goal == Goal::Size && info.slots[INCOMING].size == 0;
+        let is_usual = info.goal == Goal::Size
+            && info.slots[INCOMING].size == 0
+            && self.may_save_all()
+            && !self.has_long_calls
+            && info.handler_registers.is_empty();
         let name = format!("__{}_r16_through_r{}{}", name[0], 13 + 2 * frame.saved.len(), name[1]);
         (is_usual && frame.saved.len() > least).then(|| Operand::Symbol(info.symbol(Symbol::Library(name)), 0))
     }
@@ -137,9 +149,27 @@ impl Machine for Hexagon<'_> {
         format!("{}{}", self.isa.registers.all[register].name, if constraint == 'm' { "+#0" } else { "" })
     }
 
+    fn modify_register(&self, modifier: char, _: char, register: Register) -> Option<String> {
+        let half = |index| self.isa.registers.half(register, index).unwrap_or(register);
+        match modifier {
+            'L' | 'H' => Some(self.spell('r', half((modifier == 'H').into()))),
+            'I' => Some(String::new()),
+            _ => None,
+        }
+    }
+
+    fn modify_constant(&self, modifier: char, text: &str) -> Option<String> {
+        (modifier == 'I').then(|| if text.parse::<i64>().is_ok() { "i" } else { "" }.into())
+    }
+
+    fn filler(&self) -> (Inst, u64) {
+        (self.inst("nop", []), 12)
+    }
+
     /// Any frame starts with the link, and the shared routines save every pair up to the last.
     fn saved(&self, written: BitSet, has_slots: bool, for_size: bool) -> Vec<Register> {
-        let preserved = &self.conventions.preserved;
+        let (preserved, written) = (&self.conventions.preserved, written.without(self.conventions.reserved));
+        let for_size = for_size && self.may_save_all();
         let is_written = |&register: &Register| self.isa.registers.units(register).intersects(written);
         let Some(last) = preserved.iter().rposition(is_written).or(has_slots.then_some(0)) else { return Vec::new() };
         let is_saved = |(index, register): &(usize, &Register)| *index == 0 || for_size || is_written(register);

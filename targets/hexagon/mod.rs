@@ -22,11 +22,11 @@ pub const DESCRIPTION: Description = Description {
     names: &["hexagon"],
     instructions: built_in!("targets/hexagon":
         "registers.isa", "arithmetic.isa", "bits.isa", "pairs.isa", "predicates.isa", "float.isa", "memory.isa",
-        "control.isa", "guarded.isa", "halves.isa", "lanes.isa", "circular.isa", "threads.isa", "pseudos.isa", "intrinsics.isa", "variants.isa",
+        "control.isa", "guarded.isa", "halves.isa", "lanes.isa", "circular.isa", "threads.isa", "far.isa", "state.isa", "pseudos.isa", "intrinsics.isa", "variants.isa",
     ),
     rules: built_in!("rewrite-rules/hexagon":
         "arithmetic.rules", "bits.rules", "extension.rules", "pairs.rules", "compare.rules", "memory.rules",
-        "control.rules", "floats.rules", "lanes.rules", "parameters.rules", "words.rules", "library.rules", "superseded.rules",
+        "control.rules", "far.rules", "floats.rules", "lanes.rules", "parameters.rules", "words.rules", "library.rules", "superseded.rules",
     ),
     extensions: &[
         Extension {

@@ -1,5 +1,7 @@
 //! The processors and their features.
 
+use std::collections::BTreeSet;
+
 use crate::driver::Needs;
 use crate::rules::{Features, Isa};
 use crate::support::{Fault, Result};
@@ -16,6 +18,25 @@ pub fn version(cpu: &str) -> Result<u32> {
     number.filter(|number| VERSIONS.contains(number)).ok_or_else(|| {
         Fault::nowhere(format!("`{cpu}` is not a supported Hexagon processor")).help("use `hexagonv5` to `hexagonv81`")
     })
+}
+
+/// The numbers of the registers that `-ffixed-` keeps from the compiler.
+pub fn reserved<'p>(processor: &'p Processor) -> impl Iterator<Item = usize> + 'p {
+    let switches = processor.switches.iter().flat_map(|list| list.split(','));
+    let named =
+        switches.filter(|switch| switch.starts_with("+reserved-r") && processor.switch(&switch[1..]) == Some(true));
+    named.filter_map(|switch| switch["+reserved-r".len()..].parse().ok()).filter(|&number| number < 32)
+}
+
+/// The newest of a module's processors, with the extensions that any has.
+pub fn assembler_flags(processors: &[Processor]) -> Vec<String> {
+    let functions = if processors.len() > 1 { &processors[1..] } else { processors };
+    let newest = functions.iter().filter_map(|own| version(own.cpu).ok()).max().unwrap_or(68);
+    let switches = functions.iter().flat_map(|own| own.switches).flat_map(|list| list.split(','));
+    let extensions =
+        BTreeSet::from_iter(switches.filter(|own| own.starts_with("+hvx") || ["+audio", "+zreg"].contains(own)));
+    let features = extensions.into_iter().flat_map(|own| ["-target-feature".into(), own.into()]);
+    features.chain(["-target-cpu".into(), format!("hexagonv{newest}")]).collect()
 }
 
 /// The length of the HVX registers that a module is compiled with.
@@ -44,6 +65,7 @@ pub fn features(isa: &Isa, processor: &Processor, loaded: Option<u32>) -> Result
         (hvx >= 68 && processor.switch("hvx-qfloat") != Some(false), hvx >= 68 && is_on("hvx-ieee-fp"));
     let mut switches = vec![
         ("audio".into(), is_on("audio")),
+        ("long-calls".into(), is_on("long-calls")),
         ("pic".into(), processor.position_independent),
         ("hvx".into(), hvx >= 60),
         ("hvx-qfloat".into(), has_qfloat),

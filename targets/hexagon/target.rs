@@ -4,10 +4,10 @@ use super::branches::test_of;
 use super::decoder::HexagonDecoder;
 use super::lowering::lowering;
 use super::names::Names;
-use super::processors::{features, version};
+use super::processors::{assembler_flags, features, reserved, version};
 use crate::driver::{BackEnd, Native, Options, Target};
 use crate::rules::{Features, InstId, Isa, Register};
-use crate::support::Result;
+use crate::support::{BitSet, Result};
 use crate::target::{Conventions, Decoder, Format, FrameRecord, Halving, Processor};
 use crate::translate::{Context, Lowering};
 
@@ -38,9 +38,13 @@ pub struct Hexagon<'i> {
     pub is_musl: bool,
     /// The length of HVX's registers, if those are loaded.
     pub vector_bytes: Option<u32>,
+    /// Some function may lie further from a callee than a plain call reaches.
+    pub has_long_calls: bool,
+    small_data: u64,
+    assembler_flags: Vec<String>,
 }
 
-pub fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i> {
+pub fn build<'i>(isa: &'i Isa, triple: &str, options: &Options, processors: &[Processor]) -> Box<dyn Target + 'i> {
     let list = |names: &str| isa.registers.list(names);
     let preserved = list("r31:30 r17:16 r19:18 r21:20 r23:22 r25:24 r27:26");
     let untouched = preserved[1..].iter().copied().chain(list("r29 r30")).map(|register| isa.registers.units(register));
@@ -57,6 +61,7 @@ pub fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i
         scratch: list("r14 r15:14 p0"),
         clobbered: isa.registers.all_units().without(untouched.collect()),
         preserved,
+        reserved: Default::default(),
         stack_pointer: list("r29")[0],
         frame_pointer: list("r30")[0],
         stack_align: 8,
@@ -82,8 +87,14 @@ pub fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i
         conventions.order.extend([vectors[..31].into(), pairs[..15].into(), flags]);
         conventions.scratch.push(vectors[31]);
     }
+    // A pair is saved whole, which would undo a callee's write to one half, so the other is not used either.
+    conventions.reserved = processors.iter().flat_map(reserved).map(BitSet::of).collect();
+    let pairs = conventions.preserved.iter().map(|&pair| isa.registers.units(pair));
+    let unused = conventions.reserved | pairs.filter(|pair| pair.intersects(conventions.reserved)).collect();
+    conventions.order.iter_mut().for_each(|order| order.retain(|&own| !isa.registers.units(own).intersects(unused)));
     let vector_bytes = vectors.map(|vectors| isa.registers.widest(vectors[0]).bytes());
     let tests = isa.instructions.iter().map(|record| test_of(isa, record)).collect();
+    let usual_small_data = if triple.ends_with("-elf") { 8 } else { 0 };
     Box::new(Hexagon {
         isa,
         conventions,
@@ -92,6 +103,12 @@ pub fn build<'i>(isa: &'i Isa, triple: &str, _: &Options) -> Box<dyn Target + 'i
         halvings: halvings(isa),
         is_musl: triple.ends_with("-musl"),
         vector_bytes,
+        has_long_calls: processors.iter().any(|own| own.switch("long-calls") == Some(true)),
+        small_data: options
+            .target_settings
+            .get("hexagon-small-data-threshold")
+            .map_or(usual_small_data, |&bytes| bytes.into()),
+        assembler_flags: assembler_flags(processors),
     })
 }
 
@@ -148,6 +165,10 @@ impl Native for Hexagon<'_> {
         version(cpu).map_or(0, |version| if version < 60 { 4 + version / 55 } else { version / 10 * 16 + version % 10 })
     }
 
+    fn assembler_flags(&self) -> Vec<String> {
+        self.assembler_flags.clone()
+    }
+
     fn decoder<'d>(&self, isa: &'d Isa) -> Box<dyn Decoder + 'd> {
         Box::new(HexagonDecoder::new(isa))
     }
@@ -158,6 +179,8 @@ impl Native for Hexagon<'_> {
             flags: 0,
             absolute: &[(1, 8), (2, 7), (4, 6)],
             relative: &[(4, 31)],
+            second_halves: &[],
+            small_data: self.small_data,
             code_align: 4,
             pads_empty_objects: true,
             has_system_linker: true,

@@ -1,4 +1,4 @@
-//! The LP64D calling convention, for the scalars that the front end has reduced arguments to.
+//! The calling conventions, for the scalars that the front end has reduced arguments to.
 
 use super::target::LoongArch;
 use crate::ir::{DataModel, Extension};
@@ -12,10 +12,11 @@ impl LoongArch<'_> {
     fn locate(&self, parts: &[Part], count: usize) -> Arguments {
         let (mut integers, mut floats) = (&self.integer_arguments[..count], &self.float_arguments[..count]);
         let (mut places, mut stack_bytes) = (Vec::new(), 0u32);
+        let word = self.isa.pointer().bytes();
         for part in parts {
-            if let Some(&register) = (part.ty.is_float() && !part.variadic).then(|| floats.split_off_first()).flatten()
-            {
-                places.push(Place { location: Location::Register(register), as_integer: false });
+            let takes_float = part.ty.is_float() && part.ty.bits() <= self.floats.passed && !part.variadic;
+            if takes_float && let Some(&register) = floats.split_off_first() {
+                places.push(Place::at(Location::Register(register)));
                 continue;
             }
             if part.ty.is_vector() {
@@ -28,21 +29,24 @@ impl LoongArch<'_> {
                         Location::Stack(stack_bytes - part.ty.bytes())
                     }
                 };
-                places.push(Place { location, as_integer: false });
+                places.push(Place::at(location));
                 continue;
             }
-            // `va_arg` finds a 128-bit value at an even register.
-            if part.starts_pair && part.variadic && integers.len() % 2 == 1 {
+            // `va_arg` finds a value of two words at an even register.
+            let is_split = part.ty.bytes() > word;
+            if (part.starts_pair || is_split) && part.variadic && integers.len() % 2 == 1 {
                 integers = &integers[1..];
             }
-            places.push(match integers.split_off_first() {
-                Some(&register) => Place { location: Location::Register(register), as_integer: part.ty.is_float() },
+            let mut next = |align: u32| match integers.split_off_first() {
+                Some(&register) => Location::Register(register),
                 None => {
-                    let offset = stack_bytes.next_multiple_of(if part.starts_pair { 16 } else { 8 });
-                    stack_bytes = offset + 8;
-                    Place { location: Location::Stack(offset), as_integer: false }
+                    stack_bytes = stack_bytes.next_multiple_of(align) + word;
+                    Location::Stack(stack_bytes - word)
                 }
-            });
+            };
+            let location = next(if part.starts_pair || is_split { 2 * word } else { word });
+            let as_integer = part.ty.is_float() && (is_split || matches!(location, Location::Register(_)));
+            places.push(Place { location, as_integer, upper_word: is_split.then(|| next(word)) });
         }
         Arguments { places, stack_bytes, spare_registers: integers.to_vec() }
     }
@@ -50,17 +54,28 @@ impl LoongArch<'_> {
 
 impl Abi for LoongArch<'_> {
     fn data_model(&self) -> DataModel {
-        DataModel::new(64, false, 16)
+        DataModel::new(self.isa.pointer().bits(), false, 16)
     }
 
     fn subtarget(&self, features: Features) -> Subtarget {
-        Subtarget {
-            unaligned_access: self.isa.has(features, "ual"),
-            upper_half: Some(Extension::Sign),
-            has_fma: true,
-            passes_pairs: true,
-            half_container: Ty::F32,
-            ..Subtarget::new(self.data_model(), Ty::I64, self.conventions.stack_align)
+        let has = |name| self.isa.has(features, name);
+        let common = Subtarget {
+            unaligned_access: has("ual"),
+            float_bits: if has("soft-f32") {
+                0
+            } else if has("soft-f64") {
+                32
+            } else {
+                64
+            },
+            has_fma: !has("soft-f64"),
+            half_container: if self.floats.passed > 0 { Ty::F32 } else { Ty::I16 },
+            ..Subtarget::new(self.data_model(), self.isa.pointer(), self.conventions.stack_align)
+        };
+        if self.is_32_bit() {
+            Subtarget { splits_longs: true, widest_atomic: 4, widest_direct: 64, ..common }
+        } else {
+            Subtarget { upper_half: Some(Extension::Sign), passes_pairs: true, ..common }
         }
     }
 
@@ -80,6 +95,14 @@ impl Abi for LoongArch<'_> {
 
     fn is_reserved(&self, register: Register) -> bool {
         self.isa.registers.list("tp r21").contains(&register)
+    }
+
+    fn mostly_preserved(&self) -> Vec<Register> {
+        self.isa.registers.list("a0 a1 a2 a3 a4 a5 a6 a7 t4 t5 t6 t7")
+    }
+
+    fn handler_registers(&self) -> Vec<Register> {
+        self.integer_arguments[..4].into()
     }
 
     fn vector_registers(

@@ -2,7 +2,7 @@
 
 use crate::translate::prelude::*;
 use crate::translate::{
-    COMPARE_EXCHANGE, Lowering, atomic_loop, atomic_ops, call_tls_get_addr, container_type, expand,
+    COMPARE_EXCHANGE, Lowering, atomic_instruction, atomic_loop, atomic_ops, call_tls_get_addr, container_type, expand,
 };
 
 pub fn lowering(cx: &Context) -> Lowering {
@@ -13,12 +13,22 @@ pub fn lowering(cx: &Context) -> Lowering {
     }
 }
 
-/// Only words have instructions, and not for every operation.
+/// Not every operation has an instruction at every width.
 fn atomic_in_loop(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
-    let is_word = || matches!(container_type(t.cx, t.cx.type_of(inst.operands[1])), (Ty::I32 | Ty::I64, 1));
+    let knows =
+        |op| matches!(container_type(t.cx, t.cx.type_of(inst.operands[1])), (ty, 1) if (t.cx.knows)(op, ty, ty));
     let fence = match &inst.opcode {
-        Opcode::AtomicUpdate(operation, _) if !is_word() || atomic_ops(operation).is_none() => None,
-        &Opcode::CompareExchange(ordering) if !is_word() => (ordering != Some(Ordering::Relaxed)).then_some(Op::Fence),
+        Opcode::AtomicUpdate(operation, _) => match atomic_ops(operation) {
+            // Narrow ones have no form that yields nothing.
+            Some((op, _)) if knows(op) && t.cx.layout.bits(inst.ty) < 32 => {
+                return atomic_instruction(t, inst, true).map(Some);
+            }
+            Some((op, _)) if knows(op) => return Ok(None),
+            _ => None,
+        },
+        &Opcode::CompareExchange(ordering) if !knows(Op::CompareExchange) => {
+            (ordering != Some(Ordering::Relaxed)).then_some(Op::Fence)
+        }
         _ => return Ok(None),
     };
     atomic_loop(t, inst, &COMPARE_EXCHANGE, fence).map(Some)

@@ -11,20 +11,42 @@ use crate::target::{Conventions, Outlining};
 const LONGEST_STEP: u64 = 2032;
 
 impl LoongArch<'_> {
+    /// An instruction on whole registers, by its name on LA64.
+    fn on_words(&self, name: &str, operands: impl IntoIterator<Item = Operand>) -> Inst {
+        if self.is_32_bit() { self.inst(&name.replace(".d", ".w"), operands) } else { self.inst(name, operands) }
+    }
+
     /// `to = from + amount`, for a 32-bit amount. Every intermediate value of `to` is as aligned as the last.
     fn add(&self, to: Operand, from: Operand, amount: i64, out: &mut Vec<Inst>) {
+        self.add_through(self.scratch(), to, from, amount, out);
+    }
+
+    fn add_through(&self, scratch: Operand, to: Operand, from: Operand, amount: i64, out: &mut Vec<Inst>) {
         let step = amount.clamp(-2048, LONGEST_STEP as i64);
         if (-2048..2048).contains(&amount) {
-            out.push(self.inst("addi.d", [to, from, Immediate(amount)]));
+            out.push(self.on_words("addi.d", [to, from, Immediate(amount)]));
         } else if (-2048..2048).contains(&(amount - step)) {
-            out.push(self.inst("addi.d", [to, from, Immediate(step)]));
-            out.push(self.inst("addi.d", [to, to, Immediate(amount - step)]));
+            out.push(self.on_words("addi.d", [to, from, Immediate(step)]));
+            out.push(self.on_words("addi.d", [to, to, Immediate(amount - step)]));
         } else {
-            let scratch = self.scratch();
             out.push(self.inst("lu12i.w", [scratch, Immediate(amount >> 12)]));
             out.extend((amount & 0xfff != 0).then(|| self.inst("ori", [scratch, scratch, Immediate(amount & 0xfff)])));
-            out.push(self.inst("add.d", [to, from, scratch]));
+            out.push(self.on_words("add.d", [to, from, scratch]));
         }
+    }
+
+    /// A far store of the scratch register. Its address needs another one, which waits on the stack meanwhile.
+    fn store_scratch(&self, mut store: Inst, base: Operand, offset: i64, out: &mut Vec<Inst>) {
+        let (sp, borrowed) = (self.stack_pointer(), Reg(self.conventions.order[0][0]));
+        let (room, offset) = (16, offset + if base == sp { 16 } else { 0 });
+        let low = (offset << 52) >> 52;
+        out.push(self.on_words("addi.d", [sp, sp, Immediate(-room)]));
+        out.push(self.on_words("st.d", [borrowed, sp, Immediate(0)]));
+        self.add_through(borrowed, borrowed, base, offset - low, out);
+        store.operands[1..].copy_from_slice(&[borrowed, Immediate(low)]);
+        out.push(store);
+        out.push(self.on_words("ld.d", [borrowed, sp, Immediate(0)]));
+        out.push(self.on_words("addi.d", [sp, sp, Immediate(room)]));
     }
 
     /// Moves the stack pointer from one depth below the top of the frame to another, and tells an unwinder of each step.
@@ -64,15 +86,17 @@ impl Machine for LoongArch<'_> {
     }
 
     fn outlining(&self) -> Option<Outlining> {
+        let far = if self.is_32_bit() { ["call30", "tail30"] } else { ["call36", "tail36"] };
         let [call, tail_call, far_call, far_tail_call, ret] =
-            ["bl", "tail", "call36", "tail36", "ret"].map(|name| self.isa.built_in(name));
+            ["bl", "tail", far[0], far[1], "ret"].map(|name| self.isa.built_in(name));
         let tail_forms = vec![(call, tail_call), (far_call, far_tail_call)];
         Some(Outlining { link: self.conventions.preserved[0], call, tail_call, ret, tail_forms })
     }
 
     fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>) {
         match self.isa.registers.widest(to) {
-            Ty::I64 => out.push(self.inst("move", [Reg(to), Reg(from)])),
+            Ty::F32 => out.push(self.inst("fmov.s.whole", [Reg(to), Reg(from)])),
+            Ty::I32 | Ty::I64 => out.push(self.inst("move", [Reg(to), Reg(from)])),
             Ty::F64 => out.push(self.inst("fmov.d", [Reg(to), Reg(from)])),
             Ty::V2I64 => out.push(self.inst("vmove", [Reg(to), Reg(from)])),
             Ty::V4I64 => out.push(self.inst("xvmove", [Reg(to), Reg(from)])),
@@ -84,28 +108,32 @@ impl Machine for LoongArch<'_> {
     }
 
     fn displace(&self, to: Register, from: Register, amount: i64) -> Option<Inst> {
-        (-2048..2048).contains(&amount).then(|| self.inst("addi.d", [Reg(to), Reg(from), Immediate(amount)]))
+        (-2048..2048).contains(&amount).then(|| self.on_words("addi.d", [Reg(to), Reg(from), Immediate(amount)]))
     }
 
     fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
         let store = |name, value| self.inst(name, [value, self.stack_pointer(), slot]);
+        let word = if self.is_32_bit() { "st.w" } else { "st.d" };
         match self.isa.registers.widest(register) {
-            Ty::I64 => out.push(store("st.d", Reg(register))),
+            Ty::I32 | Ty::I64 => out.push(store(word, Reg(register))),
+            Ty::F32 => out.push(store("fst.s", Reg(register))),
             Ty::F64 => out.push(store("fst.d", Reg(register))),
             Ty::V2I64 => out.push(store("vst", Reg(register))),
             Ty::V4I64 => out.push(store("xvst", Reg(register))),
-            _ => out.extend([self.inst("movcf2gr", [self.scratch(), Reg(register)]), store("st.d", self.scratch())]),
+            _ => out.extend([self.inst("movcf2gr", [self.scratch(), Reg(register)]), store(word, self.scratch())]),
         }
     }
 
     fn reload(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
         let load = |name, value| self.inst(name, [value, self.stack_pointer(), slot]);
+        let word = if self.is_32_bit() { "ld.w" } else { "ld.d" };
         match self.isa.registers.widest(register) {
-            Ty::I64 => out.push(load("ld.d", Reg(register))),
+            Ty::I32 | Ty::I64 => out.push(load(word, Reg(register))),
+            Ty::F32 => out.push(load("fld.s", Reg(register))),
             Ty::F64 => out.push(load("fld.d", Reg(register))),
             Ty::V2I64 => out.push(load("vld", Reg(register))),
             Ty::V4I64 => out.push(load("xvld", Reg(register))),
-            _ => out.extend([load("ld.d", self.scratch()), self.inst("movgr2cf", [Reg(register), self.scratch()])]),
+            _ => out.extend([load(word, self.scratch()), self.inst("movgr2cf", [Reg(register), self.scratch()])]),
         }
     }
 
@@ -122,6 +150,9 @@ impl Machine for LoongArch<'_> {
         }
         // The address needs the scratch register, so a value in it is stored from the other bank's.
         if self.isa[id].effect == Some(Op::Store) && value == self.scratch() {
+            if self.floats.passed < 64 || self.is_32_bit() {
+                return self.store_scratch(inst, base, offset, out);
+            }
             let aside = Reg(self.conventions.scratch[1]);
             out.push(self.inst("movgr2fr.d", [aside, value]));
             inst = self.inst("fst.d", [aside, base, Immediate(offset)]);
@@ -134,13 +165,31 @@ impl Machine for LoongArch<'_> {
 
     fn spell(&self, constraint: char, register: Register) -> String {
         let rest = match constraint {
-            'w' => return format!("$vr{}", self.isa.registers.all[register].number),
-            'u' => return format!("$xr{}", self.isa.registers.all[register].number),
-            'm' => ", 0",
+            'm' | 'B' => ", 0",
             'k' => ", $zero",
             _ => "",
         };
         format!("${}{rest}", self.isa.registers.all[register].name)
+    }
+
+    /// `w` and `u` name a register for floats as the vector register that extends it.
+    fn modify_register(&self, modifier: char, constraint: char, register: Register) -> Option<String> {
+        let number = self.isa.registers.all[register].number;
+        match modifier {
+            'z' => Some(self.spell(constraint, register)),
+            'w' | 'u' if self.isa.registers.widest(register).is_int() => None,
+            'w' => Some(format!("$vr{number}")),
+            'u' => Some(format!("$xr{number}")),
+            _ => None,
+        }
+    }
+
+    fn modify_constant(&self, modifier: char, text: &str) -> Option<String> {
+        (modifier == 'z').then(|| if text == "0" { "$zero" } else { text }.into())
+    }
+
+    fn filler(&self) -> (Inst, u64) {
+        (self.inst("andi", [Reg(Register(0)), Reg(Register(0)), Immediate(0)]), 32)
     }
 
     fn prologue(&self, frame: &Frame, _: &mut FunctionInfo, out: &mut Vec<Inst>) {
@@ -155,7 +204,7 @@ impl Machine for LoongArch<'_> {
         if !frame.has_frame_pointer {
             return self.descend(first, frame.size as i64, out);
         }
-        let record = self.inst("addi.d", [Reg(fp), sp, Immediate(first - frame.pointer_depth as i64)]);
+        let record = self.on_words("addi.d", [Reg(fp), sp, Immediate(first - frame.pointer_depth as i64)]);
         out.push(record.unwinding(Unwind::based(fp, frame.pointer_depth)));
         if frame.size as i64 > first {
             self.add(sp, sp, first - frame.size as i64, out);
@@ -166,14 +215,18 @@ impl Machine for LoongArch<'_> {
         let (sp, first) = (self.stack_pointer(), Self::first_step(frame));
         if frame.has_frame_pointer {
             let back = [sp, Reg(self.conventions.frame_pointer), Immediate(frame.pointer_depth as i64 - first)];
-            out.push(self.inst("addi.d", back).unwinding(Unwind::based(self.conventions.stack_pointer, first as u64)));
+            out.push(
+                self.on_words("addi.d", back).unwinding(Unwind::based(self.conventions.stack_pointer, first as u64)),
+            );
         } else {
             self.descend(frame.size as i64, first, out);
         }
         for &(register, depth) in &frame.saved {
             self.reload(register, Immediate(first - depth as i64), out);
         }
-        out.extend((first > 0).then(|| self.inst("addi.d", [sp, sp, Immediate(first)]).unwinding(Unwind::Leave(0))));
+        out.extend(
+            (first > 0).then(|| self.on_words("addi.d", [sp, sp, Immediate(first)]).unwinding(Unwind::Leave(0))),
+        );
         out.extend(exit);
     }
 }

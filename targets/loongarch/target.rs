@@ -1,14 +1,14 @@
-//! The processors, their features and their conventions.
+//! The target's conventions and its objects.
 
 use super::decoder::LoongArchDecoder;
 use super::lowering::lowering;
+use super::processors::{Floats, abi_name, features};
 use crate::driver::{BackEnd, Native, Options, Target};
+use crate::ops::Ty;
 use crate::rules::{Features, Isa, Register};
 use crate::support::{Fault, Result};
 use crate::target::{Conventions, Decoder, Format, FrameRecord, Processor, Relaxation};
 use crate::translate::{Context, Lowering};
-
-const PROCESSORS: [&str; 8] = ["generic", "generic-la64", "loongarch64", "la464", "la664", "la64v1.0", "la64v1.1", ""];
 
 const RELAXATION: Relaxation = Relaxation {
     mark: 100,
@@ -22,21 +22,32 @@ pub struct LoongArch<'i> {
     pub conventions: Conventions,
     pub integer_arguments: Vec<Register>,
     pub float_arguments: Vec<Register>,
+    /// The most that any function has.
+    pub floats: Floats,
+    floats_of: Box<dyn Fn(&Processor) -> Floats + Sync>,
+    assembler_features: Vec<&'static str>,
 }
 
-pub fn build<'i>(isa: &'i Isa, _triple: &str, _: &Options) -> Box<dyn Target + 'i> {
+pub fn build<'i>(isa: &'i Isa, _triple: &str, _: &Options, processors: &[Processor]) -> Box<dyn Target + 'i> {
+    let (is_32_bit, word) = (isa.pointer() == Ty::I32, i64::from(isa.pointer().bytes()));
+    let floats = Floats::widest(processors, is_32_bit);
     let list = |names: &str| isa.registers.list(names);
-    let preserved = list("ra fp s0 s1 s2 s3 s4 s5 s6 s7 s8 fs0 fs1 fs2 fs3 fs4 fs5 fs6 fs7");
+    let saved_floats = list("fs0 fs1 fs2 fs3 fs4 fs5 fs6 fs7");
+    let mut preserved = list("ra fp s0 s1 s2 s3 s4 s5 s6 s7 s8");
+    preserved.extend(saved_floats.iter().filter(|_| floats.passed > 0));
+    let mut float_order =
+        list("ft0 ft1 ft2 ft3 ft4 ft5 ft6 ft7 ft8 ft9 ft10 ft11 ft12 ft13 ft14 fa7 fa6 fa5 fa4 fa3 fa2 fa1 fa0");
+    // A callee keeps only as much of them as the ABI passes in one.
+    if floats.passed == 0 || floats.passed == floats.computed {
+        float_order.extend(saved_floats);
+    }
     let untouched =
         preserved[1..].iter().copied().chain(list("zero tp sp r21")).map(|register| isa.registers.units(register));
     let mut conventions = Conventions {
         // Argument registers come late, so that they stay free for the values that are passed in them.
         order: vec![
             list("t0 t1 t2 t3 t4 t5 t6 t7 a7 a6 a5 a4 a3 a2 a1 a0 s0 s1 s2 s3 s4 s5 s6 s7 s8 fp ra"),
-            list(
-                "ft0 ft1 ft2 ft3 ft4 ft5 ft6 ft7 ft8 ft9 ft10 ft11 ft12 ft13 ft14 fa7 fa6 fa5 fa4 fa3 fa2 fa1 fa0 \
-                  fs0 fs1 fs2 fs3 fs4 fs5 fs6 fs7",
-            ),
+            float_order,
             list("fcc0 fcc1 fcc2 fcc3 fcc4 fcc5 fcc6"),
         ],
         other_orders: Vec::new(),
@@ -44,6 +55,7 @@ pub fn build<'i>(isa: &'i Isa, _triple: &str, _: &Options) -> Box<dyn Target + '
         scratch: list("t8 ft15 fcc7"),
         clobbered: isa.registers.all_units().without(untouched.collect()),
         preserved,
+        reserved: Default::default(),
         stack_pointer: list("sp")[0],
         frame_pointer: list("fp")[0],
         stack_align: 16,
@@ -52,8 +64,8 @@ pub fn build<'i>(isa: &'i Isa, _triple: &str, _: &Options) -> Box<dyn Target + '
         frame_record: Some(FrameRecord {
             depth: 0,
             is_implied: false,
-            link: -16,
-            return_address: -8,
+            link: -2 * word,
+            return_address: -word,
             exception: ["a0", "a1"].map(|name| list(name)[0]),
         }),
     };
@@ -65,35 +77,46 @@ pub fn build<'i>(isa: &'i Isa, _triple: &str, _: &Options) -> Box<dyn Target + '
     }
     let (integer_arguments, float_arguments) =
         (list("a0 a1 a2 a3 a4 a5 a6 a7"), list("fa0 fa1 fa2 fa3 fa4 fa5 fa6 fa7"));
-    Box::new(LoongArch { isa, conventions, integer_arguments, float_arguments })
+    let floats_of = Box::new(Floats::of(processors, is_32_bit));
+    let is_used = |name: &&str| processors.iter().any(|own| own.switch(name) == Some(true));
+    let mut assembler_features = Vec::from_iter(["32s", "lsx", "lasx", "relax"].into_iter().filter(is_used));
+    assembler_features.extend(["f", "d"].into_iter().take(floats.computed as usize / 32));
+    Box::new(LoongArch { isa, conventions, integer_arguments, float_arguments, floats, floats_of, assembler_features })
+}
+
+impl LoongArch<'_> {
+    pub fn is_32_bit(&self) -> bool {
+        self.isa.pointer() == Ty::I32
+    }
 }
 
 impl Target for LoongArch<'_> {
     fn features(&self, processor: &Processor) -> Result<Features> {
-        if !PROCESSORS.contains(&processor.cpu) {
-            return Err(Fault::nowhere(format!("`{}` is not an LA64 processor", processor.cpu))
-                .help("use `loongarch64`, `la464` or `la664`"));
+        let mut floats = (self.floats_of)(processor);
+        // The options alone need not suit a module whose functions say more.
+        floats.computed = floats.computed.min(self.floats.computed);
+        if floats.computed < floats.passed && processor.switch("f").or(processor.switch("d")).is_some() {
+            let (abi, lacking) =
+                (abi_name(floats.passed, self.is_32_bit()), if floats.passed == 64 { 'D' } else { 'F' });
+            return Err(Fault::nowhere(format!(
+                "the `{abi}` ABI needs the {lacking} extension, which is switched off"
+            ))
+            .help(format!("use `{}`", abi_name(floats.computed, self.is_32_bit()))));
         }
-        if processor.soft_float_abi || !matches!(processor.abi, "" | "lp64d") {
-            let asked = if processor.soft_float_abi { "soft-float" } else { processor.abi };
-            return Err(Fault::nowhere(format!("the `{asked}` ABI is not supported")).help("only `lp64d` is"));
+        // Copies and spills move whole registers, so one module has them at one width.
+        if floats.computed == 32 && self.floats.computed == 64 && processor.switch("f").is_some() {
+            return Err(Fault::nowhere("only some functions of this module have the D extension")
+                .help("compile those as a module of their own"));
         }
-        if !["", "small", "normal", "medium", "large", "extreme"].contains(&processor.code_model) {
-            return Err(Fault::nowhere(format!("the `{}` code model is not supported", processor.code_model))
-                .help("use `normal`, `medium` or `extreme`"));
+        if floats.computed == 32 {
+            floats.computed = self.floats.computed;
         }
-        let is_on = |name| processor.switch(name) == Some(true);
-        let lsx = processor.switch("lsx").unwrap_or(is_on("lasx"));
-        Ok(self.isa.features_where(&[
-            ("ual", processor.switch("ual") != Some(false)),
-            ("medium", ["", "medium"].contains(&processor.code_model)),
-            ("extreme", ["large", "extreme"].contains(&processor.code_model)),
-            ("lsx", lsx),
-            ("lasx", lsx && is_on("lasx")),
-            ("relax", is_on("relax")),
-            ("frecipe", is_on("frecipe")),
-            ("tlsdesc", is_on("tlsdesc")),
-        ]))
+        features(
+            self.isa,
+            processor,
+            Floats { computed: floats.computed.max(floats.passed), ..floats },
+            self.is_32_bit(),
+        )
     }
 
     fn lowering(&self, cx: &Context) -> Result<Lowering> {
@@ -110,13 +133,21 @@ impl Native for LoongArch<'_> {
         Box::new(LoongArchDecoder::new(isa))
     }
 
+    fn assembler_flags(&self) -> Vec<String> {
+        let features = self.assembler_features.iter().flat_map(|name| ["-target-feature".into(), format!("+{name}")]);
+        features.chain(["-target-abi".into(), abi_name(self.floats.passed, self.is_32_bit())]).collect()
+    }
+
     fn format(&self) -> Format {
+        use object::Architecture::{LoongArch32, LoongArch64};
         Format {
-            architecture: object::Architecture::LoongArch64,
-            // The double-float ABI, with relocations of version 1.
-            flags: 0x43,
+            architecture: if self.is_32_bit() { LoongArch32 } else { LoongArch64 },
+            // Relocations of version 1, and the ABI's floats.
+            flags: 0x41 + self.floats.passed / 32,
             absolute: &[(4, 1), (8, 2)],
             relative: &[(4, 99), (8, 109)],
+            second_halves: &[129, 131, 133, 137],
+            small_data: 0,
             code_align: 4,
             pads_empty_objects: true,
             has_system_linker: true,

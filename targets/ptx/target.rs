@@ -18,7 +18,7 @@ pub struct Ptx<'i> {
     pub exact_root: Option<bool>,
 }
 
-pub fn build<'i>(isa: &'i Isa, _triple: &str, options: &Options) -> Box<dyn Target + 'i> {
+pub fn build<'i>(isa: &'i Isa, _triple: &str, options: &Options, _: &[Processor]) -> Box<dyn Target + 'i> {
     let setting = |name: &str| options.target_settings.get(name).copied();
     let exact_root = setting("nvptx-prec-sqrtf32").map(|number| number != 0);
     let (has_short_pointers, division) = (setting("nvptx-short-ptr") == Some(1), setting("nvptx-prec-divf32"));

@@ -40,7 +40,7 @@ fn disassembled(words: &[u32]) -> Vec<Option<String>> {
 #[ignore = "needs llvm-mc; `tests/run` runs it"]
 fn hexagon() {
     let (isa, mut random) = (decoding("hexagon"), SmallRng::seed_from_u64(0));
-    let target = (find_target("hexagon").build)(&isa, "hexagon", &Default::default());
+    let target = (find_target("hexagon").build)(&isa, "hexagon", &Default::default(), &[]);
     let decoder = target.back_end().native().unwrap().decoder(&isa);
     let forms = isa.instructions.iter().flat_map(|record| &record.forms).filter(|form| form.width == 32);
     let samples = forms.flat_map(|form| std::iter::repeat_n(form, if form.kind == "region" { 1500 } else { 8 }));

@@ -59,7 +59,7 @@ pub fn spelled(record: &Instruction, operands: &[(String, u64)], isa: &Isa) -> S
 
 fn check(architecture: &str, flags: &[&str]) {
     let rules = built_in(architecture);
-    let target = (find_target(architecture).build)(&rules.isa, architecture, &Default::default());
+    let target = (find_target(architecture).build)(&rules.isa, architecture, &Default::default(), &[]);
     let reorder = target.data_model().big_endian.then_some(target.back_end().native().unwrap().format().reorder_word);
     let mut random = SmallRng::seed_from_u64(0);
     // llvm-mc picks the fewest words for each number.

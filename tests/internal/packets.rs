@@ -138,7 +138,7 @@ pub fn normalised(statement: &str) -> Option<String> {
 #[ignore = "needs llvm-mc; `tests/run` runs it"]
 fn hexagon() {
     let isa = &built_in("hexagon").isa;
-    let target = (find_target("hexagon").build)(isa, "hexagon", &Default::default());
+    let target = (find_target("hexagon").build)(isa, "hexagon", &Default::default(), &[]);
     let (bundler, mut texts, mut words) =
         (target.back_end().native().unwrap().bundler().unwrap(), Vec::new(), Vec::new());
     for (index, members) in packets(isa, bundler).iter().enumerate() {

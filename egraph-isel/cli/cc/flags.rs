@@ -90,6 +90,8 @@ impl Step {
         let mut flags = vec![format!("--filetype={kind}"), format!("-O{level}"), "--relocation-model=pic".into()];
         flags.extend(SETTINGS.iter().filter_map(|(theirs, ours)| Some(format!("{ours}={}", self.value(theirs)?))));
         flags.extend(SWITCHES.iter().filter(|pair| self.flags().any(|flag| flag == pair.0)).map(|pair| pair.1.into()));
+        let searched = self.0.windows(2).filter(|pair| ["-I", "-iquote", "-isystem"].contains(&&*pair[0]));
+        flags.extend(searched.map(|pair| format!("--include-dir={}", pair[1])));
         flags
     }
 

@@ -14,7 +14,7 @@ use clap::{CommandFactory, Parser};
 use crate::cli::files::{self, Status};
 use crate::cli::{interrupts, words};
 use crate::driver::{Options, Targets, compile_module};
-use crate::support::{self, Error, Fault, SourceLine, text};
+use crate::support::{self, Error, Fault, INSTALL_CLANG, SourceLine, find_clang, text};
 use flags::Translated;
 use plan::{Plan, Step};
 
@@ -47,7 +47,8 @@ pub fn run(targets: &Targets, words: Vec<OsString>) -> Status {
     // clang reads response files itself, unless one holds a flag that it must not see.
     let hides_own = own.len() > given.iter().filter(|word| word.starts_with(OWN_FLAG)).count();
     let passed = if hides_own { &expanded } else { &given }.iter().filter(|word| !word.starts_with(OWN_FLAG));
-    let clang = Step([text::from_os(find_clang()?)].into_iter().chain(passed.cloned()).collect());
+    let missing = || Fault::nowhere("clang is not on the `PATH`").help(INSTALL_CLANG).unplaced();
+    let clang = Step([text::from_os(find_clang().ok_or_else(missing)?)].into_iter().chain(passed.cloned()).collect());
     // The plan names temporary files, which must be private and gone at the end.
     let work = |folder: tempfile::TempDir| follow_plan(targets, &clang, &expanded, &own, folder.path());
     let no_folder = |error| Error::plain(format!("cannot make a temporary folder: {error}"));
@@ -66,14 +67,6 @@ fn expand(words: Vec<String>, depth: u32) -> Vec<String> {
         shlex::split(&text::decode(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
     };
     words.into_iter().flat_map(|word| contents(&word).map_or(vec![word], |inner| expand(inner, depth - 1))).collect()
-}
-
-fn find_clang() -> Result<PathBuf, Error> {
-    let named = std::env::var_os("EGRAPH_ISEL_CLANG").filter(|name| !name.is_empty()).map(PathBuf::from);
-    named.or_else(|| files::llvm_tool("clang")).ok_or_else(|| {
-        let help = "install clang 16 to 22, or name it in `EGRAPH_ISEL_CLANG`";
-        Fault::nowhere("clang is not on the `PATH`").help(help).unplaced()
-    })
 }
 
 fn cannot_run(step: &Step, error: std::io::Error) -> Error {

@@ -39,7 +39,8 @@ pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, features: Featu
             _ if insts.is_empty() => Vec::new(),
             _ if insts[0].flags.is_written => {
                 let all = u64::MAX >> (64 - insts.len());
-                let refused = || Fault::at(insts[0].source.0, "these instructions cannot share a packet");
+                let refused =
+                    || Fault::at(insts[0].source.0, "these instructions cannot share a packet").for_assembler();
                 vec![(all, bundler.size(&members(insts, all)).ok_or_else(refused)?)]
             }
             (false, _) => {

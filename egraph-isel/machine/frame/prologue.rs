@@ -38,7 +38,9 @@ pub fn build_frame(function: &mut MachineFunction, machine: &dyn Machine) -> Res
     }
     let (mut prologue, mut epilogue) = (Vec::new(), Vec::new());
     machine.prologue(&frame, &mut function.info, &mut prologue);
-    machine.epilogue(&frame, &mut function.info, None, &mut epilogue);
+    let mut returning = frame.clone();
+    returning.saved.truncate(frame.saved.len() - function.info.handler_registers.len());
+    machine.epilogue(&returning, &mut function.info, None, &mut epilogue);
     let unwinds = function.info.unwinds;
     let forget_steps = |insts: &mut [Inst]| insts.iter_mut().for_each(|inst| _ = inst.unwind.take_if(|_| !unwinds));
     forget_steps(&mut prologue);
@@ -47,7 +49,8 @@ pub fn build_frame(function: &mut MachineFunction, machine: &dyn Machine) -> Res
     for id in function.cfg().order.into_iter().filter(|&id| inside[id]) {
         let insts = &mut function.blocks[id].insts;
         if let Some(exit) = insts.pop_if(|last| matches!(last.effect(isa), Some(Op::Return | Op::TailCall))) {
-            machine.epilogue(&frame, &mut function.info, Some(exit), insts);
+            let restored = if exit.effect(isa) == Some(Op::Return) { &returning } else { &frame };
+            machine.epilogue(restored, &mut function.info, Some(exit), insts);
             forget_steps(insts);
         }
         for index in 0..function.blocks[id].edges.len() {
@@ -111,11 +114,15 @@ impl Frame {
         let record = machine.conventions().frame_record;
         let pointer_depth = record.map_or(0, |record| top + record.depth as u64);
         let save = |register: Register| {
-            top += u64::from(registers.widest(register).bytes());
+            let bytes = u64::from(registers.widest(register).bytes());
+            top = top.next_multiple_of(bytes) + bytes;
             (register, top)
         };
         let has_slots = used.contains(&true) || slots[OUTGOING].size > 0;
-        let saved = machine.saved(written, has_slots, function.for_size()).into_iter().map(save).collect();
+        let is_written = |register: &&Register| registers.units(**register).intersects(written);
+        let further = function.info.also_preserved.iter().filter(is_written).chain(&function.info.handler_registers);
+        let saved = machine.saved(written, has_slots, function.for_size()).into_iter().chain(further.copied());
+        let saved = saved.map(save).collect();
         let mut order: Vec<SlotId> = (2..slots.len()).map(SlotId::new).filter(|&slot| used[slot]).collect();
         // Slots that are reached by rounding down lie together, so one gap below them serves all.
         let slack = |slot: SlotId| slots[slot].align.saturating_sub(conventions.stack_align);

@@ -5,12 +5,16 @@ use std::sync::Arc;
 use crate::code::Row;
 use crate::machine::prelude::*;
 
-/// An exception skips whatever follows its call in the block, so both edges get a copy of that.
+/// An exception skips whatever follows its call in the block, and so does an `asm goto`. Each edge gets a copy of that.
 pub fn detach_landings(function: &mut MachineFunction) {
     for id in 0..function.blocks.len() {
         let block = &mut function.blocks[id];
-        let Some(call) = block.insts.iter().position(|inst| inst.unwind.is_some()) else { continue };
-        let end = block.insts.len() - 1;
+        let leaves = |inst: &Inst| match inst.opcode {
+            Opcode::Assembly(index) => function.info.assemblies[index as usize].jumps(),
+            _ => inst.unwind.is_some(),
+        };
+        let end = block.insts.len().saturating_sub(1);
+        let Some(call) = block.insts[..end].iter().position(leaves) else { continue };
         let rest: Vec<Inst> = block.insts.drain(call + 1..end).collect();
         for edge in block.edges.clone() {
             function.blocks[edge.target].insts.splice(..0, rest.iter().cloned());

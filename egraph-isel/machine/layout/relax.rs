@@ -1,7 +1,7 @@
 //! Strings the blocks together, and lengthens the branches that cannot reach their targets.
 
 use crate::assembler::{self, Assembler, Destination};
-use crate::code::History;
+use crate::code::{History, Verbatim};
 use crate::machine::bundle::bundle;
 use crate::machine::frame::{self, entry_rows};
 use crate::machine::prelude::*;
@@ -30,12 +30,17 @@ pub fn relax(
     let entries = function.info.unwinds.then(|| entry_rows(&function, machine));
     let (needs_jump, share) = (machine.verifier().needs_jump(&function), machine.verifier().branch_share());
     let (jumps, MachineFunction { mut blocks, info, .. }) = (Jumps { isa, features, kinds, share }, function);
-    let (insts, shared, encoded, rows) = Default::default();
+    let (insts, shared, verbatim, encoded, rows) = Default::default();
     let history = selected.map(|selected| Box::new(History { selected, statements: Vec::new(), draft: None }));
-    let mut code = Code { insts, labels: vec![None; blocks.len()], info, shared, encoded, rows, history };
+    let mut code = Code { insts, labels: vec![None; blocks.len()], info, shared, verbatim, encoded, rows, history };
     let (mut assembler, mut statements) = (Assembler::new(isa), Vec::new());
     for (place, &id) in order.iter().enumerate() {
         code.labels[id] = Some(code.insts.len());
+        if place == 0 {
+            let mut nop = machine.filler().0;
+            nop.flags.is_written = true;
+            code.insts.resize(code.info.patchable_entry as usize, nop);
+        }
         let block = &mut blocks[id];
         let may_fall_through = needs_jump.get(id.index()) != Some(&true);
         jumps.finish_block(block, if may_fall_through { order.get(place + 1).copied() } else { None });
@@ -47,12 +52,22 @@ pub fn relax(
                 code.insts.push(inst);
                 continue;
             };
-            let Code { insts, labels, info, .. } = &mut code;
-            let text = assembler::fill(&info.assemblies[index as usize], &inst, &block.edges, insts.len(), machine)?;
-            insts.push(Inst::pseudo(Opcode::Assembly(statements.len() as u32)));
-            assembler.assemble(&text, inst.source.0, &mut Destination { insts, labels, symbols: &mut info.symbols })?;
-            insts.push(Inst::pseudo(Opcode::Jump));
-            statements.push((inst, block.edges.iter().map(|edge| edge.target).collect()));
+            let assembly = &code.info.assemblies[index as usize];
+            let text = assembler::fill(assembly, &inst, &block.edges, code.insts.len(), machine)?;
+            let (targets, source) = (Vec::from_iter(block.edges.iter().map(|edge| edge.target)), inst.source.0);
+            let (is_verbatim, jumps) = (assembly.verbatim_in.is_some(), assembly.jumps());
+            code.insts.push(Inst::pseudo(Opcode::Assembly(statements.len() as u32)));
+            if is_verbatim {
+                let targets = if jumps { targets.clone() } else { Vec::new() };
+                let start = code.new_label(code.insts.len());
+                code.insts.extend(fillers(&text, source, machine));
+                code.verbatim.push(Verbatim { start, text, targets, source });
+            } else {
+                let Code { insts, labels, info, .. } = &mut code;
+                assembler.assemble(&text, source, &mut Destination { insts, labels, symbols: &mut info.symbols })?;
+            }
+            code.insts.push(Inst::pseudo(Opcode::Jump));
+            statements.push((inst, targets));
         }
     }
     assembler.finish(&mut code.insts, code.labels.len())?;
@@ -67,6 +82,15 @@ pub fn relax(
     code.history.iter_mut().for_each(|history| history.statements = std::mem::take(&mut statements));
     code.rows = entries.map(|entries| frame::rows(&code, entries, machine)).unwrap_or_default();
     Ok(code)
+}
+
+/// At least one, so that each text has a place of its own.
+fn fillers(text: &str, source: u32, machine: &dyn Machine) -> impl Iterator<Item = Inst> + use<> {
+    let (mut filler, longest_statement) = machine.filler();
+    (filler.flags.is_written, filler.flags.is_filler) = (true, true);
+    let bytes = filler.record(machine.isa()).map_or(1, |record| record.size.into());
+    let count = assembler::greatest_length(text, longest_statement).div_ceil(bytes).max(1);
+    std::iter::repeat_n(filler.from_source(source), count as usize)
 }
 
 /// Drops the pseudo-instructions that stand around each statement of inline assembly.

@@ -78,8 +78,8 @@ impl Words {
             Mul => a * b,
             Trunc | Bitcast | LowPart => a.clone(),
             Zext | ZextNonneg | Sext => read(a),
-            BuildPair => &read(a) + &scaled(b, 64),
-            HighPart => self.atoms.floor(a, &power(64)),
+            BuildPair => &read(a) + &scaled(b, ty.bits() / 2),
+            HighPart => self.atoms.floor(a, &power(ty.bits())),
             Eq | Ne => {
                 let difference = read(&(a - b));
                 if op == Eq {

@@ -81,7 +81,7 @@ impl Script {
                 smt!("ite" (less a b) {literal(ty, u64::MAX)} ("ite" ("=" a b) {literal(ty, 0)} {literal(ty, 1)}))
             }
             (_, Op::BuildPair) => smt!("concat" b a),
-            (_, Op::HighPart) => extract(a, 127, 64),
+            (_, Op::HighPart) => extract(a, 2 * ty.bits() - 1, ty.bits()),
             (_, Op::FromBFloat) => smt!("concat" a {literal(Ty::I16, 0)}),
             (Shape::Select, _) => smt!("ite" ("=" a "#b1") b c),
             (_, Op::Bitcast) => return a.clone(),

@@ -4,7 +4,7 @@ use super::intrinsics::{name_assembly, name_instruction, name_terms};
 use crate::rules::encoding::Form;
 use crate::rules::file::File;
 use crate::rules::instruction::Instruction;
-use crate::rules::isa::Isa;
+use crate::rules::isa::{Isa, SoftType};
 use crate::rules::prelude::*;
 use crate::rules::record::number_in;
 use crate::rules::rule;
@@ -32,6 +32,11 @@ pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>
                 isa.features.push(name.atom()?.into());
             }
         }
+        ("soft", [ty, processor, abi]) => {
+            let [processor, abi] = [processor, abi].map(|name| rule::features(isa, std::slice::from_ref(name)));
+            isa.soft_types.push(SoftType { ty: ty.ty()?, processor: processor?, abi: abi? });
+        }
+        ("absent", [ty]) => isa.absent_types.push(ty.ty()?),
         ("level", [name, features @ ..]) => isa.levels.push((name.atom()?.into(), rule::features(isa, features)?)),
         ("processor", [name, base, features @ ..]) => {
             rule::features(isa, features)?;

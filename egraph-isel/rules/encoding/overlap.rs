@@ -129,7 +129,10 @@ impl Encoding<'_> {
         let is_special =
             |own: &Self, general: &Self| own.is_opaque() && own.fixed(0).count_ones() > general.fixed(0).count_ones();
         let is_akin = mnemonic(self) == mnemonic(other) || is_control(self) && is_control(other);
-        is_special(self, other) || is_special(other, self) || is_akin
+        // A linker then fills in different bits.
+        let relocation = |own: &Self| own.record.words.first()?.relocation.map(|relocation| relocation.0);
+        let is_linked_apart = relocation(self).zip(relocation(other)).is_some_and(|kinds| kinds.0 != kinds.1);
+        is_special(self, other) || is_special(other, self) || is_akin || is_linked_apart
     }
 
     /// The result, and the effects with the result's register, when each register holds a number of its own.

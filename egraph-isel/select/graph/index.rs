@@ -126,6 +126,12 @@ impl<'r> RuleIndex<'r> {
         rules.any(|rule| rule.pattern.ty == result && rule.purpose.lowers() && ends_well(rule))
     }
 
+    /// Whether a scalar lies in one register of its own kind, and not in those for integers or in two.
+    pub fn is_held(&self, ty: Ty) -> bool {
+        let is_soft = self.isa.soft_types.iter().any(|soft| soft.ty == ty && self.features.contains(soft.processor));
+        !is_soft && self.isa.registers.pair_part(ty).is_none()
+    }
+
     /// Whether the processor keeps such vectors in registers, and does not split them.
     pub fn holds(&self, ty: Ty) -> bool {
         let mut rules = self.programs(Op::Splat, ty.lane()).iter().map(|program| program.rule);

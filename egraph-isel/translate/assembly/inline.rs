@@ -1,6 +1,7 @@
 //! Inline assembly: its constraints become registers and text. The template is assembled after allocation.
 
 use super::constraints::{Constraint, constraints, mismatch};
+use crate::assembler::{identifier, symbol_name};
 use crate::ir::InlineAssembly;
 use crate::rules::Register;
 use crate::scalar::{Assembly, AssemblyOperand, Definition};
@@ -54,17 +55,23 @@ pub fn inline_assembly(t: &mut Translator, assembly: &InlineAssembly, inst: &ir:
     result_types.next().map_or(Ok(results), |_| Err(mismatch()))
 }
 
-/// `asm goto`, as the exit of a block whose first edge is the one that falls through.
-pub fn assembly_exit(t: &mut Translator, inst: &ir::Inst) -> Result<Effect> {
+/// `asm goto`, as the exit of a block whose first edge is the one that falls through, and its results.
+pub fn assembly_exit(t: &mut Translator, inst: &ir::Inst) -> Result<(Effect, Parts)> {
     let Some(ConstKind::Assembly(assembly)) = t.cx.module.constant(inst.operands[0]) else {
         return Err(unsupported("`callbr` of a function"));
     };
     let constraints = constraints(assembly, &inst.operands[1..])?;
 
-    if constraints.iter().any(Constraint::is_output) {
-        return Err(unsupported("`asm goto` with outputs"));
+    let is_stored = |(index, own): (usize, &Constraint)| own.is_indirect() && tied_to(&constraints, index).is_some();
+    if constraints.iter().enumerate().any(is_stored) {
+        return Err(unsupported("an output of `asm goto` that may be in a register or in memory").help("use `+r`"));
     }
-    Ok(assembly_effect(t, assembly, &constraints, &[])?.0)
+    if inst.ty == Types::VOID {
+        return Ok((assembly_effect(t, assembly, &constraints, &[])?.0, Parts::new()));
+    }
+    // Outputs need code after the statement, as the result of an `invoke` does.
+    let results = inline_assembly(t, assembly, inst)?;
+    Ok((empty_assembly(t.b), results))
 }
 
 /// Applies a target's one-line assembly, from the register `$1` to the register `$0`, to a value.
@@ -222,6 +229,7 @@ fn constant_spelling(t: &Translator, value: Value) -> Option<String> {
         Op::Const => Some(ty.max(&Ty::I8).signed(*immediate).to_string()),
         Op::Add => Some(format!("{}{:+}", constant_spelling(t, args[0])?, ty.signed(function.constant(args[1])?))),
         _ => match *function.symbol(value)? {
+            Symbol::Global(id) if t.cx.is_verbatim => Some(identifier(&symbol_name(&t.cx.module.globals[id]))),
             Symbol::Global(id) => Some(t.cx.module.globals[id].name.clone()),
             _ => None,
         },
@@ -313,6 +321,8 @@ fn assembly_effect(
         operands.push(operand);
     }
     let (template, source) = (assembly.template.clone(), t.b.source);
-    let index = add_assembly(t.b, Assembly { template, operands, clobbers, source, ..Assembly::default() });
+    let verbatim_in = cx.is_verbatim.then_some(cx.id);
+    let index =
+        add_assembly(t.b, Assembly { template, operands, clobbers, source, verbatim_in, ..Assembly::default() });
     Ok((Effect { assembly: Some((index, inputs)), ..effect }, outputs))
 }

@@ -6,6 +6,7 @@ use crate::translate::prelude::*;
 /// Decides what others can learn of this function's frame.
 pub fn choose_record(t: &mut Translator) {
     let (Some(record), attributes) = (t.cx.frame_record(), &t.cx.source.signature.attributes) else { return };
+    t.b.function.info.patchable_entry = attributes.nops("patchable-function-entry");
     if attributes.traits.contains(Traits::NAKED) {
         return;
     }
@@ -18,6 +19,9 @@ pub fn choose_record(t: &mut Translator) {
         _ => false,
     };
     let info = &mut t.b.function.info;
+    if t.cx.source.returns_to_handler {
+        info.handler_registers = t.cx.abi.handler_registers();
+    }
     info.has_frame_pointer |= is_needed;
     let may_throw = !attributes.traits.contains(Traits::NO_UNWIND) || t.cx.source.personality.is_some();
     info.unwinds = may_throw || attributes.traits.contains(Traits::UNWIND_TABLE);

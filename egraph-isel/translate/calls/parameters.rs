@@ -1,9 +1,14 @@
 //! A function's own parameters and results.
 
-use super::parts::{Passed, describe_parts, needs_no_bits, parts, plain, receive, send_all};
+use super::parts::{
+    Passed, describe_argument, describe_parts, is_indirect, needs_no_bits, parts, plain, receive, send_all,
+};
 use super::variadic::receive_variadic;
 use super::vectors::{incoming, outgoing, store_result};
+use crate::rules::Register;
 use crate::scalar::INCOMING;
+use crate::target::Location;
+use crate::translate::memory::load;
 use crate::translate::prelude::*;
 use crate::translate::vectors::Translated;
 
@@ -20,11 +25,19 @@ fn own_results(t: &Translator) -> Result<Vec<Passed>> {
 
 pub fn receive_parameters(t: &mut Translator) -> Result<()> {
     let (_, params, variadic) = own_type(t.cx);
-    let through_memory = t.cx.abi.locate_results(&parts(&own_results(t)?)).is_none();
+    let results = t.cx.abi.locate_results(&parts(&own_results(t)?));
+    let through_memory = results.is_none();
+    if t.cx.source.signature.result.preserves_most {
+        let places = results.iter().flatten().flat_map(|place| [Some(place.location), place.upper_word]).flatten();
+        let is_kept = |&register: &Register| {
+            !places.clone().any(|place| matches!(place, Location::Register(own) if own == register))
+        };
+        t.b.function.info.also_preserved = t.cx.abi.mostly_preserved().into_iter().filter(is_kept).collect();
+    }
     let mut passed = Vec::from_iter(through_memory.then_some(plain(t.b.pointer)));
     let mut ends = vec![passed.len()];
     for (&ty, attributes) in params.iter().zip(&t.cx.source.signature.params) {
-        passed.extend(describe_parts(t, ty, *attributes, false)?);
+        passed.extend(describe_argument(t, ty, *attributes, false)?);
         ends.push(passed.len());
     }
     let arguments = t.cx.abi.locate_arguments(&parts(&passed))?;
@@ -39,6 +52,11 @@ pub fn receive_parameters(t: &mut Translator) -> Result<()> {
     }
     t.frame.result_address = through_memory.then(|| values[0]);
     for (local, range) in ends.windows(2).enumerate() {
+        if is_indirect(t.cx, params[local]) {
+            let align = t.cx.layout.align(params[local]).min(t.cx.subtarget.word.bytes().into());
+            t.locals[local] = load(t, params[local], Address::new(values[range[0]], align))?;
+            continue;
+        }
         match incoming(t, params[local], &values[range[0]..range[1]])? {
             Translated::Vector(vector) => drop(t.vectors.insert(ir::LocalId::new(local), vector)),
             Translated::Parts(parts) => t.locals[local] = parts,

@@ -1,5 +1,7 @@
 //! How the machine values of arguments and results travel.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::vectors::{travelling_members, vector_parts, widened};
 use crate::ir::{Extension, ParamAttributes};
 use crate::ops::Facts;
@@ -10,7 +12,17 @@ use crate::translate::prelude::*;
 use crate::translate::values::{container_type, nan_box, nan_unbox, packed_bits, resize_int, scalar_types};
 use crate::translate::vectors::{load_whole, store_whole};
 
-pub fn describe_parts(t: &Translator, ty: TypeId, attributes: ParamAttributes, variadic: bool) -> Result<Vec<Passed>> {
+/// Whether an argument travels as the address of a copy.
+pub fn is_indirect(cx: &Context, ty: TypeId) -> bool {
+    cx.module.types.member_count(ty).is_none() && cx.layout.bits(ty) > cx.subtarget.widest_direct
+}
+
+pub fn describe_argument(
+    t: &Translator,
+    ty: TypeId,
+    attributes: ParamAttributes,
+    variadic: bool,
+) -> Result<Vec<Passed>> {
     if let Some(object) = attributes.by_value
         && t.cx.subtarget.by_value == ByValue::AmongStackArguments
     {
@@ -20,6 +32,13 @@ pub fn describe_parts(t: &Translator, ty: TypeId, attributes: ParamAttributes, v
         let part = Part { by_value: Some((size as u32, align as u32)), ..Part::of(t.b.pointer) };
         return Ok(vec![Passed { part, ..plain(t.b.pointer) }]);
     }
+    if is_indirect(t.cx, ty) {
+        return Ok(vec![Passed { part: Part { variadic, ..Part::of(t.b.pointer) }, ..plain(t.b.pointer) }]);
+    }
+    describe_parts(t, ty, attributes, variadic)
+}
+
+pub fn describe_parts(t: &Translator, ty: TypeId, attributes: ParamAttributes, variadic: bool) -> Result<Vec<Passed>> {
     let mut passed = Vec::new();
     for member in travelling_members(t.cx, ty)? {
         match (vector_parts(t.cx, member), packed_bits(t.cx, member)) {
@@ -83,7 +102,10 @@ fn arrival_of(t: &mut Translator, passed: Passed, place: Place) -> Value {
 /// Places `effect` with outputs for the values that arrive, and returns them at their own types.
 pub fn receive(t: &mut Translator, mut effect: Effect, passed: &[Passed], places: &[Place]) -> Result<Parts> {
     let mut arrivals = Vec::new();
-    for (&passed, &place) in passed.iter().zip(places) {
+    let (whole, places) =
+        (passed, Vec::from_iter(passed.iter().zip(places).flat_map(|(&own, &place)| in_words(own, place))));
+    let passed = Vec::from_iter(places.iter().map(|own| own.0));
+    for &(passed, place) in &places {
         arrivals.push(match place.location {
             Location::Register(register) => {
                 let value = arrival_of(t, passed, place);
@@ -95,7 +117,7 @@ pub fn receive(t: &mut Translator, mut effect: Effect, passed: &[Passed], places
     }
     t.b.push(Statement::Effect(effect));
     let mut values = Parts::new();
-    for (arrival, passed) in arrivals.into_iter().zip(passed) {
+    for (arrival, passed) in arrivals.into_iter().zip(&passed) {
         let value = match (arrival, passed.part.ty) {
             (Ok(value), ty) if ty.is_float() => t.b.bitcast(value, ty),
             (Ok(value), ty) => t.b.resize(Op::Zext, value, ty),
@@ -112,7 +134,28 @@ pub fn receive(t: &mut Translator, mut effect: Effect, passed: &[Passed], places
         };
         values.push(if passed.is_boxed { nan_unbox(t.b, value) } else { value });
     }
-    Ok(values)
+    if values.len() == whole.len() {
+        return Ok(values);
+    }
+    let mut words = values.into_iter().zip(passed);
+    let join = |whole: &Passed| {
+        let (low, word) = words.next().expect("each part has a word");
+        if word.part.ty == whole.part.ty {
+            return low;
+        }
+        let high = words.next().expect("a wide part has two words").0;
+        let bits = t.b.compute(Op::BuildPair, Ty::I64, &[low, high]);
+        t.b.bitcast(bits, whole.part.ty)
+    };
+    Ok(whole.iter().map(join).collect())
+}
+
+/// A part as it is, or each of its words where it has two places.
+fn in_words(passed: Passed, place: Place) -> SmallVec<[(Passed, Place); 2]> {
+    match place.upper_word {
+        Some(upper) => [place.location, upper].map(|location| (plain(Ty::I32), Place::at(location))).into(),
+        None => smallvec![(passed, place)],
+    }
 }
 
 /// How far the stack is aligned for a vector on it.
@@ -135,6 +178,11 @@ pub fn send_all(
     let mut inputs = Vec::new();
     for ((&value, &passed), &place) in values.iter().zip(passed).zip(places) {
         let value = send(t, value, passed, place);
+        if let Some(upper) = place.upper_word {
+            let words = t.b.words(value);
+            inputs.extend(send_all(t, &words, &[plain(Ty::I32); 2], &[place.location, upper].map(Place::at), None)?);
+            continue;
+        }
         match place.location {
             Location::Register(register) => inputs.push((value, register)),
             Location::Stack(offset) if passed.part.ty.is_vector() => {

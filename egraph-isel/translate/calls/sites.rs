@@ -1,10 +1,15 @@
 //! Calls, under the target's convention.
 
-use super::parts::{Passed, describe_parts, needs_no_bits, parts, plain, receive, send_all, vector_align};
+use super::parts::{
+    Passed, describe_argument, describe_parts, is_indirect, needs_no_bits, parts, plain, receive, send_all,
+    vector_align,
+};
 use super::vectors::{incoming, load_result, outgoing};
 use crate::scalar::OUTGOING;
 use crate::target::{ByValue, Location, Part};
-use crate::translate::memory::{copy_object, reserve_outgoing, set_stack_pointer, stack_object};
+use crate::translate::memory::{
+    copy_object, load_piece, reserve_outgoing, set_stack_pointer, stack_object, store, store_piece,
+};
 use crate::translate::prelude::*;
 use crate::translate::translator::CallSite;
 
@@ -48,24 +53,25 @@ fn call_site(t: &Translator, inst: &ir::Inst) -> CallSite {
     site
 }
 
-fn describe_argument(t: &Translator, inst: &ir::Inst, site: &CallSite, index: usize) -> Result<Vec<Passed>> {
+fn describe_operand(t: &Translator, inst: &ir::Inst, site: &CallSite, index: usize) -> Result<Vec<Passed>> {
     let Opcode::Call(ty, _) = inst.opcode else { unreachable!("it is a call") };
     let is_fixed = matches!(&t.cx.module.types[ty], Type::Function { params, .. } if index < params.len());
-    describe_parts(t, t.cx.type_of(site.arguments[index].0), site.arguments[index].1, !is_fixed)
+    describe_argument(t, t.cx.type_of(site.arguments[index].0), site.arguments[index].1, !is_fixed)
 }
 
 /// Whether a call's arguments all travel in registers, and its result arrives as this function must return it.
 /// A `va_list` points into the frame, and `tail` promises nothing about that.
 pub fn can_reuse_frame(t: &Translator, inst: &ir::Inst) -> Result<bool> {
     let (site, mut passed) = (call_site(t, inst), Vec::new());
-    for (index, (_, attributes)) in site.arguments.iter().enumerate() {
-        if attributes.by_value.is_some() {
+    for (index, (argument, attributes)) in site.arguments.iter().enumerate() {
+        if attributes.by_value.is_some() || is_indirect(t.cx, t.cx.type_of(*argument)) {
             return Ok(false);
         }
-        passed.extend(describe_argument(t, inst, &site, index)?);
+        passed.extend(describe_operand(t, inst, &site, index)?);
     }
     let promised = t.cx.source.signature.result.extension;
     Ok(t.frame.variadic_start.is_none()
+        && t.b.function.info.also_preserved.is_empty()
         && t.cx.abi.locate_arguments(&parts(&passed))?.stack_bytes == 0
         && t.cx.abi.locate_results(&parts(&describe_parts(t, inst.ty, site.result, false)?)).is_some()
         && (promised.is_none() || promised == site.result.extension))
@@ -92,11 +98,16 @@ fn set_up_call(t: &mut Translator, op: Op, inst: &ir::Inst, site: &CallSite, buf
             copy_object(t, Address::new(copy, align), Address::new(*pointer, align), t.cx.layout.size(ty))?;
             *pointer = copy;
         }
-        if attributes.by_value.is_none() && needs_no_bits(t.cx, argument, attributes) {
+        let ty = t.cx.type_of(argument);
+        if is_indirect(t.cx, ty) {
+            let copy = stack_object(t, t.cx.layout.size(ty), t.cx.layout.align(ty))?;
+            store(t, ty, &parts, Address::new(copy, t.cx.layout.align(ty)))?;
+            parts = one(copy);
+        } else if attributes.by_value.is_none() && needs_no_bits(t.cx, argument, attributes) {
             undefined.extend(values.len()..values.len() + parts.len());
         }
         values.extend(parts);
-        passed.extend(describe_argument(t, inst, site, index)?);
+        passed.extend(describe_operand(t, inst, site, index)?);
     }
     pass_arguments(t, op, callee, &values, &passed, &undefined)
 }
@@ -141,21 +152,35 @@ fn pass_arguments(
 }
 
 pub fn call_routine(t: &mut Translator, name: &str, arguments: &[&[Value]], results: &[Ty]) -> Result<Parts> {
-    let values = arguments.concat();
-    let mut passed = Vec::new();
-    for argument in arguments {
+    let passed_results: Vec<Passed> = results.iter().map(|&ty| plain(ty)).collect();
+    let places = t.cx.abi.locate_results(&parts(&passed_results));
+    // What fits no registers is a pair, in memory.
+    let new_pair =
+        |t: &mut Translator| stack_object(t, 16, t.cx.subtarget.stack_align).map(|slot| Address::new(slot, 8));
+    let buffer = if places.is_none() { Some(new_pair(t)?) } else { None };
+    let mut values = Vec::from_iter(buffer.map(|buffer| buffer.base));
+    let mut passed = vec![plain(t.b.pointer); values.len()];
+    for &argument in arguments {
+        if argument.iter().map(|&value| t.b.ty(value).bits()).sum::<u32>() > t.cx.subtarget.widest_direct {
+            let copy = new_pair(t)?;
+            argument.iter().zip([0, 8]).for_each(|(&value, offset)| store_piece(t, value, copy.plus(offset)));
+            values.push(copy.base);
+            passed.push(plain(t.b.pointer));
+            continue;
+        }
         for (index, &value) in argument.iter().enumerate() {
             let ty = t.b.ty(value);
-            let extension = (ty < t.cx.subtarget.word).then_some((Signedness::Signed, ty.bits()));
+            let extension = (ty.is_int() && ty < t.cx.subtarget.word).then_some((Signedness::Signed, ty.bits()));
             let part = Part { starts_pair: argument.len() == 2 && index == 0, ..Part::of(ty) };
+            values.push(value);
             passed.push(Passed { part, extension, is_boxed: false });
         }
     }
     let callee = t.b.symbol(Op::Function, Symbol::Library(name.into()));
     let call = pass_arguments(t, Op::Call, callee, &values, &passed, &[])?;
-    let results: Vec<Passed> = results.iter().map(|&ty| plain(ty)).collect();
-    let places = t.cx.abi.locate_results(&parts(&results)).ok_or_else(|| unsupported(format!("calling `{name}`")))?;
-    receive(t, call, &results, &places)
+    let Some(buffer) = buffer else { return receive(t, call, &passed_results, &places.unwrap_or_default()) };
+    t.b.push(Statement::Effect(call));
+    Ok(results.iter().zip([0, 8]).map(|(&ty, offset)| load_piece(t, ty, buffer.plus(offset))).collect())
 }
 
 /// Gives the call of an `invoke` its handler, and the registers that the pad reads.

@@ -1,5 +1,6 @@
 //! Variadic arguments.
 
+use super::parts::is_indirect;
 use crate::scalar::INCOMING;
 use crate::target::Arguments;
 use crate::translate::memory::{load, load_piece, store_piece};
@@ -45,15 +46,20 @@ pub fn va_arg(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
     if t.cx.subtarget.va_list_pointers > 1 {
         return Err(unsupported("the `va_arg` instruction, which clang expands for this target,"));
     }
+    let is_indirect = is_indirect(t.cx, inst.ty);
+    let ty = if is_indirect { Types::POINTER } else { inst.ty };
     let (list, word) = (list_address(t, inst.operands[0])?, u64::from(t.cx.subtarget.word.bytes()));
-    let align = t.cx.layout.align(inst.ty).clamp(word, 2 * word);
+    let align = t.cx.layout.align(ty).clamp(word, 2 * word);
     let mut here = load_piece(t, t.b.pointer, list);
     if align > word {
         let raised = t.b.with(Op::Add, here, align - 1);
         here = t.b.with(Op::And, raised, align.wrapping_neg());
     }
-    let next = t.b.with(Op::Add, here, t.cx.layout.size(inst.ty).next_multiple_of(word));
+    let next = t.b.with(Op::Add, here, t.cx.layout.size(ty).next_multiple_of(word));
     store_piece(t, next, list);
+    if is_indirect {
+        here = load_piece(t, t.b.pointer, Address::new(here, align));
+    }
     load(t, inst.ty, Address::new(here, align))
 }
 

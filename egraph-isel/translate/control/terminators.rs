@@ -16,7 +16,8 @@ pub fn lower_terminator(t: &mut Translator, id: BlockId, odds: &[f32]) -> Result
     }
 
     if matches!(inst.opcode, Opcode::Call(..)) {
-        let exit = assembly_exit(t, inst)?;
+        let (exit, results) = assembly_exit(t, inst)?;
+        inst.result.into_iter().zip([results]).for_each(|(local, parts)| t.locals[local] = parts);
         let edges = inst.blocks.iter().zip(odds).map(|(&to, &probability)| make_edge(t, id, to, probability));
         let edges = edges.collect::<Result<_>>()?;
         leave_through_landings(t.b, exit, edges);
@@ -36,7 +37,7 @@ pub fn lower_terminator(t: &mut Translator, id: BlockId, odds: &[f32]) -> Result
         (_, []) if t.cx.traps_unreachable => t.b.effect(Op::Trap, &[]),
         (_, []) => {}
 
-        (Opcode::IndirectBranch, _) if t.cx.source.indirect_branches == 1 => {
+        (Opcode::IndirectBranch, _) if !t.cx.source.numbers_labels => {
             let address = t.single(inst.operands[0])?;
             let landings = jump_through(t.b, address, edges);
             let mut labels: Vec<_> =

@@ -115,7 +115,7 @@ pub fn composed_update(t: &mut Translator, inst: &ir::Inst, operation: &str, upd
     Ok(reinterpret(t, &int_operand(t.b, old), value.ty))
 }
 
-fn updated(b: &mut Builder, operation: &str, old: Value, value: Value) -> Result<Value> {
+pub fn updated(b: &mut Builder, operation: &str, old: Value, value: Value) -> Result<Value> {
     let mut either = |is_low: (Op, Value, Value), (op, amount): (Op, Option<Value>), otherwise: Option<Value>| {
         let [zero, unit] = [0, 1].map(|number| b.constant_like(old, number));
         let (stepped, holds) = (b.binary(op, old, amount.unwrap_or(unit)), b.binary(is_low.0, is_low.1, is_low.2));
@@ -146,7 +146,7 @@ fn updated(b: &mut Builder, operation: &str, old: Value, value: Value) -> Result
     })
 }
 
-fn updated_float(t: &mut Translator, operation: &str, args: [Scalar; 2]) -> Result<Parts> {
+pub fn updated_float(t: &mut Translator, operation: &str, args: [Scalar; 2]) -> Result<Parts> {
     if t.cx.is_half(args[0].ty) {
         let wide = [widen_half(t, &args[0])?, widen_half(t, &args[1])?];
         let new = updated_float(t, operation, wide)?;

@@ -4,6 +4,7 @@ mod access;
 mod addresses;
 mod atomics;
 mod bulk;
+mod libatomic;
 mod lifetimes;
 mod stack;
 
@@ -18,5 +19,8 @@ pub use atomics::{
 pub use bulk::{
     LONGEST_INLINE, constant_bytes, constant_piece, copy_object, length_operand, memory_copy, memory_set, pattern_set,
 };
+pub use libatomic::atomic_by_library;
 pub use lifetimes::shared_objects;
-pub use stack::{alloca, dynamic_alloca, finish_frame, reserve_outgoing, set_stack_pointer, stack_object};
+pub use stack::{
+    alloca, dynamic_alloca, finish_frame, outgoing_bytes, reserve_outgoing, set_stack_pointer, stack_object,
+};

@@ -28,8 +28,7 @@ pub fn alloca(t: &mut Translator, inst: &ir::Inst, element: TypeId, align: Optio
 pub fn dynamic_alloca(t: &mut Translator, count: Value, size: u64, align: u64) -> Result<Value> {
     t.b.function.info.has_dynamic_stack = true;
     // The new object lies above the outgoing arguments, which move down with the stack pointer.
-    let pointer = t.b.pointer;
-    let outgoing = *t.frame.outgoing_bytes.get_or_insert_with(|| t.b.opaque(pointer));
+    let (pointer, outgoing) = (t.b.pointer, outgoing_bytes(t));
     let (bytes, old) = (t.b.with(Op::Mul, count, size), t.b.compute(Op::StackPointer, pointer, &[]));
     let top = t.b.binary(Op::Add, old, outgoing);
     let start = t.b.binary(Op::Sub, top, bytes);
@@ -37,6 +36,10 @@ pub fn dynamic_alloca(t: &mut Translator, count: Value, size: u64, align: u64) -
     let new = t.b.binary(Op::Sub, start, outgoing);
     set_stack_pointer(t.b, new);
     Ok(start)
+}
+
+pub fn outgoing_bytes(t: &mut Translator) -> Value {
+    *t.frame.outgoing_bytes.get_or_insert_with(|| t.b.opaque(t.b.pointer))
 }
 
 pub fn set_stack_pointer(b: &mut Builder, value: Value) {

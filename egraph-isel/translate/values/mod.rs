@@ -13,6 +13,7 @@ mod lanes;
 mod packed;
 mod pairs;
 mod registers;
+mod strict;
 mod types;
 mod wide;
 
@@ -43,4 +44,5 @@ pub use registers::{
     extract_lane, half, is_packed_type, join_all, join_halves, operands_of, register_type, regroup, same_bits, splat,
     split_vector, with_lane,
 };
+pub use strict::strict_instruction;
 pub use types::{container_type, part_types, scalar_types, scalars_of, split_scalars};

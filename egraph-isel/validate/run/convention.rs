@@ -98,6 +98,9 @@ pub fn describe(cx: &Context, ty: TypeId, attributes: ParamAttributes, is_variad
     }
     let mut passed = Vec::new();
     for member in members(cx, ty)? {
+        if layout.types.lanes(member).is_none() && layout.bits(member) > cx.subject.subtarget.widest_direct {
+            return Err(Stop::unsupported(format!("passing `{}`", layout.types.show(member))));
+        }
         let places = vector_places(cx, member);
         if let Some(bits) = packed_width(cx, member) {
             passed.extend(vec![Passed { bits, ..plain }; (layout.bits(member) / bits) as usize]);
@@ -204,11 +207,17 @@ fn parts(passed: &[Passed]) -> (Vec<Part>, Vec<(Piece, usize)>) {
 }
 
 fn placed(pieces: Vec<(Piece, usize)>, places: &[Place]) -> Vec<Piece> {
-    let place = |(piece, part): (Piece, usize)| match places[part].location {
-        Location::Stack(offset) => Piece { location: Location::Stack(offset + piece.start.unwrap_or(0) / 8), ..piece },
-        location => Piece { location, ..piece },
+    let place = |(piece, part): (Piece, usize)| match places[part] {
+        Place { location, upper_word: Some(upper), .. } => vec![
+            Piece { location, bits: 32, ..piece },
+            Piece { location: upper, low: piece.low + 32, bits: piece.bits - 32, ..piece },
+        ],
+        Place { location: Location::Stack(offset), .. } => {
+            vec![Piece { location: Location::Stack(offset + piece.start.unwrap_or(0) / 8), ..piece }]
+        }
+        Place { location, .. } => vec![Piece { location, ..piece }],
     };
-    pieces.into_iter().map(place).collect()
+    pieces.into_iter().flat_map(place).collect()
 }
 
 pub fn arguments(cx: &Context, passed: &[Passed]) -> Result<Layout, Stop> {

@@ -36,9 +36,10 @@ impl Sources {
 }
 
 /// The three parts. `ids` holds the type of each function and relocation.
-pub fn extension(unit: &Unit, types: &mut Types, ids: &Map<GlobalId, u32>, places: &Places) -> [Vec<u32>; 3] {
+pub fn extension(unit: &Unit, types: &mut Types, ids: &Map<GlobalId, u32>, places: &Places) -> [Vec<Chunk>; 3] {
     let module = unit.module;
-    let (mut parts, mut sources) = ([(); 3].map(|()| BTreeMap::<&str, Vec<u32>>::new()), Sources::default());
+    let (mut parts, mut sources) = ([(); 3].map(|()| BTreeMap::<&str, Vec<Chunk>>::new()), Sources::default());
+    let is_exact = module.assembly.is_empty() && unit.code.iter().flatten().all(|code| code.verbatim.is_empty());
     for id in module.source_order() {
         let global = &module.globals[id];
         let (Some(code), Some(&ty), Some(function)) = (&unit.code[id], ids.get(&id), global.function()) else {
@@ -48,12 +49,19 @@ pub fn extension(unit: &Unit, types: &mut Types, ids: &Map<GlobalId, u32>, place
         let insts = function.blocks.iter().flat_map(|block| &block.insts);
         let locations: Map<u32, _> =
             insts.filter_map(|inst| Some((inst.offset, inst.attachments.get(Attachment::Debug)?))).collect();
-        parts[0].entry(section).or_default().extend([start as u32, ty]);
+        // Where text passes through, only the assembler knows the offsets.
+        let record = |index: usize, offset: u64, rest: &[u32]| {
+            let value = Address { plus: Some(Anchor::Inst(id, index)), ..Address::default() };
+            let at =
+                if is_exact { words(unit, &[(start + offset) as u32]) } else { Chunk::Address { bytes: 4, value } };
+            [at, words(unit, rest)]
+        };
+        parts[0].entry(section).or_default().extend(record(0, 0, &[ty]));
         let mut previous = None;
-        for (inst, offset) in
-            code.insts.iter().zip(code.offsets(unit.isa)).filter(|(inst, _)| inst.length(unit.isa) > 0)
-        {
-            let at = (start + offset) as u32;
+        for (index, (inst, offset)) in code.insts.iter().zip(code.offsets(unit.isa)).enumerate() {
+            if inst.length(unit.isa) == 0 || inst.flags.is_filler && index > 0 {
+                continue;
+            }
             let own = locations.get(&inst.source.0).and_then(|&location| module.source_line(location));
             // The kernel wants a line at the start of each function.
             let line = own.or_else(|| {
@@ -61,7 +69,7 @@ pub fn extension(unit: &Unit, types: &mut Types, ids: &Map<GlobalId, u32>, place
             });
             if let Some(line) = line.filter(|line| offset % 8 == 0 && Some(line) != previous.as_ref()) {
                 let place = line.line << 10 | line.column.min(MAX_COLUMN);
-                let record = [at, types.string(&line.file), sources.text(&line, types), place];
+                let record = record(index, offset, &[types.string(&line.file), sources.text(&line, types), place]);
                 parts[1].entry(section).or_default().extend(record);
                 previous = Some(line);
             }
@@ -70,17 +78,25 @@ pub fn extension(unit: &Unit, types: &mut Types, ids: &Map<GlobalId, u32>, place
                     && let Anchor::Global(patched) = unit.anchor(id, &code.info.symbols[symbol])
                     && let Some(relocation) = Relocation::of(&module.globals[patched])
                 {
-                    let record = [at, ids[&patched], types.string(relocation.access), relocation.kind];
+                    let record =
+                        record(index, offset, &[ids[&patched], types.string(relocation.access), relocation.kind]);
                     parts[2].entry(section).or_default().extend(record);
                 }
             }
         }
     }
     [0, 1, 2].map(|part| {
-        let mut words = Vec::from_iter((!parts[part].is_empty()).then_some(4 * RECORD_WORDS[part] as u32));
-        for (section, records) in &parts[part] {
-            words.extend([types.string(section), (records.len() / RECORD_WORDS[part]) as u32].iter().chain(records));
+        let mut chunks =
+            Vec::from_iter((!parts[part].is_empty()).then(|| words(unit, &[4 * RECORD_WORDS[part] as u32])));
+        for (section, records) in std::mem::take(&mut parts[part]) {
+            chunks.push(words(unit, &[types.string(section), records.len() as u32 / 2]));
+            chunks.extend(records);
         }
-        words
+        chunks
     })
+}
+
+pub fn words(unit: &Unit, words: &[u32]) -> Chunk {
+    let bytes = |word: &u32| if unit.layout.model.big_endian { word.to_be_bytes() } else { word.to_le_bytes() };
+    Chunk::Bytes(words.iter().flat_map(bytes).collect())
 }

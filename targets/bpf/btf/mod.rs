@@ -69,15 +69,18 @@ pub fn sections(unit: &Unit) -> Result<(Vec<Section>, Map<GlobalId, u64>)> {
     let extension = code::extension(unit, &mut types, &ids, &places);
     let (words, strings) = types.finish()?;
     let length = 4 * words.len() as u32;
-    let mut main = with_header(unit, &[0, length, length, strings.len() as u32], &words);
-    main.extend(strings);
-    let section = |name: &str, bytes| {
-        let item = Item { name: None, align: 4, data: Some(vec![Chunk::Bytes(bytes)]), offset: 0 };
-        Section::new(name, SectionKind::Description, vec![item])
+    let main = [
+        &header(unit, &[0, length, length, strings.len() as u32])[..],
+        &[code::words(unit, &words), Chunk::Bytes(strings)],
+    ]
+    .concat();
+    let section = |name: &str, chunks| {
+        Section::new(name, SectionKind::Description, vec![Item { name: None, align: 4, data: Some(chunks), offset: 0 }])
     };
-    let lengths = extension.each_ref().map(|part| 4 * part.len() as u32);
+    let lengths = extension.each_ref().map(|part| part.iter().map(Chunk::size).sum::<u64>() as u32);
     let fields = [0, lengths[0], lengths[0], lengths[1], lengths[0] + lengths[1], lengths[2]];
-    let extension = (lengths[0] > 0).then(|| section(".BTF.ext", with_header(unit, &fields, &extension.concat())));
+    let extension =
+        (lengths[0] > 0).then(|| section(".BTF.ext", [header(unit, &fields).into(), extension.concat()].concat()));
     ids.retain(|&id, _| Relocation::of(&module.globals[id]).is_some_and(|relocation| relocation.is_type_id()));
     let sections = [section(".BTF", main)].into_iter().chain(extension).collect();
     Ok((sections, ids.into_iter().map(|(id, ty)| (id, ty.into())).collect()))
@@ -93,6 +96,9 @@ fn used_globals(unit: &Unit) -> Set<GlobalId> {
             }
         }
     }
+    let texts = unit.code.iter().flatten().flat_map(|code| &code.verbatim).map(|own| &own.text);
+    let words = texts.flat_map(|text| text.split(|sign: char| !sign.is_alphanumeric() && sign != '_'));
+    anchors.extend(words.filter_map(|word| Some(Anchor::Global(*unit.by_name.get(word)?))));
     let chunks = unit.sections.iter().flat_map(|section| &section.items).flat_map(|item| item.data.iter().flatten());
     anchors.extend(chunks.filter_map(|chunk| if let Chunk::Address { value, .. } = chunk { value.plus } else { None }));
     anchors.into_iter().filter_map(|anchor| if let Anchor::Global(id) = anchor { Some(id) } else { None }).collect()
@@ -108,11 +114,11 @@ fn description(unit: &Unit, id: GlobalId, used: &Set<GlobalId>) -> Option<MetaId
     if global.function().is_some() { Some(node) } else { unit.module.metadata[node].node("var") }
 }
 
-fn with_header(unit: &Unit, fields: &[u32], body: &[u32]) -> Vec<u8> {
-    let big_endian = unit.layout.model.big_endian;
-    let words = [8 + 4 * fields.len() as u32].into_iter().chain(fields.iter().chain(body).copied());
-    let magic = if big_endian { MAGIC.to_be_bytes() } else { MAGIC.to_le_bytes() };
+fn header(unit: &Unit, fields: &[u32]) -> [Chunk; 2] {
+    let magic = if unit.layout.model.big_endian { MAGIC.to_be_bytes() } else { MAGIC.to_le_bytes() };
     let (version, flags) = (1, 0);
-    let bytes = words.flat_map(|word| if big_endian { word.to_be_bytes() } else { word.to_le_bytes() });
-    magic.into_iter().chain([version, flags]).chain(bytes).collect()
+    [
+        Chunk::Bytes([magic, [version, flags]].concat()),
+        code::words(unit, &[&[8 + 4 * fields.len() as u32], fields].concat()),
+    ]
 }

@@ -4,7 +4,7 @@ use super::memory::memory_compare;
 use crate::ir::IntPredicate::{Eq, Ne, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult};
 use crate::ir::{Extension, LocalId};
 use crate::translate::prelude::*;
-use crate::translate::{CallSite, atomic_instruction, int_compare};
+use crate::translate::{CallSite, atomic_instruction, call_routine, int_compare, no_library};
 
 /// LLVM numbers its predicates from 32, in this order.
 const PREDICATES: [IntPredicate; 10] = [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle];
@@ -36,6 +36,18 @@ pub fn own_call(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
         _ if ["memcmp", "bcmp"].contains(&&*callee.name) && !callee.is_defined() => memory_compare(t, inst),
         _ => Ok(None),
     }
+}
+
+/// There is no library, but the module may define the routine itself.
+pub fn call_own_routine(t: &mut Translator, name: &str, arguments: &[&[Value]], results: &[Ty]) -> Result<Parts> {
+    let is_it = |global: &Global| global.name == name && global.function().is_some() && global.is_defined();
+    if !t.cx.module.globals.iter().any(is_it) || t.cx.module.globals[t.cx.id].name == name {
+        return Err(no_library(
+            name,
+            "define it in the module, or give copies a constant length, and avoid floats and 128-bit division",
+        ));
+    }
+    call_routine(t, name, arguments, results)
 }
 
 pub fn atomic_update(t: &mut Translator, inst: &ir::Inst, ordering: Option<Ordering>) -> Result<Parts> {

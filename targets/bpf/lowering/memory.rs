@@ -44,6 +44,34 @@ pub fn change_space(t: &mut Translator, address: Value, from: TypeId, to: TypeId
     }
 }
 
+pub fn is_ordered(cx: &Context, access: ir::Access) -> bool {
+    matches!(access.ordering, Some(Ordering::Acquire | Ordering::Release)) && cx.isa.has(cx.features, "v4")
+}
+
+/// A load that acquires, or a store that releases.
+pub fn ordered_access(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
+    let stored = (inst.operands.len() == 2).then(|| inst.operands[0]);
+    let ty = stored.map_or(inst.ty, |value| t.cx.type_of(value));
+    let (Opcode::Load(access) | Opcode::Store(access)) = inst.opcode else { unreachable!("it is an access") };
+    let bits = t.cx.layout.bits(ty);
+    let is_word = matches!(t.cx.module.types[ty], Type::Pointer(_) | Type::Int(8 | 16 | 32 | 64));
+    if !is_word || access.align.is_some_and(|align| 8 * align < bits.into()) {
+        return Err(unsupported("an atomic access that is misaligned or is not of an integer of up to 64 bits"));
+    }
+    let (address, offset) = (make_accessible(t, inst.operands[inst.operands.len() - 1])?, t.b.constant(Ty::I64, 0));
+    t.b.function.info.has_ordered_accesses = true;
+    t.b.effect(Op::Barrier, &[]);
+    let Some(value) = stored else {
+        let loaded = t.b.instruction(t.cx.isa.built_in(&format!("load-acquire{bits}")), Ty::I64, &[address, offset]);
+        let loaded = t.b.pin(loaded);
+        t.b.effect(Op::Barrier, &[]);
+        return Ok(one(t.b.resize(Op::Zext, loaded, Ty::holding(bits))));
+    };
+    let value = t.single(value)?;
+    t.b.effectful_instruction(t.cx.isa.built_in(&format!("store-release{bits}")), &[value, address, offset]);
+    Ok(Parts::new())
+}
+
 /// A CO-RE relocation, which clang passes as a load.
 pub fn patched_load(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
     let Some(id) = t.cx.module.global(inst.operands[0]) else { return Ok(None) };

@@ -9,10 +9,10 @@ use crate::ir::{self, CastOp, Opcode};
 use crate::ops::{Op, Ty};
 use crate::scalar::Value;
 use crate::support::{Fault, Result};
-use crate::translate::{Address, Context, Lowering, Parts, Translator, by_lane, expand, no_library, one};
+use crate::translate::{Address, Context, Lowering, Parts, Translator, by_lane, expand, one};
 use branches::{branch_on_range, branch_with_bounds, select_by_branch};
-use calls::{adjust_call, atomic_update, own_call};
-use memory::{change_space, known_alignment, make_accessible, patched_load};
+use calls::{adjust_call, atomic_update, call_own_routine, own_call};
+use memory::{change_space, is_ordered, known_alignment, make_accessible, ordered_access, patched_load};
 use state::State;
 
 pub fn lowering(cx: &Context) -> Lowering {
@@ -33,9 +33,7 @@ pub fn lowering(cx: &Context) -> Lowering {
         constant_limit: 512,
         adjust_call,
         may_tail_call: |_, _| Ok(false),
-        library_call: |_, name, _, _| {
-            Err(no_library(name, "give copies a constant length, and avoid floats and 128-bit division"))
-        },
+        library_call: call_own_routine,
         branch: branch_with_bounds,
         branch_on_range: Some(branch_on_range),
         ..Lowering::standard(cx)
@@ -44,6 +42,7 @@ pub fn lowering(cx: &Context) -> Lowering {
 
 fn own_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
     Ok(Some(match inst.opcode {
+        Opcode::Load(access) | Opcode::Store(access) if is_ordered(t.cx, access) => ordered_access(t, inst)?,
         Opcode::Load(_) => return patched_load(t, inst),
         Opcode::Call(..) => return own_call(t, inst),
         Opcode::AtomicUpdate(_, ordering) | Opcode::CompareExchange(ordering) => atomic_update(t, inst, ordering)?,

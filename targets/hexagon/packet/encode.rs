@@ -17,6 +17,7 @@ use crate::targets::hexagon::target::Hexagon;
 const R_HEX_B22_PCREL: u32 = 1;
 const R_HEX_B32_PCREL_X: u32 = 16;
 const R_HEX_32_6_X: u32 = 17;
+const R_HEX_B22_PCREL_X: u32 = 18;
 const R_HEX_6_X: u32 = 30;
 const R_HEX_6_PCREL_X: u32 = 65;
 const R_HEX_GOT_32_6_X: u32 = 69;
@@ -74,7 +75,7 @@ fn word_relocations(word: &Word) -> Option<(Operand, [u32; 2])> {
         return Some((word.inst.operands[operand], [extender, kind]));
     }
     let kinds = match kind {
-        R_HEX_6_PCREL_X => [R_HEX_B32_PCREL_X, kind],
+        R_HEX_6_PCREL_X | R_HEX_B22_PCREL_X => [R_HEX_B32_PCREL_X, kind],
         R_HEX_GOT_11_X => [R_HEX_GOT_32_6_X, kind],
         _ => [R_HEX_32_6_X, if word.form.kind.starts_with("half-") { R_HEX_6_X } else { kind }],
     };
@@ -138,7 +139,8 @@ impl Bundler for Hexagon<'_> {
             if let Some((Operand::Symbol(symbol, offset), kinds)) = word_relocations(word) {
                 for (&kind, place) in kinds[usize::from(word.extended.is_none())..].iter().zip(words.len() as i32..) {
                     // A distance counts from the start of the packet.
-                    let is_relative = matches!(kind, R_HEX_B22_PCREL | R_HEX_B32_PCREL_X | R_HEX_6_PCREL_X);
+                    let is_relative =
+                        matches!(kind, R_HEX_B22_PCREL | R_HEX_B22_PCREL_X | R_HEX_B32_PCREL_X | R_HEX_6_PCREL_X);
                     let (at, addend) =
                         (out.bytes.len() as u64 + 4 * place as u64, offset + if is_relative { 4 * place } else { 0 });
                     out.fixups.push(Fixup { at, kind, symbol, addend });

@@ -116,7 +116,7 @@ impl Abi for PtxListing<'_> {
                 stack_bytes = stack_bytes.next_multiple_of(align) + size;
                 Location::Stack(stack_bytes - size)
             });
-            Place { location, as_integer: false }
+            Place { location, as_integer: false, upper_word: None }
         };
         let places = Vec::from_iter(parts.iter().zip(&self.model.passed).map(place));
         let is_modelled = places.len() == parts.len() && self.data_model().short_spaces == 0;
@@ -131,7 +131,7 @@ impl Abi for PtxListing<'_> {
                 .passed
                 .iter()
                 .take(parts.len())
-                .map(|&register| Place { location: Location::Register(register), as_integer: false })
+                .map(|&register| Place { location: Location::Register(register), as_integer: false, upper_word: None })
                 .collect(),
         )
     }

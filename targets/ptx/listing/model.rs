@@ -35,6 +35,7 @@ impl<'a> Model<'a> {
             scratch: Vec::new(),
             preserved: Vec::new(),
             clobbered: passed.iter().map(|&register| isa.registers.units(register)).collect(),
+            reserved: Default::default(),
             stack_pointer: frame,
             frame_pointer: frame,
             stack_align: STACK_ALIGN,

@@ -85,7 +85,7 @@ fn has_result(isa: &Isa, record: &Instruction) -> bool {
 #[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
 fn under_qemu() {
     let isa = &decoding("hexagon");
-    let target = (find_target("hexagon").build)(isa, "hexagon", &Default::default());
+    let target = (find_target("hexagon").build)(isa, "hexagon", &Default::default(), &[]);
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
     for (id, record) in isa.instructions.iter().enumerate().filter(|(_, record)| has_result(isa, record)) {
