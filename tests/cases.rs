@@ -7,8 +7,10 @@
 //! | `expect: fails` | Exit status 1, and no output |
 //! | `expect: runs` | `main` returns 0 under QEMU, from the object and from the assembly |
 //! | `expect: loads` | The verifier of Linux 6.1 takes each program |
+//! | `partner: ...` | Flags with which clang makes a second object of the same text, to link with |
 //! | `link: ...` | Further flags for the linker |
 //!
+//! A case that names one of LoongArch's rarer ABIs, or Hexagon's `elf` triple, runs without a C library.
 //! Unless a case has a pattern for it, a warning is a failure. PTX must pass `ptxas`.
 
 mod support;
@@ -110,11 +112,25 @@ impl Case {
     }
 
     fn execute(&self, folder: &Path) -> Result<(), String> {
-        let architecture = if self.flags.contains("hexagon") { "hexagon" } else { "loongarch64" };
-        let features = if architecture == "hexagon" { "-mcpu=hexagonv68" } else { "-mattr=+d,+lsx" };
-        let assemble = ["-triple", architecture, features, "-filetype=obj", "out.s", "-o", "assembled.o"];
-        run(Command::new("llvm-mc-22").args(assemble).current_dir(folder));
-        let flags = Vec::from_iter(values(&self.text, "link").flat_map(|flags| flags.split(' ')));
+        let is_hexagon = self.flags.contains("hexagon");
+        let abi = ["lp64s", "lp64f", "ilp32s", "ilp32f", "ilp32d"].into_iter().find(|abi| self.flags.contains(abi));
+        let triple =
+            ["hexagon", "loongarch32", "loongarch64"].into_iter().find(|own| self.flags.contains(own)).unwrap();
+        let architecture =
+            if self.flags.contains("hexagon-unknown-elf") { "hexagon-elf" } else { abi.unwrap_or(triple) };
+        let features = if is_hexagon { "-mcpu=hexagonv68" } else { "-mattr=+d,+lsx" };
+        let assemble = ["-triple", triple, features, "-filetype=obj", "out.s", "-o", "assembled.o"];
+        run(Command::new("llvm-mc-22")
+            .args(assemble)
+            .args(abi.map(|abi| format!("-target-abi={abi}")))
+            .current_dir(folder));
+        let partner = folder.join("partner.o");
+        let mut flags = Vec::from_iter(values(&self.text, "link").flat_map(|flags| flags.split(' ')));
+        for own in values(&self.text, "partner") {
+            let words = self.flags.split(' ').chain(own.split(' ')).chain(["-c", "input.c", "-o", "partner.o"]);
+            run(Command::new("clang-22").args(words).current_dir(folder));
+            flags.push(partner.to_str().unwrap());
+        }
         for object in ["out.o", "assembled.o"] {
             let status =
                 emulator(architecture).arg(link_with(architecture, &folder.join(object), &flags)).status().unwrap();

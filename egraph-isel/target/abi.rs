@@ -41,6 +41,11 @@ pub trait Abi: Sync {
         false
     }
 
+    /// The registers that assembly may clobber, but in which compiled code keeps nothing across it.
+    fn control_registers(&self) -> &[&str] {
+        &[]
+    }
+
     /// What a `preserve_mostcc` function keeps besides the usual registers.
     fn mostly_preserved(&self) -> Vec<Register> {
         Vec::new()

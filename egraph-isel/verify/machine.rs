@@ -313,8 +313,8 @@ impl Host for Frame<'_, '_> {
         let (end, junk) = (height + i64::from(ty.bytes()), values.atom(Atom::Junk, values.pointer_bits));
         let places = (height - height.rem_euclid(word)..end).step_by(word as usize).map(Place::Stack);
         let is_whole = height % word == 0 && end % word == 0;
-        // A place that starts with a byte holds nothing else.
-        if height % word == 0 && ty == Ty::I8 {
+        // A place that starts with a byte or a short float holds nothing else.
+        if height % word == 0 && (ty == Ty::I8 || ty == Ty::F32 && word > 4) {
             args.get(1).iter().for_each(|value| state.set(Place::Stack(height), value[0]));
             return Ok(smallvec![state.get(values, Place::Stack(height), ty.bits())]);
         }

@@ -9,7 +9,7 @@ use crate::symbolic::{Cell, Term};
 #[derive(Clone)]
 pub struct State {
     written: Map<Place, Term>,
-    /// The units that calls have overwritten. A call keeps only the first cell of any other.
+    /// The units that calls have overwritten. A call keeps only the first 64 bits of any other.
     clobbered: BitSet,
     pub memory: Term,
 }
@@ -21,7 +21,8 @@ impl State {
 
     fn is_lost(&self, values: &Values, place: Place) -> bool {
         let (Place::Cell(cell), units) = (place, &values.records.file.units) else { return false };
-        let is_upper = cell.index() > 0 && units[cell.index() - 1] == units[cell];
+        let is_upper =
+            cell.index().checked_sub(64 / values.pointer_bits as usize).is_some_and(|low| units[low] == units[cell]);
         self.clobbered.contains(units[cell]) || is_upper && !self.clobbered.is_empty()
     }
 

@@ -90,6 +90,10 @@ impl Abi for Hexagon<'_> {
         self.conventions.reserved.includes(self.isa.registers.units(register))
     }
 
+    fn control_registers(&self) -> &[&str] {
+        &["sa0", "lc0", "sa1", "lc1", "m0", "m1", "usr", "ugp", "cs0", "cs1"]
+    }
+
     fn handler_registers(&self) -> Vec<Register> {
         vec![self.pair(0), self.pair(2)]
     }

@@ -52,6 +52,12 @@ pub fn vector_length(needs: &Needs) -> Option<u32> {
 pub fn features(isa: &Isa, processor: &Processor, loaded: Option<u32>) -> Result<Features> {
     processor.expect_no_abi()?;
     let (own, is_on) = (version(processor.cpu)?, |name: &str| processor.switch(name) == Some(true));
+    if let Some(lacking) =
+        VERSIONS.iter().find(|&&first| first <= own && processor.switch(&format!("v{first}")) == Some(false))
+    {
+        return Err(Fault::nowhere(format!("the target feature `-v{lacking}` is not supported on `hexagonv{own}`"))
+            .help("name an older processor instead"));
+    }
     let length = [128, 64].into_iter().find(|bytes| is_on(&format!("hvx-length{bytes}b")));
     if length.zip(loaded).is_some_and(|(wanted, loaded)| wanted != loaded) {
         return Err(Fault::nowhere("the functions of this module differ in the length of HVX vectors")

@@ -19,7 +19,10 @@ const PASSED: [(char, u32); 3] = [('s', 0), ('f', 32), ('d', 64)];
 
 /// What the name of the ABI, or else the triple, says of floats.
 fn stated(processor: &Processor) -> Option<u32> {
-    let is = |ends: &[&str]| ends.iter().any(|end| processor.triple.ends_with(end));
+    let last = processor.triple.rsplit('-').next().unwrap_or_default();
+    let is = |kinds: &[&str]| {
+        kinds.iter().any(|kind| last.trim_start_matches("gnu").trim_start_matches("musl").starts_with(kind))
+    };
     match PASSED.iter().find(|own| processor.abi.ends_with(own.0)) {
         Some(&(_, bits)) => Some(bits),
         None if processor.soft_float_abi || is(&["sf", "softfloat"]) => Some(0),

@@ -121,3 +121,9 @@ fn bpf() {
     check("bpfel", &["-mcpu=v4"]);
     check("bpfeb", &["-mcpu=v4"]);
 }
+
+#[test]
+#[ignore = "needs llvm-mc; `tests/run` runs it"]
+fn loongarch32() {
+    check("loongarch32", &["-mattr=+d,-32s,+frecipe,-relax"]);
+}

@@ -39,7 +39,7 @@ pub fn find(module: &Module, name: &str) -> GlobalId {
     GlobalId::new(module.globals.iter().position(|global| global.name == name).unwrap())
 }
 
-pub fn inspect<T>(source: &str, options: &Options, work: impl FnOnce(&Compilation<'_>) -> support::Result<T>) -> T {
+pub fn inspect<T>(source: &str, options: &Options, work: impl FnMut(&Compilation<'_>) -> support::Result<T>) -> T {
     with_compilation(&Targets::new(ALL), "test.ll", source.as_bytes(), options, work)
         .unwrap_or_else(|error| panic!("{error}\n{source}"))
 }
@@ -65,8 +65,8 @@ pub fn executed(triple: &str, source: &str, options: &Options) -> Vec<u8> {
     if triple == "hexagon" { emulated(triple, source, options) } else { simulated(source, options) }
 }
 
-/// The simulator knows nothing of packets, so QEMU runs those.
-pub fn emulated(triple: &str, source: &str, options: &Options) -> Vec<u8> {
+/// The simulator knows nothing of packets and has no runtime for soft floats, so QEMU runs those.
+pub fn emulated(runtime: &str, source: &str, options: &Options) -> Vec<u8> {
     let size = inspect(source, options, |compilation| {
         Ok(compilation.layout.size(compilation.module.globals[find(compilation.module, "out")].value_type))
     });
@@ -78,7 +78,7 @@ pub fn emulated(triple: &str, source: &str, options: &Options) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let object = folder.path().join("test.o");
     std::fs::write(&object, inspect(&source, &options, compile).bytes).unwrap();
-    super::support::link_and_run(triple, &object)
+    super::support::link_and_run(runtime, &object)
 }
 
 fn simulated(source: &str, options: &Options) -> Vec<u8> {

@@ -2,9 +2,10 @@
 
 use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
 
-use super::execute::{executed, interpreted, variants};
+use super::execute::{emulated, executed, interpreted, variants};
 use super::generate::program;
 use super::setting;
+use crate::driver::Options;
 use crate::ir::interpret::Stop;
 
 /// It does not shrink, since a smaller one gives another program.
@@ -18,7 +19,11 @@ impl Arbitrary for Seed {
 }
 
 /// `quickcheck` shrinks `size`, which gives a shorter program with the same beginning.
-fn agrees_with_the_interpreter(triple: &str, Seed(seed): Seed, size: u8) -> TestResult {
+fn agrees_with_the_interpreter(triple: &str, seed: Seed, size: u8) -> TestResult {
+    agrees_when_run(triple, seed, size, |source, options| executed(triple, source, options))
+}
+
+fn agrees_when_run(triple: &str, Seed(seed): Seed, size: u8, run: impl Fn(&str, &Options) -> Vec<u8>) -> TestResult {
     let source = program(triple, seed, size.into());
     let expected = match interpreted(&source) {
         Ok(bytes) => bytes,
@@ -26,9 +31,7 @@ fn agrees_with_the_interpreter(triple: &str, Seed(seed): Seed, size: u8) -> Test
         Err(Stop::Unsupported(what)) => return TestResult::error(format!("the interpreter lacks {what}")),
     };
     for options in variants(triple, seed) {
-        if let Some(byte) =
-            executed(triple, &source, &options).iter().zip(&expected).position(|(got, wanted)| got != wanted)
-        {
+        if let Some(byte) = run(&source, &options).iter().zip(&expected).position(|(got, wanted)| got != wanted) {
             return TestResult::error(format!("byte {byte} of `@out` differs with {options:?}:\n{source}"));
         }
     }
@@ -65,4 +68,34 @@ fn hexagon() {
 #[test]
 fn nvptx64() {
     check(100, |seed, size| agrees_with_the_interpreter("nvptx64", seed, size));
+}
+
+/// Each ABI, on a processor with just what it needs and on one with more.
+#[test]
+#[ignore = "needs lld and QEMU; `tests/run` runs it"]
+fn soft_floats_and_la32() {
+    const PROFILES: [(&str, &str); 10] = [
+        ("ilp32s", "+32s"),
+        ("ilp32s", "-32s"),
+        ("lp64s", "-f"),
+        ("ilp32d", "+32s,+d"),
+        ("lp64f", "+f,-d"),
+        ("ilp32f", "+f"),
+        ("lp64s", "+d"),
+        ("ilp32s", "+32s,+d"),
+        ("ilp32f", "+32s,+d"),
+        ("lp64f", "+d"),
+    ];
+    check(50, |seed, size| {
+        let (abi, features) = PROFILES[(seed.0 % PROFILES.len() as u64) as usize];
+        agrees_when_run(
+            if abi.starts_with("ilp32") { "loongarch32" } else { "loongarch64" },
+            seed,
+            size,
+            |source, options| {
+                let features = format!("{},{features}", options.features);
+                emulated(abi, source, &Options { abi: Some(abi.into()), features, ..options.clone() })
+            },
+        )
+    });
 }

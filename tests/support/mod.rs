@@ -84,6 +84,7 @@ pub fn link(architecture: &str, object: &Path) -> PathBuf {
     link_with(architecture, object, &[])
 }
 
+/// In place of the architecture, an ABI such as `ilp32s` names a runtime without a C library.
 pub fn link_with(architecture: &str, object: &Path, flags: &[&str]) -> PathBuf {
     let (program, runtime) = (object.with_extension("elf"), unpacked(&format!("{architecture}-runtime")));
     let libraries = std::fs::read_dir(&runtime).unwrap().map(|entry| entry.unwrap().path());
@@ -94,11 +95,44 @@ pub fn link_with(architecture: &str, object: &Path, flags: &[&str]) -> PathBuf {
         .args(libraries)
         .arg("-o")
         .arg(&program));
+    if architecture.starts_with("ilp32") {
+        widen(&program);
+    }
     program
 }
 
+/// QEMU loads no program for LA32. LA64 runs its instructions alike while addresses are below 2 GiB, so this gives the
+/// same segments the headers of a 64-bit file.
+fn widen(program: &Path) {
+    let image = std::fs::read(program).unwrap();
+    let field =
+        |at: usize, size: usize| image[at..at + size].iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+    let packed = |fields: &[(u64, usize)]| {
+        Vec::from_iter(fields.iter().flat_map(|own| own.0.to_le_bytes().into_iter().take(own.1)))
+    };
+    let (entry, table, flags, count) = (field(24, 4), field(28, 4) as usize, field(36, 4), field(44, 2));
+    let mut wide = [b"\x7fELF\x02", &image[5..24]].concat();
+    wide.extend(packed(&[
+        (entry, 8),
+        (image.len() as u64, 8),
+        (0, 8),
+        (flags, 4),
+        (64, 2),
+        (56, 2),
+        (count, 2),
+        (0, 6),
+    ]));
+    wide.extend(&image[wide.len()..]);
+    for segment in (table..).step_by(32).take(count as usize) {
+        let order = [(0, 4), (6, 4), (1, 8), (2, 8), (3, 8), (4, 8), (5, 8), (7, 8)];
+        wide.extend(packed(&order.map(|(word, size)| (field(segment + 4 * word, 4), size))));
+    }
+    std::fs::write(program, wide).unwrap();
+}
+
 pub fn emulator(architecture: &str) -> Command {
-    Command::new(unpacked(&format!("emulators/qemu-{architecture}")))
+    let machine = if architecture.starts_with("hexagon") { "hexagon" } else { "loongarch64" };
+    Command::new(unpacked(&format!("emulators/qemu-{machine}")))
 }
 
 /// Runs it under QEMU too. It must exit with 0; returns its output.

@@ -21,7 +21,7 @@ pub fn build_frame(function: &mut MachineFunction, machine: &dyn Machine) -> Res
     let framed_units: BitSet = framed.map(|register| isa.registers.units(register)).collect();
     let needs_frame = |inst: &Inst| {
         (machine.reads(inst) | machine.writes(inst)).intersects(framed_units)
-            || inst.effect(isa) == Some(Op::StackPointer)
+            || matches!(inst.effect(isa), Some(Op::StackPointer | Op::Call))
             || inst.operands.iter().any(|operand| matches!(operand, Operand::Slot(..)))
     };
     let (start, inside) = framed_region(function, isa, |block| function.blocks[block].insts.iter().any(needs_frame));
@@ -102,8 +102,17 @@ impl Frame {
         let recorded: BitSet = recorded.map(|&own| registers.units(own)).collect();
         let mut written = if has_frame_pointer { recorded } else { BitSet::default() };
         let mut used = vec![false; slots.len()];
-        for inst in function.blocks.iter().flat_map(|block| &block.insts) {
-            written |= machine.writes(inst);
+        let record = machine.conventions().frame_record;
+        // A call that never returns may overwrite the return address, unless something is to find its way back.
+        let may_lose_link = record.is_some_and(|record| !record.is_implied)
+            && !function.info.unwinds
+            && !function.info.calls_returns_twice;
+        for (block, inst) in function.blocks.iter().flat_map(|block| block.insts.iter().map(move |inst| (block, inst)))
+        {
+            let is_last = block.edges.is_empty() && block.terminator().opcode == Opcode::Jump;
+            let loses_link = may_lose_link && is_last && inst.effect(machine.isa()) == Some(Op::Call);
+            let lost = if loses_link { registers.units(conventions.preserved[0]) } else { BitSet::default() };
+            written |= machine.writes(inst).without(lost);
             for operand in &inst.operands {
                 if let Operand::Slot(slot, _) = *operand {
                     used[slot] = true;
@@ -111,10 +120,9 @@ impl Frame {
             }
         }
         let mut top = slots[INCOMING].size.next_multiple_of(8);
-        let record = machine.conventions().frame_record;
         let pointer_depth = record.map_or(0, |record| top + record.depth as u64);
         let save = |register: Register| {
-            let bytes = u64::from(registers.widest(register).bytes());
+            let bytes = u64::from(registers.widest(register).bytes().max(machine.isa().pointer().bytes()));
             top = top.next_multiple_of(bytes) + bytes;
             (register, top)
         };

@@ -245,6 +245,7 @@ fn clobbers(cx: &Context, assembly: &InlineAssembly, constraints: &[Constraint])
     let named = assembly.constraints.split(',').filter_map(|text| text.strip_prefix("~{")?.strip_suffix('}'));
     // clang adds the last three to all assembly in IR that is made for an x86 host.
     let named = named.filter(|name| !["memory", "cc", "dirflag", "fpsr", "flags"].contains(name));
+    let named = named.filter(|name| !cx.abi.control_registers().contains(name));
     let excepted = |code| match cx.abi.constraint(code)? {
         ConstraintKind::RegisterExcept(register) => Some(Ok(register)),
         _ => None,

@@ -7,7 +7,19 @@ use crate::translate::prelude::*;
 pub fn choose_record(t: &mut Translator) {
     let (Some(record), attributes) = (t.cx.frame_record(), &t.cx.source.signature.attributes) else { return };
     t.b.function.info.patchable_entry = attributes.nops("patchable-function-entry");
-    if attributes.traits.contains(Traits::NAKED) {
+    let may_throw = !attributes.traits.contains(Traits::NO_UNWIND) || t.cx.source.personality.is_some();
+    t.b.function.info.unwinds = may_throw || attributes.traits.contains(Traits::UNWIND_TABLE);
+    // Assembly may add to the function's entry in the unwind table, or write one of its own.
+    let texts = t.cx.source.insts().filter_map(|inst| match t.cx.module.constant(*inst.operands.first()?)? {
+        ConstKind::Assembly(assembly) if t.cx.is_verbatim => Some(&assembly.template),
+        _ => None,
+    });
+    let has = |directive| texts.clone().any(|text| text.contains(directive));
+    let is_naked = attributes.traits.contains(Traits::NAKED);
+    if has(".cfi_") || is_naked {
+        t.b.function.info.unwinds = has(".cfi_") && !has(".cfi_startproc");
+    }
+    if is_naked {
         return;
     }
     let mut insts = t.cx.source.blocks.iter().flat_map(|block| &block.insts);
@@ -23,8 +35,6 @@ pub fn choose_record(t: &mut Translator) {
         info.handler_registers = t.cx.abi.handler_registers();
     }
     info.has_frame_pointer |= is_needed;
-    let may_throw = !attributes.traits.contains(Traits::NO_UNWIND) || t.cx.source.personality.is_some();
-    info.unwinds = may_throw || attributes.traits.contains(Traits::UNWIND_TABLE);
 }
 
 /// The frame pointer so many calls up, or the return address that is kept there.

@@ -4,7 +4,7 @@
 
 use std::process::Command;
 
-use super::super::support::{run, unpacked};
+use super::super::support::{emulator, run};
 use super::{Machine, is_specified, literals};
 use crate::ops::{Op, Ty};
 use crate::rules::{Expr, Instruction, Isa, Kind};
@@ -71,7 +71,7 @@ pub fn execute(architecture: &str, flag: &str, code: &str, inputs: &[u8], size: 
     run(Command::new("llvm-mc-22").current_dir(&folder).args(assemble));
     let link = ["all.o", "-o", "all", &format!("--section-start=.cell={CELL:#x}")];
     run(Command::new("ld.lld-22").current_dir(&folder).args(link));
-    let output = run(Command::new(unpacked(&format!("emulators/qemu-{architecture}"))).arg(folder.path().join("all")));
+    let output = run(emulator(architecture).arg(folder.path().join("all")));
     assert_eq!(output.len(), size);
     output
 }

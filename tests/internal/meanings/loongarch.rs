@@ -51,6 +51,8 @@ fn add_case(
     let _ = writeln!(code, "li.d $t0, {}\nst.d $t0, $s1, 0", CONTENTS as i64);
     for ((info, (name, _)), value) in record.operands.iter().zip(&operands).zip(&values) {
         if let Role::Use { ty, .. } = info.role {
+            // LA64 runs LA32's instructions on registers that hold their signs above.
+            let value = &if ty.is_int() { isa.pointer().signed(*value) as u64 } else { *value };
             let _ = writeln!(
                 code,
                 "li.d $t0, {}\n{} ${name}, $t0",
@@ -80,17 +82,17 @@ fn add_case(
     Some(case)
 }
 
-#[test]
-#[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
-fn under_qemu() {
-    let rules = built_in("loongarch64");
+/// LA32's instructions are assembled for LA64, which has them all.
+fn under_qemu(architecture: &str) {
+    let rules = built_in(architecture);
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
-    // Calls, returns, threads, vectors and the stack pointer have no result to compare; whole programs run them.
+    // Calls, returns, threads, vectors, the stack pointer and the reduced form's addresses have no result to compare; whole programs run them.
     let has_result = |record: &&Instruction| {
         let is_vector = |role| matches!(role, Role::Def { ty, .. } | Role::Use { ty, .. } if ty.is_vector());
-        let is_tested_elsewhere =
-            record.name.contains(".tls.") || record.operands.iter().any(|own| is_vector(own.role));
+        let is_tested_elsewhere = record.name.contains(".tls.")
+            || record.name.ends_with(".reduced")
+            || record.operands.iter().any(|own| is_vector(own.role));
         let accesses = |op: Op| matches!(op.shape(), Shape::Load | Shape::Store | Shape::Update(_));
         record.size > 0 && !is_tested_elsewhere && record.effect.is_none_or(|op| op == Op::Branch || accesses(op))
     };
@@ -108,4 +110,16 @@ fn under_qemu() {
          li.d $a0, 1\nla.pcrel $a1, results\nli.d $a2, {size}\nli.d $a7, 64\nsyscall 0\nli.d $a0, 0\nli.d $a7, 93\nsyscall 0\n"
     );
     check("loongarch64", "-mattr=+d", &code, &cases);
+}
+
+#[test]
+#[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
+fn la64() {
+    under_qemu("loongarch64");
+}
+
+#[test]
+#[ignore = "needs llvm-mc, lld and QEMU; `tests/run` runs it"]
+fn la32() {
+    under_qemu("loongarch32");
 }

@@ -29,6 +29,21 @@ fn draw(ty: Ty, index: usize, case: usize, source: &mut Gen) -> u128 {
     }
 }
 
+/// The float that a routine takes an integer operand for.
+fn read_as(routine: &Instruction, operand: usize) -> Option<Ty> {
+    let mut float = None;
+    routine.meaning.visit(&mut |expr| {
+        let source = expr.args.first().map(|own| if own.op() == Some(Op::Trunc) { &own.args[0] } else { own });
+        if expr.op() == Some(Op::Bitcast)
+            && expr.ty.is_float()
+            && source.is_some_and(|own| own.kind == Kind::Variable(operand))
+        {
+            float = Some(expr.ty);
+        }
+    });
+    float
+}
+
 fn literal(ty: Ty, bits: u128) -> Expr {
     let word = |ty, bits| Expr::leaf(Kind::Literal(bits as u64), ty);
     let pair =
@@ -56,7 +71,15 @@ fn is_nan((bits, fraction): Format, value: u128) -> bool {
 
 /// Arithmetic may yield any NaN. C leaves open which zero is the lesser, and what a signalling NaN gives there.
 fn agrees(routine: &Instruction, operands: &[u128], wanted: u128, actual: u128) -> bool {
-    let (has, ty) = (|op| routine.meaning.any(&mut |expr| expr.op() == Some(op)), routine.meaning.ty);
+    let has = |op| routine.meaning.any(&mut |expr| expr.op() == Some(op));
+    let mut result = &routine.meaning;
+    // Under a soft-float ABI, floats come and go as integers.
+    while !has(Op::ToHalf) && (result.op() == Some(Op::Bitcast) || result.kind == Kind::Provided) {
+        result = &result.args[result.args.len() - 1];
+    }
+    let operands =
+        Vec::from_iter(operands.iter().map(|&own| if result.ty == Ty::F32 { own as u32 as u128 } else { own }));
+    let ty = result.ty;
     let short = has(Op::ToHalf).then_some((16, 10));
     let Some(format @ (bits, fraction)) = short.or(format(ty)) else { return wanted == actual };
     let is_signalling = |&value: &u128| is_nan(format, value) && value >> (fraction - 1) & 1 == 0;
@@ -111,20 +134,31 @@ fn caller(name: &str, types: &[Ty], rows: &[(Vec<u128>, u128)], size_type: Ty) -
     )
 }
 
-fn check(architecture: &str, flags: &[&str]) {
+/// `soft` has the features that say which floats the runtime's ABI passes as integers.
+fn check(architecture: &str, runtime: &str, soft: &[&str], flags: &[&str]) {
     let (isa, source) = (&built_in(architecture).isa, &mut Gen::from_size_and_seed(256, 0));
+    let features = isa.features_where(&Vec::from_iter(soft.iter().map(|&name| (name, true))));
+    let is_called = |record: &Instruction| {
+        let asks_soft = isa
+            .soft_types
+            .iter()
+            .map(|soft| soft.abi.with(soft.processor))
+            .filter(|own| record.requires.intersects(*own));
+        !isa.rules_out(record).intersects(features) && asks_soft.clone().all(|own| own.intersects(features))
+    };
     let (mut module, mut calls, mut all) =
         (format!("declare {0} @write(i32, ptr, {0})\n", isa.pointer()), String::new(), Vec::new());
     for (routine, name) in isa
         .instructions
         .iter()
-        .filter(|record| !record.is_untested)
+        .filter(|record| !record.is_untested && is_called(record))
         .filter_map(|record| Some((record, record.library.as_ref()?)))
     {
         let ty = |role| if let Role::Def { ty, .. } | Role::Use { ty, .. } = role { ty } else { unreachable!() };
         let types = Vec::from_iter(routine.operands.iter().map(|operand| ty(operand.role)));
         let row = |case| {
-            let values = Vec::from_iter(types.iter().enumerate().map(|(index, &ty)| draw(ty, index, case, source)));
+            let draw = |(index, &ty): (usize, &Ty)| draw(read_as(routine, index).unwrap_or(ty), index, case, source);
+            let values = Vec::from_iter(types.iter().enumerate().map(draw));
             let term = inline(
                 isa,
                 &routine.meaning,
@@ -148,7 +182,7 @@ fn check(architecture: &str, flags: &[&str]) {
         .current_dir(&folder)
         .args([&triple, "-filetype=obj", "all.ll", "-o", "all.o"])
         .args(flags));
-    let output = link_and_run(architecture, &folder.path().join("all.o"));
+    let output = link_and_run(runtime, &folder.path().join("all.o"));
     let mut results = output.chunks(CELL).map(|bytes| u128::from_le_bytes(bytes.try_into().unwrap()));
     assert_all(all.iter().map(|(routine, rows)| {
         let wrong = rows
@@ -166,11 +200,22 @@ fn check(architecture: &str, flags: &[&str]) {
 #[test]
 #[ignore = "needs llc, lld and QEMU; `tests/run` runs it"]
 fn loongarch64() {
-    check("loongarch64", &["-mattr=+d,-lsx"]);
+    check("loongarch64", "loongarch64", &[], &["-mattr=+d,-lsx"]);
 }
 
 #[test]
 #[ignore = "needs llc, lld and QEMU; `tests/run` runs it"]
 fn hexagon() {
-    check("hexagon", &["-mcpu=hexagonv68"]);
+    check("hexagon", "hexagon", &[], &["-mcpu=hexagonv68"]);
+}
+
+#[test]
+#[ignore = "needs llc, lld and QEMU; `tests/run` runs it"]
+fn soft_floats_and_la32() {
+    let (soft, single) = (["soft-f32-abi", "soft-f64-abi"], ["soft-f64-abi"]);
+    check("loongarch64", "lp64s", &soft, &["-mattr=-f,-lsx", "-target-abi=lp64s"]);
+    check("loongarch64", "lp64f", &single, &["-mattr=+d,-lsx", "-target-abi=lp64f"]);
+    check("loongarch32", "ilp32s", &soft, &["-target-abi=ilp32s"]);
+    check("loongarch32", "ilp32f", &single, &["-mattr=+f", "-target-abi=ilp32f"]);
+    check("loongarch32", "ilp32d", &[], &["-mattr=+d", "-target-abi=ilp32d"]);
 }
