@@ -70,7 +70,9 @@ impl Case {
             command.args(self.flags.split(' ')).arg(&source).args(words).current_dir(folder).output().unwrap()
         };
         let done = compile(if is_ir { &["-o", "out.s"] } else { &["-S", "-o", "out.s"] });
-        let mut transcript = String::from_utf8_lossy(&done.stderr).into_owned();
+        // clang says this of the single-float ABIs even under `-w`.
+        let remark = Regex::new("warning: '\\w+f' has not been standardized").unwrap();
+        let mut transcript = remark.replace_all(&String::from_utf8_lossy(&done.stderr), "").into_owned();
         let fails = self.expects("fails");
         if done.status.code() != Some(fails.into()) || folder.join("out.s").exists() == fails {
             return Err(format!("{}: {}\n{transcript}", self.name, done.status));

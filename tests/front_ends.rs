@@ -48,7 +48,7 @@ fn rust(target: &str, runtime: &str) {
         rustc.env("RUSTC_BOOTSTRAP", "1").args(["--target", target, "--crate-name", name, "--crate-type", kind]);
         rustc.args(["--edition=2024", "--cap-lints=allow", "-Copt-level=s", "-Ccodegen-units=1", "-L."]);
         // Only with the whole program does rustc write the functions that lead to the allocator.
-        let whole: &[&str] = if kind == "rlib" { &["--emit=link"] } else { &["-Clto", "--emit=llvm-ir"] };
+        let whole: &[&str] = if kind == "rlib" { &["--emit=link"] } else { &["-Clto", "--emit=llvm-ir,link"] };
         run(rustc.args(whole).arg(source).current_dir(&folder));
     }
     let program = link_with(runtime, compile(folder.path(), "firmware").as_ref(), &["--gc-sections"]);

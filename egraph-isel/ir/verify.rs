@@ -211,7 +211,7 @@ impl Checker<'_> {
         let like_result = |count: usize| arguments.len() >= count && arguments[..count].iter().all(|&ty| ty == result);
         let same_lanes = |ty| types.lanes(ty) == types.lanes(result);
         match (intrinsic, arguments) {
-            (Intrinsic::Ignored | Intrinsic::Trap | Intrinsic::DebugTrap, _) => true,
+            (Intrinsic::Ignored | Intrinsic::Trap | Intrinsic::DebugTrap, _) | (Intrinsic::SaveAll, []) => true,
             (Intrinsic::Prefetch, &[address, ..]) => self.is_pointer(address),
             (Intrinsic::ClearCache, &[start, end]) => self.is_pointer(start) && self.is_pointer(end),
             (Intrinsic::FrameAddress | Intrinsic::ReturnAddress, &[depth]) => {
@@ -275,7 +275,6 @@ impl Checker<'_> {
             (Intrinsic::AllowCheck, _) => result == Types::BOOL,
             (Intrinsic::CallFrame, [] | [_]) => self.is_pointer(result) && arguments.iter().all(|&ty| self.is_int(ty)),
             (Intrinsic::DynamicOffset | Intrinsic::State(_), []) => matches!(types[result], Type::Int(32 | 64)),
-            (Intrinsic::SaveAll, []) => true,
             (Intrinsic::SetRounding, &[mode]) => types[mode] == Type::Int(32),
             (Intrinsic::ArithmeticFence, [_]) => self.holds_floats(result) && like_result(1),
             (Intrinsic::FixedPoint(_), [_, _, _]) | (Intrinsic::CarrylessProduct, [_, _]) => {

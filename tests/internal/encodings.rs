@@ -17,6 +17,9 @@ use crate::tests::find_target;
 
 const SAMPLES: usize = 40;
 
+/// The number of LoongArch's scratch register.
+const T8: u64 = 20;
+
 /// The text and the number of each operand. The first two samples take the ends of every range.
 pub fn sample_operands(isa: &Isa, record: &Instruction, sample: usize, random: &mut SmallRng) -> Vec<(String, u64)> {
     let operand = |info: &OperandInfo| match info.role {
@@ -78,7 +81,8 @@ fn check(architecture: &str, flags: &[&str]) {
                 continue;
             }
             // It also refuses an atomic update whose result shares a register with an operand.
-            if record.name.starts_with("am") && numbers[1..].contains(&numbers[0]) {
+            let result = if record.name.starts_with("amcas") { T8 } else { numbers.first().copied().unwrap_or(0) };
+            if record.name.starts_with("am") && numbers[1..].contains(&result) {
                 continue;
             }
             let mut bytes = Vec::new();

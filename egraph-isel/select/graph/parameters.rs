@@ -111,6 +111,7 @@ fn is_wanted(parameter: &Parameter, rule: &Rule, passed: &Set<(BlockId, Argument
     let own = &parameter.variants[0];
     // A pinned access keeps its width.
     let suits = parameter.block.is_some() || rule.result.ty.bits() > own.ty.bits();
+    let suits = suits && saturator.rules.is_held(rule.result.ty);
     let is_new = parameter.variants.iter().all(|variant| variant.rule != Some(rule.index));
     if !suits || !is_new || saturator.graph[own.class].data.has_constant_node() || !saturator.admits(rule, own.class) {
         return false;

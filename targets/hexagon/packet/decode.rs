@@ -49,7 +49,10 @@ fn extended_operand(record: &Instruction, form: &Form) -> Option<usize> {
 impl<'i> FormTable<'i> {
     pub fn new(isa: &'i Isa) -> Self {
         let is_plain = |record: &Instruction| {
-            record.is_understood() && record.operands.iter().all(|operand| !matches!(operand.role, Role::Symbol))
+            // A far call has the bits of a near one, whose operand says that it is relative.
+            let names_symbol = isa.has(record.requires, "long-calls")
+                || record.operands.iter().any(|operand| matches!(operand.role, Role::Symbol));
+            record.is_understood() && !names_symbol
         };
         let records = isa.instructions.iter().enumerate().filter(|own| is_plain(own.1));
         let mut forms: Vec<_> =

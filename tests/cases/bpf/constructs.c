@@ -11,7 +11,7 @@ void f(char *from, long *to) { __atomic_store_n(to, __atomic_load_n(from, __ATOM
 // flags: --target=bpfel -O2 -g -mcpu=v3
 // expect: loads
 // lacks: gotox
-char license[] __attribute__((section("license"))) = "GPL";
+char _license[] __attribute__((section("license"))) = "GPL";
 const volatile int never = 0;
 volatile unsigned long factor = 3;
 __attribute__((section("tc"))) int test(void *context) {
@@ -29,7 +29,7 @@ odd:
 // flags: --target=bpfel -O2 -g -fno-builtin
 // has: call memcpy
 // expect: loads
-char license[] __attribute__((section("license"))) = "GPL";
+char _license[] __attribute__((section("license"))) = "GPL";
 char from[16], to[16];
 volatile unsigned length;
 __attribute__((noinline, used, visibility("hidden"))) void *memcpy(void *target, const void *source, unsigned long count) {
@@ -45,7 +45,7 @@ __attribute__((section("tc"))) int test(void *context) {
 // flags: --target=bpfel -O2 -g
 // has: FUNC 'test'
 // expect: loads
-char license[] __attribute__((section("license"))) = "GPL";
+char _license[] __attribute__((section("license"))) = "GPL";
 static __attribute__((noinline)) int next(int x) { return x + *(volatile int *)&x; }
 __attribute__((section("tc"))) int test(void *context) {
   long sum = 0;

@@ -68,7 +68,7 @@ int main(void) { return check_ours() || check_theirs(); }
 
 // case: soft-floats-use-no-register-for-floats
 // flags: --target=loongarch64-linux-gnusf -O2 -msoft-float
-// flags: --target=loongarch32-unknown-elf -O2
+// flags: --target=loongarch32-unknown-elf -O2 -mabi=ilp32s
 // has: __muldf3
 // has: Flags: +0x41
 // lacks: \$f[ast]\d|\bfma\b
@@ -118,7 +118,7 @@ int main(void) {
 // has: amcas_db\.b
 // lacks: ll\.w
 short swap(short *p) { return __atomic_exchange_n(p, 1, 5); }
-char both(char *p) { return __atomic_fetch_and(p, 3, 5); }
+char replace(char *p) { return __sync_val_compare_and_swap(p, 3, 5); }
 
 // case: far-spills-without-floats
 // flags: --target=loongarch64-unknown-none -O2 -mabi=lp64s -msoft-float -fno-omit-frame-pointer
@@ -185,7 +185,7 @@ int main(void) {
 }
 
 // case: small-data
-// flags: --target=hexagon-unknown-elf -Os
+// flags: --target=hexagon-unknown-elf -Os -fno-pic
 // flags: --target=hexagon-linux-musl -Os -fno-pic -G8
 // has: \.sdata\.4,.*\n\n\t\.globl\tnear
 // has: \.sbss\.8,.*\n\n\t\.globl\tzero

@@ -16,7 +16,7 @@ static const char secret[] = "text";
 int main(void) {
   __asm__ volatile("record %c0" ::"i"(7));
   __asm__ volatile("record %n0" ::"i"(1));
-  __asm__ volatile(".pushsection .data\n.p2align 3\nfrom_inline: .dc.a %c0\n.popsection" ::"i"(secret + 1));
+  __asm__ volatile(".pushsection .data\n.p2align 3\n.globl from_inline\nfrom_inline: .dc.a %c0\n.popsection" ::"i"(secret + 1));
   extern const char *volatile from_inline;
   return __stop_marks - __start_marks != 2 || __start_marks[0] != 42 || __start_marks[1] != -6 || from_module[1] != 2 ||
          *from_inline != 'e';

@@ -233,6 +233,9 @@ define i32 @main() {
 ; has: OS/ABI: +UNIX - GNU
 ; expect: runs
 @__rela_iplt_start = external global {ptr, i64, ptr}
+; lld crashes unless both ends are named.
+@__rela_iplt_end = external global i8
+@end = global ptr @__rela_iplt_end
 @chosen = ifunc i32 (), ptr @resolver
 define i32 @zero() { ret i32 0 }
 define ptr @resolver() { ret ptr @zero }
@@ -246,3 +249,34 @@ define i32 @main() {
   %status = call i32 @chosen()
   ret i32 %status
 }
+
+; case: a-double-that-meets-and-is-stored-by-bytes
+; flags: -mtriple=loongarch32 -mattr=+d -target-abi=ilp32d
+; has: st\.b
+declare void @g()
+define void @f(i1 %call, double %x, ptr %out) {
+entry:
+  br i1 %call, label %calls, label %end
+calls:
+  call void @g()
+  br label %end
+end:
+  %met = phi double [ %x, %entry ], [ -2.5, %calls ]
+  store double %met, ptr %out, align 1
+  ret void
+}
+
+; case: wrong-inline-assembly-is-placed
+; flags: -mtriple=loongarch64 -filetype=obj
+; expect: fails
+; has: error: in the assembly `addi\.d \$a0, \$a0, 4096`: .*\n +--> input\.ll:5:3
+define void @f() {
+  call void asm sideeffect "addi.d $$a0, $$a0, 4096", ""()
+  ret void
+}
+
+; case: wrong-module-assembly-is-placed
+; flags: -mtriple=loongarch64 -filetype=obj
+; expect: fails
+; has: error: in the assembly `\.macro twice`: .*\n +--> input\.ll:4:
+module asm ".macro twice"

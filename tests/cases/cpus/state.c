@@ -1,19 +1,19 @@
 // What programs ask of the floating-point environment, of profilers and of unwinders.
 
 // case: strict-floats-follow-the-mode-and-raise-exceptions
-// flags: --target=loongarch64-linux-musl -O2 -frounding-math -ffp-exception-behavior=strict
+// flags: --target=loongarch64-linux-musl -O2 -frounding-math -ffp-exception-behavior=strict -Xclang -fexperimental-strict-floating-point
 // expect: runs
-int feclearexcept(int), fetestexcept(int);
+int feclearexcept(int), fetestexcept(int), fesetround(int);
 enum { INEXACT = 0x10000, BY_ZERO = 0x80000, INVALID = 0x100000, ALL = 0x1f0000 };
 #define RAISES(flags, work) (feclearexcept(ALL), (void)(work), fetestexcept(ALL) == (flags))
 int main(void) {
   float one = 1, three = 3, quotients[4], nan = __builtin_nanf("");
   for (int mode = 0; mode < 4; mode++) {
-    __builtin_set_flt_rounds(mode);
+    fesetround((mode < 2 ? 1 - mode : mode) << 8);
     quotients[mode] = one / three;
     if (__builtin_flt_rounds() != mode) return 1;
   }
-  __builtin_set_flt_rounds(1);
+  fesetround(0);
   volatile unsigned long large = 1UL << 63;
   volatile double sink;
   return !(quotients[0] < quotients[1] && quotients[2] == quotients[1] && quotients[3] == quotients[0]) ||

@@ -198,8 +198,11 @@ fn in_the_kernel_or_rbpf() {
         }
     };
     say(&format!("eBPF meanings: {checked} instructions checked, {left} not available there"));
-    assert!(checked > 4 * left);
+    assert!(checked >= IN_RBPF);
 }
+
+/// How many instructions rbpf has: all but atomics, those of v4 and some wide jumps.
+const IN_RBPF: usize = 242;
 
 fn in_rbpf(isa: &Isa) -> [usize; 2] {
     check(isa, |record, immediates, body| {
@@ -210,5 +213,5 @@ fn in_rbpf(isa: &Isa) -> [usize; 2] {
 #[test]
 fn rbpf_can_stand_in() {
     let [checked, left] = in_rbpf(&built_in("bpfel").isa);
-    assert!(checked > 4 * left, "{checked} checked, {left} left");
+    assert!(checked >= IN_RBPF, "{checked} checked, {left} left");
 }

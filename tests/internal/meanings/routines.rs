@@ -87,7 +87,7 @@ fn agrees(routine: &Instruction, operands: &[u128], wanted: u128, actual: u128) 
     wanted == actual || is_nan(format, wanted) && is_nan(format, actual) || (has(Op::FMin) || has(Op::FMax)) && is_open
 }
 
-/// Where Zig's runtime is itself wrong, as exact arithmetic shows: it misrounds a subnormal `fp128` quotient or fused sum, and
+/// Where Zig's runtime is itself wrong, as exact arithmetic shows: it misrounds a subnormal quotient or fused sum, and
 /// a fused sum overflows when it scales an addend that dwarfs the product.
 fn meets_a_fault_of_the_runtime(name: &str, operands: &[u128], wanted: u128) -> bool {
     let dwarfs = |fraction: u32, bias: i32| {
@@ -96,6 +96,8 @@ fn meets_a_fault_of_the_runtime(name: &str, operands: &[u128], wanted: u128) -> 
     };
     let is_subnormal = wanted >> 112 & 0x7fff == 0;
     match name {
+        "__divsf3" => wanted >> 23 & 0xff == 0,
+        "__divdf3" => wanted >> 52 & 0x7ff == 0,
         "__divtf3" => is_subnormal,
         "fmal" => is_subnormal || dwarfs(112, 16383),
         "fma" => dwarfs(52, 1023),
