@@ -109,9 +109,8 @@ impl RuleSet {
         let derived = Vec::from_iter(ids.filter_map(|id| derived_rule(&set.isa, id)));
         let known = rules.iter().map(|rule| (rule.2, origin(rule.0) == Origin::Added));
         let superseded = verdicts.iter().filter_map(|form| form.as_call()).filter(|call| call.0 == "supersede");
-        let known = known.chain(superseded.map(|call| (name_in(call.1), false)));
-        let known =
-            known.chain(derived.iter().map(|rule| (&*arena.alloc_str(&rule.name), is_added(rule.offset)))).collect();
+        let meanings = derived.iter().map(|rule| (&*arena.alloc_str(&rule.name), is_added(rule.offset)));
+        let known = known.chain(superseded.map(|call| (name_in(call.1), false))).chain(meanings).collect();
         let mut policy = Policy::default();
         faults.extend(verdicts.into_iter().filter_map(|form| policy.add(form, origin(form), &known).err()));
         let (mut names, mut switched_off) = (Set::default(), Vec::new());

@@ -193,3 +193,16 @@ pub fn active_lanes(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
     let lanes = 0..t.cx.module.types.lanes(inst.ty).unwrap_or(1);
     Ok(lanes.map(|lane| compare_with(t.b, IntPredicate::Ugt, &left, lane.into())).collect())
 }
+
+/// The width of a vector that travels as an integer.
+pub fn packed_bits(cx: &Context, ty: TypeId) -> Option<u32> {
+    let (bits, lane) = (cx.layout.bits(ty), cx.module.types.lane(ty));
+    matches!(cx.module.types[lane], Type::Int(lane_bits) if lane != ty && cx.abi.is_packed(lane_bits, bits))
+        .then_some(bits)
+}
+
+/// Whether packing these lanes costs nothing.
+pub fn is_whole(t: &Translator, ty: TypeId, lanes: &[Value]) -> bool {
+    let is_constant = || lanes.iter().all(|&lane| t.b.function.constant(lane).is_some());
+    packed_bits(t.cx, ty).is_some() && (t.wholes.contains_key(lanes) || is_constant())
+}

@@ -10,7 +10,6 @@ mod half_floats;
 mod integer_intrinsics;
 mod integers;
 mod lanes;
-mod packed;
 mod pairs;
 mod registers;
 mod strict;
@@ -36,10 +35,9 @@ pub use integers::{
     reinterpret, resize_int, shift_by,
 };
 pub use lanes::{
-    active_lanes, by_lane, by_lane_or_whole_select, extract_element, insert_element, pack, rearrange, shuffle_lanes,
-    trailing_zero_lanes, unpack,
+    active_lanes, by_lane, by_lane_or_whole_select, extract_element, insert_element, is_whole, pack, packed_bits,
+    rearrange, shuffle_lanes, trailing_zero_lanes, unpack,
 };
-pub use packed::{is_whole, packed_bits};
 pub use registers::{
     extract_lane, half, is_packed_type, join_all, join_halves, operands_of, register_type, regroup, same_bits, splat,
     split_vector, with_lane,

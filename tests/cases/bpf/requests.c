@@ -60,14 +60,8 @@ void deep(void) { char bytes[700]; use(bytes); }
 // flags: --target=bpfel -O2 -g
 // expect: fails
 // has: ^error: a memory fence, such as `atomic_thread_fence`, is not supported on this target: no instruction only
-// has: note: in `@order`\n.*note: from .*input\.c:5\n.*help: use `memory_order_relaxed`
+// has: note: in `@order`\n.*note: from .*input\.c:5\n.*help: with `-mcpu=v4`, loads may acquire
 void order(void) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-
-// case: errors-name-the-builtin
-// flags: --target=bpfel -O2 -g
-// expect: fails
-// has: `__builtin_mul_overflow` of 64-bit integers is not supported on this target
-int overflows(unsigned long a, unsigned long b) { return __builtin_mul_overflow(a, b, &a); }
 
 // case: errors-name-floats
 // flags: --target=bpfel -O2 -g

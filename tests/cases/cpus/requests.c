@@ -154,8 +154,8 @@ void deep(void) { char bytes[400]; use(bytes); }
 // flags: --target=loongarch64-linux-musl -O2 -msoft-float
 // flags: --target=loongarch64-linux-musl -O2 -mllvm -target-abi -mllvm lp64f
 // flags: --target=loongarch64-linux-muslsf -O2
-// expect: fails
-// has: `(lp64[sf]|-[fd]|muslsf|use-soft-float=true)`.* is not supported
+// has: Flags: +0x4[12]
+// lacks: \$fa0
 
 double twice(double x) { return x + x; }
 

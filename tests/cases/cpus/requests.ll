@@ -64,8 +64,7 @@ define void @f() {
 
 ; case: soft-float-abi
 ; flags: -mtriple=loongarch64 -float-abi=soft
-; expect: fails
-; has: the `soft-float` ABI is not supported
+; has: Flags: +0x41
 
 ; case: associated-sections
 ; flags: -mtriple=loongarch64-linux-musl
@@ -118,9 +117,9 @@ define i32 @main() {
 }
 
 ; case: a-number-too-wide-for-its-directive
-; flags: -mtriple=loongarch64
+; flags: -mtriple=loongarch64 -filetype=obj
 ; expect: fails
-; has: `\.byte 300` is not supported
+; has: `\.byte 300`: out of range
 module asm ".data\0A.byte 300"
 
 ; case: a-small-frame-needs-no-probe

@@ -87,8 +87,8 @@ fn agrees(routine: &Instruction, operands: &[u128], wanted: u128, actual: u128) 
     wanted == actual || is_nan(format, wanted) && is_nan(format, actual) || (has(Op::FMin) || has(Op::FMax)) && is_open
 }
 
-/// Where Zig's runtime is itself wrong, as exact arithmetic shows: it misrounds a subnormal quotient or fused sum, and
-/// a fused sum overflows when it scales an addend that dwarfs the product.
+/// Where Zig's runtime is itself wrong, as exact arithmetic shows: it misrounds a subnormal quotient or fused sum,
+/// it rounds a fused sum of `float`s twice, and a fused sum overflows when it scales an addend that dwarfs the product.
 fn meets_a_fault_of_the_runtime(name: &str, operands: &[u128], wanted: u128) -> bool {
     let dwarfs = |fraction: u32, bias: i32| {
         let exponent = |index: usize| ((operands[index] >> fraction) as i32 & (2 * bias + 1)) - bias;
@@ -100,6 +100,10 @@ fn meets_a_fault_of_the_runtime(name: &str, operands: &[u128], wanted: u128) -> 
         "__divdf3" => wanted >> 52 & 0x7ff == 0,
         "__divtf3" => is_subnormal,
         "fmal" => is_subnormal || dwarfs(112, 16383),
+        "fmaf" => {
+            let [x, y, z] = [0, 1, 2].map(|index| f64::from(f32::from_bits(operands[index] as u32)));
+            (x * y + z) as f32 != f32::from_bits(wanted as u32)
+        }
         "fma" => dwarfs(52, 1023),
         _ => false,
     }
