@@ -173,3 +173,18 @@ fn ccache_and_distcc_give_the_same_objects() {
     let hits = String::from_utf8(statistics).unwrap();
     assert!(hits.lines().any(|line| line.ends_with("_cache_hit\t1")), "{hits}");
 }
+
+#[test]
+#[ignore = "needs clang; `tests/run` runs it"]
+fn a_probe_for_another_target_is_answered_where_it_needs_no_code() {
+    let folder = tempfile::tempdir().unwrap();
+    let succeeds = |source: &str, output: &str| {
+        std::fs::write(folder.path().join("probe.c"), source).unwrap();
+        let words = ["cc", "--target=x86_64-linux", "-c", "probe.c", "-o", output];
+        Command::new(support::BINARY).args(words).current_dir(&folder).output().unwrap().status.success()
+    };
+    let object = folder.path().join("probe.o");
+    assert!(succeeds("void f(void) {}", "/dev/null") && !succeeds("void f(void) { wrong }", "/dev/null"));
+    assert!(!succeeds("void f(void) {}", "probe.o") && !object.exists());
+    assert!(succeeds("void *p = &p;", "probe.o") && object.exists());
+}

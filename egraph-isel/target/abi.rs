@@ -46,6 +46,11 @@ pub trait Abi: Sync {
         &[]
     }
 
+    /// Whether a trap is a mere call to the target's verifier, which lets no code run off its end.
+    fn returns_after_trap(&self) -> bool {
+        false
+    }
+
     /// What a `preserve_mostcc` function keeps besides the usual registers.
     fn mostly_preserved(&self) -> Vec<Register> {
         Vec::new()

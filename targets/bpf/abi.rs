@@ -15,6 +15,10 @@ impl Bpf<'_> {
 }
 
 impl Abi for Bpf<'_> {
+    fn returns_after_trap(&self) -> bool {
+        true
+    }
+
     fn data_model(&self) -> DataModel {
         DataModel::new(64, self.big_endian, 16)
     }

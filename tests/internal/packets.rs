@@ -54,7 +54,7 @@ pub fn takes_only_symbols(record: &Instruction) -> bool {
 /// Those with relocations, and those that need another instruction first, are left to whole programs.
 fn stands_alone(record: &Instruction) -> bool {
     let is_branch = record.effect == Some(Op::Branch) && record.name != "endloop0";
-    let is_relocated = ["call", "tail"].contains(&&*record.name) || takes_only_symbols(record);
+    let is_relocated = ["call", "tail", "call.far", "tail.far"].contains(&&*record.name) || takes_only_symbols(record);
     let follows = record.name.starts_with("jump.") || record.name.ends_with(".gathered");
     (is_branch || !record.forms.is_empty()) && !is_relocated && !follows
 }

@@ -1,6 +1,7 @@
 //! `egraph-isel cc`: clang's own driver plans the work, and this takes over the steps that would generate code.
 
 mod flags;
+mod foreign;
 mod plan;
 
 use std::ffi::OsString;
@@ -157,8 +158,9 @@ impl Job {
     fn new(targets: &Targets, mut step: Step, own: &[String]) -> Result<Self, Error> {
         let (output, for_llvm) = (step.value("-o").map(String::from), step.take_llvm_flags());
         let Some(action) = step.action() else { return Ok(Self { step, output, generation: None }) };
-        let found = targets.find(step.value("-triple").unwrap_or_default());
-        found.map_err(|fault| fault.help("pass `--target=` with the triple of a supported target").unplaced())?;
+        if foreign::refusal(targets, &step).is_some() {
+            return Ok(Self { step, output, generation: None });
+        }
         let warnings = support::warnings(step.judge().map_err(Fault::unplaced)?, "", b"");
         let shown = warnings.iter().filter(|warning| step.is_error(warning).is_some());
         shown.for_each(|warning| say(&warning.to_string()));
@@ -189,9 +191,12 @@ impl Job {
         let output = PathBuf::from(text::to_os(self.output.as_deref().unwrap_or("-")));
         let done = match &self.generation {
             Some((_, options)) => self.generate(options, &output, targets),
-            None => interrupts::output(&mut self.step.command())
-                .map(|done| exit_code(done.status))
-                .map_err(|error| cannot_run(&self.step, error)),
+            None => match self.step.action().zip(foreign::refusal(targets, &self.step)) {
+                Some((action, refusal)) => foreign::probe(&self.step, action, refusal).map(exit_code),
+                None => interrupts::output(&mut self.step.command())
+                    .map(|done| exit_code(done.status))
+                    .map_err(|error| cannot_run(&self.step, error)),
+            },
         };
         let code = done.unwrap_or_else(|error| {
             eprintln!("{error}");

@@ -34,9 +34,7 @@ pub fn lower_terminator(t: &mut Translator, id: BlockId, odds: &[f32]) -> Result
         indices.push(index);
     }
     match (&inst.opcode, &edges[..]) {
-        (_, []) if t.cx.traps_unreachable => t.b.effect(Op::Trap, &[]),
-        (_, []) => {}
-
+        (_, []) => unreachable(t),
         (Opcode::IndirectBranch, _) if !t.cx.source.numbers_labels => {
             let address = t.single(inst.operands[0])?;
             let landings = jump_through(t.b, address, edges);
@@ -59,4 +57,16 @@ pub fn lower_terminator(t: &mut Translator, id: BlockId, odds: &[f32]) -> Result
         _ => switch_on(t, inst, &edges, &indices, odds)?,
     }
     Ok(())
+}
+
+fn unreachable(t: &mut Translator) {
+    if t.cx.traps_unreachable {
+        t.b.effect(Op::Trap, &[]);
+    }
+    let follows_trap = matches!(t.b.function.blocks[t.b.block].body.last(),
+        Some(&Statement::Effect(Effect { action: Some(action), .. })) if t.b.function.values[action].op == Op::Trap);
+    if follows_trap && t.cx.abi.returns_after_trap() {
+        let action = t.b.action(Op::Return, &[]);
+        t.b.leave(Some(Effect::of(action)), Vec::new());
+    }
 }
