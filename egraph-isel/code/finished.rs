@@ -3,8 +3,9 @@
 use super::frame::Row;
 use super::function::MachineFunction;
 use super::inst::{Inst, Operand};
+use crate::ir::GlobalId;
 use crate::rules::Isa;
-use crate::scalar::{FunctionInfo, Symbol, SymbolId};
+use crate::scalar::{FunctionInfo, Symbol, SymbolId, TableEntry};
 use crate::support::{BlockId, ENTRY};
 
 /// A finished function: only the target's instructions, with every label in range.
@@ -14,14 +15,20 @@ pub struct Code {
     /// The index of the instruction that each label stands before, if it is placed.
     pub labels: Vec<Option<usize>>,
     pub info: FunctionInfo,
-    /// The labels of the sequences that other functions call.
+    /// The labels of the routines that follow its own instructions. They rise, as their places do.
     pub shared: Vec<BlockId>,
+    /// If it has nothing but those, and is no function: one of the functions that they run for.
+    pub serves: Option<GlobalId>,
+    /// It has no instructions, since this function has the same.
+    pub folded_into: Option<GlobalId>,
     pub verbatim: Vec<Verbatim>,
     /// On a target with bundles.
     pub encoded: Option<Encoded>,
     /// The state of the frame before each instruction, where an unwinder needs it.
     pub rows: Vec<Option<std::sync::Arc<Row>>>,
     pub history: Option<Box<History>>,
+    /// For `--verify`, if it differs from the finished code.
+    pub draft: Option<Box<Draft>>,
 }
 
 /// A statement of inline assembly that passes through unread. Fillers stand for it among the instructions.
@@ -40,8 +47,6 @@ pub struct History {
     pub selected: MachineFunction,
     /// Each statement of inline assembly as it was allocated, with the targets of its block's edges.
     pub statements: Vec<(Inst, Vec<BlockId>)>,
-    /// If it differs from the finished code in more than outlining.
-    pub draft: Option<Draft>,
 }
 
 /// The instructions before bundles are formed. A statement lies between an `Assembly` with its number and a `Jump`.
@@ -55,6 +60,11 @@ pub struct Draft {
 }
 
 impl Code {
+    pub fn new(info: FunctionInfo) -> Self {
+        let (insts, labels, shared, serves, folded_into, verbatim, encoded, rows, history, draft) = Default::default();
+        Self { insts, labels, info, shared, serves, folded_into, verbatim, encoded, rows, history, draft }
+    }
+
     /// The offset of each instruction, and then the size of the whole.
     pub fn offsets(&self, isa: &Isa) -> Vec<u64> {
         if let Some(encoded) = &self.encoded {
@@ -80,6 +90,24 @@ impl Code {
         let in_text = self.verbatim.iter().flat_map(|own| own.targets.iter().copied().chain([own.start]));
         let others = self.shared.iter().copied().chain(pads).chain(in_text);
         in_tables.chain(labels.iter().map(|label| label.1)).chain(start).chain(others)
+    }
+
+    pub fn table_base(&self, table: usize) -> BlockId {
+        self.info.tables[table].targets.iter().copied().min_by_key(|&target| self.label_index(target)).unwrap_or(ENTRY)
+    }
+
+    /// Whether the entries of each narrow table reach its targets. `offsets` has one for each instruction.
+    pub fn tables_reach(&self, offsets: &[u64]) -> bool {
+        /// The code takes the address of a table's base by a short instruction.
+        const LONGEST: u64 = 1 << 20;
+        self.info.tables.iter().all(|table| {
+            let TableEntry::Narrow { bytes, shift } = table.entry else { return true };
+            let places = || table.targets.iter().map(|&target| offsets[self.label_index(target)]);
+            let span = places().max().unwrap_or(0) - places().min().unwrap_or(0);
+            // An assembler that is given the text may form other bundles.
+            let margin = if self.encoded.is_some() { span / 8 } else { 0 };
+            (span + margin) >> shift < 1 << (8 * bytes) && offsets.last() < Some(&LONGEST)
+        })
     }
 
     /// The constants of the pool that selection has left a use for, with their indices.
@@ -115,9 +143,7 @@ impl Code {
     }
 
     pub fn keep_draft(&mut self) {
-        if let Some(history) = &mut self.history {
-            history.draft = Some(Draft { insts: self.insts.clone(), labels: self.labels.clone(), ..Draft::default() });
-        }
+        self.draft = Some(Box::new(Draft { insts: self.insts.clone(), labels: self.labels.clone(), ..Draft::default() }));
     }
 
     pub fn new_label(&mut self, index: usize) -> BlockId {

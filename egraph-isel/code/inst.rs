@@ -136,6 +136,10 @@ impl Inst {
         Self { unwind: Some(Box::new(unwind)), ..self }
     }
 
+    pub fn changes_frame(&self) -> bool {
+        self.unwind.as_deref().is_some_and(|step| !matches!(step, Unwind::Landing { .. }))
+    }
+
     /// The handler and the pad of a call in finished code.
     pub fn landing(&self) -> Option<(u32, BlockId)> {
         if let Unwind::Landing { handler, pad } = **self.unwind.as_ref()? { Some((handler, pad?)) } else { None }
@@ -226,11 +230,14 @@ pub struct InstFlags {
     pub guard: Option<Guard>,
     /// It is the first with a guard of those that have taken the place of a branch.
     pub opens_guard: bool,
-    /// It accesses a place that no pointer of the program reaches, such as a spill slot.
+    /// It accesses a place that no pointer of the program reaches, such as a spill slot. For a jump through a
+    /// register: it is a return.
     pub is_private: bool,
     /// It may be volatile or atomic, and keeps its order among others that may.
     pub is_ordered: bool,
     pub for_size: bool,
+    /// By a profile, it runs too often to be outlined.
+    pub is_hot: bool,
     /// It is a call that is declared to return an integer.
     pub yields_number: bool,
     /// For a branch: whether it is mostly taken, and an index into [`REACHES`](super::REACHES).
@@ -252,6 +259,10 @@ pub enum Unwind {
     Frame { base: Option<(Register, u64)>, saved: Vec<(Register, u64)> },
     /// All registers are the caller's again, and the top lies so far above the stack pointer.
     Leave(u64),
+    /// A routine has built a frame of this size, and saved registers so far below its top.
+    Enter { depth: u64, saved: Vec<(Register, u64)> },
+    /// From here on this register holds the return address, or else the usual one does.
+    Link(Option<Register>),
 }
 
 impl Unwind {

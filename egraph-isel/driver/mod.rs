@@ -7,6 +7,7 @@ mod options;
 mod output;
 mod overrides;
 mod passes;
+mod pools;
 mod processors;
 mod registry;
 mod requests;

@@ -9,14 +9,15 @@ use super::compilation::{Compilation, Job};
 use super::description::{BackEnd, Native, Program};
 use super::options::{FileType, Output, Selector};
 use super::passes::{Form, run_passes, select};
+use super::pools::Pools;
 use super::processors::processors;
 use crate::code::{Code, Inst, MachineFunction};
 use crate::emit::{self, Unit};
-use crate::ir::{self, Attachment, GlobalId, Traits};
+use crate::ir::{self, Attachment, GlobalId};
 use crate::machine;
 use crate::rules::Isa;
 use crate::scalar::FunctionInfo;
-use crate::support::{self, Fault, Result, Set, encode, guarded};
+use crate::support::{self, Fault, Map, Result, Set, encode, guarded};
 use crate::verify::Verifier;
 
 pub fn compile(compilation: &Compilation) -> Result<Output> {
@@ -64,11 +65,11 @@ pub fn finished_alone(compilation: &Compilation, job: &Job, selector: Selector) 
     let native = match compilation.target.back_end() {
         BackEnd::Native(native) => native,
         BackEnd::Portable(portable) => {
-            let code = all_functions(compilation, selector, Form::machine)?.0;
+            let code = all_functions(compilation, selector, None, Form::machine)?.0;
             return Ok((portable.write(program(compilation, code))?, None));
         }
     };
-    let own = run_passes(compilation, job, selector, &mut String::new())
+    let own = run_passes(compilation, job, selector, None, &mut String::new())
         .map_err(|fault| compilation.blame(job, fault))?
         .finished();
     let (bytes, mut code) = (own.size(native.isa()), Vec::from_iter(compilation.module.globals.iter().map(|_| None)));
@@ -111,7 +112,7 @@ fn remarks<'c>(
     for (global, noted) in
         compilation.functions.iter().filter_map(|job| Some((&module.globals[job.id], noted(job.id)?)))
     {
-        let (name, bytes) = (&global.name, noted.frame_bytes);
+        let (name, bytes) = (&global.name, noted.stack_bytes());
         let limit = global.attributes().get("warn-stack-size").and_then(|limit| limit.parse::<u64>().ok());
         let excess = limit.filter(|&limit| bytes > limit).map(|limit| {
             let message = format!("stack frame size ({bytes}) exceeds limit ({limit}) in '{name}'");
@@ -156,6 +157,7 @@ fn arrange_as<'a>(
     let relaxing = compilation.functions.iter().filter(|job| target.isa().has(job.features, "relax"));
     let relaxing: Set<GlobalId> = relaxing.map(|job| job.id).collect();
     unit.allow_relaxation(|id| relaxing.contains(&id));
+    emit::place_routines(&mut unit);
     emit::describe_frames(&mut unit, target.conventions(), as_text)?;
     emit::describe_source(&mut unit, compilation.options.dwarf_version, as_text)?;
     emit::add_linker_notes(&mut unit);
@@ -166,31 +168,23 @@ fn arrange_as<'a>(
 }
 
 pub fn native_code(compilation: &Compilation, target: &dyn Native) -> Result<(Vec<Option<Code>>, String)> {
-    let (mut code, log) = all_functions(compilation, compilation.options.selector, Form::finished)?;
-    // A section of its own may be placed out of reach, or dropped.
-    let may_share = |id: GlobalId, code: &Code| {
-        let global = &compilation.module.globals[id];
-        let is_movable = !code.info.keeps_calls
-            && !code.info.calls_returns_twice
-            && code.info.assemblies.is_empty()
-            && code.info.also_preserved.is_empty()
-            && code.info.patchable_entry == 0;
-        let traits = global.attributes().traits & (Traits::MINIMISE_SIZE | Traits::NO_OUTLINE);
-        traits == Traits::MINIMISE_SIZE && is_movable && global.section.is_none() && global.comdat.is_none()
-    };
-    if !compilation.options.unoptimised && !compilation.options.no_outlining && !compilation.options.function_sections {
-        let defined = code.iter_mut().enumerate().filter_map(|(id, code)| Some((GlobalId::new(id), code.as_mut()?)));
-        let mut sharing: Vec<_> = defined.filter(|(id, code)| may_share(*id, code)).collect();
-        let prefix = |id: GlobalId| compilation.module.section_prefix(&compilation.module.globals[id]);
-        sharing.sort_by_key(|&(id, _)| (prefix(id), compilation.module.globals[id].offset));
-        for section in sharing.chunk_by_mut(|one, other| prefix(one.0) == prefix(other.0)) {
-            machine::outline(section, target);
+    let pools = Pools::new(compilation, target);
+    let (mut code, log) = all_functions(compilation, compilation.options.selector, Some(&pools), Form::finished)?;
+    guarded(|| Ok(pools.share(compilation, target, &mut code)))?;
+    let jobs: Map<GlobalId, &Job> = compilation.functions.iter().map(|job| (job.id, job)).collect();
+    let defined = code.iter_mut().enumerate().filter_map(|(id, own)| Some((GlobalId::new(id), own.as_mut()?)));
+    let work = Vec::from_iter(defined.map(|(id, own)| (jobs[&own.serves.unwrap_or(id)], own)));
+    in_parallel(compilation, work, |job, own| {
+        if own.info.is_outlined {
+            machine::relax_outlined(own, job.features, target, compilation.options.verifies())?;
+            let bundler = target.bundler().filter(|_| compilation.options.verifies());
+            bundler.into_iter().try_for_each(|bundler| machine::verify_bundles(own, bundler))?;
+            if !own.info.tables.is_empty() && !own.tables_reach(&own.offsets(target.isa())) {
+                *own = run_passes(compilation, job, compilation.options.selector, None, &mut String::new())?.finished();
+            }
         }
-    }
-    for job in &compilation.functions {
-        let mut insts = code[job.id].iter().flat_map(|own| &own.insts);
-        insts.try_for_each(|inst| is_not_banned(inst, target.isa())).map_err(|fault| compilation.blame(job, fault))?;
-    }
+        own.insts.iter().try_for_each(|inst| is_not_banned(inst, target.isa()))
+    })?;
     if compilation.options.verifies() {
         verify(compilation, target, &code)?;
     }
@@ -209,11 +203,12 @@ pub fn verify(compilation: &Compilation, target: &dyn Native, code: &[Option<Cod
     let isa = compilation.decoding(false)?;
     let decoder = target.decoder(isa);
     let verifier = Verifier::new(target, isa, &*decoder);
-    each_function(compilation, |job| code[job.id].iter().try_for_each(|own| verifier.verify(own, code))).map(drop)
+    each_function(compilation, |job| code[job.id].iter().filter(|own| own.folded_into.is_none()).try_for_each(|own| verifier.verify(own, code)))?;
+    code.iter().flatten().filter(|own| own.serves.is_some()).try_for_each(|own| verifier.verify_encoding(own))
 }
 
 pub fn portable_code(compilation: &Compilation) -> Result<(Vec<Option<MachineFunction>>, String)> {
-    all_functions(compilation, compilation.options.selector, Form::machine)
+    all_functions(compilation, compilation.options.selector, None, Form::machine)
 }
 
 pub fn selected_code(compilation: &Compilation) -> Result<Vec<Option<MachineFunction>>> {
@@ -228,11 +223,12 @@ pub fn selected_code(compilation: &Compilation) -> Result<Vec<Option<MachineFunc
 fn all_functions<T: Send>(
     compilation: &Compilation,
     selector: Selector,
+    pools: Option<&Pools>,
     result: fn(Form) -> T,
 ) -> Result<(Vec<Option<T>>, String)> {
     let compile = |job: &Job| {
         let (mut log, start) = (String::new(), std::time::Instant::now());
-        let code = result(run_passes(compilation, job, selector, &mut log)?);
+        let code = result(run_passes(compilation, job, selector, pools.and_then(|pools| pools.of(job.id)), &mut log)?);
         job.time.get_or_init(|| start.elapsed());
         Ok((job.id, code, log))
     };
@@ -244,18 +240,23 @@ fn all_functions<T: Send>(
     Ok((all, logs))
 }
 
-/// Works on the functions in parallel. The first error in the source wins.
 fn each_function<T: Send>(compilation: &Compilation, work: impl Fn(&Job) -> Result<T> + Sync) -> Result<Vec<T>> {
+    in_parallel(compilation, compilation.functions.iter().map(|job| (job, ())).collect(), |job, ()| work(job))
+}
+
+/// Works on the items in parallel, each for its function. The first error in the list wins.
+fn in_parallel<I: Send, T: Send>(
+    compilation: &Compilation,
+    items: Vec<(&Job, I)>,
+    work: impl Fn(&Job, I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     let available = || std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = compilation.options.threads.map_or_else(available, usize::from).min(compilation.functions.len());
-    let work = |job: &Job| guarded(|| work(job)).map_err(|fault| compilation.blame(job, fault));
+    let threads = compilation.options.threads.map_or_else(available, usize::from).min(items.len());
+    let work = |(job, item): (&Job, I)| guarded(|| work(job, item)).map_err(|fault| compilation.blame(job, fault));
     if threads > 1 {
-        thread_pool(threads)?
-            .install(|| compilation.functions.par_iter().map(work).collect::<Vec<_>>())
-            .into_iter()
-            .collect()
+        thread_pool(threads)?.install(|| items.into_par_iter().map(work).collect::<Vec<_>>()).into_iter().collect()
     } else {
-        compilation.functions.iter().map(work).collect()
+        items.into_iter().map(work).collect()
     }
 }
 

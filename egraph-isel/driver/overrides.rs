@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use super::options::{FpContract, Options};
 use crate::ir::{
-    ConstKind, DataModel, Flags, Function, Global, GlobalId, GlobalKind, Layout, Linkage, Module, Opcode, Type, Types,
+    ConstKind, DataModel, Flags, Function, Global, GlobalId, GlobalKind, Layout, Linkage, Module, Opcode, Profile, Traits, Type, Types,
     Value,
 };
 use crate::rules::Isa;
@@ -18,8 +18,26 @@ pub fn apply(module: &mut Module, options: &Options, model: DataModel) {
             apply_to_function(function, options);
         }
     }
+    if !options.unoptimised {
+        shrink_unused(module);
+    }
     if options.emulated_tls {
         emulate_thread_locals(module, model);
+    }
+}
+
+/// What a profile never saw run is compiled for size.
+fn shrink_unused(module: &mut Module) {
+    if !Profile::of(module).is_some_and(|profile| profile.is_exact) {
+        return;
+    }
+    for id in 0..module.globals.len() {
+        if Profile::entries(module, &module.globals[id]) == Some(0)
+            && let GlobalKind::Function(function) = &mut module.globals[id].kind
+            && !function.signature.attributes.traits.contains(Traits::HOT)
+        {
+            function.signature.attributes.traits |= Traits::OPTIMISE_SIZE | Traits::MINIMISE_SIZE;
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use super::compilation::{Compilation, Job};
 use super::description::{BackEnd, Native, Target};
 use super::options::{FpContract, Pass, Selector};
+use super::pools::Pool;
 use super::processors::is_position_independent;
 use crate::code::{self, Code, MachineFunction};
 use crate::ir::{DefUse, Traits};
@@ -89,21 +90,35 @@ impl Form {
     }
 }
 
-pub fn run_passes(compilation: &Compilation, job: &Job, selector: Selector, log: &mut String) -> Result<Form> {
-    let runner = Runner { selector, ..Runner::new(compilation, job) };
+/// With a `pool`, the result may be left for the outliner.
+pub fn run_passes(compilation: &Compilation, job: &Job, selector: Selector, pool: Option<&Pool>, log: &mut String) -> Result<Form> {
+    let start = log.len();
+    for narrowest_table in [1, 2, 4] {
+        log.truncate(start);
+        let runner = Runner { selector, narrowest_table, ..Runner::new(compilation, job) };
+        match run_all(runner, pool, log)? {
+            Form::Finished(code) if !code.info.tables.is_empty() && !code.tables_reach(&code.offsets(runner.native().isa())) => {}
+            form => return Ok(form),
+        }
+    }
+    unreachable!("wide entries reach everywhere")
+}
+
+fn run_all(runner: Runner, pool: Option<&Pool>, log: &mut String) -> Result<Form> {
+    let Runner { compilation, job, .. } = runner;
     // The passes that improve machine code take an instruction on floats to depend on its operands alone.
     let steps = steps(compilation.target, !compilation.options.unoptimised && !job.source.is_strict);
     let (preparation, rest) = steps.split_at(steps.iter().take_while(|step| !matches!(step, Step::Select)).count());
-    let Form::Scalar(function) = runner.run(preparation, Form::Source, log)? else {
+    let Form::Scalar(mut function) = runner.run(preparation, Form::Source, log)? else {
         unreachable!("nothing has been selected")
     };
+    pool.into_iter().for_each(|pool| pool.admit(&mut function.info, compilation.module, job.id));
     let Some(native) = compilation.target.back_end().native().filter(|_| runner.tries_several(&function)) else {
         let selected = runner.select(function, None)?.remove(0);
         return runner.finish(rest, selected, log);
     };
-    let mut attempts = Vec::from_iter(
-        runner.select(function, Some(&Tuning::FOR_SIZE))?.into_iter().zip(Policy::for_size(native.conventions())),
-    );
+    let policies = Policy::for_size(native.conventions(), &function.info);
+    let mut attempts = Vec::from_iter(runner.select(function, Some(&Tuning::FOR_SIZE))?.into_iter().zip(policies));
     let is_same = |one: &MachineFunction, other: &MachineFunction| {
         one.blocks.iter().zip(&other.blocks).all(|(one, other)| one.insts == other.insts)
     };
@@ -112,7 +127,7 @@ pub fn run_passes(compilation: &Compilation, job: &Job, selector: Selector, log:
         let mut log = String::new();
         let code =
             Runner { policy: Some(policy), ..runner }.finish(rest, selected.clone(), &mut log).map(Form::finished);
-        (code.as_ref().map_or(u64::MAX, |code| code.size(native.isa())), code, log)
+        (code.as_ref().map_or(u64::MAX, |code| runner.likely_size(code)), code, log)
     };
     let finished = attempts.iter().map(|attempt| (finish(&attempt.0, attempt.1), attempt));
     let (first, (selected, policy)) = finished.min_by_key(|found| found.0.0).expect("there is a usual tuning");
@@ -149,6 +164,7 @@ pub fn report<'c>(
         Symbol::Global(id) => format!("@{}", compilation.module.globals[*id].name),
         Symbol::Library(name) => format!("@{name}"),
         Symbol::Table(index) => format!("table{index}"),
+        Symbol::TableBase(index) => format!("base{index}"),
         Symbol::Pool(index) => format!("pool{index}"),
         Symbol::Label(_, block) | Symbol::Block(_, block) => format!("label{}", block.0),
     };
@@ -161,6 +177,7 @@ struct Runner<'a> {
     compilation: &'a Compilation<'a>,
     job: &'a Job<'a>,
     selector: Selector,
+    narrowest_table: u8,
     /// The allocator's, if not the usual one.
     policy: Option<Policy<'a>>,
     /// The code as it was selected, if the finished code is to be compared with it.
@@ -169,7 +186,7 @@ struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     fn new(compilation: &'a Compilation<'a>, job: &'a Job<'a>) -> Self {
-        Self { compilation, job, selector: compilation.options.selector, policy: None, selected: None }
+        Self { compilation, job, selector: compilation.options.selector, narrowest_table: 1, policy: None, selected: None }
     }
 
     fn run(self, steps: &[Step], mut form: Form, log: &mut String) -> Result<Form> {
@@ -288,6 +305,13 @@ impl<'a> Runner<'a> {
         let _ = writeln!(log, "; @{name} after {pass}\n{text}");
     }
 
+    fn likely_size(self, code: &Code) -> u64 {
+        match code.info.is_outlined {
+            true => code.insts.iter().map(|inst| u64::from(self.native().likely_size(inst, self.job.features))).sum(),
+            false => code.size(self.native().isa()),
+        }
+    }
+
     fn native(self) -> &'a dyn Native {
         self.compilation.target.back_end().native().expect("only a native target has such passes")
     }
@@ -311,6 +335,7 @@ impl<'a> Runner<'a> {
             subtarget: self.subtarget(),
             conventions: target.back_end().native().map(|native| native.conventions()),
             position_independent: is_position_independent(module, options),
+            narrowest_table: self.narrowest_table,
             is_verbatim: compilation.input.is_verbatim,
             traps_unreachable: options.trap_unreachable,
             knows: &|op, last, result| compilation.index(job).knows(op, last, result),

@@ -112,7 +112,8 @@ impl<'m> Printer<'m> {
             Anchor::Pool(function, index) => format!(".LCPI{}_{index}", function.0),
             Anchor::Inst(function, index) => format!(".Ltmp{}_{index}", function.0),
             Anchor::Numbered(number) => format!(".Ldata{number}"),
-            Anchor::Block(function, block) => block_name(function, block),
+            Anchor::Routines(host) => self.unit.routine_name(host, 0),
+            Anchor::Block(function, block) => self.unit.routine_at(function, block).unwrap_or_else(|| block_name(function, block)),
         }
     }
 
@@ -187,12 +188,17 @@ impl<'m> Printer<'m> {
         if item.align > 1 {
             line!(self, "\t.p2align\t{}", item.align.ilog2());
         }
+        if let (Some(Anchor::Routines(host)), Some(code)) = (item.name, item.code().and_then(|id| self.unit.code[id].as_ref())) {
+            return self.code(host, code, None);
+        }
         item.name.inspect(|&name| line!(self, "{}:", self.name(name)));
         item.data.iter().flatten().for_each(|chunk| self.chunk(chunk));
         if let Some(id) = global {
             let own = self.name(Anchor::Global(id));
-            let last = self.unit.code[id].as_ref().map_or(own.clone(), |code| self.code(id, code, own));
-            line!(self, "\t.size\t{last}, .-{last}");
+            match &self.unit.code[id] {
+                Some(code) => self.code(id, code, Some(own)),
+                None => self.end_symbol(Some(own)),
+            }
         }
     }
 
@@ -200,29 +206,38 @@ impl<'m> Printer<'m> {
         match chunk {
             Chunk::Bytes(bytes) => bytes.chunks(64).for_each(|run| line!(self, "\t.ascii\t{}", quoted(run))),
             Chunk::Zeros(count) => line!(self, "\t.zero\t{count}"),
-            Chunk::Address { bytes, value: Address { plus, minus, offset, .. } } => {
+            Chunk::Address { bytes, value: Address { plus, minus, offset, shift, .. } } => {
                 let value = plus.map_or(offset.to_string(), |plus| self.displaced(plus, *offset));
                 let base = minus.map_or(String::new(), |minus| format!("-{}", self.name(minus)));
-                line!(self, "\t.{}byte\t{value}{base}", if *bytes == 1 { String::new() } else { bytes.to_string() });
+                let value = if *shift > 0 { format!("({value}{base})>>{shift}") } else { value + &base };
+                line!(self, "\t.{}byte\t{value}", if *bytes == 1 { String::new() } else { bytes.to_string() });
             }
         }
     }
 
-    /// Returns the name of the last symbol in it, which is an outlined routine's if it has any.
-    fn code(&mut self, id: GlobalId, code: &'m Code, mut symbol: String) -> String {
+    fn end_symbol(&mut self, symbol: Option<String>) {
+        symbol.into_iter().for_each(|symbol| line!(self, "\t.size\t{symbol}, .-{symbol}"));
+    }
+
+    /// `symbol` is the function's, if it is one.
+    fn code(&mut self, id: GlobalId, code: &'m Code, mut symbol: Option<String>) {
         let unit = self.unit;
         let branched_to = code.insts.iter().flat_map(|inst| &inst.operands).filter_map(|operand| operand.as_label());
         let mut labels: Vec<(usize, BlockId)> =
             branched_to.chain(code.addressed_labels()).map(|block| (code.label_index(block), block)).collect();
+        labels.retain(|label| code.shared.binary_search(&label.1).is_err());
         labels.sort_unstable();
         labels.dedup();
         let (mut labels, offsets) = (labels.into_iter().peekable(), code.offsets(unit.isa));
         let (mut routines, mut verbatim) =
-            (unit.outlined_routines(id, code).peekable(), code.verbatim.iter().peekable());
+            (unit.outlined_routines(id, code).into_iter().peekable(), code.verbatim.iter().peekable());
         for index in 0..=code.insts.len() {
-            if let Some((name, _)) = routines.next_if(|routine| routine.1.start == index) {
-                line!(self, "\t.size\t{symbol}, .-{symbol}\n\t.type\t{name},@function\n{name}:");
-                symbol = name;
+            while let Some((name, _)) = routines.next_if(|routine| routine.1.start == index) {
+                self.end_symbol(symbol.replace(name.clone()));
+                if unit.digests.contains_key(&id) {
+                    line!(self, "\t.weak\t{name}\n\t.hidden\t{name}");
+                }
+                line!(self, "\t.type\t{name},@function\n{name}:");
             }
             while let Some((_, block)) = labels.next_if(|label| label.0 == index) {
                 line!(self, "{}:", self.name(Anchor::Block(id, block)));
@@ -266,6 +281,6 @@ impl<'m> Printer<'m> {
                 None => text.lines().for_each(|line| line!(self, "\t{line}")),
             }
         }
-        symbol
+        self.end_symbol(symbol);
     }
 }

@@ -141,7 +141,7 @@ impl Initialiser<'_> {
                 };
                 let (plus, minus) = (either(first.plus, second.plus)?, either(first.minus, second.minus)?);
                 let offset = first.offset.wrapping_add(second.offset);
-                Ok(Address { plus, minus, offset, is_cast: first.is_cast || second.is_cast })
+                Ok(Address { plus, minus, offset, shift: 0, is_cast: first.is_cast || second.is_cast })
             }
             Opcode::ElementPointer(element) => Ok(Address {
                 offset: first.offset.wrapping_add(self.element_offset(element, &inst.operands[1..])?),

@@ -60,7 +60,7 @@ impl Bytes {
                 RelocationTarget::Section(id) => section(id),
             };
             let (minus, offset) = if eh_pe.is_some() { (Some(start), addend - at as i64) } else { (None, addend) };
-            let value = Address { plus, minus, offset, is_cast: false };
+            let value = Address { plus, minus, offset, ..Address::default() };
             chunks.extend([Chunk::Bytes(bytes[done..at].into()), Chunk::Address { bytes: size, value }]);
             done = at + usize::from(size);
         }

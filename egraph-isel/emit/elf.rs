@@ -9,7 +9,7 @@ use super::data::unrepresentable;
 use super::elf_links::complete;
 use super::encode::encode_function;
 use super::prelude::*;
-use super::unit::Group;
+use super::unit::{Group, OUTLINED_PREFIX};
 use crate::ir::{Linkage, Visibility};
 use crate::support::encode_name;
 
@@ -44,6 +44,7 @@ enum FixupKind {
     Datum {
         bytes: u8,
         minus: Option<Anchor<'static>>,
+        shift: u8,
     },
 }
 
@@ -142,23 +143,32 @@ impl<'m> Writer<'m> {
                 (self.object.append_section_data(id, &bytes, 1), bytes.len() as u64)
             };
             let own =
-                if let Some(Anchor::Global(host)) = item.name { self.name_routines(host, id, start) } else { None };
+                item.code().and_then(|host| self.name_routines(host, id, start));
             item.name.inspect(|&name| self.define(name, id, start, own.unwrap_or(size)));
         }
         id
     }
 
-    /// Gives each outlined routine after a function a symbol. Returns where the first one starts in it.
+    /// Gives each routine a symbol. Returns where the first one starts in its host.
     fn name_routines(&mut self, host: GlobalId, section: SectionId, start: u64) -> Option<u64> {
         let code = self.unit.code[host].as_ref().filter(|code| !code.shared.is_empty())?;
         let offsets = self.offsets[&host].clone();
         for (name, insts) in self.unit.outlined_routines(host, code) {
-            let id = self.local_symbol(name, section, start + offsets[insts.start]);
-            let (symbol, st_info) = (self.object.symbol_mut(id), elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_FUNC));
+            let id = self.routine_symbol(host, name);
+            let symbol = self.object.symbol_mut(id);
+            (symbol.section, symbol.value) = (SymbolSection::Section(section), start + offsets[insts.start]);
             symbol.size = offsets[insts.end] - offsets[insts.start];
-            symbol.flags = SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() };
         }
         Some(offsets[code.own_length()])
+    }
+
+    fn routine_symbol(&mut self, host: GlobalId, name: String) -> SymbolId {
+        let (scope, binding, visibility) = match self.unit.digests.contains_key(&host) {
+            true => (SymbolScope::Linkage, elf::STB_WEAK, elf::STV_HIDDEN),
+            false => (SymbolScope::Compilation, elf::STB_LOCAL, elf::STV_DEFAULT),
+        };
+        let st_info = elf::SymbolInfo::new(binding, elf::STT_FUNC);
+        self.symbol(name, scope, SymbolFlags::Elf { st_info, st_other: visibility.into() })
     }
 
     /// A group is known by the name of a symbol.
@@ -166,6 +176,7 @@ impl<'m> Writer<'m> {
         let named = self.unit.by_name.get(name).filter(|&&id| self.unit.symbol_name(id) == name);
         let symbol = match named {
             Some(&id) => self.global(id),
+            None if name.starts_with(OUTLINED_PREFIX) && self.symbols.contains_key(name) => self.symbols[name],
             None => self.local_symbol(name.replace('\0', ""), sections[0], 0),
         };
         self.object.add_comdat(Comdat { kind: object::ComdatKind::Any, symbol, sections });
@@ -182,11 +193,12 @@ impl<'m> Writer<'m> {
 
     fn place(&self, anchor: Anchor<'m>) -> Option<(SectionId, u64)> {
         let Anchor::Inst(id, index) = anchor else { return self.places.get(&anchor).copied() };
-        self.places.get(&Anchor::Global(id)).map(|&(section, start)| (section, start + self.offsets[&id][index]))
+        let start = self.places.get(&Anchor::Global(id)).or(self.places.get(&Anchor::Routines(id)));
+        start.map(|&(section, start)| (section, start + self.offsets[&id][index]))
     }
 
     fn contents(&mut self, item: &'m Item, section: SectionId, start: u64) -> Vec<u8> {
-        if let (Some(Anchor::Global(id)), None) = (item.name, &item.data) {
+        if let Some(id) = item.code() {
             return self.unit.code[id].as_ref().map_or(Vec::new(), |code| self.code(id, code, section, start));
         }
         let mut bytes = Vec::new();
@@ -196,8 +208,8 @@ impl<'m> Writer<'m> {
                     bytes.extend(run);
                     continue;
                 }
-                Chunk::Address { bytes: size, value: Address { plus: Some(target), minus, offset, .. } } => {
-                    let (at, kind) = (start + bytes.len() as u64, FixupKind::Datum { bytes: size, minus });
+                Chunk::Address { bytes: size, value: Address { plus: Some(target), minus, offset, shift, .. } } => {
+                    let (at, kind) = (start + bytes.len() as u64, FixupKind::Datum { bytes: size, minus, shift });
                     self.fixups.push(Fixup { section, at, kind, target, addend: offset, source: item.offset });
                 }
                 _ => {}
@@ -221,7 +233,7 @@ impl<'m> Writer<'m> {
             kind: FixupKind::Relocation(fixup.kind),
             target: unit.anchor(id, &code.info.symbols[fixup.symbol]),
             addend: fixup.addend.into(),
-            source: unit.module.globals[id].offset,
+            source: unit.source_offset(id),
         }));
         self.fixups.extend(unit.relaxation_of(id, code, &offsets).into_iter().map(|(at, kind, target)| Fixup {
             section,
@@ -229,7 +241,7 @@ impl<'m> Writer<'m> {
             kind: if target.is_some() { FixupKind::Relocation(kind) } else { FixupKind::Mark(kind) },
             target: Anchor::Inst(id, target.unwrap_or(0)),
             addend: 0,
-            source: unit.module.globals[id].offset,
+            source: unit.source_offset(id),
         }));
         self.fixups[first..].sort_by_key(|fixup| fixup.at);
         self.offsets.insert(id, offsets);
@@ -301,10 +313,10 @@ impl<'m> Writer<'m> {
         };
         let r_type = match fixup.kind {
             FixupKind::Relocation(kind) | FixupKind::Mark(kind) => kind,
-            FixupKind::Datum { bytes, minus: None } => for_size(format.absolute, bytes)?,
-            FixupKind::Datum { bytes, minus: Some(minus) } => {
+            FixupKind::Datum { bytes, minus: None, .. } => for_size(format.absolute, bytes)?,
+            FixupKind::Datum { bytes, minus: Some(minus), shift } => {
                 match (self.fixed_place(fixup.target), self.place(minus)) {
-                    (Some((section, _)), Some((same, _))) if section == same && self.may_shrink(section) => {
+                    (Some((section, _)), Some((same, _))) if section == same && self.may_shrink(section) && shift == 0 => {
                         let mut kinds = format.relaxation.iter().flat_map(|how| how.differences);
                         let &(_, [add, subtract]) = kinds.find(|kind| kind.0 == bytes).ok_or_else(unrepresentable)?;
                         self.resolve(&Fixup { kind: FixupKind::Relocation(add), ..*fixup })?;
@@ -312,7 +324,7 @@ impl<'m> Writer<'m> {
                         return self.resolve(&Fixup { kind, target: minus, addend: 0, ..*fixup });
                     }
                     (Some((section, to)), Some((same, from))) if section == same => {
-                        return self.write_distance(fixup, bytes, to.wrapping_sub(from).wrapping_add_signed(addend));
+                        return self.write_distance(fixup, bytes, to.wrapping_sub(from).wrapping_add_signed(addend) >> shift);
                     }
                     (_, Some((section, from))) if section == fixup.section => {
                         addend = addend.wrapping_add(fixup.at.wrapping_sub(from) as i64);
@@ -337,6 +349,9 @@ impl<'m> Writer<'m> {
                 self.object.section_symbol(section)
             }
             (None, Anchor::Global(id)) => self.global(id),
+            (None, Anchor::Block(host, label)) if let Some(name) = self.unit.routine_at(host, label) => {
+                self.routine_symbol(host, name)
+            }
             (None, Anchor::Library(name)) => {
                 let st_info = elf::SymbolInfo::new(elf::STB_GLOBAL, elf::STT_NOTYPE);
                 let flags = SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() };

@@ -31,16 +31,21 @@ fn number(register: Register) -> gimli::Register {
     gimli::Register(register.0 as u16)
 }
 
+/// The register for the return address.
+fn link(isa: &Isa, conventions: &Conventions) -> gimli::Register {
+    number(Register::new(isa.registers.units(conventions.preserved[0]).iter().last().unwrap_or(0)))
+}
+
 pub fn describe_frames(unit: &mut Unit, conventions: &Conventions, as_text: bool) -> Result<()> {
     let (mut procedures, mut tables) = (Vec::new(), Tables::default());
-    for (function, code) in unit.functions().filter(|(_, code)| !code.rows.is_empty()) {
+    for (function, code) in unit.all_code().into_iter().filter(|(_, code)| !code.rows.is_empty()) {
         let (offsets, own) = (code.offsets(unit.isa), code.own_length());
         let indices = Vec::from_iter(0..code.insts.len());
         let together =
             |&one: &usize, &next: &usize| next != own && code.rows[one].is_some() == code.rows[next].is_some();
         for run in indices.chunk_by(together).filter(|run| code.rows[run[0]].is_some()) {
             let insts = run[0]..run[0] + run.len();
-            let steps = steps(code, run, &offsets, unit.isa, conventions.stack_pointer);
+            let steps = steps(code, run, &offsets, unit.isa, conventions);
             let handlers = (insts.start < own).then(|| tables.add(unit, function, code, &offsets)).flatten();
             procedures.push(Procedure { function, insts, steps, handlers });
         }
@@ -64,8 +69,8 @@ fn places(row: &Row, isa: &Isa) -> Vec<(gimli::Register, i32)> {
     row.saved.iter().flat_map(of_register).collect()
 }
 
-fn steps(code: &Code, run: &[usize], offsets: &[u64], isa: &Isa, stack_pointer: Register) -> Vec<(usize, Step)> {
-    let (mut steps, mut known) = (Vec::new(), Row::at_entry(stack_pointer));
+fn steps(code: &Code, run: &[usize], offsets: &[u64], isa: &Isa, conventions: &Conventions) -> Vec<(usize, Step)> {
+    let (mut steps, mut known, link) = (Vec::new(), Row::at_entry(conventions.stack_pointer), link(isa, conventions));
     for bundle in run.chunk_by(|&one, &next| offsets[one] == offsets[next]) {
         // An exception comes to a call after all of its bundle has been done.
         let call = bundle.iter().find(|&&index| code.insts[index].effect(isa) == Some(Op::Call));
@@ -78,7 +83,8 @@ fn steps(code: &Code, run: &[usize], offsets: &[u64], isa: &Isa, stack_pointer: 
         };
         let restored = old.iter().filter(|place| !new.contains(place)).map(|place| Step::Restore(place.0));
         let saved = new.iter().filter(|place| !old.contains(place)).map(|place| Step::Offset(place.0, place.1));
-        steps.extend(base.into_iter().chain(restored).chain(saved).map(|step| (bundle[0], step)));
+        let moved = (row.link != known.link).then(|| row.link.map_or(Step::Restore(link), |holder| Step::Register(link, number(holder))));
+        steps.extend(base.into_iter().chain(restored).chain(moved).chain(saved).map(|step| (bundle[0], step)));
         known = row.clone();
     }
     steps
@@ -96,6 +102,7 @@ fn add_directives(unit: &mut Unit, procedure: &Procedure) {
             Step::Cfa(register, distance) => format!(".cfi_def_cfa {}, {distance}", register.0),
             Step::CfaOffset(distance) => format!(".cfi_def_cfa_offset {distance}"),
             Step::Offset(register, offset) => format!(".cfi_offset {}, {offset}", register.0),
+            Step::Register(register, holder) => format!(".cfi_register {}, {}", register.0, holder.0),
             Step::Restore(register) => format!(".cfi_restore {}", register.0),
             _ => unreachable!("no other steps are made"),
         };
@@ -109,10 +116,9 @@ fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Proce
         return Ok(());
     }
     let (mut table, mut anchors, mut personalities) = (FrameTable::default(), Anchors::default(), Map::default());
-    let link = unit.isa.registers.units(conventions.preserved[0]).iter().last().unwrap_or(0);
     let (mut known, mut offsets, mut relaxed) = (None, Vec::new(), Map::default());
     for Procedure { function, insts, steps, handlers } in procedures {
-        let mut common = CommonInformationEntry::new(encoding(unit, 1), 1, -4, number(Register::new(link)));
+        let mut common = CommonInformationEntry::new(encoding(unit, 1), 1, -4, link(unit.isa, conventions));
         common.fde_address_encoding = DISTANCE;
         common.add_instruction(Step::Cfa(number(conventions.stack_pointer), 0));
         if known.replace(function) != Some(function) {

@@ -32,7 +32,7 @@ pub fn add_stack_sizes(unit: &mut Unit) {
                 continue;
             };
             let value = Address { plus: Some(Anchor::Inst(id, 0)), ..Address::default() };
-            let size = gimli::leb128::write::Leb128::unsigned(code.info.frame_bytes).bytes().into();
+            let size = gimli::leb128::write::Leb128::unsigned(code.info.stack_bytes()).bytes().into();
             items.push(unnamed(vec![Chunk::Address { bytes, value }, Chunk::Bytes(size)]));
             first = first.or(Some(id));
         }

@@ -12,6 +12,7 @@ mod handlers;
 mod linker_notes;
 pub mod prelude;
 mod relaxation;
+mod routines;
 mod sections;
 mod unit;
 
@@ -22,5 +23,6 @@ pub use elf::write_object;
 pub use encode::encode_inst;
 pub use frames::describe_frames;
 pub use linker_notes::{add_linker_notes, add_stack_sizes};
+pub use routines::place_routines;
 pub use sections::{Arrangement, arrange};
 pub use unit::{Address, Anchor, Chunk, Item, OUTLINED_PREFIX, Places, Section, SectionKind, Unit};

@@ -15,7 +15,7 @@ impl Unit<'_> {
         }
         let may_shrink = |(id, code): (usize, &Option<Code>)| {
             let is_plain = |code: &Code| code.info.assemblies.iter().all(|own| own.template.is_empty());
-            code.as_ref().is_some_and(is_plain) && is_wanted(GlobalId::new(id))
+            code.as_ref().is_some_and(|code| is_plain(code) && is_wanted(code.serves.unwrap_or(GlobalId::new(id))))
         };
         self.relaxed = self.code.iter().enumerate().map(may_shrink).collect();
     }

@@ -5,6 +5,7 @@ use super::prelude::*;
 use super::unit::Group;
 use crate::ir::{Attachment, ConstId, ConstKind, Global, GlobalKind, Layout, Linkage, Meta, Module, Type, Value};
 use crate::rules::Isa;
+use crate::scalar::TableEntry;
 use crate::support::{MAX_NESTING, MAX_OBJECT_BYTES};
 use crate::target::Format;
 
@@ -44,16 +45,11 @@ pub fn arrange<'m>(
     code: &'m [Option<Code>],
     how: Arrangement,
 ) -> Result<Unit<'m>> {
-    let (sections, aliases, numbers, commons, patched, relaxed, directives, files, numbered_anchors) =
+    let (sections, aliases, numbers, commons, patched, relaxed, directives, files, numbered_anchors, digests) =
         Default::default();
     let by_name: Map<&str, GlobalId> =
         module.globals.iter().enumerate().map(|(id, global)| (global.name.as_str(), GlobalId::new(id))).collect();
-    let retained = match by_name.get("llvm.used").map(|&id| &module.globals[id].kind) {
-        Some(&GlobalKind::Variable { initialiser: Some(list), .. }) if format.has_system_linker => {
-            module.listed_globals(list).into_iter().flatten().collect()
-        }
-        _ => Set::default(),
-    };
+    let retained = if format.has_system_linker { module.retained() } else { Set::default() };
     let unit = Unit {
         module,
         isa,
@@ -71,6 +67,7 @@ pub fn arrange<'m>(
         directives,
         files,
         numbered_anchors,
+        digests,
     };
     let mut arranger =
         Arranger { unit, layout, how, retained, numbers: Map::default(), stored_bytes: 0, zero_bytes: 0 };
@@ -174,6 +171,10 @@ impl Arranger<'_> {
     }
 
     fn function(&mut self, id: GlobalId, global: &Global) -> Result<()> {
+        if let Some(kept) = self.unit.code[id].as_ref().and_then(|code| code.folded_into) {
+            self.unit.aliases.push((id, kept, 0));
+            return Ok(());
+        }
         let (align, offset) = (global.align.unwrap_or(1).max(self.unit.format.code_align), global.offset);
         let is_prefixed = self.how.section_prefixes && self.unit.format.has_system_linker;
         // The last dot keeps it apart from the section of a function that is called `hot`.
@@ -194,9 +195,13 @@ impl Arranger<'_> {
         }
         for (index, table) in self.unit.code[id].iter().flat_map(|code| &code.info.tables).enumerate() {
             let name = Some(Anchor::Table(id, index));
-            let bytes = if table.relative { 4 } else { self.layout.model.pointer_bits as u8 / 8 };
-            let minus = if table.relative { name } else { None };
-            let address = |block| Address { is_cast: false, plus: Some(Anchor::Block(id, block)), minus, offset: 0 };
+            let base = self.unit.code[id].as_ref().map(|code| Anchor::Block(id, code.table_base(index)));
+            let (bytes, minus, shift) = match table.entry {
+                TableEntry::Address => (self.layout.model.pointer_bits as u8 / 8, None, 0),
+                TableEntry::FromTable => (4, name, 0),
+                TableEntry::Narrow { bytes, shift } => (bytes, base, shift),
+            };
+            let address = |block| Address { plus: Some(Anchor::Block(id, block)), minus, shift, ..Address::default() };
             let entry = |&block| Chunk::Address { bytes, value: address(block) };
             let item =
                 Item { name, align: bytes.into(), data: Some(table.targets.iter().map(entry).collect()), offset };
@@ -340,7 +345,8 @@ impl Arranger<'_> {
         if !object.is_defined() || is_special || !has_place {
             return Err(Fault::nowhere("an alias must lead to a function or a variable that this module defines"));
         }
-        self.unit.aliases.push((id, named, offset));
+        let kept = self.unit.code[named].as_ref().and_then(|code| code.folded_into);
+        self.unit.aliases.push((id, kept.unwrap_or(named), offset));
         Ok(())
     }
 

@@ -25,7 +25,7 @@ pub struct Unit<'m> {
     /// What each number that the loader patches is until then.
     pub patched: Map<GlobalId, u64>,
     pub by_name: Map<&'m str, GlobalId>,
-    /// By global: the code of each function that is defined.
+    /// By global: the code of each function that is defined. The hosts of shared routines follow.
     pub code: &'m [Option<Code>],
     pub sections: Vec<Section>,
     /// Each alias, with the object and the offset that it names.
@@ -41,6 +41,8 @@ pub struct Unit<'m> {
     /// For assembly text: the files that those number.
     pub files: Vec<String>,
     pub numbered_anchors: usize,
+    /// For each host of routines that other modules may have too: what stands for its contents.
+    pub digests: Map<GlobalId, String>,
 }
 
 pub struct Section {
@@ -133,7 +135,7 @@ impl SectionKind {
 pub struct Item {
     pub name: Option<Anchor<'static>>,
     pub align: u64,
-    /// `None` for a function, whose code is in [`Unit::code`].
+    /// `None` for a function or for routines, whose code is in [`Unit::code`].
     pub data: Option<Vec<Chunk>>,
     /// Where the source defines it.
     pub offset: u32,
@@ -146,12 +148,14 @@ pub enum Chunk {
     Address { bytes: u8, value: Address },
 }
 
-/// `plus - minus + offset`
+/// `(plus - minus + offset) >> shift`
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Address {
     pub plus: Option<Anchor<'static>>,
     pub minus: Option<Anchor<'static>>,
     pub offset: i64,
+    /// Only for a distance within a function.
+    pub shift: u8,
     /// It has been moved to another address space.
     pub is_cast: bool,
 }
@@ -161,6 +165,8 @@ pub struct Address {
 pub enum Anchor<'a> {
     Global(GlobalId),
     Library(&'a str),
+    /// The start of a host of shared routines.
+    Routines(GlobalId),
     Table(GlobalId, usize),
     /// A block of a function's machine code.
     Block(GlobalId, BlockId),
@@ -172,6 +178,13 @@ pub enum Anchor<'a> {
 }
 
 impl Item {
+    pub fn code(&self) -> Option<GlobalId> {
+        match (self.name?, &self.data) {
+            (Anchor::Global(id) | Anchor::Routines(id), None) => Some(id),
+            _ => None,
+        }
+    }
+
     pub fn of(name: Anchor<'static>, align: u64, chunks: Vec<Chunk>) -> Self {
         Self { name: Some(name), align, data: Some(chunks), offset: 0 }
     }
@@ -180,7 +193,7 @@ impl Item {
 impl Chunk {
     /// `plus - minus + offset`
     pub fn distance(bytes: u8, plus: Anchor<'static>, minus: Anchor<'static>, offset: i64) -> Self {
-        Self::Address { bytes, value: Address { plus: Some(plus), minus: Some(minus), offset, is_cast: false } }
+        Self::Address { bytes, value: Address { plus: Some(plus), minus: Some(minus), offset, ..Address::default() } }
     }
 
     pub fn size(&self) -> u64 {
@@ -201,6 +214,9 @@ impl<'m> Unit<'m> {
                 self.by_name.get(name.as_str()).map_or(Anchor::Library(name), |&id| Anchor::Global(id))
             }
             Symbol::Table(index) => Anchor::Table(function, *index),
+            Symbol::TableBase(index) => {
+                Anchor::Block(function, self.code[function].as_ref().map_or(ENTRY, |code| code.table_base(*index)))
+            }
             Symbol::Pool(index) => Anchor::Pool(function, *index),
             &Symbol::Block(owner, label) => Anchor::Block(owner, label),
             Symbol::Label(owner, label) => self.label(*owner, *label),
@@ -215,26 +231,37 @@ impl<'m> Unit<'m> {
     /// The functions that are defined, in the order of the source.
     pub fn functions(&self) -> impl Iterator<Item = (GlobalId, &'m Code)> + use<'m> {
         let code = self.code;
-        self.module.source_order().into_iter().filter_map(move |id| Some((id, code[id].as_ref()?)))
+        self.module.source_order().into_iter().filter_map(move |id| Some((id, code[id].as_ref().filter(|own| own.folded_into.is_none())?)))
     }
 
-    /// The name and the instructions of each routine that the outliner has put after a function.
-    pub fn outlined_routines(
-        &self,
-        host: GlobalId,
-        code: &Code,
-    ) -> impl Iterator<Item = (String, std::ops::Range<usize>)> + use<> {
+    /// The functions, and then the hosts of shared routines.
+    pub fn all_code(&self) -> Vec<(GlobalId, &'m Code)> {
+        let hosts = self.sections.iter().flat_map(|section| &section.items).filter_map(Item::code);
+        let hosts = hosts.filter(|id| id.index() >= self.module.globals.len());
+        self.functions().chain(hosts.filter_map(|id| Some((id, self.code[id].as_ref()?)))).collect()
+    }
+
+    /// Where the source defines a function, or one that routines serve.
+    pub fn source_offset(&self, id: GlobalId) -> u32 {
+        self.module.globals[self.code[id].as_ref().and_then(|code| code.serves).unwrap_or(id)].offset
+    }
+
+    pub fn routine_name(&self, host: GlobalId, number: usize) -> String {
+        let stem = self.digests.get(&host).cloned().unwrap_or_else(|| host.0.to_string());
+        let mut names = std::iter::successors(Some(format!("{OUTLINED_PREFIX}{stem}_{number}")), |name| Some(format!("{name}_")));
+        names.find(|name| !self.by_name.contains_key(&**name)).expect("names never run out")
+    }
+
+    /// The symbol of the routine at a label, if one starts there.
+    pub fn routine_at(&self, host: GlobalId, label: BlockId) -> Option<String> {
+        let shared = &self.code[host].as_ref()?.shared;
+        Some(self.routine_name(host, shared.binary_search(&label).ok()?))
+    }
+
+    /// The name and the instructions of each routine that follows a function, or that a host has.
+    pub fn outlined_routines(&self, host: GlobalId, code: &Code) -> Vec<(String, std::ops::Range<usize>)> {
         let bounds = Vec::from_iter(code.shared.iter().map(|&label| code.label_index(label)).chain([code.insts.len()]));
-        let named = |(number, pair): (usize, &[usize])| {
-            let names = std::iter::successors(Some(format!("{OUTLINED_PREFIX}{}_{number}", host.0)), |name| {
-                Some(format!("{name}_"))
-            });
-            (
-                names.into_iter().find(|name| !self.by_name.contains_key(&**name)).expect("names never run out"),
-                pair[0]..pair[1],
-            )
-        };
-        Vec::from_iter(bounds.windows(2).enumerate().map(named)).into_iter()
+        bounds.windows(2).enumerate().map(|(number, pair)| (self.routine_name(host, number), pair[0]..pair[1])).collect()
     }
 
     /// The instructions that data refers to.
@@ -263,7 +290,7 @@ impl<'m> Unit<'m> {
             let mut end = 0u64;
             for item in &section.items {
                 let start = end.next_multiple_of(item.align);
-                let code = if let Some(Anchor::Global(id)) = item.name { self.code[id].as_ref() } else { None };
+                let code = item.code().and_then(|id| self.code[id].as_ref());
                 let data: u64 = item.data.iter().flatten().map(Chunk::size).sum();
                 end = start + data + code.map_or(0, |code| code.size(self.isa));
                 places.extend(item.name.map(|name| (name, (section.name.as_str(), start))));

@@ -7,6 +7,7 @@ mod intrinsic;
 mod layout;
 mod metadata;
 mod module;
+mod profile;
 mod request;
 mod types;
 mod vectors;
@@ -26,3 +27,4 @@ pub use verify::verify;
 
 #[cfg(test)]
 pub mod interpret;
+pub use profile::Profile;

@@ -7,7 +7,7 @@ use super::intrinsic::Intrinsic;
 use super::metadata::{Attachment, Attachments, Meta, MetaId, MetaNode};
 use super::request::Request;
 use super::types::{ConstId, TypeId, Types};
-use crate::support::{BlockId, MAX_NESTING, SourceLine, index_type};
+use crate::support::{Set, BlockId, MAX_NESTING, SourceLine, index_type};
 
 index_type!(GlobalId);
 #[derive(Default)]
@@ -293,6 +293,14 @@ impl Module {
             traits if traits.contains(Traits::HOT) => Some("hot"),
             traits if traits.contains(Traits::COLD) => Some("unlikely"),
             _ => stated.and_then(|node| self.metadata[node].texts().get(1).copied()),
+        }
+    }
+
+    /// The globals that `llvm.used` lists.
+    pub fn retained(&self) -> Set<GlobalId> {
+        match self.globals.iter().find(|global| global.name == "llvm.used").map(|global| &global.kind) {
+            Some(&GlobalKind::Variable { initialiser: Some(list), .. }) => self.listed_globals(list).into_iter().flatten().collect(),
+            _ => Set::default(),
         }
     }
 }

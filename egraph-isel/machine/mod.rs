@@ -2,6 +2,7 @@
 
 mod allocate;
 mod bundle;
+mod fold;
 mod frame;
 mod layout;
 mod liveness;
@@ -12,9 +13,10 @@ mod tidy;
 
 pub use allocate::{Policy, allocate, leave_ssa};
 pub use bundle::verify_bundles;
+pub use fold::{Identity, fold_identical};
 pub use frame::{build_frame, detach_landings};
-pub use layout::{CONVERT_BRANCHES, chain, lay_out, relax};
-pub use outline::outline;
+pub use layout::{CONVERT_BRANCHES, chain, lay_out, relax, relax_outlined};
+pub use outline::{Setting as OutlineSetting, outline};
 pub use schedule::schedule;
 pub use tidy::{
     ABSORB_COPIES, DERIVE_VALUES, MERGE_HEADS, MERGE_TAILS, MOVE_COPIES, Motion, REMOVE_REDUNDANCY, move_copies,

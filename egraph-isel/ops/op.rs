@@ -78,6 +78,8 @@ operations! {
     Symbol "symbol" Leaf;
     /// The address of a symbol that must be read from the global offset table.
     GotSymbol "got-symbol" Leaf;
+    /// The address of an instruction of this function.
+    CodeSymbol "code-symbol" Leaf;
     /// The target of a direct call.
     Function "function" Leaf;
     /// An address in the stack frame.

@@ -123,7 +123,7 @@ impl Function {
     pub fn symbol(&self, value: Value) -> Option<&Symbol> {
         let Definition { op, immediate, .. } = self.values[value];
         let id = SymbolId(Anchored::unpack(immediate).id);
-        matches!(op, Op::Symbol | Op::GotSymbol | Op::Function).then(|| &self.info.symbols[id])
+        matches!(op, Op::Symbol | Op::GotSymbol | Op::CodeSymbol | Op::Function).then(|| &self.info.symbols[id])
     }
 
     /// Adds a value that no statement computes yet.

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use crate::ir::GlobalId;
-use crate::rules::Register;
+use crate::rules::{InstId, Register};
 use crate::support::{BitSet, BlockId, Fault, index_of, index_type};
 
 index_type!(SymbolId);
@@ -61,6 +61,13 @@ pub struct FunctionInfo {
     pub keeps_calls: bool,
     /// It allocates stack space while it runs, besides its frame.
     pub has_dynamic_stack: bool,
+    /// The outliner gets it before it is bundled and relaxed.
+    pub is_outlined: bool,
+    /// By a profile, a block of this frequency is hot.
+    pub hot_frequency: Option<f32>,
+    pub frame_routines: Option<FrameRoutines>,
+    /// The most that its outlined routines add to its frame.
+    pub routine_bytes: u64,
     /// Known once the frame is built.
     pub frame_bytes: u64,
     /// Then also, for each slot in use, how far it lies above the stack pointer of the entry.
@@ -68,7 +75,35 @@ pub struct FunctionInfo {
     pub warnings: Vec<Fault>,
 }
 
+/// What holds the routines that save and restore registers for many functions, and the instructions that enter them.
+#[derive(Clone, Copy)]
+pub struct FrameRoutines {
+    /// By [`FrameRoutine`].
+    pub hosts: [GlobalId; 3],
+    pub call: InstId,
+    pub jump: InstId,
+    /// The function expects the routine that saves to copy so many of its arguments to saved registers.
+    pub copies: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FrameRoutine {
+    Save,
+    /// It returns from the function, or else to it, for a tail call.
+    Restore,
+    RestoreForTailCall,
+}
+
+impl FrameRoutine {
+    pub const ALL: [Self; 3] = [Self::Save, Self::Restore, Self::RestoreForTailCall];
+}
+
 impl FunctionInfo {
+    /// Without what it allocates while it runs.
+    pub fn stack_bytes(&self) -> u64 {
+        self.frame_bytes + self.routine_bytes
+    }
+
     pub fn symbol(&mut self, symbol: Symbol) -> SymbolId {
         SymbolId::new(index_of(&mut self.symbols, symbol))
     }
@@ -81,6 +116,8 @@ pub enum Symbol {
     Library(String),
     /// One of this function's jump tables.
     Table(usize),
+    /// The first of the targets of such a table, once the code is laid out.
+    TableBase(usize),
     /// One of its pool's constants.
     Pool(usize),
     Label(GlobalId, BlockId),
@@ -115,8 +152,16 @@ pub struct Slot {
 #[derive(Clone)]
 pub struct Table {
     pub targets: Vec<BlockId>,
-    /// Entries are 32-bit distances from the table, not addresses.
-    pub relative: bool,
+    pub entry: TableEntry,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TableEntry {
+    Address,
+    /// 32 bits: the distance from the table.
+    FromTable,
+    /// The distance from the first of the targets, without its low bits.
+    Narrow { bytes: u8, shift: u8 },
 }
 
 #[derive(Clone, Default)]

@@ -1,11 +1,11 @@
 //! Runs the scalar form, so that tests can tell a fault of translation from one of selection. It knows no vectors.
 
 use super::function::{Definition, Effect, Function, Statement, Value};
-use super::info::{INCOMING, OUTGOING, Symbol, Table};
+use super::info::{INCOMING, OUTGOING, Symbol, Table, TableEntry};
 use crate::ir::interpret::{Memory, Stop};
 use crate::ops::{Anchored, Op, evaluate, wide};
 use crate::rules::Register;
-use crate::support::{ENTRY, Map};
+use crate::support::{BlockId, ENTRY, Map};
 
 /// The addresses of a function's blocks count from here, in tables and at jumps.
 const FIRST_BLOCK: u64 = 0x100;
@@ -42,7 +42,7 @@ pub fn interpret(function: &Function, host: &mut dyn Host, passed: Passed, stack
             None => block.edges.first(),
             Some((Op::Branch, holds)) => block.edges.get(usize::from(holds == 0)),
             Some((Op::Jump, address)) => {
-                block.edges.iter().find(|edge| FIRST_BLOCK + u64::from(edge.target.0) == address)
+                block.edges.iter().find(|edge| FIRST_BLOCK + 4 * u64::from(edge.target.0) == address)
             }
             Some(_) => return Ok(activation.passed),
         };
@@ -124,19 +124,24 @@ impl Activation<'_> {
             (Op::Const, _) => return Ok(immediate),
             (Op::Slot, _) => self.slots[id as usize],
             (_, Some(&Symbol::Table(index))) => self.table(&self.function.info.tables[index])?,
+            (_, Some(Symbol::TableBase(_))) => FIRST_BLOCK,
             (_, Some(symbol)) => self.host.address(symbol),
             _ => return Ok(self.values[value] as u64),
         };
         Ok(start.wrapping_add_signed(offset.into()))
     }
 
-    /// A copy of a jump table with absolute entries.
+    /// A copy of a jump table, for blocks that lie a word apart.
     fn table(&mut self, table: &Table) -> Result<u64, Stop> {
-        if table.relative {
-            return Err(Stop::Unsupported("a table of distances".into()));
-        }
-        let bytes =
-            Vec::from_iter(table.targets.iter().flat_map(|block| (FIRST_BLOCK + u64::from(block.0)).to_le_bytes()));
+        let (base, size, shift) = match table.entry {
+            TableEntry::Address => (FIRST_BLOCK, 8, 0),
+            TableEntry::Narrow { bytes, shift } if table.targets.iter().all(|block| 4 * block.0 >> shift < 1 << (8 * bytes)) => {
+                (0, bytes.into(), shift)
+            }
+            _ => return Err(Stop::Unsupported("a table of distances".into())),
+        };
+        let entry = |block: &BlockId| ((base + 4 * u64::from(block.0)) >> shift).to_le_bytes().into_iter().take(size);
+        let bytes = Vec::from_iter(table.targets.iter().flat_map(entry));
         let address = self.host.memory().allocate(bytes.len() as u64, 8);
         self.host.memory().write(address, &bytes).map(|()| address)
     }

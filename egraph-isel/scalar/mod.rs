@@ -15,7 +15,7 @@ pub use builder::Builder;
 pub use facts::known_facts;
 pub use function::{Definition, Edge, Effect, Function, Statement, Value};
 pub use info::{
-    Assembly, AssemblyOperand, Clause, FunctionInfo, Goal, Handlers, INCOMING, OUTGOING, Slot, SlotId, Symbol,
+    Assembly, AssemblyOperand, Clause, FrameRoutine, FrameRoutines, TableEntry, FunctionInfo, Goal, Handlers, INCOMING, OUTGOING, Slot, SlotId, Symbol,
     SymbolId, Table,
 };
 pub use verify::verify;

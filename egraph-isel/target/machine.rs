@@ -2,11 +2,11 @@
 
 use super::bundler::Bundler;
 use super::verifier::{Unverified, VerifierPolicy};
-use crate::code::{Frame, Inst, Operand};
+use crate::code::{Code, Frame, Inst, Operand};
 use crate::ops::Op;
-use crate::rules::{BankId, InstId, Isa, Register};
-use crate::scalar::{FunctionInfo, Slot};
-use crate::support::BitSet;
+use crate::rules::{BankId, Features, InstId, Isa, Register};
+use crate::scalar::{FrameRoutine, FunctionInfo, Slot};
+use crate::support::{BitSet, BlockId};
 
 pub trait Machine: Sync {
     fn isa(&self) -> &Isa;
@@ -47,8 +47,29 @@ pub trait Machine: Sync {
         None
     }
 
-    fn outlining(&self) -> Option<Outlining> {
+    /// `is_far`: a routine lies in another section than its users.
+    fn outlining(&self, _features: Features, _is_far: bool) -> Option<Outlining> {
         None
+    }
+
+    /// What an instruction takes once it is bundled and linked, on average.
+    fn likely_size(&self, inst: &Inst, _features: Features) -> u32 {
+        inst.record(self.isa()).map_or(0, |record| record.size)
+    }
+
+    /// The registers that shared routines would save for a function that writes these units, in order.
+    fn shared_saves(&self, _written: BitSet) -> Vec<Register> {
+        Vec::new()
+    }
+
+    /// The routines of one kind, with at least the labels that prologues or epilogues have named.
+    fn frame_routines(&self, _kind: FrameRoutine, _is_named: &dyn Fn(BlockId) -> bool, _copies: usize) -> Option<Code> {
+        None
+    }
+
+    /// Each saved register that those can copy an argument to, with that argument's register.
+    fn argument_copies(&self) -> Vec<(Register, Register)> {
+        Vec::new()
     }
 
     fn bundler(&self) -> Option<&dyn Bundler> {
@@ -153,14 +174,27 @@ impl dyn Machine + '_ {
     }
 }
 
-/// The instructions that enter and leave a shared sequence. Each changes no register but `link`.
+/// How outlined routines are entered and left.
 pub struct Outlining {
+    pub features: Features,
     pub link: Register,
     pub call: InstId,
     pub tail_call: InstId,
+    /// What each of those is likely to take, and the units that it or a linker's stub may overwrite, besides `link`.
+    pub entry_bytes: u32,
+    pub spoiled: BitSet,
     pub ret: InstId,
+    /// A leaf function moves its return address to the first of these that it does not use, and jumps through that.
+    pub holders: Vec<Register>,
+    pub return_through: InstId,
     /// Each call that may end a sequence, with the jump that takes its place there.
     pub tail_forms: Vec<(InstId, InstId)>,
+    /// The frame of a routine that makes calls: its instructions, their likely bytes, and the stack that it takes.
+    pub enter: Vec<Inst>,
+    pub leave: Vec<Inst>,
+    pub leave_and_return: Vec<Inst>,
+    pub frame_bytes: u32,
+    pub frame_depth: u64,
 }
 
 /// Where a function with a frame pointer keeps its caller's, and the return address.

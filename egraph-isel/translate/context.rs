@@ -23,6 +23,8 @@ pub struct Context<'m> {
     /// None if registers are virtual.
     pub conventions: Option<&'m Conventions>,
     pub position_independent: bool,
+    /// The fewest bytes that an entry of a jump table may have.
+    pub narrowest_table: u8,
     /// The module's assembly passes through unread.
     pub is_verbatim: bool,
     pub traps_unreachable: bool,

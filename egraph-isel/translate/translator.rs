@@ -132,7 +132,7 @@ pub struct Lowering {
     /// such tests, since tables and masks are indexed by that offset.
     pub branch_on_range: Option<RangeBranch>,
     /// What a jump takes for an entry of the function's next table.
-    pub table_entry: fn(&mut Translator, Value) -> Value,
+    pub table_entry: fn(&mut Translator, Value, crate::scalar::TableEntry) -> Value,
 }
 
 impl Translator<'_> {

@@ -8,6 +8,7 @@ use super::values::{Records, Values};
 use super::{loops, packets, pairing};
 use crate::code::{Code, History};
 use crate::rules::Isa;
+use crate::scalar::OUTGOING;
 use crate::support::{Fault, Result};
 use crate::target::{Decoder, Machine};
 
@@ -28,8 +29,7 @@ impl<'a> Verifier<'a> {
 
     /// `all` has the code of each global, in which outlined sequences may lie.
     pub fn verify(&self, code: &Code, all: &[Option<Code>]) -> Result<()> {
-        let History { selected, draft, .. } = code.history.as_deref().expect("verified code has its history");
-        let wrong = |what: String| Fault::internal(format!("the finished code differs from the selected code: {what}"));
+        let History { selected, .. } = code.history.as_deref().expect("verified code has its history");
         let (conventions, own) = (self.machine.conventions(), Listing::of(code));
         let objects = Objects::new(&selected.info, &code.info, conventions).map_err(|what| wrong(what.into()))?;
         let values = Values::new(&self.records, self.records.layout(conventions.stack_pointer).1);
@@ -50,6 +50,8 @@ impl<'a> Verifier<'a> {
             anchors,
             checks_bounds,
             written: Default::default(),
+            callers: Default::default(),
+            passes_on_stack: selected.function.info.slots[OUTGOING].size > 0 || code.info.has_dynamic_stack,
         };
         let attempt = |foresight, drops_idle_branches| {
             pairing::compare(&setting, &selected, Approach { foresight, drops_idle_branches })
@@ -58,7 +60,13 @@ impl<'a> Verifier<'a> {
             .or_else(|_| attempt(FORESIGHTS[1], false))
             .or_else(|mismatch| attempt(FORESIGHTS[1], true).map_err(|_| mismatch))
             .map_err(|(what, block)| wrong(format!("{what}, in b{}", block.0)))?;
-        let Some((bundler, draft)) = self.machine.bundler().zip(draft.as_ref()) else {
+        self.verify_encoding(code)
+    }
+
+    /// What is left to check of routines, which run as a part of each user.
+    pub fn verify_encoding(&self, code: &Code) -> Result<()> {
+        let (own, draft) = (Listing::of(code), code.draft.as_deref());
+        let Some((bundler, draft)) = self.machine.bundler().zip(draft) else {
             return self.check_reaches(code).map_err(wrong);
         };
         loops::check(&self.records, own).map_err(|what| wrong(what.into()))?;
@@ -79,4 +87,8 @@ impl<'a> Verifier<'a> {
         }
         Ok(())
     }
+}
+
+fn wrong(what: String) -> Fault {
+    Fault::internal(format!("the finished code differs from the selected code: {what}"))
 }

@@ -6,6 +6,7 @@ use super::frame::Objects;
 use super::state::State;
 use super::values::{Atom, Inputs, Place, Values};
 use crate::code::{Code, Guard, Inst, Operand};
+use crate::ir::GlobalId;
 use crate::ops::{Op, Ty};
 use crate::rules::{Kind, Register};
 use crate::scalar::Symbol;
@@ -28,10 +29,7 @@ pub struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     pub fn of(code: &'a Code) -> Self {
-        let (insts, labels) = code
-            .history
-            .as_ref()
-            .and_then(|history| history.draft.as_ref())
+        let (insts, labels) = code.draft.as_ref()
             .map_or((&code.insts, &code.labels), |draft| (&draft.insts, &draft.labels));
         Self { code, insts, labels }
     }
@@ -44,13 +42,23 @@ impl<'a> Listing<'a> {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Position {
     pub index: usize,
-    /// In an outlined sequence: the function that holds it, and where it returns to if it has been called.
-    pub host: Option<crate::ir::GlobalId>,
+    /// In an outlined sequence: what holds it, and which of the setting's callers it returns to if it has been called.
+    pub host: Option<GlobalId>,
     pub back: Option<usize>,
     /// What is known of a guard, and the instruction that has asked about it.
     pub known: Option<(Guard, usize)>,
     /// How many loads the selected code is ahead.
     pub owed: u32,
+}
+
+/// Where a routine returns to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Caller {
+    index: usize,
+    host: Option<GlobalId>,
+    back: Option<usize>,
+    /// Where the frame pointer points, if that is known.
+    frame: Option<i64>,
 }
 
 /// What stays the same while one function is checked.
@@ -66,6 +74,9 @@ pub struct Setting<'a> {
     pub checks_bounds: bool,
     /// The units that anything has written.
     pub written: std::cell::Cell<crate::support::BitSet>,
+    pub callers: std::cell::RefCell<indexmap::IndexSet<Caller, fxhash::FxBuildHasher>>,
+    /// A callee may depend on where the stack pointer is.
+    pub passes_on_stack: bool,
 }
 
 #[derive(Clone)]
@@ -165,6 +176,11 @@ impl<'a> Machine<'a> {
             (Some(Op::Load | Op::Store), _) if self.is_private(inst) => {
                 return self.run_steps(&[inst.clone().into()]).map(|()| true);
             }
+            (Some(Op::TailCall), None) if inst.flags.is_private && self.position.back.is_some() => {
+                self.returns.push([self.way_back(), self.inputs(inst)[0]]);
+                self.go_back();
+            }
+            (Some(Op::TailCall), None) if inst.flags.is_private => return Ok(false),
             _ if inst.flags.is_private && record.effect != Some(Op::Return) && record.variant("does").is_none() => {
                 return Err("an access to the program's memory counts as private");
             }
@@ -182,20 +198,24 @@ impl<'a> Machine<'a> {
             // A hardware loop only takes its own branch early, which is checked by itself.
             _ if record.variant("ends").is_some() || record.variant("starts").is_some() => {}
             (Some(Op::Branch), _) if matches!(record.meaning.args[0].kind, Kind::Literal(1)) => {
-                self.position.index = self.target(inst)?
+                self.take_branch(inst)?
             }
             (Some(Op::Barrier), _) if record.variant("does").is_some() => {
                 self.run_steps(&Step::from(inst.clone()).expand(isa))?
             }
             (Some(effect @ (Op::Call | Op::TailCall)), Some(&Symbol::Block(host, label))) => {
                 if effect == Op::Call {
-                    self.position.back = Some(self.position.index);
+                    let Position { index, host, back, .. } = self.position;
+                    let pointer = self.setting.conventions.frame_pointer;
+                    let frame = values.height(self.read(pointer)[0]).filter(|_| self.setting.anchors.contains(&pointer));
+                    self.position.back = Some(self.setting.callers.borrow_mut().insert_full(Caller { index, host, back, frame }).0);
                     self.write(self.link()?, &[self.way_back()]);
                 }
                 self.position.host = Some(host);
                 self.position.index = self.listing().index(label)?;
             }
             (Some(Op::Return), _) if self.position.back.is_some() => {
+                self.run_steps(&Step::from(inst.clone()).expand(isa))?;
                 self.check_way_back()?;
                 self.go_back();
             }
@@ -208,12 +228,18 @@ impl<'a> Machine<'a> {
         Ok(true)
     }
 
-    pub fn target(&self, branch: &Inst) -> Checked<usize> {
-        self.listing()
-            .index(branch.operands.iter().find_map(|operand| operand.as_label()).ok_or("a branch has no label")?)
+    /// A routine that follows its function may branch back into that.
+    pub fn take_branch(&mut self, branch: &Inst) -> Checked {
+        let (listing, label) = (self.listing(), branch.operands.iter().find_map(|operand| operand.as_label()));
+        self.position.index = listing.index(label.ok_or("a branch has no label")?)?;
+        let is_own = std::ptr::eq(listing.code, self.setting.own.code);
+        if is_own && listing.code.shared.first().is_some_and(|&first| listing.index(first).is_ok_and(|end| self.position.index < end)) {
+            (self.position.host, self.position.back) = (None, None);
+        }
+        Ok(())
     }
 
-    fn link(&self) -> Checked<Register> {
+    pub fn link(&self) -> Checked<Register> {
         self.setting.decoder.runtime().link.ok_or("a sequence is outlined without a link register")
     }
 
@@ -223,11 +249,19 @@ impl<'a> Machine<'a> {
 
     pub fn check_way_back(&mut self) -> Checked {
         self.returns.push([self.way_back(), self.read(self.link()?)[0]]);
+        // A routine with a frame of its own has loaded the frame pointer again.
+        let (Setting { values, conventions, callers, .. }, back) = (self.setting, self.position.back);
+        let (frame, found) = (back.and_then(|back| callers.borrow()[back].frame), self.read(conventions.frame_pointer)[0]);
+        if let Some(height) = frame.filter(|&height| values.height(found) != Some(height)) {
+            self.returns.push([values.top.plus(height as u128), found]);
+            self.write(conventions.frame_pointer, &[values.top.plus(height as u128)]);
+        }
         Ok(())
     }
 
     pub fn go_back(&mut self) {
-        self.position = Position { index: self.position.back.unwrap_or(0), host: None, back: None, ..self.position };
+        let Caller { index, host, back, .. } = self.setting.callers.borrow()[self.position.back.expect("it has been called")];
+        self.position = Position { index, host, back, ..self.position };
     }
 
     pub fn frame_routine(&self, inst: &Inst) -> Option<Vec<Step>> {
@@ -242,7 +276,7 @@ impl<'a> Machine<'a> {
         else {
             return false;
         };
-        anchors.contains(&base)
+        (anchors.contains(&base) || inst.flags.is_private)
             && values.height(self.read(base)[0]).is_some_and(|height| !objects.overlap(height + offset, bytes))
     }
 

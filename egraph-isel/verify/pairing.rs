@@ -315,7 +315,10 @@ impl<'a> Pairing<'a> {
                         side.position.known = Some((Guard { register, sense: holds }, here))
                     }
                     _ => {
-                        side.position.index = if holds { side.target(inst)? } else { here + 1 };
+                        side.position.index = here + 1;
+                        if holds {
+                            side.take_branch(inst)?;
+                        }
                         side.spoil(inst.record(isa).map(|record| record.writes).unwrap_or_default());
                         side.steps += 1;
                     }
@@ -360,6 +363,10 @@ impl<'a> Pairing<'a> {
             machine.run_steps(&steps)?;
             (effect, inputs) = (Some(Op::Return), SmallVec::new());
         }
+        if inst.flags.is_private && effect == Some(Op::TailCall) && !is_nested {
+            machine.write(machine.link()?, &inputs);
+            (effect, inputs) = (Some(Op::Return), SmallVec::new());
+        }
         if is_nested && effect == Some(Op::TailCall) {
             machine.check_way_back()?;
             self.settle(machine);
@@ -378,7 +385,11 @@ impl<'a> Pairing<'a> {
         }
         self.require_all("an effect has a wrong operand", &event.inputs, &inputs)?;
         self.passed(event, machine)?;
+        let height = values.height(machine.read(conventions.stack_pointer)[0]);
+        let is_lower = |height: i64| height < self.setting.objects.bottom && height % conventions.stack_align as i64 == 0;
         match effect {
+            // A routine has a frame of its own.
+            Some(Op::Call) if is_nested && !self.setting.passes_on_stack && height.is_some_and(is_lower) => {}
             Some(Op::Call | Op::StackPointer) => self.require_all(
                 "the stack pointer is wrong",
                 &[event.bottom],

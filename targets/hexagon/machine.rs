@@ -1,12 +1,14 @@
 //! The code that surrounds selected instructions: copies, spills, prologues and epilogues.
 
+use super::outlining::outlining;
+use super::packet::likely_size;
 use super::target::{Bank, Hexagon};
 use crate::code::Operand::{Immediate, Register as Reg};
 use crate::code::{Fixed, Frame};
 use crate::machine::prelude::*;
-use crate::rules::BankId;
+use crate::rules::{BankId, Features};
 use crate::scalar::{FunctionInfo, Goal, INCOMING, Slot, Symbol};
-use crate::target::{Conventions, Halving};
+use crate::target::{Conventions, Halving, Outlining};
 
 const LARGEST_ALLOCFRAME: i64 = 16376;
 /// From so many pairs on, the shared routines are smaller than saving and than restoring in line.
@@ -68,6 +70,14 @@ impl Machine for Hexagon<'_> {
 
     fn bundler(&self) -> Option<&dyn Bundler> {
         Some(self)
+    }
+
+    fn outlining(&self, features: Features, is_far: bool) -> Option<Outlining> {
+        outlining(self, features, is_far)
+    }
+
+    fn likely_size(&self, inst: &Inst, _: Features) -> u32 {
+        likely_size(self, inst)
     }
 
     fn halving(&self, inst: &Inst) -> Option<Halving> {

@@ -7,6 +7,7 @@ mod loops;
 mod lowering;
 mod machine;
 mod names;
+mod outlining;
 mod packet;
 mod partial;
 mod processors;

@@ -1,10 +1,13 @@
 //! The code that surrounds selected instructions: copies, spills, far stack slots, prologues and epilogues.
 
+use super::frames;
+use super::outlining::outlining;
 use super::target::LoongArch;
 use crate::code::Frame;
 use crate::code::Operand::{Immediate, Register as Reg};
 use crate::machine::prelude::*;
-use crate::scalar::FunctionInfo;
+use crate::rules::Features;
+use crate::scalar::{FrameRoutine, FunctionInfo};
 use crate::target::{Conventions, Outlining};
 
 /// The most that one instruction can move the stack pointer while keeping it aligned.
@@ -12,7 +15,7 @@ const LONGEST_STEP: u64 = 2032;
 
 impl LoongArch<'_> {
     /// An instruction on whole registers, by its name on LA64.
-    fn on_words(&self, name: &str, operands: impl IntoIterator<Item = Operand>) -> Inst {
+    pub fn on_words(&self, name: &str, operands: impl IntoIterator<Item = Operand>) -> Inst {
         if self.is_32_bit() { self.inst(&name.replace(".d", ".w"), operands) } else { self.inst(name, operands) }
     }
 
@@ -85,12 +88,30 @@ impl Machine for LoongArch<'_> {
         &self.conventions
     }
 
-    fn outlining(&self) -> Option<Outlining> {
-        let far = if self.is_32_bit() { ["call30", "tail30"] } else { ["call36", "tail36"] };
-        let [call, tail_call, far_call, far_tail_call, ret] =
-            ["bl", "tail", far[0], far[1], "ret"].map(|name| self.isa.built_in(name));
-        let tail_forms = vec![(call, tail_call), (far_call, far_tail_call)];
-        Some(Outlining { link: self.conventions.preserved[0], call, tail_call, ret, tail_forms })
+    fn outlining(&self, features: Features, is_far: bool) -> Option<Outlining> {
+        outlining(self, features, is_far)
+    }
+
+    /// A linker that relaxes makes one instruction of a call that turns out to be near.
+    fn likely_size(&self, inst: &Inst, features: Features) -> u32 {
+        let size = inst.record(self.isa).map_or(0, |record| record.size);
+        let is_call = || matches!(inst.effect(self.isa), Some(Op::Call | Op::TailCall));
+        if size == 8 && is_call() && !self.is_32_bit() && self.isa.has(features, "relax") { 4 } else { size }
+    }
+
+    fn shared_saves(&self, written: BitSet) -> Vec<Register> {
+        frames::shared_saves(self, written)
+    }
+
+    fn frame_routines(&self, kind: FrameRoutine, is_named: &dyn Fn(BlockId) -> bool, copies: usize) -> Option<Code> {
+        match kind {
+            FrameRoutine::Save => frames::save_routines(self, is_named, copies),
+            _ => frames::restore_routines(self, is_named, kind),
+        }
+    }
+
+    fn argument_copies(&self) -> Vec<(Register, Register)> {
+        frames::argument_copies(self)
     }
 
     fn copy(&self, to: Register, from: Register, out: &mut Vec<Inst>) {
@@ -112,7 +133,7 @@ impl Machine for LoongArch<'_> {
     }
 
     fn spill(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
-        let store = |name, value| self.inst(name, [value, self.stack_pointer(), slot]);
+        let store = |name, value| self.inst(name, [value, self.stack_pointer(), slot]).private();
         let word = if self.is_32_bit() { "st.w" } else { "st.d" };
         match self.isa.registers.widest(register) {
             Ty::I32 | Ty::I64 => out.push(store(word, Reg(register))),
@@ -125,7 +146,7 @@ impl Machine for LoongArch<'_> {
     }
 
     fn reload(&self, register: Register, slot: Operand, out: &mut Vec<Inst>) {
-        let load = |name, value| self.inst(name, [value, self.stack_pointer(), slot]);
+        let load = |name, value| self.inst(name, [value, self.stack_pointer(), slot]).private();
         let word = if self.is_32_bit() { "ld.w" } else { "ld.d" };
         match self.isa.registers.widest(register) {
             Ty::I32 | Ty::I64 => out.push(load(word, Reg(register))),
@@ -146,7 +167,7 @@ impl Machine for LoongArch<'_> {
         }
         let reaches = |&long: &InstId| self.isa[long].immediates().all(|(_, range)| range.holds(offset));
         if let Some(long) = self.isa[id].variant("long-offset").filter(reaches) {
-            return out.push(Inst::new(long, [value, base, Immediate(offset)]));
+            return out.push(Inst { opcode: Opcode::Machine(long), ..inst });
         }
         // The address needs the scratch register, so a value in it is stored from the other bank's.
         if self.isa[id].effect == Some(Op::Store) && value == self.scratch() {
@@ -192,14 +213,16 @@ impl Machine for LoongArch<'_> {
         (self.inst("andi", [Reg(Register(0)), Reg(Register(0)), Immediate(0)]), 32)
     }
 
-    fn prologue(&self, frame: &Frame, _: &mut FunctionInfo, out: &mut Vec<Inst>) {
+    fn prologue(&self, frame: &Frame, info: &mut FunctionInfo, out: &mut Vec<Inst>) {
         let (sp, fp, first) = (self.stack_pointer(), self.conventions.frame_pointer, Self::first_step(frame));
-        self.descend(0, first, out);
-        for &(register, depth) in &frame.saved {
+        let own = &frame.saved[frame.shared..];
+        out.extend(frames::call_save(self, frame, info));
+        self.descend(frames::shared_depth(frame), first, out);
+        for &(register, depth) in own {
             self.spill(register, Immediate(first - depth as i64), out);
         }
-        if let Some(last) = out.pop_if(|_| !frame.saved.is_empty()) {
-            out.push(last.unwinding(Unwind::Frame { base: None, saved: frame.saved.clone() }));
+        if let Some(last) = out.pop_if(|_| !own.is_empty()) {
+            out.push(last.unwinding(Unwind::Frame { base: None, saved: own.into() }));
         }
         if !frame.has_frame_pointer {
             return self.descend(first, frame.size as i64, out);
@@ -211,7 +234,7 @@ impl Machine for LoongArch<'_> {
         }
     }
 
-    fn epilogue(&self, frame: &Frame, _: &mut FunctionInfo, exit: Option<Inst>, out: &mut Vec<Inst>) {
+    fn epilogue(&self, frame: &Frame, info: &mut FunctionInfo, exit: Option<Inst>, out: &mut Vec<Inst>) {
         let (sp, first) = (self.stack_pointer(), Self::first_step(frame));
         if frame.has_frame_pointer {
             let back = [sp, Reg(self.conventions.frame_pointer), Immediate(frame.pointer_depth as i64 - first)];
@@ -221,8 +244,16 @@ impl Machine for LoongArch<'_> {
         } else {
             self.descend(frame.size as i64, first, out);
         }
-        for &(register, depth) in &frame.saved {
+        let (shared, own) = frame.saved.split_at(frame.shared);
+        for &(register, depth) in own {
             self.reload(register, Immediate(first - depth as i64), out);
+        }
+        if let (Some(exit), Some(_)) = (&exit, shared.last()) {
+            let (start, depth) = (out.len(), frames::shared_depth(frame));
+            self.descend(first, depth, out);
+            let left = Unwind::Enter { depth: depth as u64, saved: shared.into() };
+            out[start..].last_mut().into_iter().for_each(|last| last.unwind = Some(Box::new(left.clone())));
+            return out.extend(frames::restore(self, frame, info, exit));
         }
         out.extend(
             (first > 0).then(|| self.on_words("addi.d", [sp, sp, Immediate(first)]).unwinding(Unwind::Leave(0))),

@@ -2,8 +2,10 @@
 
 mod abi;
 mod decoder;
+mod frames;
 mod lowering;
 mod machine;
+mod outlining;
 mod processors;
 mod target;
 

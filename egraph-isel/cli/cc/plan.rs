@@ -1,11 +1,11 @@
 //! The commands that clang's driver would run, as `clang -###` prints them.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use crate::cli::interrupts;
-use crate::support::text;
+use crate::support::{Error, text};
 
 /// How the lines start that clang prints under `-###` and `-v` whatever the work is.
 const BANNER: [&str; 6] =
@@ -20,6 +20,10 @@ pub struct Plan {
     /// Anything else, which is clang's own warnings and errors.
     pub remarks: Vec<String>,
     pub is_valid: bool,
+}
+
+pub fn say(line: &str) {
+    let _ = io::stderr().write_all(&text::encode(&format!("{line}\n")));
 }
 
 impl Step {
@@ -41,6 +45,22 @@ impl Step {
         let mut command = Command::new(text::to_os(&self.0[0]));
         command.args(self.0[1..].iter().map(|word| text::to_os(word)));
         command
+    }
+
+    /// The command with some flags before its own, which may override them.
+    pub fn with_flags(&self, flags: &[&str]) -> Command {
+        let added = flags.iter().map(|&flag| flag.into());
+        Self(self.0[..1].iter().cloned().chain(added).chain(self.0[1..].iter().cloned()).collect()).command()
+    }
+
+    pub fn cannot_run(&self, error: io::Error) -> Error {
+        Error::plain(format!("cannot run `{}`: {error}", self.0[0]))
+    }
+
+    /// Runs it to its end, and keeps what it prints if `captures`.
+    pub fn run(&self, captures: bool) -> Result<Output, Error> {
+        let stdout = if captures { Stdio::piped() } else { Stdio::inherit() };
+        interrupts::output(self.command().stdout(stdout)).map_err(|error| self.cannot_run(error))
     }
 
     /// Quoted as clang does, so that a shell reads each word as it is.

@@ -56,7 +56,7 @@ pub struct Assigner<'a> {
     pub points: &'a Points,
     pub webs: &'a Webs,
     pub machine: &'a dyn Machine,
-    policy: Policy<'a>,
+    pub policy: Policy<'a>,
     pub occupancy: Occupancy,
     pub pieces: Vec<Piece>,
     /// The first few pieces of each web, which hints look at.

@@ -23,7 +23,7 @@ struct Run {
     bundles: Vec<(u64, u32)>,
 }
 
-pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, features: Features, reorders: bool) -> Result<()> {
+pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, features: Features, reorders: bool, keeps_draft: bool) -> Result<()> {
     let goal = code.info.goal;
     if reorders && goal == Goal::Speed {
         loops::count_in_hardware(code, &code.labelled(), isa, bundler);
@@ -31,7 +31,9 @@ pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, features: Featu
     if !bundler.takes_hints(features) {
         code.insts.iter_mut().for_each(|inst| inst.flags.is_likely &= inst.flags.is_written);
     }
-    code.keep_draft();
+    if keeps_draft {
+        code.keep_draft();
+    }
     let (mut regions, starts) = cut(code, isa, bundler);
     let pack = |region: &mut Run| {
         let insts = &region.insts;
@@ -81,7 +83,7 @@ pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, features: Featu
         }
     }
     firsts.push(insts.len());
-    if let Some(draft) = code.history.as_mut().and_then(|history| history.draft.as_mut()) {
+    if let Some(draft) = &mut code.draft {
         draft.is_inner = (0..starts.len()).map(|index| starts.get(index + 1) == Some(&starts[index])).collect();
         draft.offsets = starts.iter().map(|&region| offsets[region] as u64).collect();
     }

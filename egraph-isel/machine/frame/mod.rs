@@ -1,6 +1,7 @@
 //! Stack frames.
 
 mod prologue;
+mod shared;
 mod shrink_wrap;
 mod unwind;
 

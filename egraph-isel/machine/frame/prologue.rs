@@ -3,20 +3,19 @@
 //! From the top down, a frame holds saved variadic registers, preserved registers, slots from the largest to the
 //! smallest, and outgoing arguments.
 
+use super::shared::{drop_copies, rename_saved};
 use super::shrink_wrap::framed_region;
 use crate::code::Frame;
 use crate::machine::prelude::*;
-use crate::scalar::{INCOMING, OUTGOING, Slot, SlotId};
+use crate::scalar::{FunctionInfo, INCOMING, OUTGOING, Slot, SlotId};
 
 pub fn build_frame(function: &mut MachineFunction, machine: &dyn Machine) -> Result<()> {
     let (isa, conventions) = (machine.isa(), machine.conventions());
-    let frame = Frame::new(function, machine);
+    let frame = Frame::new(function, machine, false);
     if let Some(limit) = conventions.fixed_frame.filter(|&limit| frame.size > limit) {
         let message = format!("the stack frame takes {} bytes, but the target allows {limit}", frame.size);
         return Err(Fault::nowhere(message).help(machine.verifier().frame_advice()));
     }
-    function.info.frame_bytes = frame.size;
-    function.info.slot_heights = frame.offsets.iter().map(|&offset| Some(offset? as i64 - frame.size as i64)).collect();
     let framed = frame.saved.iter().map(|saved| saved.0).chain([conventions.stack_pointer]);
     let framed_units: BitSet = framed.map(|register| isa.registers.units(register)).collect();
     let needs_frame = |inst: &Inst| {
@@ -25,6 +24,17 @@ pub fn build_frame(function: &mut MachineFunction, machine: &dyn Machine) -> Res
             || inst.operands.iter().any(|operand| matches!(operand, Operand::Slot(..)))
     };
     let (start, inside) = framed_region(function, isa, |block| function.blocks[block].insts.iter().any(needs_frame));
+    // The routines take registers that are free only at the entry.
+    let FunctionInfo { frame_routines, has_frame_pointer, slots, handler_registers, .. } = &function.info;
+    let is_plain = !has_frame_pointer && slots[INCOMING].size == 0 && handler_registers.is_empty();
+    let mut frame = frame;
+    if frame_routines.is_some() && is_plain && start == ENTRY && !frame.saved.is_empty() {
+        let copies = rename_saved(function, machine);
+        frame = Frame::new(function, machine, true);
+        drop_copies(function, machine, &copies);
+    }
+    function.info.frame_bytes = frame.size;
+    function.info.slot_heights = frame.offsets.iter().map(|&offset| Some(offset? as i64 - frame.size as i64)).collect();
     for block in &mut function.blocks {
         let mut base = Vec::new();
         for inst in std::mem::take(&mut block.insts) {
@@ -41,17 +51,12 @@ pub fn build_frame(function: &mut MachineFunction, machine: &dyn Machine) -> Res
     let mut returning = frame.clone();
     returning.saved.truncate(frame.saved.len() - function.info.handler_registers.len());
     machine.epilogue(&returning, &mut function.info, None, &mut epilogue);
-    let unwinds = function.info.unwinds;
-    let forget_steps = |insts: &mut [Inst]| insts.iter_mut().for_each(|inst| _ = inst.unwind.take_if(|_| !unwinds));
-    forget_steps(&mut prologue);
-    forget_steps(&mut epilogue);
     let mut exits: Map<BlockId, BlockId> = Map::default();
     for id in function.cfg().order.into_iter().filter(|&id| inside[id]) {
         let insts = &mut function.blocks[id].insts;
         if let Some(exit) = insts.pop_if(|last| matches!(last.effect(isa), Some(Op::Return | Op::TailCall))) {
             let restored = if exit.effect(isa) == Some(Op::Return) { &returning } else { &frame };
             machine.epilogue(restored, &mut function.info, Some(exit), insts);
-            forget_steps(insts);
         }
         for index in 0..function.blocks[id].edges.len() {
             let edge = &function.blocks[id].edges[index];
@@ -94,7 +99,7 @@ fn reuse_base(insts: &mut Vec<Inst>, start: usize, base: &mut Vec<Inst>, machine
 }
 
 impl Frame {
-    fn new(function: &MachineFunction, machine: &dyn Machine) -> Self {
+    fn new(function: &MachineFunction, machine: &dyn Machine, is_shared: bool) -> Self {
         let (registers, conventions) = (&machine.isa().registers, machine.conventions());
         let (slots, has_frame_pointer) = (&function.info.slots, function.info.has_frame_pointer);
         // The first preserved register holds the return address, which is a part of the frame's record.
@@ -129,8 +134,9 @@ impl Frame {
         let has_slots = used.contains(&true) || slots[OUTGOING].size > 0;
         let is_written = |register: &&Register| registers.units(**register).intersects(written);
         let further = function.info.also_preserved.iter().filter(is_written).chain(&function.info.handler_registers);
-        let saved = machine.saved(written, has_slots, function.for_size()).into_iter().chain(further.copied());
-        let saved = saved.map(save).collect();
+        let shared = if is_shared { machine.shared_saves(written) } else { Vec::new() };
+        let own = machine.saved(written, has_slots, function.for_size()).into_iter().filter(|own| !shared.contains(own));
+        let saved = shared.iter().copied().chain(own).chain(further.copied()).map(save).collect();
         let mut order: Vec<SlotId> = (2..slots.len()).map(SlotId::new).filter(|&slot| used[slot]).collect();
         // Slots that are reached by rounding down lie together, so one gap below them serves all.
         let slack = |slot: SlotId| slots[slot].align.saturating_sub(conventions.stack_align);
@@ -156,7 +162,7 @@ impl Frame {
         }
         (offsets[INCOMING], used[INCOMING], used[OUTGOING]) = (size, true, true);
         let offsets = offsets.into_iter().zip(used).map(|(offset, is_used)| is_used.then_some(offset)).collect();
-        Self { size, saved, has_frame_pointer, pointer_depth, offsets }
+        Self { size, saved, shared: shared.len(), has_frame_pointer, pointer_depth, offsets }
     }
 
     fn lower(&self, mut inst: Inst, machine: &dyn Machine, out: &mut Vec<Inst>) {

@@ -6,4 +6,4 @@ mod relax;
 
 pub use order::{chain, lay_out};
 pub use predicate::CONVERT_BRANCHES;
-pub use relax::relax;
+pub use relax::{relax, relax_outlined};

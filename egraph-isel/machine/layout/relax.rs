@@ -25,14 +25,11 @@ pub fn relax(
     selected: Option<MachineFunction>,
 ) -> Result<Code> {
     let isa = machine.isa();
-    let kinds =
-        machine.conventions().jumps.iter().copied().filter(|&kind| features.contains(isa[kind].requires)).collect();
-    let entries = function.info.unwinds.then(|| entry_rows(&function, machine));
-    let (needs_jump, share) = (machine.verifier().needs_jump(&function), machine.verifier().branch_share());
-    let (jumps, MachineFunction { mut blocks, info, .. }) = (Jumps { isa, features, kinds, share }, function);
-    let (insts, shared, verbatim, encoded, rows) = Default::default();
-    let history = selected.map(|selected| Box::new(History { selected, statements: Vec::new(), draft: None }));
-    let mut code = Code { insts, labels: vec![None; blocks.len()], info, shared, verbatim, encoded, rows, history };
+    let entries = (function.info.unwinds || function.info.is_outlined).then(|| entry_rows(&function, machine));
+    let (needs_jump, jumps) = (machine.verifier().needs_jump(&function), Jumps::new(features, machine));
+    let MachineFunction { mut blocks, info, .. } = function;
+    let history = selected.map(|selected| Box::new(History { selected, statements: Vec::new() }));
+    let mut code = Code { labels: vec![None; blocks.len()], history, ..Code::new(info) };
     let (mut assembler, mut statements) = (Assembler::new(isa), Vec::new());
     for (place, &id) in order.iter().enumerate() {
         code.labels[id] = Some(code.insts.len());
@@ -44,7 +41,9 @@ pub fn relax(
         let block = &mut blocks[id];
         let may_fall_through = needs_jump.get(id.index()) != Some(&true);
         jumps.finish_block(block, if may_fall_through { order.get(place + 1).copied() } else { None });
+        let is_hot = code.info.hot_frequency.is_some_and(|least| block.frequency >= least);
         for mut inst in std::mem::take(&mut block.insts) {
+            inst.flags.is_hot = is_hot;
             if let Some(Unwind::Landing { pad, .. }) = inst.unwind.as_deref_mut() {
                 *pad = Some(block.edges[1].target);
             }
@@ -71,17 +70,29 @@ pub fn relax(
         }
     }
     assembler.finish(&mut code.insts, code.labels.len())?;
-    match machine.bundler() {
-        Some(bundler) => bundle(&mut code, isa, bundler, features, optimises)?,
-        None => while jumps.lengthen(&mut code)? {},
+    if !code.info.is_outlined {
+        let keeps_draft = code.history.is_some();
+        jumps.settle(&mut code, machine, optimises, keeps_draft)?;
     }
     if machine.bundler().is_none() && !statements.is_empty() {
-        code.keep_draft();
+        code.history.is_some().then(|| code.keep_draft());
         remove_marks(&mut code, isa);
     }
     code.history.iter_mut().for_each(|history| history.statements = std::mem::take(&mut statements));
     code.rows = entries.map(|entries| frame::rows(&code, entries, machine)).unwrap_or_default();
     Ok(code)
+}
+
+/// What [`relax`] has left undone for the outliner's sake.
+pub fn relax_outlined(code: &mut Code, features: Features, machine: &dyn Machine, keeps_draft: bool) -> Result<()> {
+    let (rows, is_labelled) = (std::mem::take(&mut code.rows), code.labelled());
+    let row_at = |&index: &Option<usize>| rows.get(index.filter(|&index| is_labelled[index])?).cloned().flatten();
+    let entries = code.labels.iter().map(row_at).collect();
+    Jumps::new(features, machine).settle(code, machine, true, keeps_draft)?;
+    if code.info.unwinds {
+        code.rows = frame::rows(code, entries, machine);
+    }
+    Ok(())
 }
 
 /// At least one, so that each text has a place of its own.
@@ -101,7 +112,22 @@ fn remove_marks(code: &mut Code, isa: &Isa) {
     code.labels.iter_mut().flatten().for_each(|label| *label = moved_to[*label]);
 }
 
-impl Jumps<'_> {
+impl<'a> Jumps<'a> {
+    fn new(features: Features, machine: &'a dyn Machine) -> Self {
+        let (isa, all) = (machine.isa(), machine.conventions().jumps.iter().copied());
+        let kinds = all.filter(|&kind| features.contains(isa[kind].requires)).collect();
+        Self { isa, features, kinds, share: machine.verifier().branch_share() }
+    }
+
+    /// Gives each instruction its final place.
+    fn settle(&self, code: &mut Code, machine: &dyn Machine, optimises: bool, keeps_draft: bool) -> Result<()> {
+        match machine.bundler() {
+            Some(bundler) => bundle(code, self.isa, bundler, self.features, optimises, keeps_draft)?,
+            None => while self.lengthen(code)? {},
+        }
+        Ok(())
+    }
+
     fn jump(&self, target: BlockId) -> Inst {
         Inst::new(self.kinds[0], [Operand::Label(target)])
     }

@@ -53,7 +53,7 @@ impl Loops {
 
 /// Loops nested deeper than this are taken to run once, which bounds both the work and the numbers.
 const DEEPEST_LOOP: usize = 8;
-const MOST_TRIPS: f32 = 256.0;
+pub const MOST_TRIPS: f32 = 256.0;
 const LEAST_FREQUENCY: f32 = 1e-5;
 
 /// `probability(block, n)` is the chance that `block` leaves by its `n`th edge.

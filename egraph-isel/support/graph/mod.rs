@@ -6,4 +6,4 @@ mod loops;
 
 pub use cfg::{BlockId, Blocks, Cfg, ENTRY};
 pub use dominators::Dominators;
-pub use loops::{Loops, frequencies};
+pub use loops::{Loops, MOST_TRIPS, frequencies};

@@ -1,7 +1,7 @@
 //! Switches: cases are gathered into ranges, jump tables and bit tests, which a tree of comparisons tells apart.
 
 use super::edges::jump_through;
-use crate::scalar::Table;
+use crate::scalar::{Table, TableEntry};
 use crate::translate::prelude::*;
 use crate::translate::values::{fill_upper_bits, int_compare};
 
@@ -9,6 +9,9 @@ use crate::translate::values::{fill_upper_bits, int_compare};
 const TABLE_RANGES: [usize; 2] = [4, 5];
 const TABLE_DENSITY: [f64; 2] = [0.1, 0.4];
 const LARGEST_TABLE: u64 = 1 << 16;
+/// What narrow entries add to the code, and the least that a table's span is likely to have for each instruction of its function.
+const NARROW_TABLE_CODE: usize = 12;
+const BYTES_PER_INSTRUCTION: usize = 2;
 /// So many clusters are tested one after another. A tree is faster, but each of its forks is one more branch.
 const LONGEST_CHAIN: [usize; 2] = [3, 8];
 
@@ -256,25 +259,48 @@ fn index_extension(b: &Builder, index: Value, cluster: &Cluster) -> Op {
 }
 
 fn jump_table(t: &mut Translator, index: Value, entries: &[usize], edges: Vec<Edge>) {
-    let relative = t.cx.position_independent;
-    let target = (t.lowering.table_entry)(t, index);
+    let entry = entry_kind(t.cx, entries.len());
+    let target = (t.lowering.table_entry)(t, index, entry);
     let landings = jump_through(t.b, target, edges);
     let targets = entries.iter().map(|&edge| landings[edge]).collect();
-    t.b.function.info.tables.push(Table { targets, relative });
+    t.b.function.info.tables.push(Table { targets, entry });
 }
 
-pub fn table_entry(t: &mut Translator, index: Value) -> Value {
-    let relative = t.cx.position_independent;
-    let entry_type = if relative { Ty::I32 } else { t.b.pointer };
-    let table = t.b.symbol(Op::Symbol, Symbol::Table(t.b.function.info.tables.len()));
+/// The narrowest entries that are likely to reach, if they pay. The finished code is checked, and translated again if need be.
+fn entry_kind(cx: &Context, count: usize) -> TableEntry {
+    let (usual, usual_bytes) = if cx.position_independent { (TableEntry::FromTable, 4) } else { (TableEntry::Address, cx.isa.pointer().bytes()) };
+    // A linker that shortens code mends only whole distances.
+    let shift = if cx.isa.has(cx.features, "relax") { 0 } else { 2 };
+    let length: usize = cx.source.blocks.iter().map(|block| block.insts.len()).sum();
+    let reaches = |&bytes: &u8| (length * BYTES_PER_INSTRUCTION) >> shift < 1 << (8 * bytes);
+    match (cx.narrowest_table..=2).find(reaches) {
+        Some(bytes) if cx.for_size() && crate::support::knob("NARROW", 1.0) > 0.0 && count * (usual_bytes as usize - usize::from(bytes)) > NARROW_TABLE_CODE => {
+            TableEntry::Narrow { bytes, shift }
+        }
+        _ => usual,
+    }
+}
+
+pub fn table_entry(t: &mut Translator, index: Value, kind: TableEntry) -> Value {
+    let (number, pointer) = (t.b.function.info.tables.len(), t.b.pointer);
+    let entry_type = match kind {
+        TableEntry::Address => pointer,
+        TableEntry::FromTable => Ty::I32,
+        TableEntry::Narrow { bytes, .. } => [Ty::I8, Ty::I16][usize::from(bytes) - 1],
+    };
+    let table = t.b.symbol(Op::Symbol, Symbol::Table(number));
     let offset = t.b.with(Op::Shl, index, entry_type.bytes().ilog2().into());
     let entry = t.b.binary(Op::Add, table, offset);
     let entry = t.b.compute(Op::Load, entry_type, &[entry]);
-    if !relative {
-        return entry;
-    }
-    let distance = t.b.resize(Op::Sext, entry, t.b.pointer);
-    t.b.binary(Op::Add, table, distance)
+    let (base, distance) = match kind {
+        TableEntry::Address => return entry,
+        TableEntry::FromTable => (table, t.b.resize(Op::Sext, entry, pointer)),
+        TableEntry::Narrow { shift, .. } => {
+            let steps = t.b.resize(Op::Zext, entry, pointer);
+            (t.b.symbol(Op::CodeSymbol, Symbol::TableBase(number)), t.b.with(Op::Shl, steps, shift.into()))
+        }
+    };
+    t.b.binary(Op::Add, base, distance)
 }
 
 fn bit_tests(b: &mut Builder, index: Value, entries: &[usize], edges: Vec<Edge>) {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::fuse::fused_words;
 use super::slots::assign_slots;
-use super::word::{Memory, News, Packet, Words, add_words, is_control, memory_access, tested_predicate};
+use super::word::{Memory, News, Packet, Words, add_words, find_form, is_control, memory_access, tested_predicate};
 use crate::machine::prelude::*;
 use crate::targets::hexagon::target::{Bank, Hexagon};
 
@@ -18,6 +18,16 @@ pub fn form_packet<'a>(hexagon: &'a Hexagon, members: &[&'a Inst]) -> Option<Pac
     let choices = fused_words(hexagon, members, &news).into_iter().chain(plain_words(hexagon, members, &news));
     let arrange = if ends_loop { end_loop } else { assign_slots };
     choices.filter_map(|words| arrange(hexagon, words)).min_by_key(Packet::size)
+}
+
+/// An instruction that has a half form finds a partner about half of the time.
+pub fn likely_size(hexagon: &Hexagon, inst: &Inst) -> u32 {
+    let Some(record) = inst.record(hexagon.isa) else { return 0 };
+    let half = find_form(hexagon, inst, |form| form.kind.starts_with("half-"), News::default());
+    match form_packet(hexagon, &[inst]).map(|packet| packet.size()) {
+        Some(4) if half.is_some_and(|half| half.1.is_none()) => 3,
+        size => size.unwrap_or(record.size),
+    }
 }
 
 /// The mark of a loop's end is in a word that is not the packet's last.

@@ -10,4 +10,5 @@ mod verify;
 mod word;
 
 pub use decode::FormTable;
+pub use form::likely_size;
 pub use format::EXTENDER_FIELD;

@@ -81,7 +81,7 @@ pub fn lowering(cx: &Context, division: Option<u32>, exact_root: Option<bool>) -
         return_value: return_by_name,
         // ptxas joins conditions in predicates, for less than a branch costs.
         branch: branch_on_bit,
-        table_entry: |_, index| index,
+        table_entry: |_, index, _| index,
         ..Lowering::standard(cx)
     })
 }

@@ -79,7 +79,7 @@ fn read(module: &Module, layout: &Layout, global: &Global) -> Result<Option<Vari
             Chunk::Bytes(run) => bytes.extend(run),
             Chunk::Address {
                 bytes: 8,
-                value: Address { plus: Some(Anchor::Global(id)), minus: None, offset, is_cast },
+                value: Address { plus: Some(Anchor::Global(id)), minus: None, offset, is_cast, .. },
             } => {
                 let target = &module.globals[id];
                 let is_generic = target.function().is_none() && (is_cast || target.address_space == 0);
