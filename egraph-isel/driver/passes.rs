@@ -118,7 +118,7 @@ fn run_all(runner: Runner, pool: Option<&Pool>, log: &mut String) -> Result<Form
         return runner.finish(rest, selected, log);
     };
     let policies = Policy::for_size(native.conventions(), &function.info);
-    let mut attempts = Vec::from_iter(runner.select(function, Some(&Tuning::FOR_SIZE))?.into_iter().zip(policies));
+    let mut attempts = Vec::from_iter({ let k = crate::support::knob; let mut t = Tuning::FOR_SIZE; t[0].across_call = k("AC", 0.7); t[0].repetition = k("REP", 0.7); t[0].constant_regions = k("CR", 3.0) as usize; t[0].long_constant_regions = k("LCR", 3.0) as usize; t[0].recomputed_operands = k("RO", 1.0) as usize; t[0].sinks = k("SINK", 1.0) > 0.0; t[1].longest = k("L1", 250.0) as usize; t[2].longest = k("L2", 50.0) as usize; runner.select(function, Some(&t))? }.into_iter().zip(policies));
     let is_same = |one: &MachineFunction, other: &MachineFunction| {
         one.blocks.iter().zip(&other.blocks).all(|(one, other)| one.insts == other.insts)
     };

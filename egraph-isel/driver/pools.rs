@@ -10,7 +10,7 @@ use crate::support::{BlockId, MOST_TRIPS, Map, Set};
 use crate::target::Outlining;
 
 /// Frame routines pay from so many functions with calls on.
-const FRAME_USERS: usize = 5;
+const FRAME_USERS: usize = 7;
 const HOSTS: usize = FrameRoutine::ALL.len();
 
 /// Functions that a linker keeps near each other, or that each have a section.

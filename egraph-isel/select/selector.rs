@@ -26,7 +26,9 @@ pub fn saturate<'f, 't: 'f>(
 ) -> Result<Saturated<'f>> {
     let positions = Positions::new(function);
     let saturator = Saturator::new(target.rules, &positions, strategy != Strategy::Greedy, trace);
-    Ok(Saturated { graph: saturated(function, &positions, saturator)?, function, positions, target, strategy })
+    // `egg` times each rebuild for its log, and the real clock first spins for up to 200 ms to calibrate itself.
+    let graph = quanta::with_clock(&quanta::Clock::mock().0, || saturated(function, &positions, saturator))?;
+    Ok(Saturated { graph, function, positions, target, strategy })
 }
 
 impl Saturated<'_> {

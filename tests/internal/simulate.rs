@@ -15,6 +15,7 @@ use crate::target::{Location, Part};
 
 const STACK_BYTES: u64 = 1 << 20;
 const MOST_STEPS: u32 = 20_000_000;
+const CODE: u64 = 1 << 30;
 pub const JUNK: u64 = 0xdead_beef_bad0_f00d;
 
 pub struct Simulator<'m> {
@@ -70,12 +71,22 @@ pub fn initialise(memory: &mut Memory, mut at: u64, chunks: &[Chunk], address: i
             Chunk::Zeros(_) => Vec::new(),
             Chunk::Address { bytes, value } => {
                 let [plus, minus] = [value.plus, value.minus].map(|anchor| anchor.map_or(0, &address));
-                plus.wrapping_sub(minus).wrapping_add_signed(value.offset).to_le_bytes()[..usize::from(*bytes)].into()
+                (plus.wrapping_sub(minus).wrapping_add_signed(value.offset) >> value.shift).to_le_bytes()[..usize::from(*bytes)].into()
             }
         };
         memory.write(at, &bytes).unwrap();
         at += chunk.size();
     }
+}
+
+/// Instructions lie four bytes apart, outside memory.
+fn code_address(id: GlobalId, index: usize) -> u64 {
+    CODE + (u64::from(id.0) << 20) + 4 * index as u64
+}
+
+fn code_at(address: u64) -> Option<(GlobalId, usize)> {
+    let offset = address.checked_sub(CODE).filter(|&offset| offset < CODE)?;
+    Some((GlobalId((offset >> 20) as u32), (offset % (1 << 20) / 4) as usize))
 }
 
 impl<'m> Simulator<'m> {
@@ -127,7 +138,11 @@ impl<'m> Simulator<'m> {
     }
 
     pub fn address(&mut self, anchor: Anchor<'m>) -> u64 {
-        *self.addresses.entry(anchor).or_insert_with(|| self.memory.allocate(1, 4))
+        let place = |id: GlobalId, label| code_address(id, self.unit.code[id].as_ref().unwrap().label_index(label));
+        *self.addresses.entry(anchor).or_insert_with(|| match anchor {
+            Anchor::Block(id, label) => place(id, label),
+            _ => self.memory.allocate(1, 4),
+        })
     }
 
     fn anchor(&self, address: u64) -> Anchor<'m> {
@@ -150,8 +165,7 @@ impl<'m> Simulator<'m> {
         let mut next = Some(function);
         while let Some(function) = next {
             next = match function {
-                Anchor::Global(id) => self.run(id, 0),
-                Anchor::Block(id, label) => self.run(id, self.unit.code[id].as_ref().unwrap().label_index(label)),
+                Anchor::Global(id) => self.run(self.unit.code[id].as_ref().and_then(|code| code.folded_into).unwrap_or(id)),
                 Anchor::Library(name) => {
                     library(self.target, &mut self.memory, &mut self.registers, name);
                     None
@@ -169,48 +183,43 @@ impl<'m> Simulator<'m> {
         );
     }
 
-    /// Returns the function that it ends by jumping to, if any.
-    fn run(&mut self, id: GlobalId, mut index: usize) -> Option<Anchor<'m>> {
-        let code = self.unit.code[id].as_ref().expect("a defined function");
+    /// Returns the function that it ends by jumping to, if any. Routines return by the link register, and functions by recursion.
+    fn run(&mut self, mut id: GlobalId) -> Option<Anchor<'m>> {
+        let (link, mut index) = (self.target.outlining(Default::default(), false).map(|how| how.link), 0);
+        link.into_iter().for_each(|link| self.registers[link] = JUNK);
         loop {
+            let code = self.unit.code[id].as_ref().expect("a defined function");
             let inst = &code.insts[index];
             index += 1;
-            match self.execute(id, inst) {
+            let transfer = self.execute(id, inst);
+            let way_back = link.and_then(|link| code_at(self.registers[link]));
+            match transfer {
                 None | Some((Op::Branch, 0)) => {}
-                Some((Op::Branch, _)) => {
-                    let Some(&Operand::Label(label)) = inst.operands.last() else {
-                        panic!("a branch ends with its label")
-                    };
-                    index = code.label_index(label);
+                Some((Op::Branch, _)) => index = code.label_index(inst.operands.last().unwrap().as_label().unwrap()),
+                Some((op @ (Op::Jump | Op::Call | Op::TailCall), address)) if let Some(place) = code_at(address) => {
+                    link.filter(|_| op == Op::Call).into_iter().for_each(|link| self.registers[link] = code_address(id, index));
+                    (id, index) = place;
                 }
-                Some((Op::Jump, address)) => {
-                    let Anchor::Block(_, label) = self.anchor(address) else { panic!("a jump to a block") };
-                    index = code.label_index(label);
+                Some((Op::Call, address)) => self.call_from(self.anchor(address), inst, code.own_length() < index),
+                Some((Op::TailCall, _)) if inst.flags.is_private => return None,
+                Some((Op::TailCall, address)) => {
+                    let Some(place) = way_back else { return Some(self.anchor(address)) };
+                    self.call_from(self.anchor(address), inst, true);
+                    (id, index) = place;
                 }
-                Some((Op::Call, address)) => {
-                    let mut callee = self.anchor(address);
-                    // An outlined sequence is part of its caller, but for the call that it may end with.
-                    if let Anchor::Block(host, label) = callee {
-                        self.registers[self.target.outlining().unwrap().link] = JUNK;
-                        let start = self.unit.code[host].as_ref().unwrap().label_index(label);
-                        let Some(onward) = self.run(host, start) else { continue };
-                        callee = onward;
-                    }
-                    self.call(callee);
-                    let results: BitSet =
-                        inst.outputs().iter().map(|output| self.unit.isa.registers.units(output.1)).collect();
-                    self.target
-                        .conventions()
-                        .clobbered
-                        .without(results)
-                        .iter()
-                        .for_each(|unit| self.registers[unit] = JUNK);
-                }
-                Some((Op::TailCall, address)) => return Some(self.anchor(address)),
-                Some((Op::Return, _)) => return None,
+                Some((Op::Return, _)) => (id, index) = way_back?,
                 Some((other, _)) => panic!("the code reached a `{}`", other.name()),
             }
         }
+    }
+
+    /// A call in a routine stands for many, so it keeps all that may be a result.
+    fn call_from(&mut self, callee: Anchor<'m>, call: &Inst, is_shared: bool) {
+        self.call(callee);
+        let registers = &self.unit.isa.registers;
+        let any = if is_shared { registers.list("a0 a1 fa0 fa1") } else { Vec::new() };
+        let results: BitSet = call.outputs().iter().map(|output| output.1).chain(any).map(|own| registers.units(own)).collect();
+        self.target.conventions().clobbered.without(results).iter().for_each(|unit| self.registers[unit] = JUNK);
     }
 
     fn execute(&mut self, id: GlobalId, inst: &Inst) -> Option<(Op, u64)> {

@@ -7,6 +7,7 @@ use crate::target::Conventions;
 
 /// Saving and restoring a preserved register takes two instructions, which later pieces may share.
 const OPENING_COST: f32 = 1.4;
+const SHARED_OPENING_COST: f32 = 0.3;
 
 #[derive(Clone, Copy)]
 pub struct Policy<'a> {
@@ -15,8 +16,8 @@ pub struct Policy<'a> {
     pub priority: Priority,
     /// That of the first use of a preserved register.
     pub opening_cost: f32,
-    /// What a spilled value costs besides its loads and stores.
-    pub slot_cost: f32,
+    /// A value that lives across a call takes a preserved register whenever one is left.
+    pub saves_freely: bool,
 }
 
 /// Which pieces get their registers first.
@@ -34,20 +35,18 @@ impl<'a> Policy<'a> {
     }
 
     fn for_speed(conventions: &'a Conventions) -> Self {
-        Self { order: &conventions.order[0], priority: Priority::Length, opening_cost: OPENING_COST, slot_cost: 0.0 }
+        Self { order: &conventions.order[0], priority: Priority::Length, opening_cost: OPENING_COST, saves_freely: false }
     }
 
     /// One for each of selection's tunings for size.
     pub fn for_size(conventions: &'a Conventions, info: &FunctionInfo) -> [Self; 3] {
-        let mut usual = Self::for_speed(conventions);
-        let mut other_cost = conventions.other_opening_cost;
-        if info.frame_routines.is_some() {
-            (usual.opening_cost, other_cost) = (crate::support::knob("OPEN", 0.1), crate::support::knob("OPEN2", 0.1));
-            usual.slot_cost = crate::support::knob("SLOT", 1.0);
-        }
+        // Shared routines save any number of registers for the same two instructions.
+        let saves_freely = info.frame_routines.is_some() || crate::support::knob("SURE", 0.0) > 0.0;
+        let costs = if info.frame_routines.is_some() { [SHARED_OPENING_COST; 2] } else { [OPENING_COST, conventions.other_opening_cost] };
+        let usual = Self { opening_cost: costs[0], saves_freely, ..Self::for_speed(conventions) };
         // Where no register is saved and all are alike, long pieces are the hard ones to place.
         let priority = if conventions.preserved.is_empty() { Priority::Length } else { Priority::Density };
-        let other = Self { priority, opening_cost: other_cost, ..usual };
+        let other = Self { priority, opening_cost: costs[1], ..usual };
         [Self { priority, ..usual }, Self { priority: Priority::Uses, ..other }, other]
     }
 }

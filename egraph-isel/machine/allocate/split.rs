@@ -31,7 +31,7 @@ impl Assigner<'_> {
             return true;
         }
         let crosses_call = || self.occupancy.claimed(&piece.spans).includes(self.machine.conventions().clobbered);
-        if self.policy.slot_cost > 0.0 && crate::support::knob("SURE", 1.0) > 0.0 && self.webs.webs[piece.web].recipe.is_none() && crosses_call() {
+        if self.policy.saves_freely && self.webs.webs[piece.web].recipe.is_none() && crosses_call() {
             return true;
         }
         let moves: f32 =
@@ -40,7 +40,7 @@ impl Assigner<'_> {
             self.webs.webs[piece.web].recipe.as_ref().map_or(0.0, |(_, recipe)| recipe.length(self.isa) as f32);
         let defs = piece.touches.iter().filter(|touch| touch.is_def).map(|touch| touch.weight);
         let (making, storing) =
-            if recipe > 0.0 { (recipe * defs.sum::<f32>(), 0.0) } else { (0.0, defs.fold(f32::INFINITY, f32::min) + self.policy.slot_cost) };
+            if recipe > 0.0 { (recipe * defs.sum::<f32>(), 0.0) } else { (0.0, defs.fold(f32::INFINITY, f32::min)) };
         let otherwise = self.best_plan(index).map_or(f32::INFINITY, |(_, plan)| plan.cost);
         opening + moves + making < otherwise + if storing.is_finite() { storing } else { 0.0 }
     }

@@ -5,16 +5,12 @@ use std::collections::BinaryHeap;
 
 use super::occurrence::Occurrence;
 use super::program::{BodyId, Kind, Program, Role};
-use super::repeats::{self, Likeness, Repeat, Site};
-use crate::support::knob;
+use super::repeats::{self, Repeat, Site};
 
-const LIKENESSES: [Likeness; 3] = [
-    Likeness { renames: false, reorders: true },
-    Likeness { renames: true, reorders: true },
-    Likeness { renames: true, reorders: false },
-];
 /// So many occurrences are tried as the model of a routine.
 const MODELS: usize = 4;
+/// What the move of a leaf function's return address is charged at. Later routines get it for nothing.
+const MOVE_BYTES: i32 = 3;
 
 /// One routine, and what it stands for.
 pub struct Choice {
@@ -35,19 +31,23 @@ struct Chooser<'p, 'a> {
 }
 
 pub fn choose(program: &mut Program) -> Vec<Choice> {
-    let (mobility, mut sites) = (repeats::mobility(program), Vec::new());
-    let mask = knob("LIKE", 3.0) as usize;
-    let repeats = (0..3).filter(|i| mask >> i & 1 != 0).flat_map(|i| repeats::find(program, &mobility, LIKENESSES[i], &mut sites)).collect();
+    let (mut repeats, mut queue) = (Vec::new(), BinaryHeap::new());
+    let sites = repeats::find(program, |repeat, sites| {
+        if let promised @ 1.. = promise(program, sites, repeat.length) {
+            queue.push((promised, Reverse(repeats.len())));
+            repeats.push(repeat);
+        }
+    });
     let is_taken = vec![false; program.items.len()];
-    let mut chooser = Chooser { program, sites, repeats, queue: BinaryHeap::new(), is_taken };
-    let least = knob("LEAST", 1.0) as i32;
-    let promises = (0..chooser.repeats.len()).map(|number| (chooser.promise(&chooser.repeats[number]), Reverse(number)));
-    chooser.queue = promises.filter(|promise| promise.0 >= least).collect();
-    let mut choices = Vec::new();
-    while let Some((promised, Reverse(number))) = chooser.queue.pop() {
-        let Some(choice) = chooser.evaluate(number, least) else { continue };
-        chooser.queue.push((choice.saving, Reverse(number)));
-        if choice.saving >= promised {
+    let (mut chooser, mut choices) = (Chooser { program, sites, repeats, queue, is_taken }, Vec::new());
+    while let Some((_, Reverse(number))) = chooser.queue.pop() {
+        let Some(choice) = chooser.evaluate(number) else { continue };
+        let is_best = chooser.queue.peek().is_none_or(|next| choice.saving >= next.0);
+        // The sites that it leaves may have a routine of their own.
+        if !is_best || chooser.repeats[number].sites.len() > choice.occurrences.len() + 1 {
+            chooser.queue.push((choice.saving, Reverse(number)));
+        }
+        if is_best {
             chooser.take(&choice);
             choices.push(choice);
         }
@@ -55,37 +55,56 @@ pub fn choose(program: &mut Program) -> Vec<Choice> {
     choices
 }
 
-impl Chooser<'_, '_> {
-    /// A guess at what a repeat saves, which is seldom too low.
-    fn promise(&self, repeat: &Repeat) -> i32 {
-        let site = &self.sites[repeat.sites.start];
-        let shapes = site.distances[..repeat.length].iter().map(|&own| self.program.shape_at((site.end - u32::from(own)) as usize));
-        let bytes: i32 = shapes.map(|shape| shape.bytes).sum();
-        let entry = self.program.setting.private.entry_bytes as i32;
-        let returns = self.sites[repeat.sites.clone()].iter().filter(|site| self.program.is_plain_return(site.end as usize + 1));
-        let bonus = if repeat.length > 1 { returns.count() as i32 * 2 * entry } else { 0 };
-        repeat.sites.len() as i32 * (bytes - entry) - bytes + bonus
+/// The most that a repeat may save.
+fn promise(program: &Program, sites: &[Site], length: usize) -> i32 {
+    let (first, how) = (&sites[0], program.setting.private);
+    let shapes = || first.distances[..length].iter().map(|&own| program.shape_at((first.end - u32::from(own)) as usize));
+    let (bytes, entry) = (shapes().map(|shape| shape.bytes).sum::<i32>(), how.entry_bytes as i32);
+    if bytes <= entry {
+        return 0;
     }
+    let (last, ret) = (program.shape_at(first.end as usize), program.shapes[program.ret].bytes);
+    let ending = match last.kind {
+        Kind::Exit => 0,
+        _ if shapes().skip(1).any(|shape| shape.kind == Kind::Call) => how.frame_bytes as i32,
+        Kind::Call | Kind::Jump => 0,
+        _ => ret,
+    };
+    // The end of a routine may be all of it, or fall into the new one.
+    let bonus = |site: &Site| match program.bodies[program.items[site.end as usize].body].role {
+        Role::Routine { .. } if last.kind == Kind::Exit || program.is_plain_return(site.end as usize + 1) => ending + 2 * entry,
+        _ if program.is_plain_return(site.end as usize + 1) => ret,
+        _ => 0,
+    };
+    let bonuses = sites.iter().map(bonus).sum::<i32>() + if last.callee.is_some() { entry } else { 0 };
+    sites.len() as i32 * (bytes - entry) - bytes - ending + bonuses
+}
 
+impl Chooser<'_, '_> {
     fn occurrence(&self, site: &Site, length: usize) -> Option<Occurrence> {
         let first = site.end as usize - usize::from(*site.distances[..length].iter().max()?);
         if self.is_taken[first..=site.end as usize].contains(&true) { None } else { Occurrence::new(self.program, site, length) }
     }
 
     /// The best routine for a repeat. If its sites need different ones, it is parted into repeats that do not.
-    fn evaluate(&mut self, number: usize, least: i32) -> Option<Choice> {
+    fn evaluate(&mut self, number: usize) -> Option<Choice> {
         let Repeat { length, ref sites } = self.repeats[number];
-        let mut found = Vec::from_iter(sites.clone().filter_map(|site| Some((self.occurrence(&self.sites[site], length)?, site))));
-        found.sort_by(|one, other| (one.0.key(), one.0.span.end).cmp(&(other.0.key(), other.0.span.end)));
-        let groups = Vec::from_iter(found.chunk_by(|one, other| one.0.key() == other.0.key()).filter(|group| group.len() > 1));
-        if let [only] = groups[..] {
-            return self.best_choice(only).filter(|choice| choice.saving >= least);
+        let mut found = Vec::with_capacity(sites.len());
+        found.extend(sites.clone().filter_map(|site| Some((self.occurrence(&self.sites[site], length)?, site))));
+        let mut sorted = Vec::from_iter(found.iter().map(|(own, site)| (fxhash::hash64(&own.key()), own, *site)));
+        sorted.sort_unstable_by_key(|own| (own.0, own.1.span.end));
+        let groups = sorted.chunk_by(|one, other| one.1.key() == other.1.key()).filter(|group| group.len() > 1);
+        let choice = |group: &[(u64, &Occurrence, usize)]| self.best_routine(&Vec::from_iter(group.iter().map(|own| own.1)));
+        let mut best = Vec::from_iter(groups.filter_map(|group| Some((choice(group)?, group))));
+        if best.len() == 1 {
+            let ((saving, users), group) = best.remove(0);
+            let occurrences = Vec::from_iter(users.into_iter().map(|user| group[user].1.clone()));
+            return Some(Choice { existing: self.whole_routine(&occurrences[0]), occurrences, saving });
         }
-        for group in groups {
-            let Some(choice) = self.best_choice(group).filter(|choice| choice.saving >= least) else { continue };
+        for ((saving, _), group) in best {
             let start = self.sites.len();
-            group.iter().for_each(|own| self.sites.push(self.sites[own.1].clone()));
-            self.queue.push((choice.saving, Reverse(self.repeats.len())));
+            group.iter().for_each(|own| self.sites.push(self.sites[own.2].clone()));
+            self.queue.push((saving, Reverse(self.repeats.len())));
             self.repeats.push(Repeat { length, sites: start..self.sites.len() });
         }
         None
@@ -100,29 +119,28 @@ impl Chooser<'_, '_> {
         (is_alike && own.items.len() == length).then_some(own.body)
     }
 
-    fn best_choice(&self, group: &[(Occurrence, usize)]) -> Option<Choice> {
-        let all = || group.iter().map(|own| &own.0);
-        let (mut best, mut model) = (None::<(i32, Vec<&Occurrence>)>, all().find(|own| self.whole_routine(own).is_some()).or(all().next()));
-        let mut is_served = vec![false; group.len()];
+    /// What one routine can save, if anything, and its users by their indices. The first is its model.
+    fn best_routine(&self, group: &[&Occurrence]) -> Option<(i32, Vec<usize>)> {
+        let mut model = Some(group.iter().position(|own| self.whole_routine(own).is_some()).unwrap_or(0));
+        let (mut best, mut is_served) = ((0, Vec::new()), vec![false; group.len()]);
         for _ in 0..MODELS {
-            let Some(own) = model else { break };
-            let (mut users, mut free_from) = (vec![own], 0);
-            for (other, is_served) in all().zip(&mut is_served).filter(|other| other.0.accepts(own)) {
-                *is_served = true;
+            let Some(first) = model else { break };
+            let (own, mut users, mut free_from) = (group[first], vec![first], 0);
+            for (index, other) in group.iter().enumerate().filter(|other| other.1.accepts(own)) {
+                is_served[index] = true;
                 let is_apart = other.span.end <= own.span.start || own.span.end <= other.span.start;
-                if is_apart && other.span.start >= free_from && self.gain(other) > 0 {
+                if is_apart && other.span.start >= free_from {
                     free_from = other.span.end;
-                    users.push(other);
+                    users.push(index);
                 }
             }
-            let saving = self.saving(&users);
-            if users.len() > 1 && best.as_ref().is_none_or(|best| saving > best.0) {
-                best = Some((saving, users));
+            let saving = self.saving(&Vec::from_iter(users.iter().map(|&user| group[user])));
+            if users.len() > 1 && saving > best.0 {
+                best = (saving, users);
             }
-            model = all().zip(&is_served).find(|other| !other.1).map(|other| other.0);
+            model = is_served.iter().position(|&is_served| !is_served);
         }
-        let (saving, users) = best?;
-        Some(Choice { existing: self.whole_routine(users[0]), occurrences: users.into_iter().cloned().collect(), saving })
+        (best.0 > 0).then_some(best)
     }
 
     fn bytes(&self, own: &Occurrence) -> i32 {
@@ -135,7 +153,7 @@ impl Chooser<'_, '_> {
     }
 
     /// What one user saves.
-    fn gain(&self, own: &Occurrence) -> i32 {
+    fn gain(&self, own: &Occurrence, bytes: i32) -> i32 {
         let program = &*self.program;
         let is_return_spared = own.precedes_return
             && program.items[own.span.end].label.is_none()
@@ -144,7 +162,7 @@ impl Chooser<'_, '_> {
                 Role::Routine { .. } => !self.ends_by_itself(own),
             };
         let spared = if is_return_spared { program.shapes[program.ret].bytes } else { 0 };
-        self.bytes(own) - program.way_into(own.owner).entry_bytes as i32 + spared
+        bytes - program.way_into(own.owner).entry_bytes as i32 + spared
     }
 
     /// The routine that a sequence ends by entering, if it could fall into that.
@@ -158,11 +176,7 @@ impl Chooser<'_, '_> {
     fn ends_routine(&self, own: &Occurrence) -> bool {
         matches!(self.program.bodies[own.body].role, Role::Routine { .. })
             && (own.is_tail || own.precedes_return && self.program.items[own.span.end].label.is_none())
-            && self.successor_is_spared(own)
-    }
-
-    fn successor_is_spared(&self, own: &Occurrence) -> bool {
-        self.program.shape_at(own.span.end - 1).callee.is_none()
+            && self.program.shape_at(own.span.end - 1).callee.is_none()
     }
 
     fn saving(&self, users: &[&Occurrence]) -> i32 {
@@ -181,9 +195,10 @@ impl Chooser<'_, '_> {
             (false, true) => 0,
             (false, false) => program.shapes[program.ret].bytes,
         };
-        let routine = if existing.is_some() { 0 } else { self.bytes(model) + ending };
-        let gains: i32 = users.iter().map(|own| self.gain(own)).sum();
-        gains + how.entry_bytes as i32 * jumps_spared - knob("MOVE", 3.0) as i32 * moves - routine
+        let bytes = self.bytes(model);
+        let routine = if existing.is_some() { 0 } else { bytes + ending };
+        let gains: i32 = users.iter().map(|own| self.gain(own, bytes)).sum();
+        gains + how.entry_bytes as i32 * jumps_spared - MOVE_BYTES * moves - routine
     }
 
     fn take(&mut self, choice: &Choice) {

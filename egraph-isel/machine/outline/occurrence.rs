@@ -9,15 +9,15 @@ use super::repeats::Site;
 use crate::machine::prelude::*;
 
 /// Where a branch of a sequence goes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Target {
     /// To the place of so many instructions before the end.
-    Inside(usize),
+    Inside(u32),
     Outside(u32),
 }
 
 /// What two sequences of the same tokens must agree in, besides what they leave in registers.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Flow {
     /// A unit is read as it was at the start of the stretch.
     Input(u8),
@@ -73,11 +73,7 @@ impl Occurrence {
         let has_calls = own().any(|(_, shape)| shape.kind == Kind::Call);
         let ends_in_jump = program.jump_for(end).is_some();
         let needs_frame = !is_tail && own().take(length - usize::from(ends_in_jump)).any(|(_, shape)| shape.kind == Kind::Call);
-        let link = program.setting.machine.isa().registers.units(program.setting.shared.link);
-        let takes_frame = own().any(|(_, shape)| {
-            let touches_link = (shape.reads | shape.writes).intersects(link) && !matches!(shape.kind, Kind::Call | Kind::Exit);
-            shape.inst.changes_frame() || touches_link
-        });
+        let takes_frame = own().any(|(_, shape)| shape.takes_frame);
         let precedes_return = !is_tail && program.precedes_return(end);
         let needs_holder = !is_tail && !precedes_return && own().any(|(item, _)| item.needs_link);
         let is_allowed = match is_tail {
@@ -109,7 +105,7 @@ impl Occurrence {
             let suffix = self.items.len().checked_sub(distance).map(|start| &self.items[start..]);
             (distance > 0 || !self.is_tail) && suffix.is_some_and(|own| own.iter().all(|&index| index as usize + distance >= self.span.end))
         };
-        Some(distance.filter(is_inside).map_or(Target::Outside(label.0), Target::Inside))
+        Some(distance.filter(is_inside).map_or(Target::Outside(label.0), |distance| Target::Inside(distance as u32)))
     }
 
     /// `None` if other code branches into it.
@@ -129,7 +125,6 @@ impl Occurrence {
     }
 
     fn follow_values(&mut self, program: &Program) {
-        let (isa, temporaries) = (program.setting.machine.isa(), program.temporaries);
         let (mut stretch, mut writes) = (Stretch::default(), 0);
         for position in 0..self.items.len() {
             let (index, slot) = (self.items[position] as usize, self.span.end - self.items.len() + position);
@@ -137,22 +132,19 @@ impl Occurrence {
                 self.close(&mut stretch, position, program.items[slot - 1].live);
             }
             let shape = program.shape_at(index);
-            let units = |operands: &[Operand]| -> SmallVec<[usize; 8]> {
-                let named = operands.iter().filter_map(|operand| operand.as_register());
-                named.flat_map(|register| (isa.registers.units(register) & temporaries).iter()).collect()
-            };
-            let record = shape.inst.record(isa).expect("it is an instruction");
-            for unit in units(shape.inst.sources(isa)).into_iter().chain((record.reads & temporaries).iter()) {
-                let written = stretch.written.iter().find(|own| usize::from(own.0) == unit);
-                self.flow.push(written.map_or(Flow::Input(unit as u8), |own| Flow::Result(own.1)));
+            for &unit in &shape.temporaries_read {
+                let written = stretch.written.iter().find(|own| own.0 == unit);
+                self.flow.push(written.map_or(Flow::Input(unit), |own| Flow::Result(own.1)));
             }
             if matches!(shape.kind, Kind::Call | Kind::Exit) {
                 self.close(&mut stretch, position + 1, program.items[index].live);
                 continue;
             }
-            for unit in (record.writes & temporaries).iter().chain(units(shape.inst.result(isa).as_slice())) {
-                stretch.written.retain(|own| usize::from(own.0) != unit);
-                stretch.written.push((unit as u8, writes));
+            for &unit in &shape.temporaries_written {
+                match stretch.written.iter_mut().find(|own| own.0 == unit) {
+                    Some(own) => own.1 = writes,
+                    None => stretch.written.push((unit, writes)),
+                }
                 writes += 1;
             }
             if matches!(shape.kind, Kind::Branch | Kind::Jump) || position + 1 == self.items.len() {
@@ -166,7 +158,7 @@ impl Occurrence {
     }
 
     /// Occurrences with different keys never share a routine.
-    pub fn key(&self) -> impl Ord + use<'_> {
+    pub fn key(&self) -> impl Eq + std::hash::Hash + use<'_> {
         (self.owner, &self.flow, self.stretches.len())
     }
 

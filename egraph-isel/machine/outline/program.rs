@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fxhash::FxBuildHasher;
 use indexmap::IndexSet;
+use smallvec::SmallVec;
 
 use super::Setting;
 use crate::code::Row;
@@ -43,8 +44,13 @@ pub struct Shape {
     pub bytes: i32,
     pub reads: BitSet,
     pub writes: BitSet,
-    /// What it is matched by: as it is, and without the names of temporaries. One that must stay has neither.
-    pub tokens: Option<[u32; 2]>,
+    /// The units among the program's temporaries, in the order of the operands.
+    pub temporaries_read: SmallVec<[u8; 8]>,
+    pub temporaries_written: SmallVec<[u8; 8]>,
+    /// It builds the frame or takes it down, so it cannot run in a routine that is called.
+    pub takes_frame: bool,
+    /// Equal for those that differ only in the names of temporaries. One that must stay has none.
+    pub token: Option<u32>,
     /// The routine that it calls.
     pub callee: Option<BodyId>,
 }
@@ -201,11 +207,20 @@ impl<'a> Program<'a> {
             Some(Op::Store) => Kind::Store,
             Some(_) => Kind::Effect,
         };
-        let tokens = (kind != Kind::End && !self.must_stay(&inst)).then(|| self.tokens(&inst));
+        let token = (kind != Kind::End && !self.must_stay(&inst)).then(|| self.token(&inst));
         let bytes = machine.likely_size(&inst, self.setting.shared.features) as i32;
         let id = ShapeId::new(self.shapes.len());
         self.shape_of.insert(inst.clone(), id);
-        self.shapes.push(Shape { inst, kind, bytes, reads, writes, tokens, callee: None });
+        let units = |operands: &[Operand], unnamed: Option<BitSet>| {
+            let named = operands.iter().filter_map(|operand| Some(isa.registers.units(operand.as_register()?)));
+            named.chain(unnamed).flat_map(|units| (units & self.temporaries).iter()).map(|unit| unit as u8).collect()
+        };
+        let temporaries_read = units(inst.sources(isa), inst.record(isa).map(|record| record.reads));
+        let temporaries_written = units(inst.result(isa).as_slice(), inst.record(isa).map(|record| record.writes));
+        let touches_link = (reads | writes).intersects(isa.registers.units(self.setting.shared.link));
+        let takes_frame = inst.changes_frame() || touches_link && !matches!(kind, Kind::Call | Kind::Exit);
+        let callee = None;
+        self.shapes.push(Shape { inst, kind, bytes, reads, writes, temporaries_read, temporaries_written, takes_frame, token, callee });
         id
     }
 
@@ -224,19 +239,16 @@ impl<'a> Program<'a> {
             || matches!(inst.effect(self.setting.machine.isa()), Some(Op::Jump | Op::SetStackPointer))
     }
 
-    fn tokens(&mut self, inst: &Inst) -> [u32; 2] {
+    fn token(&mut self, inst: &Inst) -> u32 {
         let registers = &self.setting.machine.isa().registers;
-        let mut exact = Inst { fixed: None, address: None, ..inst.clone() };
-        (exact.flags.is_likely, exact.flags.yields_number) = (false, false);
-        let mut loose = exact.clone();
-        for operand in &mut loose.operands {
+        let mut key = Inst { fixed: None, address: None, ..inst.clone() };
+        (key.flags.is_likely, key.flags.yields_number) = (false, false);
+        for operand in &mut key.operands {
             if operand.as_register().is_some_and(|own| self.temporaries.includes(registers.units(own))) {
                 *operand = Operand::Virtual(Virtual::default());
             }
         }
-        [exact, loose].map(|key| {
-            let next = self.token_of.len() as u32;
-            *self.token_of.entry(key).or_insert(next)
-        })
+        let next = self.token_of.len() as u32;
+        *self.token_of.entry(key).or_insert(next)
     }
 }

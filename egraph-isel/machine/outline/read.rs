@@ -96,7 +96,7 @@ fn describe(program: &mut Program, index: usize, live: [BitSet; 2], holder: Opti
         }
         _ => after,
     };
-    let is_pinned = shape.tokens.is_none() || (before | after).intersects(how.spoiled);
+    let is_pinned = shape.token.is_none() || (before | after).intersects(how.spoiled);
     let live = passed | holder.map(units).unwrap_or_default();
     let needs_link = needs_link || info.unwinds && !is_link_saved;
     program.items[index] = Item { live, needs_link, uses_stack, is_pinned, ..program.items[index] };

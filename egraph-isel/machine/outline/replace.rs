@@ -49,7 +49,7 @@ fn add_routine(program: &mut Program, model: &Occurrence) -> BodyId {
     let mut labels: Vec<Option<Label>> = vec![None; items.len()];
     for item in &mut items {
         if let Some(Target::Inside(distance)) = model.target(program, item) {
-            let label = *labels[length - distance].get_or_insert_with(|| program.new_label(0));
+            let label = *labels[length - distance as usize].get_or_insert_with(|| program.new_label(0));
             program.label_uses[label] += 1;
             item.target = Some(label);
         }

@@ -274,7 +274,7 @@ fn entry_kind(cx: &Context, count: usize) -> TableEntry {
     let length: usize = cx.source.blocks.iter().map(|block| block.insts.len()).sum();
     let reaches = |&bytes: &u8| (length * BYTES_PER_INSTRUCTION) >> shift < 1 << (8 * bytes);
     match (cx.narrowest_table..=2).find(reaches) {
-        Some(bytes) if cx.for_size() && crate::support::knob("NARROW", 1.0) > 0.0 && count * (usual_bytes as usize - usize::from(bytes)) > NARROW_TABLE_CODE => {
+        Some(bytes) if cx.for_size() && count * (usual_bytes as usize - usize::from(bytes)) > NARROW_TABLE_CODE => {
             TableEntry::Narrow { bytes, shift }
         }
         _ => usual,
