@@ -53,7 +53,7 @@ fn takes_clangs_arguments() {
     assert!(text(&["-S", "-ffunction-sections", "scale.c", "-o", "-"]).contains(".text.scale"));
     assert!(text(&["--version"]).contains("clang version"));
     let failures: [(&[&str], &str); 5] = [
-        (&["-c", "-flto", "scale.c"], "`-flto=full` needs clang's own code generator"),
+        (&["-c", "-flto", "-ffat-lto-objects", "scale.c"], "needs clang's own code generator"),
         (&["-c", "absent.c"], "no such file"),
         (&["-c", "-Dx=3", "scale.c"], "scale.c:2:"),
         (&["-c", "--target=x86_64", "scale.c"], "is not supported"),
@@ -187,4 +187,62 @@ fn a_probe_for_another_target_is_answered_where_it_needs_no_code() {
     assert!(succeeds("void f(void) {}", "/dev/null") && !succeeds("void f(void) { wrong }", "/dev/null"));
     assert!(!succeeds("void f(void) {}", "probe.o") && !object.exists());
     assert!(succeeds("void *p = &p;", "probe.o") && object.exists());
+}
+
+/// Bitcode in a file and in an archive that also has an object, a linker script, and something unused.
+fn link_bitcode(architecture: &str, kind: &str, archive_flags: &str) {
+    let (folder, (compiling, linking)) = (tempfile::tempdir().unwrap(), flags(architecture));
+    let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    write(
+        "main=.c",
+        "#include <stdio.h>\nint scale(int), native(void);\nextern char placed[];\n\
+        int main(int n, char **v) { printf(\"%d %d %d\", scale(70 * n), native(), (int)(long)placed); }\n",
+    );
+    write("scale.c", "int scale(int x) { return x * 12 / 7; }\nint unused_function(void) { return 1; }\n");
+    write(
+        "called.c",
+        "static int count;\n__attribute__((constructor)) static void start(void) { count = 5; }\nint called_back(void) { return count; }\n",
+    );
+    write("native.c", "int called_back(void);\nint native(void) { return called_back() + 1; }\n");
+    write("script.lds", "placed = 4660;\nINPUT(-lown)\n");
+    let cc = |words: String| {
+        Command::new(DRIVER)
+            .args(compiling.split(' '))
+            .args(["-Oz", "-fno-pic", "-fisel=--verify"])
+            .args(words.split(' '))
+            .current_dir(&folder)
+            .output()
+            .unwrap()
+    };
+    for words in [format!("{kind} -c main=.c scale.c called.c"), "-c native.c".into()] {
+        assert!(cc(words).status.success());
+    }
+    assert!(std::fs::read(folder.path().join("scale.o")).unwrap().starts_with(b"BC"));
+    run(Command::new("llvm-ar-22")
+        .args([archive_flags, "libown.a", "scale.o", "native.o", "called.o"])
+        .current_dir(&folder));
+    // Without `-flto` too, the linker must not generate the code.
+    for (inputs, flag) in [("main=.o", kind), ("main=.o", "-O2"), ("main=.c", "-O2")] {
+        let linked = cc(format!("{flag} {inputs} -L. script.lds {linking} -Wl,--gc-sections,-Map=map -o program"));
+        assert!(linked.status.success(), "{}", String::from_utf8_lossy(&linked.stderr));
+        assert_eq!(run(emulator(architecture).arg(folder.path().join("program"))), b"120 6 4660");
+        let map = std::fs::read_to_string(folder.path().join("map")).unwrap();
+        assert!(map.contains("/lto.o:(.text.called_back)") && map.contains("libown.a(native.o):(.text)"), "{map}");
+        assert!(!map.contains("unused_function") && !map.contains("lto.o:(.comment)"), "{map}");
+    }
+    let refused = cc(format!("{kind} main=.o -fuse-ld=bfd --ld-path=/usr/bin/ld -o refused"));
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("link with `-fuse-ld=lld`") && !refused.status.success());
+    let undefined = cc(format!("{kind} main=.o {linking} -o refused"));
+    assert!(
+        String::from_utf8_lossy(&undefined.stderr).contains("undefined symbol: scale") && !undefined.status.success()
+    );
+    assert!(!folder.path().join("refused").exists());
+}
+
+#[test]
+#[ignore = "needs clang, lld and QEMU; `tests/run` runs it"]
+fn links_bitcode_with_objects_and_archives() {
+    link_bitcode("loongarch64", "-flto", "rc");
+    link_bitcode("loongarch64", "-flto=thin", "rcT");
+    link_bitcode("hexagon", "-flto=thin", "rc");
 }

@@ -143,7 +143,8 @@ impl Code {
     }
 
     pub fn keep_draft(&mut self) {
-        self.draft = Some(Box::new(Draft { insts: self.insts.clone(), labels: self.labels.clone(), ..Draft::default() }));
+        self.draft =
+            Some(Box::new(Draft { insts: self.insts.clone(), labels: self.labels.clone(), ..Draft::default() }));
     }
 
     pub fn new_label(&mut self, index: usize) -> BlockId {

@@ -31,7 +31,9 @@ impl Row {
             Some(Unwind::Frame { base, saved }) => {
                 Arc::new(Self { base: base.unwrap_or(self.base), saved: [&self.saved[..], saved].concat(), ..*self })
             }
-            Some(&Unwind::Leave(distance)) => Arc::new(Self { base: (stack_pointer, distance), saved: Vec::new(), ..*self }),
+            Some(&Unwind::Leave(distance)) => {
+                Arc::new(Self { base: (stack_pointer, distance), saved: Vec::new(), ..*self })
+            }
             Some(Unwind::Enter { depth, saved }) => {
                 Arc::new(Self { base: (stack_pointer, *depth), saved: saved.clone(), link: None })
             }

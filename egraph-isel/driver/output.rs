@@ -203,7 +203,9 @@ pub fn verify(compilation: &Compilation, target: &dyn Native, code: &[Option<Cod
     let isa = compilation.decoding(false)?;
     let decoder = target.decoder(isa);
     let verifier = Verifier::new(target, isa, &*decoder);
-    each_function(compilation, |job| code[job.id].iter().filter(|own| own.folded_into.is_none()).try_for_each(|own| verifier.verify(own, code)))?;
+    each_function(compilation, |job| {
+        code[job.id].iter().filter(|own| own.folded_into.is_none()).try_for_each(|own| verifier.verify(own, code))
+    })?;
     code.iter().flatten().filter(|own| own.serves.is_some()).try_for_each(|own| verifier.verify_encoding(own))
 }
 

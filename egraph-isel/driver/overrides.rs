@@ -4,8 +4,8 @@ use clap::ValueEnum;
 
 use super::options::{FpContract, Options};
 use crate::ir::{
-    ConstKind, DataModel, Flags, Function, Global, GlobalId, GlobalKind, Layout, Linkage, Module, Opcode, Profile, Traits, Type, Types,
-    Value,
+    ConstKind, DataModel, Flags, Function, Global, GlobalId, GlobalKind, Layout, Linkage, Module, Opcode, Profile,
+    Traits, Type, Types, Value,
 };
 use crate::rules::Isa;
 

@@ -91,13 +91,20 @@ impl Form {
 }
 
 /// With a `pool`, the result may be left for the outliner.
-pub fn run_passes(compilation: &Compilation, job: &Job, selector: Selector, pool: Option<&Pool>, log: &mut String) -> Result<Form> {
+pub fn run_passes(
+    compilation: &Compilation,
+    job: &Job,
+    selector: Selector,
+    pool: Option<&Pool>,
+    log: &mut String,
+) -> Result<Form> {
     let start = log.len();
     for narrowest_table in [1, 2, 4] {
         log.truncate(start);
         let runner = Runner { selector, narrowest_table, ..Runner::new(compilation, job) };
         match run_all(runner, pool, log)? {
-            Form::Finished(code) if !code.info.tables.is_empty() && !code.tables_reach(&code.offsets(runner.native().isa())) => {}
+            Form::Finished(code)
+                if !code.info.tables.is_empty() && !code.tables_reach(&code.offsets(runner.native().isa())) => {}
             form => return Ok(form),
         }
     }
@@ -117,8 +124,9 @@ fn run_all(runner: Runner, pool: Option<&Pool>, log: &mut String) -> Result<Form
         let selected = runner.select(function, None)?.remove(0);
         return runner.finish(rest, selected, log);
     };
+    let tunings: &[Tuning] = if function.info.is_outlined { &Tuning::FOR_OUTLINING } else { &Tuning::FOR_SIZE };
     let policies = Policy::for_size(native.conventions(), &function.info);
-    let mut attempts = Vec::from_iter({ let k = crate::support::knob; let mut t = Tuning::FOR_SIZE; t[0].across_call = k("AC", 0.7); t[0].repetition = k("REP", 0.7); t[0].constant_regions = k("CR", 3.0) as usize; t[0].long_constant_regions = k("LCR", 3.0) as usize; t[0].recomputed_operands = k("RO", 1.0) as usize; t[0].sinks = k("SINK", 1.0) > 0.0; t[1].longest = k("L1", 250.0) as usize; t[2].longest = k("L2", 50.0) as usize; runner.select(function, Some(&t))? }.into_iter().zip(policies));
+    let mut attempts = Vec::from_iter(runner.select(function, Some(tunings))?.into_iter().zip(policies));
     let is_same = |one: &MachineFunction, other: &MachineFunction| {
         one.blocks.iter().zip(&other.blocks).all(|(one, other)| one.insts == other.insts)
     };
@@ -186,7 +194,14 @@ struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     fn new(compilation: &'a Compilation<'a>, job: &'a Job<'a>) -> Self {
-        Self { compilation, job, selector: compilation.options.selector, narrowest_table: 1, policy: None, selected: None }
+        Self {
+            compilation,
+            job,
+            selector: compilation.options.selector,
+            narrowest_table: 1,
+            policy: None,
+            selected: None,
+        }
     }
 
     fn run(self, steps: &[Step], mut form: Form, log: &mut String) -> Result<Form> {

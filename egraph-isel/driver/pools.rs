@@ -38,7 +38,10 @@ impl Pools {
             let global = &module.globals[job.id];
             let traits = global.attributes().traits & (Traits::MINIMISE_SIZE | Traits::NO_OUTLINE);
             // Code in a section that the user has named may have to run when no other can.
-            if traits == Traits::MINIMISE_SIZE && global.section.is_none() && module.section_prefix(global) != Some("hot") {
+            if traits == Traits::MINIMISE_SIZE
+                && global.section.is_none()
+                && module.section_prefix(global) != Some("hot")
+            {
                 let is_scattered = options.function_sections
                     || global.comdat.is_some()
                     || retained.contains(&job.id)
@@ -48,7 +51,8 @@ impl Pools {
         }
         let (mut all, mut numbers) = (Vec::new(), Map::default());
         for ((_, is_scattered, features), jobs) in groups {
-            let [Some(shared), Some(private)] = [is_scattered, false].map(|is_far| target.outlining(features, is_far)) else {
+            let [Some(shared), Some(private)] = [is_scattered, false].map(|is_far| target.outlining(features, is_far))
+            else {
                 continue;
             };
             let calls = |job: &&&Job| {
@@ -56,9 +60,10 @@ impl Pools {
                 insts.any(|inst| matches!(inst.opcode, Opcode::Call(..)))
             };
             let has_routines = !target.shared_saves(Default::default()).is_empty()
-                && (is_scattered || jobs.iter().filter(calls).count() >= crate::support::knob("USERS", FRAME_USERS as f32) as usize);
+                && (is_scattered || jobs.iter().filter(calls).count() >= FRAME_USERS);
             let hosts = [0, 1, 2].map(|index| GlobalId::new(module.globals.len() + HOSTS * all.len() + index));
-            let frame_routines = has_routines.then_some(FrameRoutines { hosts, call: shared.call, jump: shared.tail_call, copies: 0 });
+            let frame_routines =
+                has_routines.then_some(FrameRoutines { hosts, call: shared.call, jump: shared.tail_call, copies: 0 });
             numbers.extend(jobs.iter().map(|job| (job.id, all.len())));
             let members = jobs.iter().map(|job| job.id).collect();
             all.push(Pool { members, is_scattered, shared, private, frame_routines, profile: Profile::of(module) });
@@ -85,7 +90,12 @@ impl Pools {
             let mut members = Vec::from_iter(pool.members.iter().filter_map(take));
             let folded = machine::fold_identical(&mut members, |id| identity(&globals[id], retained.contains(&id)));
             folded.into_iter().for_each(|(id, own)| code[id] = Some(own));
-            let setting = OutlineSetting { machine: target, shared: &pool.shared, private: &pool.private, is_confined: &is_confined };
+            let setting = OutlineSetting {
+                machine: target,
+                shared: &pool.shared,
+                private: &pool.private,
+                is_confined: &is_confined,
+            };
             let hosts = machine::outline(&mut members, &setting, code.len());
             members.into_iter().for_each(|(id, own)| code[id] = Some(own));
             code.extend(hosts.into_iter().map(Some));
@@ -94,10 +104,19 @@ impl Pools {
 }
 
 fn identity(global: &Global, is_retained: bool) -> Identity {
-    let attached = [Attachment::Associated, Attachment::TypeHash, Attachment::Signature].map(|kind| global.attachments.get(kind));
-    let has_prefix = global.function().is_some_and(|own| own.prefix.is_some()) || global.attributes().nops("patchable-function-prefix") > 0;
+    let attached =
+        [Attachment::Associated, Attachment::TypeHash, Attachment::Signature].map(|kind| global.attachments.get(kind));
+    let has_prefix = global.function().is_some_and(|own| own.prefix.is_some())
+        || global.attributes().nops("patchable-function-prefix") > 0;
     match () {
-        _ if is_retained || has_prefix || global.comdat.is_some() || global.align.is_some_and(|align| align > 4) || attached != [None; 3] => Identity::Own,
+        _ if is_retained
+            || has_prefix
+            || global.comdat.is_some()
+            || global.align.is_some_and(|align| align > 4)
+            || attached != [None; 3] =>
+        {
+            Identity::Own
+        }
         _ if global.unnamed_address => Identity::None,
         _ => Identity::Address,
     }
@@ -113,7 +132,9 @@ impl Pool {
             && info.patchable_entry == 0;
         // Frequencies count at most so many rounds of a loop.
         let hot = self.profile.zip(Profile::entries(module, &module.globals[id]));
-        info.hot_frequency = hot.filter(|own| own.1 > 0).map(|(profile, entries)| (profile.hot_count as f32 / entries as f32).min(MOST_TRIPS / 2.0));
+        info.hot_frequency = hot
+            .filter(|own| own.1 > 0)
+            .map(|(profile, entries)| (profile.hot_count as f32 / entries as f32).min(MOST_TRIPS / 2.0));
         if info.is_outlined && info.hot_frequency.is_none_or(|least| least > 1.0) {
             info.frame_routines = self.frame_routines;
         }

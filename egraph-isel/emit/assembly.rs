@@ -113,7 +113,9 @@ impl<'m> Printer<'m> {
             Anchor::Inst(function, index) => format!(".Ltmp{}_{index}", function.0),
             Anchor::Numbered(number) => format!(".Ldata{number}"),
             Anchor::Routines(host) => self.unit.routine_name(host, 0),
-            Anchor::Block(function, block) => self.unit.routine_at(function, block).unwrap_or_else(|| block_name(function, block)),
+            Anchor::Block(function, block) => {
+                self.unit.routine_at(function, block).unwrap_or_else(|| block_name(function, block))
+            }
         }
     }
 
@@ -188,7 +190,9 @@ impl<'m> Printer<'m> {
         if item.align > 1 {
             line!(self, "\t.p2align\t{}", item.align.ilog2());
         }
-        if let (Some(Anchor::Routines(host)), Some(code)) = (item.name, item.code().and_then(|id| self.unit.code[id].as_ref())) {
+        if let (Some(Anchor::Routines(host)), Some(code)) =
+            (item.name, item.code().and_then(|id| self.unit.code[id].as_ref()))
+        {
             return self.code(host, code, None);
         }
         item.name.inspect(|&name| line!(self, "{}:", self.name(name)));

@@ -142,8 +142,7 @@ impl<'m> Writer<'m> {
                 let bytes = self.contents(item, id, start);
                 (self.object.append_section_data(id, &bytes, 1), bytes.len() as u64)
             };
-            let own =
-                item.code().and_then(|host| self.name_routines(host, id, start));
+            let own = item.code().and_then(|host| self.name_routines(host, id, start));
             item.name.inspect(|&name| self.define(name, id, start, own.unwrap_or(size)));
         }
         id
@@ -316,7 +315,9 @@ impl<'m> Writer<'m> {
             FixupKind::Datum { bytes, minus: None, .. } => for_size(format.absolute, bytes)?,
             FixupKind::Datum { bytes, minus: Some(minus), shift } => {
                 match (self.fixed_place(fixup.target), self.place(minus)) {
-                    (Some((section, _)), Some((same, _))) if section == same && self.may_shrink(section) && shift == 0 => {
+                    (Some((section, _)), Some((same, _)))
+                        if section == same && self.may_shrink(section) && shift == 0 =>
+                    {
                         let mut kinds = format.relaxation.iter().flat_map(|how| how.differences);
                         let &(_, [add, subtract]) = kinds.find(|kind| kind.0 == bytes).ok_or_else(unrepresentable)?;
                         self.resolve(&Fixup { kind: FixupKind::Relocation(add), ..*fixup })?;
@@ -324,7 +325,11 @@ impl<'m> Writer<'m> {
                         return self.resolve(&Fixup { kind, target: minus, addend: 0, ..*fixup });
                     }
                     (Some((section, to)), Some((same, from))) if section == same => {
-                        return self.write_distance(fixup, bytes, to.wrapping_sub(from).wrapping_add_signed(addend) >> shift);
+                        return self.write_distance(
+                            fixup,
+                            bytes,
+                            to.wrapping_sub(from).wrapping_add_signed(addend) >> shift,
+                        );
                     }
                     (_, Some((section, from))) if section == fixup.section => {
                         addend = addend.wrapping_add(fixup.at.wrapping_sub(from) as i64);

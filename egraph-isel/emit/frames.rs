@@ -83,7 +83,8 @@ fn steps(code: &Code, run: &[usize], offsets: &[u64], isa: &Isa, conventions: &C
         };
         let restored = old.iter().filter(|place| !new.contains(place)).map(|place| Step::Restore(place.0));
         let saved = new.iter().filter(|place| !old.contains(place)).map(|place| Step::Offset(place.0, place.1));
-        let moved = (row.link != known.link).then(|| row.link.map_or(Step::Restore(link), |holder| Step::Register(link, number(holder))));
+        let moved = (row.link != known.link)
+            .then(|| row.link.map_or(Step::Restore(link), |holder| Step::Register(link, number(holder))));
         steps.extend(base.into_iter().chain(restored).chain(moved).chain(saved).map(|step| (bundle[0], step)));
         known = row.clone();
     }

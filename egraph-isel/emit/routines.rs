@@ -21,7 +21,12 @@ pub fn place_routines(unit: &mut Unit) {
     let hosts = code.iter().enumerate().filter_map(|(id, own)| Some((GlobalId::new(id), kept(own.as_ref()?.serves?))));
     let is_shared = |name: &str| name == ".text" || name.ends_with('.');
     let (together, apart): (Vec<_>, Vec<_>) = hosts.partition(|(_, user)| is_shared(&unit.sections[homes[user]].name));
-    let item = |unit: &Unit, host| Item { name: Some(Anchor::Routines(host)), align: unit.format.code_align, data: None, offset: 0 };
+    let item = |unit: &Unit, host| Item {
+        name: Some(Anchor::Routines(host)),
+        align: unit.format.code_align,
+        data: None,
+        offset: 0,
+    };
     for (host, user) in together {
         let item = item(unit, host);
         unit.sections[homes[&user]].items.push(item);
@@ -44,7 +49,11 @@ pub fn place_routines(unit: &mut Unit) {
         let name = unit.routine_name(host, 0);
         let prefix = unit.module.section_prefix(&unit.module.globals[user]).map(|prefix| format!("{prefix}."));
         let group = unit.digests.contains_key(&host).then(|| Group { name: name.clone(), is_comdat: true });
-        let section = Section::new(&format!(".text.{}{name}", prefix.unwrap_or_default()), SectionKind::Code, vec![item(unit, host)]);
+        let section = Section::new(
+            &format!(".text.{}{name}", prefix.unwrap_or_default()),
+            SectionKind::Code,
+            vec![item(unit, host)],
+        );
         unit.sections.push(Section { group, ..section });
     }
 }

@@ -231,7 +231,10 @@ impl<'m> Unit<'m> {
     /// The functions that are defined, in the order of the source.
     pub fn functions(&self) -> impl Iterator<Item = (GlobalId, &'m Code)> + use<'m> {
         let code = self.code;
-        self.module.source_order().into_iter().filter_map(move |id| Some((id, code[id].as_ref().filter(|own| own.folded_into.is_none())?)))
+        self.module
+            .source_order()
+            .into_iter()
+            .filter_map(move |id| Some((id, code[id].as_ref().filter(|own| own.folded_into.is_none())?)))
     }
 
     /// The functions, and then the hosts of shared routines.
@@ -248,7 +251,8 @@ impl<'m> Unit<'m> {
 
     pub fn routine_name(&self, host: GlobalId, number: usize) -> String {
         let stem = self.digests.get(&host).cloned().unwrap_or_else(|| host.0.to_string());
-        let mut names = std::iter::successors(Some(format!("{OUTLINED_PREFIX}{stem}_{number}")), |name| Some(format!("{name}_")));
+        let mut names =
+            std::iter::successors(Some(format!("{OUTLINED_PREFIX}{stem}_{number}")), |name| Some(format!("{name}_")));
         names.find(|name| !self.by_name.contains_key(&**name)).expect("names never run out")
     }
 
@@ -261,7 +265,11 @@ impl<'m> Unit<'m> {
     /// The name and the instructions of each routine that follows a function, or that a host has.
     pub fn outlined_routines(&self, host: GlobalId, code: &Code) -> Vec<(String, std::ops::Range<usize>)> {
         let bounds = Vec::from_iter(code.shared.iter().map(|&label| code.label_index(label)).chain([code.insts.len()]));
-        bounds.windows(2).enumerate().map(|(number, pair)| (self.routine_name(host, number), pair[0]..pair[1])).collect()
+        bounds
+            .windows(2)
+            .enumerate()
+            .map(|(number, pair)| (self.routine_name(host, number), pair[0]..pair[1]))
+            .collect()
     }
 
     /// The instructions that data refers to.

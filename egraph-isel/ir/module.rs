@@ -7,7 +7,7 @@ use super::intrinsic::Intrinsic;
 use super::metadata::{Attachment, Attachments, Meta, MetaId, MetaNode};
 use super::request::Request;
 use super::types::{ConstId, TypeId, Types};
-use crate::support::{Set, BlockId, MAX_NESTING, SourceLine, index_type};
+use crate::support::{BlockId, MAX_NESTING, Set, SourceLine, index_type};
 
 index_type!(GlobalId);
 #[derive(Default)]
@@ -299,7 +299,9 @@ impl Module {
     /// The globals that `llvm.used` lists.
     pub fn retained(&self) -> Set<GlobalId> {
         match self.globals.iter().find(|global| global.name == "llvm.used").map(|global| &global.kind) {
-            Some(&GlobalKind::Variable { initialiser: Some(list), .. }) => self.listed_globals(list).into_iter().flatten().collect(),
+            Some(&GlobalKind::Variable { initialiser: Some(list), .. }) => {
+                self.listed_globals(list).into_iter().flatten().collect()
+            }
             _ => Set::default(),
         }
     }

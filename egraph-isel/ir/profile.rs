@@ -27,13 +27,18 @@ impl Profile {
         let mut rows = nodes(nodes(field("DetailedSummary")?).first()?).into_iter().map(numbers);
         let hot_count = *rows.find(|row| row.first() >= Some(&HOT_SHARE))?.get(1)?;
         let is_partial = field("IsPartialProfile").is_some_and(|node| numbers(node) != [0]);
-        Some(Self { hot_count: hot_count.max(1), is_exact: !is_partial && field("ProfileFormat")?.texts().get(1) != Some(&"SampleProfile") })
+        Some(Self {
+            hot_count: hot_count.max(1),
+            is_exact: !is_partial && field("ProfileFormat")?.texts().get(1) != Some(&"SampleProfile"),
+        })
     }
 
     /// How often a function was entered.
     pub fn entries(module: &Module, function: &Global) -> Option<u64> {
         let node = &module.metadata[function.attachments.get(Attachment::Profile)?];
         // A sampled profile has -1 for a function that it knows nothing of.
-        module.number(node.items().nth(1)?).filter(|&count| count != u64::MAX && node.texts() == ["function_entry_count"])
+        module
+            .number(node.items().nth(1)?)
+            .filter(|&count| count != u64::MAX && node.texts() == ["function_entry_count"])
     }
 }

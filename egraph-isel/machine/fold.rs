@@ -15,9 +15,13 @@ pub enum Identity {
 }
 
 /// Removes the functions that others stand for, and returns what is left of them.
-pub fn fold_identical(functions: &mut Vec<(GlobalId, Code)>, identity: impl Fn(GlobalId) -> Identity) -> Vec<(GlobalId, Code)> {
+pub fn fold_identical(
+    functions: &mut Vec<(GlobalId, Code)>,
+    identity: impl Fn(GlobalId) -> Identity,
+) -> Vec<(GlobalId, Code)> {
     let is_plain = |code: &Code| code.addressed_labels().next().is_none() && code.loaded_constants().next().is_none();
-    let mut candidates = Vec::from_iter(functions.iter().filter(|own| identity(own.0) != Identity::Own && is_plain(&own.1)));
+    let mut candidates =
+        Vec::from_iter(functions.iter().filter(|own| identity(own.0) != Identity::Own && is_plain(&own.1)));
     // Only the first of a kind may have an address that matters.
     candidates.sort_by_key(|own| identity(own.0));
     let (mut firsts, mut folded) = (Map::<u64, Vec<&(GlobalId, Code)>>::default(), Map::default());
@@ -54,6 +58,8 @@ fn steps(code: &Code) -> impl Iterator<Item = Step<'_>> {
             Operand::Label(label) => Step::Label(code.label_index(label)),
             other => Step::Operand(other),
         };
-        [Step::Inst(inst.opcode, inst.flags.guard, code.info.has_ordered_accesses)].into_iter().chain(inst.operands.iter().map(operand))
+        [Step::Inst(inst.opcode, inst.flags.guard, code.info.has_ordered_accesses)]
+            .into_iter()
+            .chain(inst.operands.iter().map(operand))
     })
 }

@@ -299,4 +299,10 @@ fn name_in<'s>(items: &[Sexp<'s>]) -> &'s str {
     items.first().and_then(Sexp::as_atom).unwrap_or_default()
 }
 
-fn disk(file: &File) -> &str { if crate::support::knob("DISK", 0.0) > 0.0 && !file.is_users() { std::fs::read_to_string(format!("/work/main/{}", file.name)).unwrap().leak() } else { &file.text } }
+fn disk(file: &File) -> &str {
+    if crate::support::knob("DISK", 0.0) > 0.0 && !file.is_users() {
+        std::fs::read_to_string(format!("/work/main/{}", file.name)).unwrap().leak()
+    } else {
+        &file.text
+    }
+}

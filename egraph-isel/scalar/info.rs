@@ -161,7 +161,10 @@ pub enum TableEntry {
     /// 32 bits: the distance from the table.
     FromTable,
     /// The distance from the first of the targets, without its low bits.
-    Narrow { bytes: u8, shift: u8 },
+    Narrow {
+        bytes: u8,
+        shift: u8,
+    },
 }
 
 #[derive(Clone, Default)]

@@ -135,7 +135,9 @@ impl Activation<'_> {
     fn table(&mut self, table: &Table) -> Result<u64, Stop> {
         let (base, size, shift) = match table.entry {
             TableEntry::Address => (FIRST_BLOCK, 8, 0),
-            TableEntry::Narrow { bytes, shift } if table.targets.iter().all(|block| 4 * block.0 >> shift < 1 << (8 * bytes)) => {
+            TableEntry::Narrow { bytes, shift }
+                if table.targets.iter().all(|block| 4 * block.0 >> shift < 1 << (8 * bytes)) =>
+            {
                 (0, bytes.into(), shift)
             }
             _ => return Err(Stop::Unsupported("a table of distances".into())),

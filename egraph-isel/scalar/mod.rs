@@ -15,8 +15,8 @@ pub use builder::Builder;
 pub use facts::known_facts;
 pub use function::{Definition, Edge, Effect, Function, Statement, Value};
 pub use info::{
-    Assembly, AssemblyOperand, Clause, FrameRoutine, FrameRoutines, TableEntry, FunctionInfo, Goal, Handlers, INCOMING, OUTGOING, Slot, SlotId, Symbol,
-    SymbolId, Table,
+    Assembly, AssemblyOperand, Clause, FrameRoutine, FrameRoutines, FunctionInfo, Goal, Handlers, INCOMING, OUTGOING,
+    Slot, SlotId, Symbol, SymbolId, Table, TableEntry,
 };
 pub use verify::verify;
 

@@ -73,6 +73,9 @@ impl Tuning {
         },
     ];
 
+    /// Values that stay where the source has them repeat more often, and the outliner makes up for a third attempt.
+    pub const FOR_OUTLINING: [Self; 2] = [Self { sinks: false, ..Self::FOR_SIZE[0] }, Self::FOR_SIZE[1]];
+
     pub fn usual(goal: Goal) -> Self {
         if goal == Goal::Size { Self::FOR_SIZE[0] } else { Self::FOR_SPEED }
     }

@@ -29,8 +29,8 @@ pub struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     pub fn of(code: &'a Code) -> Self {
-        let (insts, labels) = code.draft.as_ref()
-            .map_or((&code.insts, &code.labels), |draft| (&draft.insts, &draft.labels));
+        let (insts, labels) =
+            code.draft.as_ref().map_or((&code.insts, &code.labels), |draft| (&draft.insts, &draft.labels));
         Self { code, insts, labels }
     }
 
@@ -207,8 +207,10 @@ impl<'a> Machine<'a> {
                 if effect == Op::Call {
                     let Position { index, host, back, .. } = self.position;
                     let pointer = self.setting.conventions.frame_pointer;
-                    let frame = values.height(self.read(pointer)[0]).filter(|_| self.setting.anchors.contains(&pointer));
-                    self.position.back = Some(self.setting.callers.borrow_mut().insert_full(Caller { index, host, back, frame }).0);
+                    let frame =
+                        values.height(self.read(pointer)[0]).filter(|_| self.setting.anchors.contains(&pointer));
+                    self.position.back =
+                        Some(self.setting.callers.borrow_mut().insert_full(Caller { index, host, back, frame }).0);
                     self.write(self.link()?, &[self.way_back()]);
                 }
                 self.position.host = Some(host);
@@ -233,7 +235,13 @@ impl<'a> Machine<'a> {
         let (listing, label) = (self.listing(), branch.operands.iter().find_map(|operand| operand.as_label()));
         self.position.index = listing.index(label.ok_or("a branch has no label")?)?;
         let is_own = std::ptr::eq(listing.code, self.setting.own.code);
-        if is_own && listing.code.shared.first().is_some_and(|&first| listing.index(first).is_ok_and(|end| self.position.index < end)) {
+        if is_own
+            && listing
+                .code
+                .shared
+                .first()
+                .is_some_and(|&first| listing.index(first).is_ok_and(|end| self.position.index < end))
+        {
             (self.position.host, self.position.back) = (None, None);
         }
         Ok(())
@@ -251,7 +259,8 @@ impl<'a> Machine<'a> {
         self.returns.push([self.way_back(), self.read(self.link()?)[0]]);
         // A routine with a frame of its own has loaded the frame pointer again.
         let (Setting { values, conventions, callers, .. }, back) = (self.setting, self.position.back);
-        let (frame, found) = (back.and_then(|back| callers.borrow()[back].frame), self.read(conventions.frame_pointer)[0]);
+        let (frame, found) =
+            (back.and_then(|back| callers.borrow()[back].frame), self.read(conventions.frame_pointer)[0]);
         if let Some(height) = frame.filter(|&height| values.height(found) != Some(height)) {
             self.returns.push([values.top.plus(height as u128), found]);
             self.write(conventions.frame_pointer, &[values.top.plus(height as u128)]);
@@ -260,7 +269,8 @@ impl<'a> Machine<'a> {
     }
 
     pub fn go_back(&mut self) {
-        let Caller { index, host, back, .. } = self.setting.callers.borrow()[self.position.back.expect("it has been called")];
+        let Caller { index, host, back, .. } =
+            self.setting.callers.borrow()[self.position.back.expect("it has been called")];
         self.position = Position { index, host, back, ..self.position };
     }
 

@@ -386,7 +386,8 @@ impl<'a> Pairing<'a> {
         self.require_all("an effect has a wrong operand", &event.inputs, &inputs)?;
         self.passed(event, machine)?;
         let height = values.height(machine.read(conventions.stack_pointer)[0]);
-        let is_lower = |height: i64| height < self.setting.objects.bottom && height % conventions.stack_align as i64 == 0;
+        let is_lower =
+            |height: i64| height < self.setting.objects.bottom && height % conventions.stack_align as i64 == 0;
         match effect {
             // A routine has a frame of its own.
             Some(Op::Call) if is_nested && !self.setting.passes_on_stack && height.is_some_and(is_lower) => {}

@@ -72,7 +72,11 @@ pub fn call_save(target: &LoongArch, frame: &Frame, info: &mut FunctionInfo) -> 
 /// Ends with `exit`, or with what takes its place.
 pub fn restore(target: &LoongArch, frame: &Frame, info: &mut FunctionInfo, exit: &Inst) -> Vec<Inst> {
     if exit.effect(target.isa) == Some(Op::Return) {
-        return vec![Inst { fixed: exit.fixed.clone(), source: exit.source, ..enter(FrameRoutine::Restore, frame, info) }];
+        return vec![Inst {
+            fixed: exit.fixed.clone(),
+            source: exit.source,
+            ..enter(FrameRoutine::Restore, frame, info)
+        }];
     }
     vec![enter(FrameRoutine::RestoreForTailCall, frame, info).unwinding(Unwind::Leave(0)), exit.clone()]
 }
@@ -110,8 +114,13 @@ impl<'a> Builder<'a> {
                 self.place(stores(depth), base, &[]);
             }
             let value = if index == 0 { target.frame_temporaries[0] } else { register };
-            let store = target.on_words("st.d", [Reg(value), Reg(base.0), Immediate(base.1 as i64 - depth as i64)]).private();
-            self.push(if index == 0 { store.unwinding(Unwind::Frame { base: None, saved: copied.into() }) } else { store });
+            let store =
+                target.on_words("st.d", [Reg(value), Reg(base.0), Immediate(base.1 as i64 - depth as i64)]).private();
+            self.push(if index == 0 {
+                store.unwinding(Unwind::Frame { base: None, saved: copied.into() })
+            } else {
+                store
+            });
         }
         for (saved, &argument) in copied.iter().zip(&target.integer_arguments) {
             self.push(target.inst("move", [Reg(saved.0), Reg(argument)]));
@@ -171,7 +180,9 @@ pub fn restore_routines(target: &LoongArch, is_named: &dyn Fn(BlockId) -> bool, 
         for &(register, own) in within(depth)[within(next).len()..].iter().rev() {
             b.push(target.on_words("ld.d", [Reg(register), Reg(sp), Immediate((depth - own) as i64)]).private());
         }
-        b.push(b.move_stack((depth - next) as i64).unwinding(Unwind::Enter { depth: next, saved: within(next).into() }));
+        b.push(
+            b.move_stack((depth - next) as i64).unwinding(Unwind::Enter { depth: next, saved: within(next).into() }),
+        );
     }
     b.push(match kind {
         FrameRoutine::RestoreForTailCall => target.inst("tail-register", [way_back]).private(),

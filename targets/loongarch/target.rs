@@ -84,7 +84,17 @@ pub fn build<'i>(isa: &'i Isa, _triple: &str, _: &Options, processors: &[Process
     let is_used = |name: &&str| processors.iter().any(|own| own.switch(name) == Some(true));
     let mut assembler_features = Vec::from_iter(["32s", "lsx", "lasx", "relax"].into_iter().filter(is_used));
     assembler_features.extend(["f", "d"].into_iter().take(floats.computed as usize / 32));
-    Box::new(LoongArch { isa, conventions, integer_arguments, float_arguments, shared_saves: list("ra s0 s1 s2 s3 s4 s5 s6 s7 s8 fp"), frame_temporaries: ["t6", "t7"].map(|name| list(name)[0]), floats, floats_of, assembler_features })
+    Box::new(LoongArch {
+        isa,
+        conventions,
+        integer_arguments,
+        float_arguments,
+        shared_saves: list("ra s0 s1 s2 s3 s4 s5 s6 s7 s8 fp"),
+        frame_temporaries: ["t6", "t7"].map(|name| list(name)[0]),
+        floats,
+        floats_of,
+        assembler_features,
+    })
 }
 
 impl LoongArch<'_> {

@@ -71,7 +71,9 @@ pub fn initialise(memory: &mut Memory, mut at: u64, chunks: &[Chunk], address: i
             Chunk::Zeros(_) => Vec::new(),
             Chunk::Address { bytes, value } => {
                 let [plus, minus] = [value.plus, value.minus].map(|anchor| anchor.map_or(0, &address));
-                (plus.wrapping_sub(minus).wrapping_add_signed(value.offset) >> value.shift).to_le_bytes()[..usize::from(*bytes)].into()
+                (plus.wrapping_sub(minus).wrapping_add_signed(value.offset) >> value.shift).to_le_bytes()
+                    [..usize::from(*bytes)]
+                    .into()
             }
         };
         memory.write(at, &bytes).unwrap();
@@ -165,7 +167,9 @@ impl<'m> Simulator<'m> {
         let mut next = Some(function);
         while let Some(function) = next {
             next = match function {
-                Anchor::Global(id) => self.run(self.unit.code[id].as_ref().and_then(|code| code.folded_into).unwrap_or(id)),
+                Anchor::Global(id) => {
+                    self.run(self.unit.code[id].as_ref().and_then(|code| code.folded_into).unwrap_or(id))
+                }
                 Anchor::Library(name) => {
                     library(self.target, &mut self.memory, &mut self.registers, name);
                     None
@@ -197,7 +201,9 @@ impl<'m> Simulator<'m> {
                 None | Some((Op::Branch, 0)) => {}
                 Some((Op::Branch, _)) => index = code.label_index(inst.operands.last().unwrap().as_label().unwrap()),
                 Some((op @ (Op::Jump | Op::Call | Op::TailCall), address)) if let Some(place) = code_at(address) => {
-                    link.filter(|_| op == Op::Call).into_iter().for_each(|link| self.registers[link] = code_address(id, index));
+                    link.filter(|_| op == Op::Call)
+                        .into_iter()
+                        .for_each(|link| self.registers[link] = code_address(id, index));
                     (id, index) = place;
                 }
                 Some((Op::Call, address)) => self.call_from(self.anchor(address), inst, code.own_length() < index),
@@ -218,7 +224,8 @@ impl<'m> Simulator<'m> {
         self.call(callee);
         let registers = &self.unit.isa.registers;
         let any = if is_shared { registers.list("a0 a1 fa0 fa1") } else { Vec::new() };
-        let results: BitSet = call.outputs().iter().map(|output| output.1).chain(any).map(|own| registers.units(own)).collect();
+        let results: BitSet =
+            call.outputs().iter().map(|output| output.1).chain(any).map(|own| registers.units(own)).collect();
         self.target.conventions().clobbered.without(results).iter().for_each(|unit| self.registers[unit] = JUNK);
     }
 

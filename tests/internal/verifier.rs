@@ -153,14 +153,14 @@ fn harm_finished_code(architecture: &str, level: &str, harm: impl Fn(&mut Code, 
     let attempts = |compilation: &driver::Compilation| {
         let (native, mut count) = (compilation.target.back_end().native().unwrap(), 0);
         let (right, _) = driver::native_code(compilation, native)?;
-        for job in &compilation.functions {
+        for id in (0..right.len()).filter(|&id| right[id].is_some()) {
             for number in 0.. {
                 let mut all = right.clone();
-                let Some(is_harmed) = harm(all[job.id].as_mut().unwrap(), native.isa(), number) else { break };
+                let Some(is_harmed) = harm(all[id].as_mut().unwrap(), native.isa(), number) else { break };
                 assert!(
                     !is_harmed || driver::verify(compilation, native, &all).is_err(),
                     "{architecture} {level}, harm {number}:\n{}",
-                    list_code(all[job.id].as_ref().unwrap(), native.isa())
+                    list_code(all[id].as_ref().unwrap(), native.isa())
                 );
                 count += usize::from(is_harmed);
             }
@@ -193,7 +193,7 @@ fn a_dropped_member_of_a_packet_is_found() {
 #[ignore = "needs clang; `tests/run` runs it"]
 fn a_wrong_count_of_a_hardware_loop_is_found() {
     let count_too_many = |code: &mut Code, isa: &Isa, number: usize| {
-        let draft = code.history.as_mut()?.draft.as_mut()?;
+        let draft = code.draft.as_mut()?;
         let start = draft.insts.iter().position(|inst| inst.is(isa.built_in("loop0"))).filter(|_| number == 0)?;
         draft.insts[start].operands[1] = Operand::Register(isa.registers.find("r29")?);
         Some(true)

@@ -136,7 +136,9 @@ impl Job {
         let link = optimised.replace_bitcode(&self.step, &object, build.folder)?;
         if Optimised::new(&link)?.has_bitcode() {
             let fault = Fault::nowhere("the link needs more bitcode after its code has been generated");
-            return Err(fault.help("compile runtime libraries without `-flto`, and no file with `-ffat-lto-objects`").unplaced());
+            return Err(fault
+                .help("compile runtime libraries without `-flto`, and no file with `-ffat-lto-objects`")
+                .unplaced());
         }
         Ok(exit_code(link.run(false)?.status))
     }

@@ -58,7 +58,9 @@ impl Step {
         }
         flags.extend(has(&["-plugin-opt=O0", "--lto-O0", "--lto-CGO0"]).then(|| "-O0".into()));
         let option = |word: &String| word.trim_start_matches('-').strip_prefix("plugin-opt=").map(String::from);
-        flags.extend(self.0.iter().filter_map(option).filter(|option| option.starts_with("mcpu=")).map(|cpu| format!("--{cpu}")));
+        flags.extend(
+            self.0.iter().filter_map(option).filter(|option| option.starts_with("mcpu=")).map(|cpu| format!("--{cpu}")),
+        );
         let respell = |word: String| match option(&word).filter(|option| option.starts_with('-')) {
             Some(option) => vec!["-mllvm".into(), option],
             None => vec![word],
@@ -104,8 +106,12 @@ impl Optimised {
             let replacement = if contents.starts_with(MAGIC) {
                 object.take().unwrap_or("/dev/null".as_ref()).into()
             } else if let Some(native) = without_bitcode(&path, &contents, &own)? {
-                let named = object.take().into_iter().chain([&*native]).map(|path| format!(" \"{}\"", text::from_os(path)));
-                files::write(&own.with_extension("lds"), &text::encode(&format!("INPUT({})", named.collect::<String>())))?;
+                let named =
+                    object.take().into_iter().chain([&*native]).map(|path| format!(" \"{}\"", text::from_os(path)));
+                files::write(
+                    &own.with_extension("lds"),
+                    &text::encode(&format!("INPUT({})", named.collect::<String>())),
+                )?;
                 own.with_extension("lds")
             } else {
                 continue;
@@ -121,7 +127,8 @@ fn split_modules(mut stream: &[u8]) -> Vec<Vec<u8>> {
     let mut modules = Vec::new();
     while stream.starts_with(MAGIC) {
         let mut end = MAGIC.len();
-        while let Some(&[_, _, _, _, a, b, c, d]) = stream.get(end..end + 8).filter(|header| !header.starts_with(MAGIC)) {
+        while let Some(&[_, _, _, _, a, b, c, d]) = stream.get(end..end + 8).filter(|header| !header.starts_with(MAGIC))
+        {
             end += 8 + 4 * u32::from_le_bytes([a, b, c, d]) as usize;
         }
         let module;
@@ -153,7 +160,8 @@ fn glob(name: &str) -> String {
 /// If the file is an archive with bitcode, copies its other members to one of the same name in `folder`.
 fn without_bitcode(path: &Path, contents: &[u8], folder: &Path) -> Result<Option<PathBuf>, Error> {
     let Ok(archive) = ArchiveFile::parse(contents) else { return Ok(None) };
-    let unreadable = |error: object::Error| Error::plain(format!("cannot read the archive `{}`: {error}", path.display()));
+    let unreadable =
+        |error: object::Error| Error::plain(format!("cannot read the archive `{}`: {error}", path.display()));
     let mut members = Vec::new();
     for member in archive.members() {
         let member = member.map_err(unreadable)?;
@@ -175,7 +183,9 @@ fn without_bitcode(path: &Path, contents: &[u8], folder: &Path) -> Result<Option
             return file.write_all(&object::archive::MAGIC);
         }
         let mut builder = ar::GnuBuilder::new(file, members.iter().map(|member| member.0.clone()).collect());
-        members.iter().try_for_each(|(name, data)| builder.append(&ar::Header::new(name.clone(), data.len() as u64), &data[..]))
+        members
+            .iter()
+            .try_for_each(|(name, data)| builder.append(&ar::Header::new(name.clone(), data.len() as u64), &data[..]))
     };
     write().map_err(|error| Error::plain(format!("cannot write `{}`: {error}", copy.display())))?;
     Ok(Some(copy))

@@ -125,4 +125,3 @@ fn write_database(clang: &Step, words: &[String], folder: &Path) -> Result<(), E
     let entries = text::decode(&files::read(&path)?.1).replace(&format!(", \"{DRIVER_ONLY}\""), "");
     files::write(&path, &text::encode(&entries))
 }
-

@@ -35,14 +35,23 @@ impl<'a> Policy<'a> {
     }
 
     fn for_speed(conventions: &'a Conventions) -> Self {
-        Self { order: &conventions.order[0], priority: Priority::Length, opening_cost: OPENING_COST, saves_freely: false }
+        Self {
+            order: &conventions.order[0],
+            priority: Priority::Length,
+            opening_cost: OPENING_COST,
+            saves_freely: false,
+        }
     }
 
     /// One for each of selection's tunings for size.
     pub fn for_size(conventions: &'a Conventions, info: &FunctionInfo) -> [Self; 3] {
         // Shared routines save any number of registers for the same two instructions.
-        let saves_freely = info.frame_routines.is_some() || crate::support::knob("SURE", 0.0) > 0.0;
-        let costs = if info.frame_routines.is_some() { [SHARED_OPENING_COST; 2] } else { [OPENING_COST, conventions.other_opening_cost] };
+        let saves_freely = info.frame_routines.is_some();
+        let costs = if info.frame_routines.is_some() {
+            [SHARED_OPENING_COST; 2]
+        } else {
+            [OPENING_COST, conventions.other_opening_cost]
+        };
         let usual = Self { opening_cost: costs[0], saves_freely, ..Self::for_speed(conventions) };
         // Where no register is saved and all are alike, long pieces are the hard ones to place.
         let priority = if conventions.preserved.is_empty() { Priority::Length } else { Priority::Density };

@@ -23,7 +23,14 @@ struct Run {
     bundles: Vec<(u64, u32)>,
 }
 
-pub fn bundle(code: &mut Code, isa: &Isa, bundler: &dyn Bundler, features: Features, reorders: bool, keeps_draft: bool) -> Result<()> {
+pub fn bundle(
+    code: &mut Code,
+    isa: &Isa,
+    bundler: &dyn Bundler,
+    features: Features,
+    reorders: bool,
+    keeps_draft: bool,
+) -> Result<()> {
     let goal = code.info.goal;
     if reorders && goal == Goal::Speed {
         loops::count_in_hardware(code, &code.labelled(), isa, bundler);

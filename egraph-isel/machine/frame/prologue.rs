@@ -135,7 +135,8 @@ impl Frame {
         let is_written = |register: &&Register| registers.units(**register).intersects(written);
         let further = function.info.also_preserved.iter().filter(is_written).chain(&function.info.handler_registers);
         let shared = if is_shared { machine.shared_saves(written) } else { Vec::new() };
-        let own = machine.saved(written, has_slots, function.for_size()).into_iter().filter(|own| !shared.contains(own));
+        let own =
+            machine.saved(written, has_slots, function.for_size()).into_iter().filter(|own| !shared.contains(own));
         let saved = shared.iter().copied().chain(own).chain(further.copied()).map(save).collect();
         let mut order: Vec<SlotId> = (2..slots.len()).map(SlotId::new).filter(|&slot| used[slot]).collect();
         // Slots that are reached by rounding down lie together, so one gap below them serves all.

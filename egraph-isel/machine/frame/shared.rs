@@ -24,9 +24,16 @@ fn entry_copies(function: &MachineFunction, machine: &dyn Machine) -> Vec<(usize
 pub fn rename_saved(function: &mut MachineFunction, machine: &dyn Machine) -> Vec<usize> {
     let (registers, all) = (&machine.isa().registers, &machine.shared_saves(BitSet::ALL)[1..]);
     let insts = || function.blocks.iter().flat_map(|block| &block.insts);
-    let is_uniform = |class: BitSet| all.iter().all(|own| class.contains(own.index()) == class.contains(all[0].index()));
-    let is_named = |inst: &Inst| inst.record(machine.isa()).is_some_and(|record| all.iter().any(|&own| (record.reads | record.writes).intersects(registers.units(own))));
-    if !registers.classes.iter().all(|class| is_uniform(class.members)) || insts().any(|inst| inst.fixed.is_none() && is_named(inst)) {
+    let is_uniform =
+        |class: BitSet| all.iter().all(|own| class.contains(own.index()) == class.contains(all[0].index()));
+    let is_named = |inst: &Inst| {
+        inst.record(machine.isa()).is_some_and(|record| {
+            all.iter().any(|&own| (record.reads | record.writes).intersects(registers.units(own)))
+        })
+    };
+    if !registers.classes.iter().all(|class| is_uniform(class.members))
+        || insts().any(|inst| inst.fixed.is_none() && is_named(inst))
+    {
         return Vec::new();
     }
     let (made, mut names, mut needless) = (entry_copies(function, machine), Vec::new(), Vec::new());
@@ -37,7 +44,8 @@ pub fn rename_saved(function: &mut MachineFunction, machine: &dyn Machine) -> Ve
         }
     }
     let written: BitSet = insts().map(|inst| machine.writes(inst)).collect();
-    let rest = all.iter().filter(|&&own| registers.units(own).intersects(written) && names.iter().all(|name| name.0 != own));
+    let rest =
+        all.iter().filter(|&&own| registers.units(own).intersects(written) && names.iter().all(|name| name.0 != own));
     let free = all.iter().filter(|&&own| names.iter().all(|name| name.1 != own));
     let others = Vec::from_iter(rest.copied().zip(free.copied()));
     names.extend(others);

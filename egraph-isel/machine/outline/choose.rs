@@ -58,7 +58,8 @@ pub fn choose(program: &mut Program) -> Vec<Choice> {
 /// The most that a repeat may save.
 fn promise(program: &Program, sites: &[Site], length: usize) -> i32 {
     let (first, how) = (&sites[0], program.setting.private);
-    let shapes = || first.distances[..length].iter().map(|&own| program.shape_at((first.end - u32::from(own)) as usize));
+    let shapes =
+        || first.distances[..length].iter().map(|&own| program.shape_at((first.end - u32::from(own)) as usize));
     let (bytes, entry) = (shapes().map(|shape| shape.bytes).sum::<i32>(), how.entry_bytes as i32);
     if bytes <= entry {
         return 0;
@@ -72,7 +73,9 @@ fn promise(program: &Program, sites: &[Site], length: usize) -> i32 {
     };
     // The end of a routine may be all of it, or fall into the new one.
     let bonus = |site: &Site| match program.bodies[program.items[site.end as usize].body].role {
-        Role::Routine { .. } if last.kind == Kind::Exit || program.is_plain_return(site.end as usize + 1) => ending + 2 * entry,
+        Role::Routine { .. } if last.kind == Kind::Exit || program.is_plain_return(site.end as usize + 1) => {
+            ending + 2 * entry
+        }
         _ if program.is_plain_return(site.end as usize + 1) => ret,
         _ => 0,
     };
@@ -83,7 +86,11 @@ fn promise(program: &Program, sites: &[Site], length: usize) -> i32 {
 impl Chooser<'_, '_> {
     fn occurrence(&self, site: &Site, length: usize) -> Option<Occurrence> {
         let first = site.end as usize - usize::from(*site.distances[..length].iter().max()?);
-        if self.is_taken[first..=site.end as usize].contains(&true) { None } else { Occurrence::new(self.program, site, length) }
+        if self.is_taken[first..=site.end as usize].contains(&true) {
+            None
+        } else {
+            Occurrence::new(self.program, site, length)
+        }
     }
 
     /// The best routine for a repeat. If its sites need different ones, it is parted into repeats that do not.
@@ -94,7 +101,8 @@ impl Chooser<'_, '_> {
         let mut sorted = Vec::from_iter(found.iter().map(|(own, site)| (fxhash::hash64(&own.key()), own, *site)));
         sorted.sort_unstable_by_key(|own| (own.0, own.1.span.end));
         let groups = sorted.chunk_by(|one, other| one.1.key() == other.1.key()).filter(|group| group.len() > 1);
-        let choice = |group: &[(u64, &Occurrence, usize)]| self.best_routine(&Vec::from_iter(group.iter().map(|own| own.1)));
+        let choice =
+            |group: &[(u64, &Occurrence, usize)]| self.best_routine(&Vec::from_iter(group.iter().map(|own| own.1)));
         let mut best = Vec::from_iter(groups.filter_map(|group| Some((choice(group)?, group))));
         if best.len() == 1 {
             let ((saving, users), group) = best.remove(0);
@@ -185,9 +193,12 @@ impl Chooser<'_, '_> {
         let users = &users[existing.iter().count()..];
         let mut leaves = Vec::from_iter(users.iter().filter(|own| own.needs_holder).map(|own| own.body));
         leaves.dedup();
-        let unpaid = |&body: &BodyId| if let Role::Function { unpaid_moves, .. } = program.bodies[body].role { unpaid_moves } else { 0 };
+        let unpaid = |&body: &BodyId| {
+            if let Role::Function { unpaid_moves, .. } = program.bodies[body].role { unpaid_moves } else { 0 }
+        };
         let moves: i32 = leaves.iter().map(unpaid).sum();
-        let is_free = existing.is_none_or(|own| matches!(program.bodies[own].role, Role::Routine { is_followed_to: false, .. }));
+        let is_free =
+            existing.is_none_or(|own| matches!(program.bodies[own].role, Role::Routine { is_followed_to: false, .. }));
         let jumps_spared = i32::from(is_free && users.iter().any(|own| self.ends_routine(own)))
             + i32::from(existing.is_none() && self.successor(model).is_some());
         let ending = match (model.needs_frame, self.ends_by_itself(model)) {
@@ -208,7 +219,9 @@ impl Chooser<'_, '_> {
         }
         for own in &choice.occurrences {
             self.is_taken[own.span.clone()].fill(true);
-            if let (Role::Function { unpaid_moves, .. }, true) = (&mut self.program.bodies[own.body].role, own.needs_holder) {
+            if let (Role::Function { unpaid_moves, .. }, true) =
+                (&mut self.program.bodies[own.body].role, own.needs_holder)
+            {
                 *unpaid_moves = 0;
             }
         }

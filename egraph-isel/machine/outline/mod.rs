@@ -34,7 +34,7 @@ pub struct Setting<'a> {
 pub fn outline(functions: &mut [(GlobalId, Code)], setting: &Setting, first_host: usize) -> Vec<Code> {
     let mut program = Program::new(setting);
     functions.iter_mut().for_each(|(id, code)| read::add_function(&mut program, *id, code));
-    for _ in 0..crate::support::knob("ROUNDS", ROUNDS as f32) as usize {
+    for _ in 0..ROUNDS {
         let choices = choose::choose(&mut program);
         if choices.is_empty() {
             break;

@@ -63,7 +63,8 @@ impl Occurrence {
     pub fn new(program: &Program, site: &Site, length: usize) -> Option<Self> {
         let (end, distances) = (site.end as usize, &site.distances[..length]);
         let span = end - usize::from(*distances.iter().max()?)..end + 1;
-        let items: SmallVec<[u32; 8]> = distances.iter().rev().map(|&distance| site.end - u32::from(distance)).collect();
+        let items: SmallVec<[u32; 8]> =
+            distances.iter().rev().map(|&distance| site.end - u32::from(distance)).collect();
         let own = || items.iter().map(|&index| (&program.items[index as usize], program.shape_at(index as usize)));
         let (body, is_tail) = (program.items[end].body, program.shape_at(end).kind == Kind::Exit);
         let (holder, is_function) = match program.bodies[body].role {
@@ -72,7 +73,8 @@ impl Occurrence {
         };
         let has_calls = own().any(|(_, shape)| shape.kind == Kind::Call);
         let ends_in_jump = program.jump_for(end).is_some();
-        let needs_frame = !is_tail && own().take(length - usize::from(ends_in_jump)).any(|(_, shape)| shape.kind == Kind::Call);
+        let needs_frame =
+            !is_tail && own().take(length - usize::from(ends_in_jump)).any(|(_, shape)| shape.kind == Kind::Call);
         let takes_frame = own().any(|(_, shape)| shape.takes_frame);
         let precedes_return = !is_tail && program.precedes_return(end);
         let needs_holder = !is_tail && !precedes_return && own().any(|(item, _)| item.needs_link);
@@ -85,8 +87,18 @@ impl Occurrence {
             return None;
         }
         let (flow, stretches) = Default::default();
-        let mut found =
-            Self { span, items, body, owner: None, is_tail, needs_frame, precedes_return, needs_holder, flow, stretches };
+        let mut found = Self {
+            span,
+            items,
+            body,
+            owner: None,
+            is_tail,
+            needs_frame,
+            precedes_return,
+            needs_holder,
+            flow,
+            stretches,
+        };
         found.follow_control(program)?;
         if found.owner.is_some() && (is_tail || needs_frame || !is_function) {
             return None;
@@ -103,7 +115,8 @@ impl Occurrence {
         // All that follows the label must belong to the sequence.
         let is_inside = |&distance: &usize| {
             let suffix = self.items.len().checked_sub(distance).map(|start| &self.items[start..]);
-            (distance > 0 || !self.is_tail) && suffix.is_some_and(|own| own.iter().all(|&index| index as usize + distance >= self.span.end))
+            (distance > 0 || !self.is_tail)
+                && suffix.is_some_and(|own| own.iter().all(|&index| index as usize + distance >= self.span.end))
         };
         Some(distance.filter(is_inside).map_or(Target::Outside(label.0), |distance| Target::Inside(distance as u32)))
     }
@@ -113,14 +126,17 @@ impl Occurrence {
         for index in self.items.iter().map(|&index| index as usize) {
             let (item, shape) = (&program.items[index], program.shape_at(index));
             let target = self.target(program, item);
-            if matches!(target, Some(Target::Outside(_))) || shape.callee.is_some_and(|own| program.owner(own).is_some()) {
+            if matches!(target, Some(Target::Outside(_)))
+                || shape.callee.is_some_and(|own| program.owner(own).is_some())
+            {
                 self.owner = Some(self.body);
             }
             self.flow.extend(target.map(Flow::Branch));
             self.flow.extend(self.is_tail.then_some(Flow::Row(item.row)));
         }
         let mut labels = program.items[self.span.clone()][1..].iter().filter_map(|item| item.label);
-        let uses = |label| self.items.iter().filter(|&&index| program.items[index as usize].target == Some(label)).count();
+        let uses =
+            |label| self.items.iter().filter(|&&index| program.items[index as usize].target == Some(label)).count();
         labels.all(|label| uses(label) == program.label_uses[label] as usize).then_some(())
     }
 

@@ -125,8 +125,20 @@ impl<'a> Program<'a> {
         let allocated: BitSet = conventions.order.iter().flatten().map(|&own| registers.units(own)).collect();
         let temporaries = (allocated & conventions.clobbered).without(registers.units(setting.shared.link));
         let (items, bodies, shapes, symbols, rows, label_uses, shape_of, token_of, ret, end) = Default::default();
-        let mut program =
-            Self { setting, items, bodies, shapes, symbols, rows, label_uses, temporaries, ret, end, shape_of, token_of };
+        let mut program = Self {
+            setting,
+            items,
+            bodies,
+            shapes,
+            symbols,
+            rows,
+            label_uses,
+            temporaries,
+            ret,
+            end,
+            shape_of,
+            token_of,
+        };
         program.rows.insert(Row::at_entry(conventions.stack_pointer));
         program.ret = program.shape(Inst::new(setting.shared.ret, []));
         program.end = program.shape(Inst::pseudo(Opcode::Jump));
@@ -220,7 +232,18 @@ impl<'a> Program<'a> {
         let touches_link = (reads | writes).intersects(isa.registers.units(self.setting.shared.link));
         let takes_frame = inst.changes_frame() || touches_link && !matches!(kind, Kind::Call | Kind::Exit);
         let callee = None;
-        self.shapes.push(Shape { inst, kind, bytes, reads, writes, temporaries_read, temporaries_written, takes_frame, token, callee });
+        self.shapes.push(Shape {
+            inst,
+            kind,
+            bytes,
+            reads,
+            writes,
+            temporaries_read,
+            temporaries_written,
+            takes_frame,
+            token,
+            callee,
+        });
         id
     }
 

@@ -13,7 +13,8 @@ const ADDRESSED: u32 = 1 << 16;
 /// The code gives up its instructions.
 pub fn add_function(program: &mut Program, id: GlobalId, code: &mut Code) {
     let (body, start) = (BodyId::new(program.bodies.len()), program.items.len());
-    let label_at = Vec::from_iter(code.labelled().into_iter().map(|is_labelled| is_labelled.then(|| program.new_label(0))));
+    let label_at =
+        Vec::from_iter(code.labelled().into_iter().map(|is_labelled| is_labelled.then(|| program.new_label(0))));
     let labels = Vec::from_iter(code.labels.iter().map(|&index| label_at[index?]));
     let addressed = Vec::from_iter(code.addressed_labels().filter_map(|label| label_at[code.label_index(label)]));
     addressed.iter().for_each(|&label| program.label_uses[label] = ADDRESSED);
@@ -44,7 +45,9 @@ pub fn add_function(program: &mut Program, id: GlobalId, code: &mut Code) {
     items.clone().zip(live).for_each(|(index, live)| describe(program, index, live, holder, &code.info));
     let FunctionInfo { unwinds, has_ordered_accesses, .. } = code.info;
     let isa = program.setting.machine.isa();
-    let unpaid_moves = 1 + items.clone().filter(|&index| program.shape_at(index).inst.effect(isa) == Some(Op::TailCall)).count() as i32;
+    let unpaid_moves =
+        1 + items.clone().filter(|&index| program.shape_at(index).inst.effect(isa) == Some(Op::TailCall)).count()
+            as i32;
     let role = Role::Function { labels, holder, unpaid_moves };
     program.bodies.push(Body { items, role, user: id, unwinds, has_ordered_accesses });
 }
@@ -83,7 +86,8 @@ fn describe(program: &mut Program, index: usize, live: [BitSet; 2], holder: Opti
         _ => (before | after | touched).intersects(link),
     };
     let has_record = conventions.frame_record.is_some_and(|record| record.is_implied);
-    let frame = units(conventions.stack_pointer) | if has_record { units(conventions.frame_pointer) } else { BitSet::default() };
+    let frame = units(conventions.stack_pointer)
+        | if has_record { units(conventions.frame_pointer) } else { BitSet::default() };
     let uses_stack = touched.intersects(frame)
         || info.has_dynamic_stack
         || shape.kind == Kind::Call && info.slots[OUTGOING].size > 0

@@ -51,12 +51,18 @@ struct Grower<'a> {
 pub fn find(program: &Program, mut found: impl FnMut(Repeat, &[Site])) -> Vec<Site> {
     let token = |index: usize| program.shape_at(index).token.filter(|_| !program.items[index].is_pinned);
     let is_inner = |&index: &usize| program.shape_at(index).kind != Kind::Exit;
-    let tokens = (0..program.items.len()).map(|index| token(index).filter(|_| is_inner(&index)).unwrap_or(NO_TOKEN)).collect();
+    let tokens =
+        (0..program.items.len()).map(|index| token(index).filter(|_| is_inner(&index)).unwrap_or(NO_TOKEN)).collect();
     let (mobility, labels, counts) = (mobility(program), labels(program), vec![0; program.shapes.len()]);
     let mut grower = Grower { program, tokens, mobility, labels, counts, options: Vec::new() };
     let mut sites = Vec::with_capacity(program.items.len());
     for (end, token) in (0..program.items.len()).filter_map(|end| Some((end, token(end)?))) {
-        sites.push(Site { end: end as u32, distances: [0][..].into(), chosen: 1, token: (token, grower.target(end, end)) });
+        sites.push(Site {
+            end: end as u32,
+            distances: [0][..].into(),
+            chosen: 1,
+            token: (token, grower.target(end, end)),
+        });
     }
     let mut pending = vec![Repeat { length: 1, sites: 0..sites.len() }];
     while let Some(Repeat { length, sites: range }) = pending.pop() {
@@ -82,7 +88,8 @@ fn mobility(program: &Program) -> Vec<u64> {
     let passes = |index: usize| {
         let own = program.shape_at(index);
         let later = (index + 1..program.items.len()).take(if is_plain(own) { REACH } else { 0 });
-        let later = later.take_while(|&later| program.items[later].label.is_none()).map(|later| program.shape_at(later));
+        let later =
+            later.take_while(|&later| program.items[later].label.is_none()).map(|later| program.shape_at(later));
         let later = later.take_while(|other| is_plain(other)).zip(0..);
         later.fold(0, |set, (other, step)| set | u64::from(commute(own, other, isa)) << (63 - step))
     };

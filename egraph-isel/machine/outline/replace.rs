@@ -110,7 +110,17 @@ fn add_use(program: &Program, own: &Occurrence, routine: BodyId, out: &mut Vec<I
     let source = members().rev().map(|index| program.items[index].source).find(|&source| source != 0).unwrap_or(0);
     let (needs_link, uses_stack) = (any(|item| item.needs_link), any(|item| item.uses_stack));
     let row = program.items[own.items[0] as usize].row;
-    out.push(Item { shape: entry, source, label: None, target: None, live: inputs | last.live, row, needs_link, uses_stack, ..last });
+    out.push(Item {
+        shape: entry,
+        source,
+        label: None,
+        target: None,
+        live: inputs | last.live,
+        row,
+        needs_link,
+        uses_stack,
+        ..last
+    });
     out[start].label = first.label;
 }
 

@@ -77,7 +77,10 @@ fn loses_link(program: &Program, body: BodyId) -> bool {
 fn successor(program: &Program, routine: BodyId) -> Option<BodyId> {
     let last = program.bodies[routine].items.end - 2;
     match program.shape_at(last).kind {
-        _ if program.is_plain_return(last) && program.items[last].label.is_none() && is_last_call(program, last - 1) => {
+        _ if program.is_plain_return(last)
+            && program.items[last].label.is_none()
+            && is_last_call(program, last - 1) =>
+        {
             program.shape_at(last - 1).callee
         }
         _ => program.shape_at(last).callee,
@@ -86,9 +89,11 @@ fn successor(program: &Program, routine: BodyId) -> Option<BodyId> {
 
 fn depths(program: &Program) -> Vec<u64> {
     let bodies = || (0..program.bodies.len()).map(BodyId::new);
-    let is_framed = |body: BodyId| matches!(program.bodies[body].role, Role::Routine { .. }) && loses_link(program, body);
+    let is_framed =
+        |body: BodyId| matches!(program.bodies[body].role, Role::Routine { .. }) && loses_link(program, body);
     let own = Vec::from_iter(bodies().map(|body| if is_framed(body) { program.setting.shared.frame_depth } else { 0 }));
-    let calls = (0..program.items.len()).filter_map(|index| Some((program.items[index].body, program.shape_at(index).callee?)));
+    let calls =
+        (0..program.items.len()).filter_map(|index| Some((program.items[index].body, program.shape_at(index).callee?)));
     let (calls, mut depths, mut has_grown) = (Vec::from_iter(calls), own.clone(), true);
     while std::mem::take(&mut has_grown) {
         for &(caller, callee) in calls.iter().rev() {
@@ -171,7 +176,9 @@ impl<'a> Writer<'a> {
         let mut inst = Inst { source: Source(item.source), ..shape.inst.clone() };
         for operand in &mut inst.operands {
             match (operand, shape.callee.and_then(|callee| self.plan.entries[callee]), item.target) {
-                (operand, Some((host, label)), _) => *operand = Operand::Symbol(self.symbol(Symbol::Block(host, label)), 0),
+                (operand, Some((host, label)), _) => {
+                    *operand = Operand::Symbol(self.symbol(Symbol::Block(host, label)), 0)
+                }
                 (Operand::Symbol(id, _), ..) => *id = self.symbol(self.program.symbols[id.index()].clone()),
                 (Operand::Label(block), _, Some(target)) => *block = self.label(target),
                 _ => {}

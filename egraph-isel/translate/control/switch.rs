@@ -268,7 +268,11 @@ fn jump_table(t: &mut Translator, index: Value, entries: &[usize], edges: Vec<Ed
 
 /// The narrowest entries that are likely to reach, if they pay. The finished code is checked, and translated again if need be.
 fn entry_kind(cx: &Context, count: usize) -> TableEntry {
-    let (usual, usual_bytes) = if cx.position_independent { (TableEntry::FromTable, 4) } else { (TableEntry::Address, cx.isa.pointer().bytes()) };
+    let (usual, usual_bytes) = if cx.position_independent {
+        (TableEntry::FromTable, 4)
+    } else {
+        (TableEntry::Address, cx.isa.pointer().bytes())
+    };
     // A linker that shortens code mends only whole distances.
     let shift = if cx.isa.has(cx.features, "relax") { 0 } else { 2 };
     let length: usize = cx.source.blocks.iter().map(|block| block.insts.len()).sum();
