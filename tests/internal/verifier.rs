@@ -216,16 +216,19 @@ fn layout_and_outlining_are_checked() {
         "-O2",
         misdirect
     ) > 5));
-    let skip_first = |code: &mut Code, _: &Isa, number: usize| {
+    let skip_first = |code: &mut Code, isa: &Isa, number: usize| {
         let label: BlockId = *code.shared.get(number)?;
-        code.labels[label] = Some(code.label_index(label) + 1);
+        // Of the two registers that a step of a shared frame restores, the function may not have changed the first.
+        let restores = code.insts[code.label_index(label)].effect(isa) == Some(Op::Load) && !code.rows.is_empty();
+        code.labels[label] = Some(code.label_index(label) + 1 + usize::from(restores));
         Some(true)
     };
     assert!(harm_finished_code("loongarch64", "-Oz", skip_first) > 0);
     let overwrite_link = |code: &mut Code, isa: &Isa, number: usize| {
         let first = code.label_index(*code.shared.get(number)?);
         let link = Operand::Register(isa.registers.find("ra")?);
-        if code.insts[first].operands[0] == link {
+        let sets_link = |inst: &Inst| inst.operands.first() == Some(&link) && inst.effect(isa) == Some(Op::Load);
+        if code.insts[first].operands.first() == Some(&link) || code.insts[first..].iter().any(sets_link) {
             return Some(false);
         }
         code.insts.insert(first, Inst::new(isa.built_in("addi.d"), [link, link, Operand::Immediate(4)]));

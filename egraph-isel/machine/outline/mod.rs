@@ -14,21 +14,10 @@ mod write;
 
 use super::prelude::*;
 use crate::ir::GlobalId;
-use crate::scalar::Symbol;
-use crate::target::Outlining;
 use program::Program;
+pub use program::Setting;
 
 const ROUNDS: usize = 3;
-
-/// What the functions that share routines have in common.
-pub struct Setting<'a> {
-    pub machine: &'a dyn Machine,
-    /// For the routines of several functions, and for those that follow their only user.
-    pub shared: &'a Outlining,
-    pub private: &'a Outlining,
-    /// Whether no other section may refer to a symbol.
-    pub is_confined: &'a dyn Fn(&Symbol) -> bool,
-}
 
 /// Returns the hosts of the shared routines, whose numbers follow `first_host`.
 pub fn outline(functions: &mut [(GlobalId, Code)], setting: &Setting, first_host: usize) -> Vec<Code> {

@@ -7,7 +7,6 @@ use fxhash::FxBuildHasher;
 use indexmap::IndexSet;
 use smallvec::SmallVec;
 
-use super::Setting;
 use crate::code::Row;
 use crate::ir::GlobalId;
 use crate::machine::prelude::*;
@@ -100,6 +99,16 @@ pub struct Body {
     pub user: GlobalId,
     pub unwinds: bool,
     pub has_ordered_accesses: bool,
+}
+
+/// What the functions that share routines have in common.
+pub struct Setting<'a> {
+    pub machine: &'a dyn Machine,
+    /// For the routines of several functions, and for those that follow their only user.
+    pub shared: &'a Outlining,
+    pub private: &'a Outlining,
+    /// Whether no other section may refer to a symbol.
+    pub is_confined: &'a dyn Fn(&Symbol) -> bool,
 }
 
 pub struct Program<'a> {

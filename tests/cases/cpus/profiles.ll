@@ -3,11 +3,12 @@
 ; case: what-never-ran-is-small-and-what-is-hot-is-not-outlined
 ; flags: -mtriple=loongarch64-linux-musl
 ; flags: -mtriple=hexagon-linux-musl
-; has: \nnever:\n[^:]* OUTLINED_FUNCTION
-; has: \nseldom:\n[^:]* OUTLINED_FUNCTION
-; has: \nloops:\n[^:]* OUTLINED_FUNCTION
-; lacks: \n(hot|fast):\n[^:]* OUTLINED_FUNCTION
-; has: \nloops:\n[^:]*:\n[^:]*\b400\b
+; has: (?s)\nnever:.* OUTLINED_FUNCTION.*\.size\tnever
+; has: (?s)\nseldom:.* OUTLINED_FUNCTION.*\.size\tseldom
+; has: (?s)\nloops:.* OUTLINED_FUNCTION.*\.size\tloops
+; has: (?s)\nhot:.*\b400\b.*\.size\thot
+; has: (?s)\nfast:.*\b400\b.*\.size\tfast
+; has: (?s)\nloops:.*\n\.LBB\w+:.*\b400\b.*\.size\tloops
 declare void @use(i32, i32, i32, i32)
 
 define void @never() nounwind !prof !{!"function_entry_count", i64 0} {
