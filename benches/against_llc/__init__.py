@@ -1,1 +1,1 @@
-"""Measures egraph-isel against llc on real programs. `benches/run` starts it."""
+"""Measures egraph-isel against llc, clang and GCC on real programs. `benches/run` starts it."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean
 
-from . import bpf, cpus, idioms, ptx, report
+from . import bpf, cpus, idioms, linked, ptx, report
 from .measure import COMPILERS, Build, Unit, build, forbid_exploring_rules, size
 from .packages import parallel
 
@@ -71,21 +71,40 @@ TARGETS = {
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("benches/run", description="Measures egraph-isel against llc on real programs.")
-    parser.add_argument("--target", action="append", choices=TARGETS, help="only this one; may be repeated")
-    parser.add_argument("--chart", type=Path, default=Path("target/benchmark/sizes.svg"), help="where to draw it")
-    arguments = parser.parse_args()
+def print_linked(targets: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as work:
+        results = {TARGETS[own][0]: linked.measure(own, Path(work)) for own in targets if own in linked.TARGET_FLAGS}
+    if results:
+        print(report.linked_tables(results), flush=True)
+
+
+def print_objects(targets: list[str], chart: Path) -> None:
     results: report.Results = {}
     forbid_exploring_rules()
-
-    for target in arguments.target or TARGETS:
+    for target in targets:
         title, measure = TARGETS[target]
         with tempfile.TemporaryDirectory() as work:
             results[title] = measure(target, Path(work))
     print(report.tables(results))
-    report.chart(results, arguments.chart)
-    print(f"The chart is in {arguments.chart}.")
+    report.chart(results, chart)
+    print(f"The chart is in {chart}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("benches/run", description="Measures egraph-isel on real programs.")
+    parser.add_argument("--target", action="append", choices=TARGETS, help="only this one; may be repeated")
+    parser.add_argument(
+        "--only", choices=["linked", "objects"], help="linked programs against clang and GCC, or objects against llc"
+    )
+    parser.add_argument("--chart", type=Path, default=Path("target/benchmark/sizes.svg"), help="where to draw it")
+    arguments = parser.parse_args()
+    targets = arguments.target or list(TARGETS)
+    if arguments.only == "linked" and not linked.TARGET_FLAGS.keys() & targets:
+        parser.error(f"programs are linked only for {' and '.join(linked.TARGET_FLAGS)}")
+    if arguments.only != "objects":
+        print_linked(targets)
+    if arguments.only != "linked":
+        print_objects(targets, arguments.chart)
 
 
 main()

@@ -17,6 +17,12 @@ class Source:
     files: str
     flags: str = ""
 
+    def root(self) -> Path:
+        return crate(self.crate, self.version) / self.folder
+
+    def paths(self) -> list[Path]:
+        return sorted(file for pattern in self.files.split() for file in self.root().glob(pattern))
+
 
 BZIP2_FILES = "blocksort.c bzlib.c compress.c crctable.c decompress.c huffman.c randtable.c"
 SQLITE_FLAGS = "-DSQLITE_THREADSAFE=0 -DSQLITE_OMIT_LOAD_EXTENSION"
@@ -32,21 +38,27 @@ CLANG_FLAGS = {"loongarch64": ["-mno-lsx", "-mno-relax", "-mcmodel=normal"], "he
 LLC_FLAGS = {"loongarch64": ["-filetype=obj"], "hexagon": ["-filetype=obj", "-hexagon-small-data-threshold=0"]}
 
 
-def clang(target: str, level: str) -> list[str]:
+def includes(target: str) -> list[str]:
     headers = [f"{target}-linux-musl", "generic-musl", f"{target.removesuffix('64')}-linux-any", "any-linux-any"]
+    return [f"-idirafter{TOOLS}/ziglang/lib/libc/include/{folder}" for folder in headers]
+
+
+def runtime(target: str) -> list[Path]:
+    """The C library and the compiler's runtime, in the order for a link."""
+    return sorted((TOOLS / f"{target}-runtime").glob("*.[oa]"), key=lambda file: (file.suffix == ".a", file))
+
+
+def clang(target: str, level: str) -> list[str]:
     command = ["clang-22", f"--target={target}-unknown-linux-musl", level, "-w", "-fno-pic", "-nostdlibinc"]
-    command += [f"-idirafter{TOOLS}/ziglang/lib/libc/include/{folder}" for folder in headers]
-    return command + CLANG_FLAGS[target]
+    return command + includes(target) + CLANG_FLAGS[target]
 
 
 def program(target: str, name: str, level: str, extra: str) -> Unit:
     source = SOURCES[name]
-    root = crate(source.crate, source.version) / source.folder
-    command = [*clang(target, level), f"-I{root}", *extra.split(), *source.flags.split(), "-S", "-emit-llvm"]
+    command = [*clang(target, level), f"-I{source.root()}", *extra.split(), *source.flags.split(), "-S", "-emit-llvm"]
 
     def fill(folder: Path) -> None:
-        files = [file for pattern in source.files.split() for file in root.glob(pattern)]
-        parallel(lambda file: must(*command, file, "-o", folder / f"{file.stem}.ll"), files)
+        parallel(lambda file: must(*command, file, "-o", folder / f"{file.stem}.ll"), source.paths())
         must(*command, PROGRAMS / f"{name}_main.c", "-o", folder / "main.ir")
         must("llc-22", *LLC_FLAGS[target], folder / "main.ir", "-o", folder / "main.o")
 
@@ -68,18 +80,26 @@ def vectorised_size(unit: Unit, objects: list[Path]) -> int:
     return total
 
 
-def executed(target: str, unit: Unit, ours: list[Path], theirs: list[Path]) -> float:
-    """The ratio of executed instructions, or of packets, once both builds have printed the same."""
+def counter() -> Path:
     source = PROGRAMS / "count_steps.c"
     plugin = once("plugin", lambda folder: must("gcc", "-O2", "-shared", "-fPIC", source, "-o", folder / "count.so"))
-    runtime = sorted((TOOLS / f"{target}-runtime").glob("*.[oa]"), key=lambda file: (file.suffix == ".a", file))
-    emulator = [f"/usr/bin/qemu-{target}", *(["-cpu", "v67"] if target == "hexagon" else [])]
+    return plugin / "count.so"
+
+
+def emulate(target: str, plugin: Path, linked: Path) -> tuple[str, int]:
+    """What a program prints, and how many instructions or packets that takes."""
+    done = must(f"/usr/bin/qemu-{target}", *(["-cpu", "v67"] if target == "hexagon" else []), "-plugin", plugin, linked)
+    return done.stdout, int(done.stderr.split()[-1])
+
+
+def executed(target: str, unit: Unit, ours: list[Path], theirs: list[Path]) -> float:
+    """The ratio of executed instructions, or of packets, once both builds have printed the same."""
+    plugin = counter()
 
     def run(objects: list[Path]) -> tuple[str, int]:
         linked = objects[0].with_suffix(".elf")
-        must("ld.lld-22", "-static", unit.files[0].with_name("main.o"), *objects, *runtime, "-o", linked)
-        done = must(*emulator, "-plugin", plugin / "count.so", linked)
-        return done.stdout, int(done.stderr.split()[-1])
+        must("ld.lld-22", "-static", unit.files[0].with_name("main.o"), *objects, *runtime(target), "-o", linked)
+        return emulate(target, plugin, linked)
 
     (output, steps), (expected, reference) = parallel(run, [ours, theirs])
     if output != expected:

@@ -31,7 +31,7 @@ def must(*command: object, cwd: Path | None = None) -> subprocess.CompletedProce
 
 
 def parallel(job: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return list(pool.map(job, items))
 
 
@@ -47,8 +47,8 @@ def once(name: str, fill: Callable[[Path], object]) -> Path:
     return folder
 
 
-def debian(package: str, suite: str = "") -> Path:
-    """Unpacks a package without installing it, from another suite if one is named."""
+def debian(package: str, suite: str = "", needs: Iterable[str] = ()) -> Path:
+    """Unpacks a package and those that it `needs` without installing them, from another suite if one is named."""
 
     def fill(folder: Path) -> None:
         options: list[str] = []
@@ -59,10 +59,10 @@ def debian(package: str, suite: str = "") -> Path:
             options = [f"-oDir::Etc::SourceList={folder}/sources.list", "-oDir::Etc::SourceParts=/dev/null"]
             options += [f"-oDir::State::Lists={folder}/lists", "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache="]
             must("apt-get", *options, "update")
-        must("apt-get", *options, "download", package, cwd=folder)
-        (archive,) = folder.glob("*.deb")
-        must("dpkg", "-x", archive, folder)
-        archive.unlink()
+        must("apt-get", *options, "download", package, *needs, cwd=folder)
+        for archive in list(folder.glob("*.deb")):
+            must("dpkg", "-x", archive, folder)
+            archive.unlink()
 
     return once(f"debian/{package}", fill)
 

@@ -1,21 +1,64 @@
 """The tables and the chart."""
 
+from collections.abc import Callable
 from pathlib import Path
+from statistics import geometric_mean
 
 import matplotlib
 from matplotlib.figure import Figure
+
+from .linked import CLANG, DEFAULT, UNSHARED, Image, Images
 
 # For each target, each figure as a ratio to llc's.
 Results = dict[str, dict[str, float]]
 
 
-def table(columns: dict[str, list[float | None]], targets: list[str]) -> str:
-    rows = [["Target", *columns], ["---"] * (len(columns) + 1)]
-    for index, target in enumerate(targets):
-        rows.append(
-            [target, *("" if (cell := column[index]) is None else f"{cell:.3f}" for column in columns.values())]
+def markdown(heading: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [heading, ["---"] * len(heading), *rows])
+
+
+def table(columns: dict[str, list[float | None]], names: list[str], subject: str = "Target") -> str:
+    cells = [["" if cell is None else f"{cell:.3f}" for cell in column] for column in columns.values()]
+    return markdown([subject, *columns], [list(row) for row in zip(names, *cells, strict=True)])
+
+
+def linked_tables(results: dict[str, Images]) -> str:
+    """Each build against clang's, what outlining saves and costs, and then each target's bytes."""
+
+    def ratios(images: Images, build: str, base: str, figure: Callable[[Image], int]) -> list[float]:
+        return [figure(own) / figure(images[base][name]) for name, own in images[build].items()]
+
+    figures: dict[str, Callable[[Image], int]] = {
+        "size": lambda image: image.size,
+        "code alone": lambda image: image.code,
+        "executed": lambda image: image.steps,
+    }
+    builds = list(dict.fromkeys(build for images in results.values() for build in images))
+    against_clang = {
+        f"{target}, {title}": [
+            geometric_mean(ratios(images, build, CLANG, figure)) if build in images else None for build in builds
+        ]
+        for target, images in results.items()
+        for title, figure in figures.items()
+    }
+    sizes, steps = (
+        [ratios(images, DEFAULT, UNSHARED, figures[title]) for images in results.values()]
+        for title in ("size", "executed")
+    )
+    outlining: dict[str, list[float | None]] = {
+        "Size": [geometric_mean(own) for own in sizes],
+        "Executed": [geometric_mean(own) for own in steps],
+        "Executed, at best": [min(own) for own in steps],
+        "Executed, at worst": [max(own) for own in steps],
+    }
+    absolute = [
+        markdown(
+            [f"Bytes on {target}", *images[CLANG]],
+            [[build, *(f"{image.size:,}" for image in own.values())] for build, own in images.items()],
         )
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        for target, images in results.items()
+    ]
+    return "\n".join([table(against_clang, builds, "Build"), table(outlining, list(results)), *absolute])
 
 
 def tables(results: Results) -> str:
