@@ -43,6 +43,9 @@ pub struct TargetFlags {
     /// The most bytes that an eBPF frame may take [default: 512]
     #[arg(long, value_name = "BYTES")]
     bpf_stack_size: Option<u32>,
+    /// The oldest Linux that an eBPF object must load on, as in 6.1, which allows smaller code
+    #[arg(long, value_name = "VERSION", value_parser = kernel_version)]
+    bpf_kernel: Option<(u32, u32)>,
     /// How PTX divides floats: 0 roughly, 1 to two units, 2 exactly, 3 also without flushing [default: as the IR allows]
     #[arg(long, value_name = "LEVEL", value_parser = clap::value_parser!(u32).range(0..=3))]
     nvptx_prec_divf32: Option<u32>,
@@ -60,6 +63,12 @@ pub struct TargetFlags {
     rules: Vec<PathBuf>,
 }
 
+/// What follows the minor number, as in `6.1.0-18-amd64`, does not matter.
+fn kernel_version(text: &str) -> Result<(u32, u32), &'static str> {
+    let mut numbers = text.split(['.', '-']).map(|number| number.parse().ok());
+    numbers.next().flatten().zip(numbers.next().flatten()).ok_or("expected a version of Linux, such as 6.1")
+}
+
 impl TargetFlags {
     pub fn options(self) -> Result<Options, Error> {
         let rest = self.mtriple.as_deref().and_then(|triple| Some(&triple[triple.find('-')?..])).unwrap_or_default();
@@ -72,6 +81,7 @@ impl TargetFlags {
         ];
         Ok(Options {
             abi: self.target_abi,
+            bpf_kernel: self.bpf_kernel,
             soft_float_abi: self.float_abi.as_deref() == Some("soft"),
             target_settings: settings.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect(),
             rules: files::read_rules(&self.rules)?,

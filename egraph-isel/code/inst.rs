@@ -230,6 +230,8 @@ pub struct InstFlags {
     pub guard: Option<Guard>,
     /// It is the first with a guard of those that have taken the place of a branch.
     pub opens_guard: bool,
+    /// It is the branch that such a guard comes from.
+    pub closes_guard: bool,
     /// It accesses a place that no pointer of the program reaches, such as a spill slot. For a jump through a
     /// register: it is a return.
     pub is_private: bool,

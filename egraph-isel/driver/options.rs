@@ -28,7 +28,7 @@ pub struct Options {
     pub unoptimised: bool,
     /// Leaves the sequences that `minsize` functions repeat where they are.
     pub no_outlining: bool,
-    /// Gives each function a section of its own. Nothing is then outlined, since the linker may drop any of them.
+    /// Gives each function a section of its own.
     pub function_sections: bool,
     /// Gives each variable a section of its own.
     pub data_sections: bool,
@@ -58,6 +58,8 @@ pub struct Options {
     pub include_directories: Vec<std::path::PathBuf>,
     /// The numbers of llc's flags that concern one target, by name, such as `bpf-stack-size`. A switch is 0 or 1.
     pub target_settings: std::collections::BTreeMap<String, u32>,
+    /// The oldest Linux that an eBPF object must load on, as in `(6, 1)`. Without it, no verifier is ruled out.
+    pub bpf_kernel: Option<(u32, u32)>,
     /// The passes whose results go into [`Output::log`](crate::Output::log).
     pub print_after: Vec<Pass>,
     /// Checks every function after each pass, and compares its finished code with its selected code.

@@ -36,6 +36,7 @@ enum Step {
     Frame,
     Machine(MachinePass),
     Order,
+    FillBundles,
     Relax,
     /// No pass, but the end of the stage that `--print-after` has this name for.
     End(Pass),
@@ -57,13 +58,16 @@ fn steps(target: &dyn Target, optimises: bool) -> Vec<Step> {
     let rest = match target.back_end() {
         BackEnd::Portable(_) => vec![vec![LeaveSsa, End(Pass::Allocate)]],
         BackEnd::Native(_) => vec![
+            improving(machine(&[machine::SPECULATE])),
             machine(own.before_allocation),
             vec![Allocate, End(Pass::Allocate)],
             improving(machine(own.after_allocation)),
             vec![End(Pass::Tidy), Frame, End(Pass::Frame)],
             improving(machine(own.after_frame)),
             improving(machine(&[machine::DERIVE_VALUES, machine::CONVERT_BRANCHES])),
-            vec![Order, End(Pass::Layout), Relax],
+            vec![Order],
+            improving(vec![FillBundles]),
+            vec![End(Pass::Layout), Relax],
         ],
     };
     [selection.concat(), rest.concat()].concat()
@@ -254,6 +258,10 @@ impl<'a> Runner<'a> {
             (Step::Frame, Form::Machine(function)) => {
                 machine::build_frame(function, self.native())?;
                 "frame"
+            }
+            (Step::FillBundles, Form::Ordered(function, order)) => {
+                machine::fill_branch_bundles(function, order, self.native());
+                "fill-bundles"
             }
             _ => {
                 return Ok(match (step, form) {

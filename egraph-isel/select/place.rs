@@ -8,13 +8,12 @@ use smallvec::SmallVec;
 
 use super::extract::{Candidates, Choices, Class};
 use super::liveness::Reach;
+use super::positions::COLDER;
 use super::prelude::*;
 use super::target::Input;
 use crate::rules::Instruction;
 use crate::scalar::Goal;
 
-/// A value sinks into a block that runs at most this share as often.
-const COLDER: f32 = 0.7;
 /// A cheap value is computed again in up to so many stretches between calls.
 const MOST_RECOMPUTATIONS: usize = 3;
 

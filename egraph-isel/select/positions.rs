@@ -6,6 +6,9 @@ use crate::ops::Op;
 use crate::scalar::{Effect, Function, Statement, Value};
 use crate::support::{BlockId, Cfg, Dominators, ENTRY, Loops, index_type};
 
+/// A value sinks into a block that runs at most this share as often.
+pub const COLDER: f32 = 0.7;
+
 index_type!(
     /// The point just before a statement, or before the exit of a block.
     Position

@@ -77,6 +77,6 @@ impl Tuning {
     pub const FOR_OUTLINING: [Self; 2] = [Self { sinks: false, ..Self::FOR_SIZE[0] }, Self::FOR_SIZE[1]];
 
     pub fn usual(goal: Goal) -> Self {
-        if goal == Goal::Size { Self::FOR_SIZE[0] } else { Self::FOR_SPEED }
+        if goal == Goal::Size { Self::FOR_SIZE[0] } else { Self { short_form_share: crate::support::knob("SHORT", 0.0), ..Self::FOR_SPEED } }
     }
 }

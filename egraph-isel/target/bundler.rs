@@ -18,6 +18,9 @@ pub trait Bundler: Sync {
     /// The guard under which a branch is taken, with the comparison that must come first.
     fn split_branch(&self, branch: &Inst) -> Option<(Option<Inst>, Guard)>;
 
+    /// A branch like `model` that is taken under a guard.
+    fn branch_on(&self, guard: Guard, model: &Inst) -> Inst;
+
     fn can_guard(&self, inst: &Inst) -> bool;
 
     /// Whether every branch can say that it is likely to be taken.

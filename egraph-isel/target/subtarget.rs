@@ -30,6 +30,8 @@ pub struct Subtarget {
     pub extended_type: Ty,
     /// The narrowest type that is compared, divided and selected without being extended.
     pub narrowest_compared: Ty,
+    /// A verifier does not remember what an immediate has stored on the stack.
+    pub forgets_stored_immediates: bool,
     /// Whether compilers take `fmuladd` for one `fma`.
     pub has_fma: bool,
     /// Whether routines get all their pairs in registers, and return one there.
@@ -70,6 +72,7 @@ impl Subtarget {
             upper_half: None,
             extended_type: word,
             narrowest_compared: word,
+            forgets_stored_immediates: false,
             has_fma: false,
             passes_pairs: false,
             half_container: Ty::I16,

@@ -109,6 +109,7 @@ impl Lowering {
             copy_limit: if cx.for_size() { 2 } else { 8 },
             fill_limit: if cx.for_size() { 4 } else { 12 },
             constant_limit: 7,
+            loops_over: |_, _, _| false,
             long_copy: |t, [to, from], length, overlapping| {
                 let routine = if overlapping { "memmove" } else { "memcpy" };
                 t.library_call(routine, &[&[to.base], &[from.base], &[length]], &[]).map(drop)

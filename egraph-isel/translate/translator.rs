@@ -118,6 +118,8 @@ pub struct Lowering {
     pub copy_limit: usize,
     pub fill_limit: usize,
     pub constant_limit: u64,
+    /// Whether so many equal accesses to each of these regions become a loop.
+    pub loops_over: fn(&mut Translator, &[Address], usize) -> bool,
     /// What does the work beyond those limits. The regions of a copy may overlap.
     pub long_copy: fn(&mut Translator, [Address; 2], Value, bool) -> Result<()>,
     pub long_fill: fn(&mut Translator, Address, Value, Value) -> Result<()>,

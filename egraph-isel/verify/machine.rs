@@ -147,7 +147,9 @@ impl<'a> Machine<'a> {
                 (Some(_), _) => return Err("an instruction depends on a guard that no branch has"),
                 _ => false,
             };
-            if !is_skipped && !self.run(inst)? {
+            if inst.flags.closes_guard {
+                self.close_guard(inst)?;
+            } else if !is_skipped && !self.run(inst)? {
                 self.position = here;
                 break;
             }
@@ -156,12 +158,27 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
+    /// Follows a branch on the guard that is known.
+    fn close_guard(&mut self, branch: &Inst) -> Checked {
+        let isa = self.setting.values.records.isa;
+        let (known, opener) = self.position.known.take().ok_or("a branch depends on a guard that none has opened")?;
+        let (tested, between) = (isa.registers.units(known.register), &self.listing().insts[opener..self.position.index]);
+        if branch.operands.len() != 2
+            || branch.operands[0] != Operand::Register(known.register)
+            || between.iter().any(|inst| inst.own_writes(isa).intersects(tested))
+        {
+            return Err("a branch tests another value");
+        }
+        let (_, sense) = branch.record(isa).and_then(|record| record.branch_condition()).ok_or("a guard has no branch")?;
+        if sense == known.sense { self.take_branch(branch) } else { Ok(()) }
+    }
+
     /// Forgets a guard that nothing depends on any more, so that both of its paths come together.
     pub fn forget_guard(&mut self) {
         let mut ahead = self.listing().insts.iter().enumerate().skip(self.position.index).take(GUARDED_REACH);
         if let Some((_, opener)) = self.position.known
             && ahead
-                .find(|own| own.1.flags.guard.is_some())
+                .find(|own| own.1.flags.guard.is_some() || own.1.flags.closes_guard)
                 .is_none_or(|(index, inst)| inst.flags.opens_guard && index != opener)
         {
             self.position.known = None;

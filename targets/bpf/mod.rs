@@ -4,6 +4,7 @@ mod abi;
 mod bounds;
 mod btf;
 mod decoder;
+mod immediates;
 mod lowering;
 mod machine;
 mod passes;

@@ -1,6 +1,7 @@
 //! The passes that eBPF wants.
 
 use super::bounds::{hide_untracked, use_tested_copies};
+use super::immediates::hide_stored_constants;
 use crate::code::MachineFunction;
 use crate::machine::{self, Motion};
 use crate::ops::Op;
@@ -10,11 +11,12 @@ use crate::transform::{self, StorePolicy};
 pub const PASSES: Passes = Passes {
     after_translation: &[
         ("merge-stores", |function, subtarget| transform::merge_stores(function, subtarget, &STORES)),
+        ("hide-stored-constants", hide_stored_constants),
         ("hide-untracked", |function, _| hide_untracked(function)),
         ("use-tested-copies", use_tested_copies),
     ],
     before_allocation: &[("mark-accesses", mark_accesses)],
-    after_allocation: TIDY,
+    after_allocation: &[("first", |f, m| { let k = crate::support::knob("FIRST", 15.0) as u32; TIDY.iter().enumerate().filter(|p| k >> p.0 & 1 != 0).for_each(|p| (p.1.1)(f, m)) })],
     // Without a prologue or scratch registers, the code is still as the earlier passes expect it.
     after_frame: &[machine::MERGE_TAILS, ("tidy-merged", tidy_merged), machine::MERGE_TAILS],
 };

@@ -5,7 +5,8 @@ use crate::ops::Op;
 
 const FIELD_OFFSET: u32 = 0;
 /// The kinds whose values take 64 bits: both type ids, and an enumerator's existence and value.
-const WIDE_KINDS: [u32; 4] = [6, 7, 10, 11];
+const WIDE_KINDS: [u32; 4] = [LOCAL_TYPE_ID, 7, 10, 11];
+const LOCAL_TYPE_ID: u32 = 6;
 
 pub struct Relocation<'g> {
     pub kind: u32,
@@ -36,6 +37,8 @@ impl<'g> Relocation<'g> {
     pub fn leaf(&self) -> Op {
         match self.kind {
             FIELD_OFFSET if i16::try_from(self.value).is_ok() => Op::PatchedShort,
+            // Only a kernel's id may come to name its module too.
+            LOCAL_TYPE_ID => Op::Patched,
             kind if WIDE_KINDS.contains(&kind) => Op::PatchedWide,
             _ => Op::Patched,
         }

@@ -15,10 +15,15 @@ use crate::translate::{Context, Lowering};
 /// As far as an access reaches from r10.
 const LARGEST_FRAME: u64 = 1 << 15;
 
+/// The first versions of Linux that take each level from `v2` on, and loops.
+const LEVEL_KERNELS: [(u32, u32); 3] = [(4, 14), (5, 1), (6, 6)];
+const LOOP_KERNEL: (u32, u32) = (5, 3);
+
 pub struct Bpf<'i> {
     pub isa: &'i Isa,
     pub conventions: Conventions,
     pub big_endian: bool,
+    oldest_kernel: Option<(u32, u32)>,
 }
 
 pub fn build<'i>(isa: &'i Isa, triple: &str, options: &Options, _: &[Processor]) -> Box<dyn Target + 'i> {
@@ -49,7 +54,23 @@ pub fn build<'i>(isa: &'i Isa, triple: &str, options: &Options, _: &[Processor])
         jumps: vec![isa.built_in("ja"), isa.built_in("gotol")],
         frame_record: None,
     };
-    Box::new(Bpf { isa, conventions, big_endian: triple.starts_with("bpfeb") })
+    Box::new(Bpf { isa, conventions, big_endian: triple.starts_with("bpfeb"), oldest_kernel: options.bpf_kernel })
+}
+
+impl Bpf<'_> {
+    /// What the oldest kernel allows beyond the level.
+    fn by_kernel(&self, level: u32) -> Result<[(&'static str, bool); 3]> {
+        let needed = level.checked_sub(2).map(|index| LEVEL_KERNELS[index as usize]);
+        if let Some(((major, minor), _)) = needed.zip(self.oldest_kernel).filter(|(needed, oldest)| needed > oldest) {
+            let message = format!("`v{level}` needs Linux {major}.{minor}, which is newer than `--bpf-kernel` says");
+            return Err(Fault::nowhere(message).help("use a lower `-mcpu`"));
+        }
+        Ok([
+            ("some-immediates", level >= 4 || self.oldest_kernel.is_some()),
+            ("any-immediates", level >= 4 || self.oldest_kernel >= Some(LEVEL_KERNELS[2])),
+            ("loops", self.oldest_kernel >= Some(LOOP_KERNEL)),
+        ])
+    }
 }
 
 impl Target for Bpf<'_> {
@@ -72,7 +93,7 @@ impl Target for Bpf<'_> {
         }
         let alu32 = level >= 3 || processor.switch("alu32") == Some(true);
         let by_level = [("less", 2), ("jmp32", 3), ("v4", 4)].map(|(name, first)| (name, level >= first));
-        let switches = [&by_level[..], &[("alu32", alu32), ("big", self.big_endian)]].concat();
+        let switches = [&by_level[..], &self.by_kernel(level)?, &[("alu32", alu32), ("big", self.big_endian)]].concat();
         // Slots are what the kernel limits, so every function is compiled for size.
         Ok(self.isa.features_where(&switches).with(Features::SIZE))
     }

@@ -19,6 +19,7 @@ macro_rules! names {
 names! {
     tfr "tfr", tfri "tfri", addi "addi",
     combine "combine", combine_ri "combine.ri", combine_ir "combine.ir", combine_ii "combine.ii", combine_long "combine.long",
-    endloop "endloop0", nop "nop", jump "jump", jump_tfr "jump.tfr", jump_tfri "jump.tfri", std "std",
+    endloop "endloop0", nop "nop", jump "jump", jump_if "if.p", jump_unless "unless.p",
+    jump_tfr "jump.tfr", jump_tfri "jump.tfri", std "std",
     allocframe "allocframe", allocframe_saving "allocframe.saving", deallocframe "deallocframe", dealloc_return "dealloc-return",
 }

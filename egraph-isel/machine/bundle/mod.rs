@@ -13,6 +13,7 @@ use crate::rules::{Features, Isa};
 use crate::scalar::Goal;
 use crate::support::{BlockId, Fault, Result};
 use crate::target::{Bundler, REACHES};
+pub use dependences::dependences;
 use dependences::{WINDOW, members};
 
 /// Instructions that no label and no transfer of control parts.
@@ -100,6 +101,14 @@ pub fn bundle(
     Ok(())
 }
 
+/// The members of each bundle that a run takes when it is packed for speed, unless it holds a pseudo-instruction.
+pub fn schedule_run(run: &[Inst], isa: &Isa, bundler: &dyn Bundler) -> Option<Vec<u64>> {
+    let mut expanded = Vec::new();
+    let code = run.iter().filter(|inst| inst.record(isa).is_some_and(|record| record.size > 0));
+    code.for_each(|inst| bundler.expand(inst.clone(), &mut Default::default(), &mut expanded));
+    (expanded == run).then(|| for_speed::pack(run, isa, bundler).into_iter().map(|bundle| bundle.0).collect())
+}
+
 pub fn verify_bundles(code: &Code, bundler: &dyn Bundler) -> Result<()> {
     let placed: Vec<(&u64, &Inst)> =
         code.encoded.iter().flat_map(|encoded| &encoded.offsets).zip(&code.insts).collect();
@@ -124,7 +133,8 @@ fn cut(code: &mut Code, isa: &Isa, bundler: &dyn Bundler) -> (Vec<Run>, Vec<usiz
             regions.extend((is_labelled || regions.is_empty()).then(Run::default));
             continue;
         }
-        let is_plain_jump = inst.effect(isa) == Some(Op::Branch) && inst.operands.len() == 1;
+        let needs_no_compare = || inst.operands.len() == 1 || matches!(bundler.split_branch(&inst), Some((None, _)));
+        let is_plain_jump = inst.effect(isa) == Some(Op::Branch) && needs_no_compare();
         let continues = match last {
             Some(last) if last.flags.is_written || inst.flags.is_written => last.flags.joins_next,
             Some(last) => is_open || is_plain_jump && last.effect(isa) == Some(Op::Branch),

@@ -4,6 +4,7 @@ use super::candidates::{Candidates, Class, FORBIDDEN, NONE};
 use crate::rules::{Form, Instruction, Limit};
 use crate::scalar::Goal;
 use crate::select::liveness::Reach;
+use crate::select::positions::COLDER;
 use crate::select::prelude::*;
 use crate::select::target::Input;
 
@@ -104,6 +105,7 @@ impl Pricer<'_> {
             };
             charge(tied && lives_on(), TIED_COPY)
                 + charge(has_tie && !tied && self.feeds[number] == operand, CROSSED_TIE)
+                + self.kept_from_sinking(source, here) * (source.weight / class.weight).min(1.0)
                 + charge(source.available < region, FROM_BEFORE_CALL)
                 + charge(source.home < region, tuning.across_call / source.uses.len().max(1) as f32)
                 + charge(source.home < here && source.uses.last().is_some_and(|&last| last < here), tuning.lengthening)
@@ -114,6 +116,18 @@ impl Pricer<'_> {
         let is_inverted = instruction.words.len() > 1 && !instruction.inverses.is_empty();
         node.operands().zip(ties).map(of_operand).sum::<f32>() + charge(instruction.library.is_some(), LIBRARY_CALL)
             - charge(is_inverted, INVERTED_BRANCH)
+    }
+
+    /// The share of an instruction that is saved if a value is not used here, and so sinks to its other, colder uses.
+    fn kept_from_sinking(&self, value: &Class, here: Position) -> f32 {
+        let positions = self.input.positions;
+        let (&[origin], true) = (&value.origins[..], self.input.function.info.goal == Goal::Speed) else { return 0.0 };
+        if !(2..=4).contains(&value.uses.len()) || !value.uses.contains(&here) || value.available == origin {
+            return 0.0;
+        }
+        let others: f32 = value.uses.iter().filter(|&&used| used != here).map(|&used| positions.frequency_at(used)).sum();
+        let share = others / positions.frequency_at(origin);
+        if share < COLDER { crate::support::knob("KEPT", 0.9) * (1.0 - share) } else { 0.0 }
     }
 }
 

@@ -88,6 +88,13 @@ fn copy_bytes(t: &mut Translator, [to, from]: [Address; 2], size: Value, overlap
     else {
         return (t.lowering.long_copy)(t, [to, from], size, overlaps);
     };
+    if !overlaps && let Some((count, ty)) = rounds(t, &chunks, &[to, from]) {
+        repeat(t, [to, from], count, ty, |t, [to, from]| {
+            let value = load_piece(t, ty, from);
+            store_piece(t, value, to)
+        });
+        chunks.drain(..count);
+    }
     // Regions that may overlap are read whole before any of it is written, unless it is known which lies ahead.
     let [(target, ahead), (source, behind)] = [to, from].map(|side| t.b.function.displaced(side.base));
     let is_ordered = target == source && to.space == from.space && !t.cx.subtarget.unaligned_access;
@@ -104,18 +111,52 @@ fn copy_bytes(t: &mut Translator, [to, from]: [Address; 2], size: Value, overlap
 pub fn memory_set(t: &mut Translator, inst: &ir::Inst, inline: bool) -> Result<()> {
     let (to, byte, length) = (region_operand(t, inst, 0)?, t.single(inst.operands[2])?, length_operand(t, inst)?);
     let limit = if inline { usize::MAX } else { t.lowering.fill_limit };
-    let Some(chunks) = t.b.function.constant(length).and_then(|length| split_into_chunks(t, length, &[to], limit))
+    let Some(mut chunks) = t.b.function.constant(length).and_then(|length| split_into_chunks(t, length, &[to], limit))
     else {
         return (t.lowering.long_fill)(t, to, byte, length);
     };
     let widest = chunks.iter().map(|chunk| chunk.1.bits()).max().unwrap_or(8);
     let byte = resize_int(t.b, &int_operand(t.b, byte), widest, Signedness::Unsigned);
     let pattern = apply_with(t, BinaryOp::Mul, &byte, 0x0101_0101_0101_0101)?.top();
+    if let Some((count, ty)) = rounds(t, &chunks, &[to]) {
+        let piece = t.b.resize(Op::Zext, pattern, ty);
+        repeat(t, [to], count, ty, |t, [to]| store_piece(t, piece, to));
+        chunks.drain(..count);
+    }
     for (offset, ty) in chunks {
         let piece = if ty.is_vector() { splat(t.b, pattern, ty) } else { t.b.resize(Op::Zext, pattern, ty) };
         store_piece(t, piece, to.plus(offset));
     }
     Ok(())
+}
+
+/// How many of the first chunks are alike, and their type, if the target wants a loop for them.
+fn rounds(t: &mut Translator, chunks: &[(u64, Ty)], regions: &[Address]) -> Option<(usize, Ty)> {
+    let ty = chunks.first()?.1;
+    let count = chunks.iter().zip((0..).step_by(ty.bytes() as usize)).take_while(|&(&own, at)| own == (at, ty)).count();
+    (t.lowering.loops_over)(t, regions, count).then_some((count, ty))
+}
+
+/// A loop whose rounds each get the next `ty` of every region.
+fn repeat<const N: usize>(
+    t: &mut Translator,
+    regions: [Address; N],
+    count: usize,
+    ty: Ty,
+    round: impl FnOnce(&mut Translator, [Address; N]),
+) {
+    let ([again, done], pointer, step) = ([(); 2].map(|()| t.b.new_block()), t.b.pointer, u64::from(ty.bytes()));
+    let (cursors, left) = (regions.map(|_| t.b.param(again, pointer)), t.b.param(again, pointer));
+    let mut args = Vec::from(regions.map(|region| t.b.with(Op::Add, region.base, region.offset)));
+    args.push(t.b.constant(pointer, count as u64));
+    t.b.jump(Edge { args, ..Edge::to(again, 1.0) });
+    t.b.block = again;
+    round(t, std::array::from_fn(|at| Address { base: cursors[at], offset: 0, align: step, skew: 0, ..regions[at] }));
+    let mut args = Vec::from(cursors.map(|cursor| t.b.with(Op::Add, cursor, step)));
+    args.push(t.b.with(Op::Sub, left, 1));
+    let goes_on = t.b.with(Op::Ne, args[N], 0);
+    t.b.branch(goes_on, Edge { args, ..Edge::to(again, 0.9) }, Edge::to(done, 0.1));
+    t.b.block = done;
 }
 
 /// A loop, since no library has a routine for it.

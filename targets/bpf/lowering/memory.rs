@@ -1,9 +1,9 @@
-//! Pointers into arenas, patched loads, and `memcmp`.
+//! Pointers into arenas, patched loads, `memcmp`, and loops for fills and copies.
 
 use super::state::State;
 use crate::ir::InlineAssembly;
 use crate::scalar::Function;
-use crate::support::Dominators;
+use crate::support::{Dominators, Loops};
 use crate::targets::bpf::relocation::Relocation;
 use crate::translate::prelude::*;
 use crate::translate::{
@@ -112,6 +112,21 @@ pub fn memory_compare(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Part
         };
     }
     Ok(Some(one(result)))
+}
+
+/// A verifier walks each round, so no loop goes inside another. It lets a pointer move only if that is not a context
+/// or a socket, which is sure of the stack and of globals.
+pub fn loops_over(t: &mut Translator, regions: &[Address], count: usize) -> bool {
+    // A region takes an access, a step and its address. Then come the counter, the branch and the filling.
+    let (looped, unrolled) = (4 * regions.len() + 3, count * regions.len());
+    let function = &t.b.function;
+    let is_object = |region: &Address| matches!(function.values[function.displaced(region.base).0].op, Op::Slot | Op::Symbol);
+    if !t.cx.isa.has(t.cx.features, "loops") || unrolled <= looped + 1 || !regions.iter().all(is_object) {
+        return false;
+    }
+    let (source, here) = (t.cx.source, t.source_block);
+    let find_loops = || Loops::new(&source.cfg(), &Dominators::new(&source.cfg()));
+    t.state::<State>().loops.get_or_insert_with(find_loops).innermost(here).is_none()
 }
 
 /// A pointer that was loaded as 32 bits is the start of a packet, and even the strictest verifier takes that to

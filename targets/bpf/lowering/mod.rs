@@ -12,7 +12,7 @@ use crate::support::{Fault, Result};
 use crate::translate::{Address, Context, Lowering, Parts, Translator, by_lane, expand, one};
 use branches::{branch_on_range, branch_with_bounds, select_by_branch};
 use calls::{adjust_call, atomic_update, call_own_routine, own_call};
-use memory::{change_space, is_ordered, known_alignment, make_accessible, ordered_access, patched_load};
+use memory::{change_space, is_ordered, known_alignment, loops_over, make_accessible, ordered_access, patched_load};
 use state::State;
 
 pub fn lowering(cx: &Context) -> Lowering {
@@ -31,6 +31,7 @@ pub fn lowering(cx: &Context) -> Lowering {
         copy_limit: usize::MAX,
         fill_limit: usize::MAX,
         constant_limit: 512,
+        loops_over,
         adjust_call,
         may_tail_call: |_, _| Ok(false),
         library_call: call_own_routine,

@@ -1,6 +1,6 @@
 //! What translation remembers for eBPF.
 
-use crate::support::Dominators;
+use crate::support::{Dominators, Loops};
 use crate::translate::prelude::*;
 
 pub struct State {
@@ -10,6 +10,7 @@ pub struct State {
     /// The pointers that have been moved out of an arena, with where that was done.
     pub casts: Map<Value, (BlockId, Value)>,
     pub dominators: Option<Dominators>,
+    pub loops: Option<Loops>,
 }
 
 impl State {
@@ -26,6 +27,6 @@ impl State {
                 _ => {}
             }
         }
-        Self { zero_tests, flows_out, casts: Map::default(), dominators: None }
+        Self { zero_tests, flows_out, casts: Map::default(), dominators: None, loops: None }
     }
 }

@@ -111,6 +111,12 @@ impl Bundler for Hexagon<'_> {
         split_branch(self, branch)
     }
 
+    fn branch_on(&self, guard: Guard, model: &Inst) -> Inst {
+        let operands = [Operand::Register(guard.register), model.operands[model.operands.len() - 1]];
+        let id = if guard.sense { self.names.jump_if } else { self.names.jump_unless };
+        Inst { flags: model.flags, ..Inst::new(id, operands).from_source(model.source.0) }
+    }
+
     fn can_guard(&self, inst: &Inst) -> bool {
         let names_symbol = inst.operands.iter().any(|operand| matches!(operand, Operand::Symbol(..)));
         !names_symbol

@@ -54,8 +54,8 @@ fn new_values(hexagon: &Hexagon, members: &[&Inst]) -> Option<SmallVec<[News; 6]
             // What is written as a packet means the old values.
             let before = earlier.record(isa)?;
             let made = if later.flags.is_written { Default::default() } else { earlier.own_writes(isa) };
-            let is_second_jump =
-                before.effect == Some(Op::Branch) && !earlier.is(hexagon.names.jump) && later.is(hexagon.names.jump);
+            let is_jump = later.is(hexagon.names.jump) || record.effect == Some(Op::Branch) && tested.is_some();
+            let is_second_jump = before.effect == Some(Op::Branch) && !earlier.is(hexagon.names.jump) && is_jump;
             let conflicts = match (memory_access(hexagon, earlier), memory_access(hexagon, later)) {
                 (Memory::Untouched, _) | (_, Memory::Untouched) => false,
                 (Memory::Written, Memory::Read) if !earlier.is_apart_from(later, isa) => true,
