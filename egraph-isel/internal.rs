@@ -69,10 +69,15 @@ pub fn compiler() -> impl Fn(&[u8], &Options) -> Result<Vec<u8>, Error> + Send +
 
 /// The `egraph-isel` command.
 pub fn command_main() -> ExitCode {
-    cli::main(&Targets::new(ALL))
+    cli::main(&lasting_targets())
 }
 
 /// The `egraph-isel-cc` command.
 pub fn driver_main() -> ExitCode {
-    cli::driver_main(&Targets::new(ALL))
+    cli::driver_main(&lasting_targets())
+}
+
+/// Freeing the rules would only delay the exit.
+fn lasting_targets() -> std::mem::ManuallyDrop<Targets> {
+    std::mem::ManuallyDrop::new(Targets::new(ALL))
 }

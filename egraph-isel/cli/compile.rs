@@ -110,7 +110,7 @@ pub struct CodeFlags {
     /// How to choose instructions
     #[arg(long, default_value = "dag")]
     selector: Selector,
-    /// Do not share the sequences that minsize functions repeat
+    /// Do not let minsize functions share code: repeated sequences, frame routines or whole bodies
     #[arg(long)]
     no_outline: bool,
     /// Give each function a section of its own

@@ -137,6 +137,13 @@ impl Block {
         &self.insts[..self.insts.len() - 1]
     }
 
+    /// The edge that no short branch can take, if there is one.
+    pub fn long_way(&self, isa: &Isa) -> Option<usize> {
+        let record = self.terminator().record(isa)?;
+        let inverse = record.inverses.iter().find_map(|name| isa.find(name))?;
+        [record, &isa[inverse]].iter().position(|branch| branch.words.len() > 1)
+    }
+
     /// Where it goes, if it ends in a plain jump.
     pub fn jump_target(&self) -> Option<BlockId> {
         let edge = self.edges.first()?;

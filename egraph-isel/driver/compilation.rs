@@ -9,6 +9,10 @@ use crate::ir::{self, GlobalId, Layout, Module, Traits};
 use crate::rules::{Features, Isa, RuleSet};
 use crate::select::{RuleIndex, SelectionTarget, Strategy};
 use crate::support::{Fault, Map, Result};
+use crate::translate::SharedBase;
+
+/// A section whose variables share an address starts at a whole word, so that their alignment is known.
+pub const SHARED_SECTION_ALIGN: u64 = 8;
 
 /// A module that has been read and judged.
 pub struct Input<'a> {
@@ -35,7 +39,7 @@ pub struct Compilation<'a> {
     pub functions: Vec<Job<'a>>,
     pub rules: &'a RuleSet,
     indices: Map<Features, RuleIndex<'a>>,
-    pub bases: Map<GlobalId, (GlobalId, u64)>,
+    pub bases: Map<GlobalId, SharedBase>,
     pub input: Input<'a>,
 }
 
@@ -84,7 +88,7 @@ impl<'a> Compilation<'a> {
     }
 
     /// Data is laid out before code, so that one address can serve the variables that lie within reach of it.
-    fn shared_bases(&self) -> Result<Map<GlobalId, (GlobalId, u64)>> {
+    fn shared_bases(&self) -> Result<Map<GlobalId, SharedBase>> {
         const REACH: u64 = 1 << 14;
         let mut bases = Map::default();
         let Some(native) = self.target.back_end().native().filter(|native| native.shares_base(".data")) else {
@@ -104,7 +108,8 @@ impl<'a> Compilation<'a> {
                     let offset = places[&name].1;
                     let (first, start) =
                         *base.insert(base.filter(|&(_, start)| offset - start < REACH).unwrap_or((id, offset)));
-                    bases.insert(id, (first, offset - start));
+                    let align = 1 << (start | SHARED_SECTION_ALIGN).trailing_zeros();
+                    bases.insert(id, SharedBase { global: first, align, distance: offset - start });
                 }
             }
         }

@@ -26,7 +26,7 @@ pub struct Options {
     pub selector: Selector,
     /// Skips the passes that only improve code, as `-O0` does.
     pub unoptimised: bool,
-    /// Leaves the sequences that `minsize` functions repeat where they are.
+    /// Keeps `minsize` functions from sharing code: repeated sequences, frame routines and whole bodies.
     pub no_outlining: bool,
     /// Gives each function a section of its own.
     pub function_sections: bool,

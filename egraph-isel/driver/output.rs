@@ -5,7 +5,7 @@ use std::fmt::Write;
 use rayon::prelude::*;
 
 use super::assemble::assemble;
-use super::compilation::{Compilation, Job};
+use super::compilation::{Compilation, Job, SHARED_SECTION_ALIGN};
 use super::description::{BackEnd, Native, Program};
 use super::options::{FileType, Output, Selector};
 use super::passes::{Form, run_passes, select};
@@ -152,6 +152,11 @@ fn arrange_as<'a>(
     let cpus = compilation.functions.iter().map(|job| job.source.signature.attributes.get("target-cpu"));
     let flags = |cpu: Option<&str>| target.elf_flags(cpu.or(compilation.options.cpu.as_deref()).unwrap_or_default());
     unit.format.flags |= cpus.map(flags).max().unwrap_or_else(|| flags(None));
+    let is_based =
+        |item: &emit::Item| matches!(item.name, Some(emit::Anchor::Global(id)) if compilation.bases.contains_key(&id));
+    for section in unit.sections.iter_mut().filter(|section| section.items.iter().any(is_based)) {
+        section.items[0].align = section.items[0].align.max(SHARED_SECTION_ALIGN);
+    }
     describe_code(&mut unit, target);
     target.describe(&mut unit)?;
     let relaxing = compilation.functions.iter().filter(|job| target.isa().has(job.features, "relax"));

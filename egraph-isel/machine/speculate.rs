@@ -24,18 +24,20 @@ fn speculate(function: &mut MachineFunction, machine: &dyn Machine) {
     let (isa, cfg) = (machine.isa(), function.cfg());
     let dominators = Dominators::new(&cfg);
     let loops = Loops::new(&cfg, &dominators);
-    let passed: Set<Virtual> = function.blocks.iter().flat_map(|block| &block.edges).flat_map(|edge| edge.args.clone()).collect();
-    let is_straight = Vec::from_iter(function.blocks.iter().map(|block| block.insts.iter().all(|inst| is_plain(inst, isa))));
+    let passed: Set<Virtual> =
+        function.blocks.iter().flat_map(|block| &block.edges).flat_map(|edge| edge.args.clone()).collect();
+    let is_straight =
+        Vec::from_iter(function.blocks.iter().map(|block| block.insts.iter().all(|inst| is_plain(inst, isa))));
     for &id in &cfg.order[1..] {
         let above = dominators.parent(id);
         if function.blocks[above].terminator().effect(isa) != Some(Op::Branch)
             || loops.innermost(above) != loops.innermost(id)
-            || function.blocks[id].frequency < crate::support::knob("RARE", RAREST) * function.blocks[above].frequency
+            || function.blocks[id].frequency < RAREST * function.blocks[above].frequency
             || !is_quiet_between(above, id, &cfg, &is_straight)
         {
             continue;
         }
-        let mut room = crate::support::knob("MOVED", MOST_MOVED as f32) as usize;
+        let mut room = MOST_MOVED;
         while let Some(heads) = movable_heads(function, above, id, &passed, isa).filter(|heads| heads.len() <= room) {
             room -= heads.len();
             let moved = Vec::from_iter(heads.into_iter().rev().map(|index| function.blocks[id].insts.remove(index)));
@@ -45,12 +47,15 @@ fn speculate(function: &mut MachineFunction, machine: &dyn Machine) {
 }
 
 fn is_plain(inst: &Inst, isa: &Isa) -> bool {
-    inst.opcode == Opcode::Jump || inst.is_pure(isa) || matches!(inst.effect(isa), Some(Op::Load | Op::Store | Op::Branch))
+    inst.opcode == Opcode::Jump
+        || inst.is_pure(isa)
+        || matches!(inst.effect(isa), Some(Op::Load | Op::Store | Op::Branch))
 }
 
 /// Whether nothing on the way from a block's dominator makes a call, which a value would have to survive.
 fn is_quiet_between(above: BlockId, id: BlockId, cfg: &Cfg, is_straight: &[bool]) -> bool {
-    let (mut seen, mut pending) = (Vec::new(), cfg.predecessors[id].iter().take(MOST_BLOCKS_CROSSED + 1).copied().collect::<Vec<_>>());
+    let (mut seen, mut pending) =
+        (Vec::new(), cfg.predecessors[id].iter().take(MOST_BLOCKS_CROSSED + 1).copied().collect::<Vec<_>>());
     while let Some(block) = pending.pop() {
         if block == id || seen.len() + pending.len() > MOST_BLOCKS_CROSSED || block != above && !is_straight[block] {
             return false;
@@ -89,10 +94,18 @@ fn levels(insts: &[Inst], isa: &Isa) -> Vec<usize> {
 }
 
 /// The instructions whose leaving shortens the start of a block, if all can go to the end of `above`.
-fn movable_heads(function: &MachineFunction, above: BlockId, id: BlockId, passed: &Set<Virtual>, isa: &Isa) -> Option<Vec<usize>> {
+fn movable_heads(
+    function: &MachineFunction,
+    above: BlockId,
+    id: BlockId,
+    passed: &Set<Virtual>,
+    isa: &Isa,
+) -> Option<Vec<usize>> {
     let (own, theirs) = (&function.blocks[id].insts, &function.blocks[above].insts);
-    let own = &own[..own.iter().take(LONGEST_RUN).position(|inst| !is_plain(inst, isa)).map_or(own.len(), |call| call + 1)];
-    let theirs = &theirs[theirs.len() - theirs.iter().rev().take(LONGEST_RUN).take_while(|inst| is_plain(inst, isa)).count()..];
+    let own =
+        &own[..own.iter().take(LONGEST_RUN).position(|inst| !is_plain(inst, isa)).map_or(own.len(), |call| call + 1)];
+    let theirs =
+        &theirs[theirs.len() - theirs.iter().rev().take(LONGEST_RUN).take_while(|inst| is_plain(inst, isa)).count()..];
     if own.len() > LONGEST_RUN {
         return None;
     }
@@ -102,7 +115,11 @@ fn movable_heads(function: &MachineFunction, above: BlockId, id: BlockId, passed
     let mut tails = vec![0; own.len()];
     for index in (0..own.len()).rev() {
         let readers = own[index].virtual_defs(isa).flat_map(|value| {
-            let later = own.iter().zip(&tails).skip(index + 1).filter(move |later| later.0.virtual_uses(isa).any(|used| used == value));
+            let later = own
+                .iter()
+                .zip(&tails)
+                .skip(index + 1)
+                .filter(move |later| later.0.virtual_uses(isa).any(|used| used == value));
             later.map(move |(reader, tail)| tail + delay(reader, value, isa))
         });
         tails[index] = readers.max().unwrap_or(0);
@@ -110,11 +127,14 @@ fn movable_heads(function: &MachineFunction, above: BlockId, id: BlockId, passed
     let heads = Vec::from_iter((0..own.len()).filter(|&index| tails[index] == height && height > 0));
     let can_move = |&index: &usize| {
         let (inst, record) = (&own[index], own[index].record(isa));
-        let is_simple = record.is_some_and(|record| record.effect.is_none() && record.tied_operand().is_none() && record.writes.is_empty());
+        let is_simple = record.is_some_and(|record| {
+            record.effect.is_none() && record.tied_operand().is_none() && record.writes.is_empty()
+        });
         // The new value of a variable would need a register beside the old one.
         let is_local = |value: Virtual| !passed.contains(&value) && function.banks[value].index() == 0;
         let is_ready = |value: Virtual| {
-            !function.blocks[id].params.contains(&value) && own[..index].iter().all(|earlier| earlier.virtual_defs(isa).all(|own| own != value))
+            !function.blocks[id].params.contains(&value)
+                && own[..index].iter().all(|earlier| earlier.virtual_defs(isa).all(|own| own != value))
         };
         is_simple
             && inst.virtual_defs(isa).all(is_local)
@@ -122,7 +142,7 @@ fn movable_heads(function: &MachineFunction, above: BlockId, id: BlockId, passed
             && level(inst, theirs, &their_levels, isa) <= their_height
     };
     let words = |insts: &mut dyn Iterator<Item = &Inst>| insts.map(|inst| inst.length(isa)).sum::<usize>();
-    let slots = crate::support::knob("SLOTS", SLOTS as f32) as usize;
-    let has_room = words(&mut theirs.iter().chain(heads.iter().map(|&index| &own[index]))) <= slots * (their_height + 1) + 1;
+    let has_room =
+        words(&mut theirs.iter().chain(heads.iter().map(|&index| &own[index]))) <= SLOTS * (their_height + 1) + 1;
     (!heads.is_empty() && has_room && heads.iter().all(can_move)).then_some(heads)
 }

@@ -271,8 +271,8 @@ fn parse_files<'s>(files: &'s [File], faults: &mut Vec<Fault>) -> (Vec<Sexp<'s>>
     let (mut forms, mut starts) = (Vec::new(), vec![0]);
     for file in files {
         let start = starts[starts.len() - 1];
-        starts.push(start + disk(file).len() as u32 + 1);
-        match parse(disk(file), start).and_then(|parsed| after_version(parsed, start)) {
+        starts.push(start + file.text.len() as u32 + 1);
+        match parse(&file.text, start).and_then(|parsed| after_version(parsed, start)) {
             Ok(parsed) => forms.extend(parsed),
             Err(fault) => faults.push(fault),
         }
@@ -297,12 +297,4 @@ fn unjudged(name: &str) -> Fault {
 
 fn name_in<'s>(items: &[Sexp<'s>]) -> &'s str {
     items.first().and_then(Sexp::as_atom).unwrap_or_default()
-}
-
-fn disk(file: &File) -> &str {
-    if crate::support::knob("DISK", 0.0) > 0.0 && !file.is_users() {
-        std::fs::read_to_string(format!("/work/main/{}", file.name)).unwrap().leak()
-    } else {
-        &file.text
-    }
 }

@@ -318,8 +318,9 @@ impl Placer<'_> {
         let enough = self.tuning.long_constant_regions
             - usize::from(self.saves_for_free && uses.iter().any(|used| !used.is_moved));
         uses.iter_mut().for_each(|used| used.position = self.hoist(used.position, Position::ANYWHERE));
+        let share = |groups| if self.tuning.hoists_constants { self.join(groups) } else { groups };
         let shared =
-            Vec::from_iter(self.by_region(uses).iter().flat_map(|region| self.join(self.under_leaders(region, &[]))));
+            Vec::from_iter(self.by_region(uses).iter().flat_map(|region| share(self.under_leaders(region, &[]))));
         let is_kept = (!is_cheap || self.saves_for_free) && shared.len() >= enough
             || shared.len() >= self.tuning.constant_regions;
         groups.extend(if is_kept { self.join(shared) } else { shared });

@@ -24,6 +24,8 @@ pub struct Tuning {
     /// A constant is kept across calls when so many stretches use it: one of several instructions, and any.
     pub long_constant_regions: usize,
     pub constant_regions: usize,
+    /// Whether the sides of a branch share a constant. Without, their tails stay alike.
+    pub hoists_constants: bool,
     /// It is tried only on functions of up to so many instructions. On longer ones it gains too little for its time.
     pub longest: usize,
 }
@@ -33,12 +35,13 @@ impl Tuning {
         across_call: 0.0,
         lengthening: 0.0,
         repetition: 0.0,
-        short_form_share: 0.7,
+        short_form_share: 0.3,
         recomputed_operands: 0,
         shares_across_calls: false,
         sinks: true,
         long_constant_regions: 3,
         constant_regions: usize::MAX,
+        hoists_constants: true,
         longest: usize::MAX,
     };
 
@@ -47,6 +50,7 @@ impl Tuning {
         Self {
             across_call: 0.7,
             repetition: 0.7,
+            short_form_share: 0.7,
             recomputed_operands: 1,
             shares_across_calls: true,
             constant_regions: 3,
@@ -67,8 +71,8 @@ impl Tuning {
             repetition: 1.0,
             short_form_share: 0.3,
             recomputed_operands: 2,
-            constant_regions: 2,
-            longest: 50,
+            long_constant_regions: usize::MAX,
+            hoists_constants: false,
             ..Self::FOR_SPEED
         },
     ];
@@ -77,6 +81,6 @@ impl Tuning {
     pub const FOR_OUTLINING: [Self; 2] = [Self { sinks: false, ..Self::FOR_SIZE[0] }, Self::FOR_SIZE[1]];
 
     pub fn usual(goal: Goal) -> Self {
-        if goal == Goal::Size { Self::FOR_SIZE[0] } else { Self { short_form_share: crate::support::knob("SHORT", 0.0), ..Self::FOR_SPEED } }
+        if goal == Goal::Size { Self::FOR_SIZE[0] } else { Self::FOR_SPEED }
     }
 }

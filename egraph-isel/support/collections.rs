@@ -74,10 +74,3 @@ impl UnionFind {
         self.0[other] = keep as u32;
     }
 }
-
-pub fn knob(name: &str, default: f32) -> f32 {
-    static ALL: std::sync::LazyLock<Map<String, f32>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
-    });
-    if ALL.is_empty() { default } else { ALL.get(name).copied().unwrap_or(default) }
-}

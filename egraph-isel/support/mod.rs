@@ -10,7 +10,6 @@ mod tools;
 
 pub use bits::BitSet;
 pub(crate) use collections::index_type;
-pub use collections::knob;
 pub use collections::{Map, Set, UnionFind, index_of};
 pub use diagnostics::{Error, Fault, Result, SourceLine, Warning, guarded, line_of, unsupported, warnings};
 pub use graph::{BlockId, Blocks, Cfg, Dominators, ENTRY, Loops, MOST_TRIPS, frequencies};

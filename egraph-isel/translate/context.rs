@@ -10,6 +10,14 @@ use crate::rules::{Expr, Features, Isa};
 use crate::support::Map;
 use crate::target::{Abi, Conventions, FrameRecord, Subtarget};
 
+/// The variable whose address serves another, which lies at a distance from it.
+#[derive(Clone, Copy)]
+pub struct SharedBase {
+    pub global: GlobalId,
+    pub align: u64,
+    pub distance: u64,
+}
+
 pub struct Context<'m> {
     pub module: &'m Module,
     pub layout: &'m Layout<'m>,
@@ -39,7 +47,7 @@ pub struct Context<'m> {
     /// Whether a product may stay unrounded where the IR allows it.
     pub contracts: bool,
     /// For the variables that are reached from another one: that one, and the distance.
-    pub bases: &'m Map<GlobalId, (GlobalId, u64)>,
+    pub bases: &'m Map<GlobalId, SharedBase>,
 }
 
 impl<'m> Context<'m> {

@@ -22,7 +22,7 @@ mod vectors;
 pub use assembly::{Constraint, constraints};
 pub use assembly::{add_assembly, apply_assembly, mismatch};
 pub use calls::{call_routine, no_library};
-pub use context::Context;
+pub use context::{Context, SharedBase};
 pub use control::{branch_on_bit, logical_operands, split_condition};
 pub use function::translate;
 pub use instruction::expand;

@@ -162,14 +162,16 @@ impl<'a> Machine<'a> {
     fn close_guard(&mut self, branch: &Inst) -> Checked {
         let isa = self.setting.values.records.isa;
         let (known, opener) = self.position.known.take().ok_or("a branch depends on a guard that none has opened")?;
-        let (tested, between) = (isa.registers.units(known.register), &self.listing().insts[opener..self.position.index]);
+        let (tested, between) =
+            (isa.registers.units(known.register), &self.listing().insts[opener..self.position.index]);
         if branch.operands.len() != 2
             || branch.operands[0] != Operand::Register(known.register)
             || between.iter().any(|inst| inst.own_writes(isa).intersects(tested))
         {
             return Err("a branch tests another value");
         }
-        let (_, sense) = branch.record(isa).and_then(|record| record.branch_condition()).ok_or("a guard has no branch")?;
+        let (_, sense) =
+            branch.record(isa).and_then(|record| record.branch_condition()).ok_or("a guard has no branch")?;
         if sense == known.sense { self.take_branch(branch) } else { Ok(()) }
     }
 

@@ -31,7 +31,8 @@ impl Abi for Bpf<'_> {
             narrowest_compared: if self.isa.has(features, "jmp32") { Ty::I32 } else { Ty::I64 },
             // With 32-bit registers, llc extends no further than those.
             extended_type: Ty::I32,
-            forgets_stored_immediates: self.isa.has(features, "some-immediates") && !self.isa.has(features, "any-immediates"),
+            forgets_stored_immediates: self.isa.has(features, "some-immediates")
+                && !self.isa.has(features, "any-immediates"),
             ..Subtarget::new(self.data_model(), Ty::I64, self.conventions.stack_align)
         }
     }

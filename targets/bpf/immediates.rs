@@ -22,8 +22,11 @@ pub fn hide_stored_constants(function: &mut Function, subtarget: &Subtarget) {
             match &statement {
                 &Statement::Effect(Effect { action: Some(store), .. }) if function.values[store].op == Op::Store => {
                     let (address, value) = (function.values[store].args[0], function.values[store].args[1]);
-                    if function.constant(value).is_some() && object_at(function, address).is_some_and(|own| read.contains(&own)) {
-                        function.values[store].args[1] = *hidden.entry(value).or_insert_with(|| pin(function, id, value));
+                    if function.constant(value).is_some()
+                        && object_at(function, address).is_some_and(|own| read.contains(&own))
+                    {
+                        function.values[store].args[1] =
+                            *hidden.entry(value).or_insert_with(|| pin(function, id, value));
                     }
                 }
                 // A constant is made again after a call.

@@ -16,11 +16,12 @@ pub const PASSES: Passes = Passes {
         ("use-tested-copies", use_tested_copies),
     ],
     before_allocation: &[("mark-accesses", mark_accesses)],
-    after_allocation: &[("first", |f, m| { let k = crate::support::knob("FIRST", 15.0) as u32; TIDY.iter().enumerate().filter(|p| k >> p.0 & 1 != 0).for_each(|p| (p.1.1)(f, m)) })],
+    after_allocation: &[machine::REMOVE_REDUNDANCY, machine::ABSORB_COPIES, ("move-copies", move_copies)],
     // Without a prologue or scratch registers, the code is still as the earlier passes expect it.
     after_frame: &[machine::MERGE_TAILS, ("tidy-merged", tidy_merged), machine::MERGE_TAILS],
 };
 
+/// What both sides of a branch begin with rises only once tails have been merged, which it would make unlike.
 const TIDY: &[MachinePass] =
     &[machine::REMOVE_REDUNDANCY, machine::ABSORB_COPIES, machine::MERGE_HEADS, ("move-copies", move_copies)];
 

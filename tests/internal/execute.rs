@@ -30,7 +30,8 @@ pub fn variants(triple: &str, seed: u64) -> Vec<Options> {
     let on = |(mut options, &cpu): (Options, &&str)| {
         // Random extraction may spill more than a kernel has room for.
         options.target_settings.extend((triple == "bpfel").then(|| ("bpf-stack-size".into(), 4096)));
-        Options { cpu: Some(cpu.into()), ..options }
+        let bpf_kernel = (options.selector == Selector::Tree || options.unoptimised).then_some((6, 1));
+        Options { cpu: Some(cpu.into()), bpf_kernel, ..options }
     };
     variants.into_iter().zip(processors.iter().cycle()).map(on).collect()
 }

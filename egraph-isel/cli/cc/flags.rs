@@ -10,7 +10,8 @@ use crate::ir::{Request, RequestKind};
 use crate::support::{Fault, Result, Warning};
 
 /// Each switch of clang's that the IR does not show, with ours.
-const SWITCHES: [(&str, &str); 7] = [
+const SWITCHES: [(&str, &str); 8] = [
+    ("-mno-outline", "--no-outline"),
     ("-fno-use-init-array", "--use-ctors"),
     ("-ffunction-sections", "--function-sections"),
     ("-fdata-sections", "--data-sections"),
@@ -46,6 +47,10 @@ impl Step {
         let pairs = self.0.windows(2).skip(1);
         let pairs = pairs.filter(move |pair| pair[1].len() > 1 && pair[1].starts_with('-') && !takes_any(&pair[0]));
         pairs.map(|pair| pair[1].as_str())
+    }
+
+    pub fn writes_bitcode_for_link(&self) -> bool {
+        self.flags().any(|flag| flag == "-emit-llvm-bc") && self.flags().any(|flag| flag.starts_with("-flto="))
     }
 
     /// Refuses what cannot be done, and returns the warnings.

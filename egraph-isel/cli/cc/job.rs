@@ -51,6 +51,14 @@ fn options(flags: &[String]) -> Result<Options, Error> {
     Translated::parse_from(respelled).code.options()
 }
 
+impl Step {
+    fn warn(&self, faults: Vec<Fault>) {
+        let warnings = support::warnings(faults, "", b"");
+        let shown = warnings.iter().filter(|warning| self.is_error(warning).is_some());
+        shown.for_each(|warning| say(&warning.to_string()));
+    }
+}
+
 impl Job {
     pub fn new(build: &Build, mut step: Step) -> Result<Self, Error> {
         let output = step.value("-o").map(String::from);
@@ -63,13 +71,19 @@ impl Job {
             return Ok(Self { step, output, kind: Kind::Link(flags) });
         }
         let for_llvm = step.take_llvm_flags();
+        if let (Some(flag), true) =
+            (build.own.first(), step.writes_bitcode_for_link() && build.words.iter().any(|word| word == "-c"))
+        {
+            options(build.own)?;
+            let fault =
+                Fault::nowhere(format!("`-fisel={flag}` has no effect here, since `-flto` generates code at the link"));
+            step.warn(vec![fault.help("give it to the command that links")]);
+        }
         let Some(action) = step.action() else { return Ok(Self { step, output, kind: Kind::Unchanged }) };
         if let Some(refusal) = foreign::refusal(build.targets, &step) {
             return Ok(Self { step, output, kind: Kind::Foreign(action, refusal) });
         }
-        let warnings = support::warnings(step.judge().map_err(Fault::unplaced)?, "", b"");
-        let shown = warnings.iter().filter(|warning| step.is_error(warning).is_some());
-        shown.for_each(|warning| say(&warning.to_string()));
+        step.warn(step.judge().map_err(Fault::unplaced)?);
         let flags = [step.own_flags(action), for_llvm, build.own.into()].concat();
         let options = options(&flags)?;
         let source = step.0.last().map(|source| text::to_os(source));

@@ -7,6 +7,7 @@ use crate::target::Conventions;
 
 /// Saving and restoring a preserved register takes two instructions, which later pieces may share.
 const OPENING_COST: f32 = 1.4;
+const OPENING_TIME: f32 = 1.7;
 const SHARED_OPENING_COST: f32 = 0.3;
 
 #[derive(Clone, Copy)]
@@ -38,7 +39,7 @@ impl<'a> Policy<'a> {
         Self {
             order: &conventions.order[0],
             priority: Priority::Length,
-            opening_cost: OPENING_COST,
+            opening_cost: OPENING_TIME,
             saves_freely: false,
         }
     }

@@ -59,7 +59,7 @@ pub fn fill_branch_bundles(function: &mut MachineFunction, order: &[BlockId], ma
             let is_in_line = order.get(place + 1) == Some(&own) && leads_on;
             let touched = live[own] | next.insts.iter().map(|inst| machine.writes(inst)).collect();
             let side = Side { block: next, is_first: edge == 0, live: live[other] | unsaved[id], touched, is_in_line };
-            (is_lone[own] && next.frequency >= crate::support::knob("FRARE", RAREST)).then(|| Some((own, filler.fill(block, &side)?)))?
+            (is_lone[own] && next.frequency >= RAREST).then(|| Some((own, filler.fill(block, &side)?)))?
         });
         if let Some((side, [above, below])) = filled {
             live[side] |= above.iter().map(|inst| machine.writes(inst)).collect();
@@ -79,7 +79,9 @@ fn unsaved(function: &MachineFunction, cfg: &Cfg, machine: &dyn Machine) -> Vec<
         left[id] = if id == ENTRY { preserved } else { earlier.map(|&from| left[from]).collect() };
         for unwind in function.blocks[id].insts.iter().filter_map(|inst| inst.unwind.as_deref()) {
             match unwind {
-                Unwind::Frame { saved, .. } => left[id] = left[id].without(saved.iter().map(|own| units(&own.0)).collect()),
+                Unwind::Frame { saved, .. } => {
+                    left[id] = left[id].without(saved.iter().map(|own| units(&own.0)).collect())
+                }
                 Unwind::Leave(_) => left[id] = preserved,
                 _ => {}
             }

@@ -10,6 +10,8 @@ const COLD: f32 = 0.02;
 /// predicted apart from the others, which is worth more.
 const COPIED_LENGTH: usize = 3;
 const COPIED_DISPATCH_LENGTH: usize = 14;
+/// For a jump that runs at least once in each call. A rarer one gets its share of this.
+const COPIED_HOT_LENGTH: f32 = 10.0;
 
 pub fn lay_out(function: &mut MachineFunction, machine: &dyn Machine) -> Vec<BlockId> {
     let isa = machine.isa();
@@ -23,12 +25,15 @@ pub fn lay_out(function: &mut MachineFunction, machine: &dyn Machine) -> Vec<Blo
             continue;
         };
         let model = &function.blocks[target];
+        let hot = (function.blocks[id].frequency.min(1.0) * COPIED_HOT_LENGTH) as usize;
         let longest = match model.terminator().effect(isa) {
             Some(Op::Return) if function.for_size() => 1,
             _ if function.for_size() || function.info.keeps_calls => 0,
-            Some(Op::Return | Op::TailCall) => COPIED_LENGTH,
+            Some(Op::Return | Op::TailCall) => COPIED_LENGTH.max(hot),
             Some(Op::Jump) if !function.info.labels.is_empty() => COPIED_DISPATCH_LENGTH,
-            Some(Op::Branch) if model.edges.iter().any(|edge| Some(edge.target) == next) => COPIED_LENGTH,
+            Some(Op::Branch) if model.edges.iter().any(|edge| Some(edge.target) == next) => COPIED_LENGTH.max(hot),
+            Some(Op::Branch | Op::Jump) => hot,
+            _ if model.jump_target().is_some() => hot,
             _ => 0,
         };
         if model.insts.len() <= longest && (function.for_size() || function.blocks[id].frequency > COLD) {
@@ -62,12 +67,12 @@ fn ranked_edges(function: &MachineFunction, cfg: &Cfg, isa: &Isa, verifier: &dyn
             let (flow, is_only_way) = (block.frequency * edge.probability, cfg.predecessors[edge.target].len() == 1);
             let is_back = cfg.is_retreating(from, edge.target);
             // The branch that this edge leaves to the other may itself be a jump over a jump.
-            let is_long = !is_jump && long_way(block, isa) == Some(1 - index);
+            let is_long = !is_jump && block.long_way(isa) == Some(1 - index);
             let worth = match (function.for_size(), is_jump) {
                 _ if is_back && is_jump && !verifier.may_fall_back() => continue,
                 _ if is_long => 0.0,
                 _ if is_only_way && preferred.get(from.index()) == Some(&Some(edge.target)) => 5.0,
-                (true, false) if long_way(block, isa).is_some() => 2.0 + 4.0 * f32::from(is_only_way),
+                (true, false) if block.long_way(isa).is_some() => 2.0 + 4.0 * f32::from(is_only_way),
                 // An edge that competes with no other comes first; a branch has a second chance, and a jump none.
                 (true, _) => {
                     4.0 * f32::from(is_only_way) + 2.0 * f32::from(is_jump) + flow / (1.0 + flow) - f32::from(is_back)
@@ -81,13 +86,6 @@ fn ranked_edges(function: &MachineFunction, cfg: &Cfg, isa: &Isa, verifier: &dyn
     }
     edges.sort_by(|one, other| other.0.total_cmp(&one.0));
     edges
-}
-
-/// The edge that no short branch can take, if there is one.
-fn long_way(block: &Block, isa: &Isa) -> Option<usize> {
-    let record = block.terminator().record(isa)?;
-    let inverse = record.inverses.iter().find_map(|name| isa.find(name))?;
-    [record, &isa[inverse]].iter().position(|branch| branch.words.len() > 1)
 }
 
 /// Pettis and Hansen's ordering: joins chains of blocks along the edges that are worth most.

@@ -46,9 +46,10 @@ pub fn move_copies(function: &mut MachineFunction, machine: &dyn Machine) -> Mot
             continue;
         }
         let sides = [0, 1].map(|edge| function.blocks[id].edges[edge].target);
-        for (edge, own) in
-            sides.into_iter().enumerate().filter(|&(_, side)| cfg.predecessors[side].len() == 1 && side != id)
-        {
+        // The side that stays is fallen into, which suits the one that no short branch reaches.
+        let edges = if function.blocks[id].long_way(isa) == Some(0) { [1, 0] } else { [0, 1] };
+        let is_lone = |&edge: &usize| cfg.predecessors[sides[edge]].len() == 1 && sides[edge] != id;
+        for (edge, own) in edges.into_iter().filter(is_lone).map(|edge| (edge, sides[edge])) {
             let side = Side { branch: id, own, elsewhere: live[sides[1 - edge]] };
             if function.for_size() && !shared.contains(&own) {
                 make_way(function, side, live[own], machine);

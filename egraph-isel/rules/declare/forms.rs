@@ -74,7 +74,7 @@ fn declare_bank<'s>(isa: &mut Isa, templates: &Templates<'s>, form: &Sexp<'s>, i
     let mut items = items.to_vec();
     let needs = items.pop_if(|last| matches!(last.as_call(), Some(("requires", _))));
     if let Some(Sexp { form: syntax::Form::List(types), .. }) = items.get_mut(1) {
-        *types = templates.instances(types, None)?.remove(0).items;
+        *types = templates.instances(types, None)?.remove(0).items.into();
     }
     isa.registers.declare_bank(form, &items)?;
     if let Some((needs, bank)) = needs.zip(isa.registers.banks.len().checked_sub(1)) {

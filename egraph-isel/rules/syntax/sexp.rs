@@ -1,5 +1,7 @@
 //! S-expressions in which every atom keeps its place in the file.
 
+use std::rc::Rc;
+
 use logos::Logos;
 
 use crate::ops::Ty;
@@ -31,23 +33,23 @@ pub struct Sexp<'s> {
 pub enum Form<'s> {
     Atom(&'s str),
     Text(&'s str),
-    List(Vec<Sexp<'s>>),
+    List(Rc<[Sexp<'s>]>),
 }
 
 /// Reads all forms of a file. Offsets count from `base`.
 pub fn parse(text: &str, base: u32) -> Result<Vec<Sexp<'_>>> {
-    let mut open: Vec<(u32, Vec<Sexp<'_>>)> = Vec::new();
-    let mut items = Vec::new();
+    // Each open list has its offset, and the place of its first item.
+    let (mut open, mut items) = (Vec::<(u32, usize)>::new(), Vec::new());
     for (token, span) in Token::lexer(text).spanned() {
         let offset = base + span.start as u32;
         match token.map_err(|()| Fault::at(offset, "this string is not closed on its line"))? {
             Token::Open if open.len() == MAX_NESTING => {
                 return Err(Fault::at(offset, format!("this is nested deeper than the limit of {MAX_NESTING} levels")));
             }
-            Token::Open => open.push((offset, std::mem::take(&mut items))),
+            Token::Open => open.push((offset, items.len())),
             Token::Close => {
-                let (offset, outer) = open.pop().ok_or_else(|| Fault::at(offset, "this `)` closes nothing"))?;
-                let list = std::mem::replace(&mut items, outer);
+                let (offset, first) = open.pop().ok_or_else(|| Fault::at(offset, "this `)` closes nothing"))?;
+                let list = items.drain(first..).collect();
                 items.push(Sexp { form: Form::List(list), offset });
             }
             Token::Text => items.push(Sexp { form: Form::Text(&text[span.start + 1..span.end - 1]), offset }),
@@ -68,6 +70,12 @@ impl<'s> Sexp<'s> {
 
     pub fn as_list(&self) -> Option<&[Self]> {
         if let Form::List(items) = &self.form { Some(items) } else { None }
+    }
+
+    /// How many forms it has, and how deep they lie.
+    pub fn extent(&self) -> (usize, usize) {
+        let items = self.as_list().unwrap_or_default().iter().map(Self::extent);
+        items.fold((1, 0), |(count, depth), item| (count + item.0, depth.max(item.1 + 1)))
     }
 
     /// A list that starts with an atom: that atom and the rest.

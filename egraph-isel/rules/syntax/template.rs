@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use smallvec::SmallVec;
+
 use super::sexp::{Form, MAX_NESTING};
 use crate::rules::prelude::*;
 
@@ -133,20 +135,25 @@ impl<'s> Templates<'s> {
     }
 
     fn expand(&self, sexp: &Sexp<'s>, bindings: &Bindings<'s>, depth: usize, room: &mut usize) -> Result<Sexp<'s>> {
-        if depth > MAX_NESTING || *room == 0 {
-            return Err(sexp.fault("this expands without end, or to something too large"));
-        }
-        *room -= 1;
+        let mut admit = |(count, below): (usize, usize)| {
+            let left = room.checked_sub(count).filter(|_| depth + below <= MAX_NESTING);
+            left.map(|left| *room = left)
+                .ok_or_else(|| sexp.fault("this expands without end, or to something too large"))
+        };
+        admit((1, 0))?;
         let items = match &sexp.form {
             Form::Atom(name) if name.starts_with('?') => {
                 return match bindings.iter().rev().find(|binding| binding.0 == *name) {
-                    // Copied by expanding, so that the limits count it.
-                    Some((_, value)) => self.expand(value, &Bindings::new(), depth, room),
+                    Some((_, value)) => admit(value.extent()).map(|()| value.clone()),
                     None => Ok(sexp.clone()),
                 };
             }
             Form::List(items) => {
-                items.iter().map(|item| self.expand(item, bindings, depth + 1, room)).collect::<Result<Vec<_>>>()?
+                let mut expanded = SmallVec::<[Sexp; 8]>::new();
+                for item in items.iter() {
+                    expanded.push(self.expand(item, bindings, depth + 1, room)?);
+                }
+                expanded
             }
             _ => return Ok(sexp.clone()),
         };
@@ -157,7 +164,10 @@ impl<'s> Templates<'s> {
         };
         let Some((parameters, body)) = items.first().and_then(|head| self.definition(head)).filter(|_| !is_operation())
         else {
-            return Ok(Sexp { form: self.joined(&items).map_or(Form::List(items), Form::Atom), offset: sexp.offset });
+            return Ok(Sexp {
+                form: self.joined(&items).map_or_else(|| Form::List(items[..].into()), Form::Atom),
+                offset: sexp.offset,
+            });
         };
         if parameters.len() != items.len() - 1 {
             return Err(sexp.fault(format!("`{}` takes {} arguments", items[0], parameters.len())));

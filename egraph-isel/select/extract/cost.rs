@@ -24,6 +24,8 @@ const CROSSED_TIE: f32 = 0.5;
 const LIBRARY_CALL: f32 = 4.0;
 /// An extender takes a slot, but adds no latency.
 const EXTENDER_TIME: f32 = 0.5;
+/// A value that has a use in hot code cannot sink to its colder ones.
+const KEPT_FROM_SINKING: f32 = 0.9;
 const INVERTED_BRANCH: f32 = 0.6;
 /// Even what can leave a loop may find no register to wait in.
 const HOISTED_SHARE: f32 = 0.1;
@@ -125,9 +127,10 @@ impl Pricer<'_> {
         if !(2..=4).contains(&value.uses.len()) || !value.uses.contains(&here) || value.available == origin {
             return 0.0;
         }
-        let others: f32 = value.uses.iter().filter(|&&used| used != here).map(|&used| positions.frequency_at(used)).sum();
+        let others: f32 =
+            value.uses.iter().filter(|&&used| used != here).map(|&used| positions.frequency_at(used)).sum();
         let share = others / positions.frequency_at(origin);
-        if share < COLDER { crate::support::knob("KEPT", 0.9) * (1.0 - share) } else { 0.0 }
+        if share < COLDER { KEPT_FROM_SINKING * (1.0 - share) } else { 0.0 }
     }
 }
 

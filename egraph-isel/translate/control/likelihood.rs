@@ -7,7 +7,8 @@ use crate::support::{Dominators, Loops};
 use crate::translate::prelude::*;
 
 const COLD_WEIGHT: f32 = 1.0 / 2048.0;
-const LOOP_EXIT_WEIGHT: f32 = 1.0 / 31.0;
+/// Most loops end soon. A longer guess saves registers for invariants that are then used once.
+const LOOP_EXIT_WEIGHT: f32 = 1.0 / 5.0;
 /// Pointers are seldom equal, and numbers seldom zero or negative.
 const UNUSUAL_WEIGHT: f32 = 0.6;
 

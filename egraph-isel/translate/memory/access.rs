@@ -60,6 +60,11 @@ pub fn address_of(t: &mut Translator, pointer: ir::Value, align: u64, size: u64,
             slot.align = slot.align.max(wanted);
             (slot.align, 0)
         }
+        None if let Some(Symbol::Global(id)) = function.symbol(base)
+            && let Some(shared) = t.cx.bases.get(id) =>
+        {
+            (shared.align, 0)
+        }
         None => (t.lowering.known_alignment)(function, base),
     };
     Ok(if known > align { Address { align: known, skew: skew.wrapping_add_signed(offset), ..stated } } else { stated })

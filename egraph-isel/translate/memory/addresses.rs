@@ -21,9 +21,9 @@ pub fn global_address(t: &mut Translator, id: GlobalId) -> Result<Value> {
 
 fn fixed_address(t: &mut Translator, id: GlobalId) -> Value {
     let global = &t.cx.module.globals[id];
-    if let Some(&(base, distance)) = t.cx.bases.get(&id) {
-        let base = t.b.symbol(Op::Symbol, Symbol::Global(base));
-        return t.b.with(Op::Add, base, distance);
+    if let Some(shared) = t.cx.bases.get(&id) {
+        let base = t.b.symbol(Op::Symbol, Symbol::Global(shared.global));
+        return t.b.with(Op::Add, base, shared.distance);
     }
     t.b.symbol(if (t.lowering.needs_got)(t.cx, global) { Op::GotSymbol } else { Op::Symbol }, Symbol::Global(id))
 }

@@ -120,7 +120,8 @@ pub fn loops_over(t: &mut Translator, regions: &[Address], count: usize) -> bool
     // A region takes an access, a step and its address. Then come the counter, the branch and the filling.
     let (looped, unrolled) = (4 * regions.len() + 3, count * regions.len());
     let function = &t.b.function;
-    let is_object = |region: &Address| matches!(function.values[function.displaced(region.base).0].op, Op::Slot | Op::Symbol);
+    let is_object =
+        |region: &Address| matches!(function.values[function.displaced(region.base).0].op, Op::Slot | Op::Symbol);
     if !t.cx.isa.has(t.cx.features, "loops") || unrolled <= looped + 1 || !regions.iter().all(is_object) {
         return false;
     }
