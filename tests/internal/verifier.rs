@@ -219,7 +219,7 @@ fn layout_and_outlining_are_checked() {
     let skip_first = |code: &mut Code, isa: &Isa, number: usize| {
         let label: BlockId = *code.shared.get(number)?;
         // Of the two registers that a step of a shared frame restores, the function may not have changed the first.
-        let restores = code.insts[code.label_index(label)].effect(isa) == Some(Op::Load) && !code.rows.is_empty();
+        let restores = code.insts[code.label_index(label)].effect(isa) == Some(Op::Load);
         code.labels[label] = Some(code.label_index(label) + 1 + usize::from(restores));
         Some(true)
     };

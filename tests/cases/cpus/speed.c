@@ -5,15 +5,12 @@
 // has: \{[^}]*if \(!?p0\.new\) r\d+ = memw[^}]*if \(!?p0\.new\) jump
 // expect: runs
 struct node { struct node *next; int value; };
-int total;
-__attribute__((noinline)) void note(int value) { total += value; }
-__attribute__((noinline)) int second(struct node *node, int otherwise) {
-  if (node) note(node->next->value * 3);
-  return otherwise + total;
+__attribute__((noinline)) int fourth(struct node *node, int otherwise) {
+  return node ? node->next->next->next->value * otherwise : otherwise;
 }
 int main(void) {
-  struct node last = {0, 5}, first = {&last, 1};
-  return second(0, 7) != 7 || second(&first, 1) != 16;
+  struct node ring = {&ring, 5};
+  return fourth(0, 7) != 7 || fourth(&ring, 3) != 15;
 }
 
 // case: two-branches-share-a-packet
