@@ -45,7 +45,10 @@ fn list_inst(inst: &Inst, isa: &Isa, is_allocated: bool) -> String {
         Operand::Label(block) => format!("b{}", block.0),
     });
     let all = operands.chain(inst.inputs().iter().map(fixed("->"))).chain(inst.outputs().iter().map(fixed("<-")));
-    format!("  {name} {}", Vec::from_iter(all).join(", ")).trim_end().to_owned() + "\n"
+    let guard = inst.flags.guard.map_or(String::new(), |guard| {
+        format!("if {}{} ", if guard.sense { "" } else { "!" }, isa.registers.all[guard.register].name)
+    });
+    format!("  {guard}{name} {}", Vec::from_iter(all).join(", ")).trim_end().to_owned() + "\n"
 }
 
 /// A symbol or a label by its name, or a symbol that stands for a number.

@@ -175,7 +175,10 @@ fn arrange_as<'a>(
 pub fn native_code(compilation: &Compilation, target: &dyn Native) -> Result<(Vec<Option<Code>>, String)> {
     let pools = Pools::new(compilation, target);
     let (mut code, log) = all_functions(compilation, compilation.options.selector, Some(&pools), Form::finished)?;
-    guarded(|| Ok(pools.share(compilation, target, &mut code)))?;
+    guarded(|| {
+        pools.share(compilation, target, &mut code);
+        Ok(())
+    })?;
     let jobs: Map<GlobalId, &Job> = compilation.functions.iter().map(|job| (job.id, job)).collect();
     let defined = code.iter_mut().enumerate().filter_map(|(id, own)| Some((GlobalId::new(id), own.as_mut()?)));
     let work = Vec::from_iter(defined.map(|(id, own)| (jobs[&own.serves.unwrap_or(id)], own)));

@@ -136,7 +136,7 @@ impl Activation<'_> {
         let (base, size, shift) = match table.entry {
             TableEntry::Address => (FIRST_BLOCK, 8, 0),
             TableEntry::Narrow { bytes, shift }
-                if table.targets.iter().all(|block| 4 * block.0 >> shift < 1 << (8 * bytes)) =>
+                if table.targets.iter().all(|block| (4 * block.0) >> shift < 1 << (8 * bytes)) =>
             {
                 (0, bytes.into(), shift)
             }

@@ -73,6 +73,7 @@ impl Tuning {
             recomputed_operands: 2,
             long_constant_regions: usize::MAX,
             hoists_constants: false,
+            longest: 2000,
             ..Self::FOR_SPEED
         },
     ];

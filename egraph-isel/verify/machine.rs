@@ -253,6 +253,8 @@ impl<'a> Machine<'a> {
     pub fn take_branch(&mut self, branch: &Inst) -> Checked {
         let (listing, label) = (self.listing(), branch.operands.iter().find_map(|operand| operand.as_label()));
         self.position.index = listing.index(label.ok_or("a branch has no label")?)?;
+        // A loop may lead back to where the guard was opened.
+        self.position.known = None;
         let is_own = std::ptr::eq(listing.code, self.setting.own.code);
         if is_own
             && listing

@@ -13,6 +13,8 @@ type Scope = (Position, bool);
 
 pub fn localise_constants(graph: &mut Candidates, positions: &Positions) {
     let Candidates { classes, candidates, roots, parameters, .. } = graph;
+    // Of a constant it only matters whether it has several uses, and each copy would list them all.
+    classes.iter_mut().filter(|class| class.available == Position::ANYWHERE).for_each(|class| class.uses.truncate(2));
     let is_constant = |class: usize| classes[class].available == Position::ANYWHERE;
     let operands =
         |class: usize| candidates[classes[class].candidates.clone()].iter().flat_map(|own| own.node.operands());

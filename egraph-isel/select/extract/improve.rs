@@ -11,6 +11,8 @@ const ROUNDS: usize = 3;
 const STEP_BUDGET: usize = 400;
 /// A compound move looks at no more users of a class than this.
 const MOST_USERS: usize = 12;
+/// What lies beyond so many classes that only one choice needs, the other choices are taken to need too.
+const MOST_FREED: usize = 48;
 /// A compound move may start with a step that loses up to this many instructions.
 const BOLDEST_STEP: f32 = 2.5;
 
@@ -151,6 +153,26 @@ impl<'a> Search<'a> {
         self.settle(add)
     }
 
+    /// Drops a candidate's references. Returns the cost of what that lets go, and the classes that keep one after all.
+    fn free_nearest(&mut self, candidate: usize) -> (i64, SmallVec<[usize; 4]>) {
+        let (mut cost, mut kept, mut room) = (0, SmallVec::new(), MOST_FREED);
+        let mut queue = SmallVec::<[usize; 16]>::from_iter(self.graph.candidates[candidate].node.operands());
+        let mut next = 0;
+        while let Some(&class) = queue.get(next) {
+            next += 1;
+            if self.references[class] == 1 && room == 0 {
+                kept.push(class);
+                continue;
+            }
+            self.references[class] -= 1;
+            if self.references[class] == 0 {
+                (cost, room) = (cost + self.costs[self.choices[class]], room - 1);
+                queue.extend(self.graph.candidates[self.choices[class]].node.operands());
+            }
+        }
+        (cost, kept)
+    }
+
     /// Adds or drops one reference to each pending class, and returns the cost of what that brings in or lets go.
     fn settle(&mut self, add: bool) -> i64 {
         let mut cost = 0;
@@ -218,8 +240,8 @@ impl<'a> Search<'a> {
         let mut others: SmallVec<[usize; 16]> = graph.classes[class].candidates.clone().collect();
         others.retain(|&mut other| other != current && allowed(self, other));
         // Without the present choice, each other one only adds.
-        let freed = self.costs[current] + self.refer(current, false);
-        let mut best = (bound.saturating_add(freed), NONE);
+        let (freed, kept) = self.free_nearest(current);
+        let mut best = (bound.saturating_add(self.costs[current] + freed), NONE);
         for other in others {
             if self.costs[other] < best.0 && self.is_legal(class, other) {
                 let cost = self.costs[other] + self.refer(other, true);
@@ -228,6 +250,7 @@ impl<'a> Search<'a> {
             }
         }
         self.refer(current, true);
+        kept.into_iter().for_each(|class| self.references[class] -= 1);
         self.arrivals.clear();
         (best.1 != NONE).then(|| {
             journal.push((class, current));

@@ -6,6 +6,8 @@ use crate::select::prelude::*;
 /// Any target makes a smaller number in one instruction, and none adds a greater one in one.
 const LARGE: u64 = 1 << 11;
 const NEAR: u64 = 1 << 15;
+/// Whatever uses one constant of a group may use all, and extraction copies the group for each use.
+const GROUP: usize = 4;
 
 /// Relates each large constant of the source to the next one, at each type that rules have given both.
 pub fn relate_constants(function: &Function, saturator: &mut Saturator) -> Result<()> {
@@ -16,7 +18,8 @@ pub fn relate_constants(function: &Function, saturator: &mut Saturator) -> Resul
     constants.retain(|constant| constant.1.unsigned_abs() > LARGE && written.contains(&constant.1));
     constants.sort_unstable();
     constants.dedup();
-    for pair in constants.windows(2).filter(|pair| pair[0].0 == pair[1].0 && pair[0].1.abs_diff(pair[1].1) < NEAR) {
+    let runs = constants.chunk_by(|low, high| low.0 == high.0 && low.1.abs_diff(high.1) < NEAR);
+    for pair in runs.flat_map(|run| run.chunks(GROUP)).flat_map(|group| group.windows(2)) {
         let [low, high] = [0, 1].map(|index| {
             saturator.input(Node::leaf(Op::Const, pair[0].0, pair[index].1 as u64 & pair[0].0.mask()), None)
         });

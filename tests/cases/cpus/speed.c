@@ -37,3 +37,20 @@ int read(volatile int *device, int *table, int ready) {
   int first = device[1], second = device[2];
   return table[table[second]] + first;
 }
+
+// case: a-loop-starts-with-a-guard
+// flags: --target=hexagon-linux-musl -O1
+// has: if \(!?p\d\) memw
+// expect: runs
+__attribute__((noinline)) void pulse(volatile int *port, int mask, int count) {
+  int is_on = (mask & 0x50) != 0;
+  do {
+    if (is_on) port[0] = count;
+    port[1] = count;
+  } while (--count);
+}
+int main(void) {
+  int on[2] = {9, 9}, off[2] = {9, 9};
+  pulse(on, 16, 3), pulse(off, 1, 3);
+  return on[0] != 1 || off[0] != 9 || off[1] != 1;
+}
