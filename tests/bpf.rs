@@ -157,6 +157,18 @@ fn stores_on_path(code: &[u8], flag: bool) -> usize {
 
 /// llc 22 cuts the offset to 16 bits.
 #[test]
+fn too_many_far_branches_are_refused() {
+    let each = |line: fn(u32) -> String| String::from_iter((0..10_000).map(line));
+    let cases = each(|n| format!("i32 {}, label %t{n}\n", n * n));
+    let blocks = each(|n| format!("t{n}:\nstore volatile i32 {n}, ptr %p\nret i32 {}\n", 3 * n));
+    let source = format!("define i32 @f(i32 %k, ptr %p) {{\nswitch i32 %k, label %t0 [{cases}]\n{blocks}}}");
+    let mut options = egraph_isel::Options::default();
+    options.triple = Some("bpfel".into());
+    let error = egraph_isel::compile("in.ll", source.as_bytes(), &options).err().unwrap();
+    assert_holds(&error.to_string(), &["in.ll:1:", "too many branches", "-mcpu=v4"]);
+}
+
+#[test]
 #[ignore = "needs clang; `tests/run` runs it"]
 fn a_relocated_field_lies_beyond_an_offsets_reach() {
     let source = "struct __attribute__((preserve_access_index)) s { char head[70000]; int end; };\n\

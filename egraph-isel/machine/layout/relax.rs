@@ -7,6 +7,10 @@ use crate::machine::frame::{self, entry_rows};
 use crate::machine::prelude::*;
 use crate::rules::Features;
 
+/// Stepping stones push other branches out of range, and among very many branches that never ends.
+const MOST_GROWTH: usize = 3;
+const SHORTEST_REFUSED: usize = 1024;
+
 struct Jumps<'a> {
     isa: &'a Isa,
     features: Features,
@@ -121,9 +125,16 @@ impl<'a> Jumps<'a> {
 
     /// Gives each instruction its final place.
     fn settle(&self, code: &mut Code, machine: &dyn Machine, optimises: bool, keeps_draft: bool) -> Result<()> {
-        match machine.bundler() {
-            Some(bundler) => bundle(code, self.isa, bundler, self.features, optimises, keeps_draft)?,
-            None => while self.lengthen(code)? {},
+        if let Some(bundler) = machine.bundler() {
+            return bundle(code, self.isa, bundler, self.features, optimises, keeps_draft);
+        }
+        let most = MOST_GROWTH * code.insts.len().max(SHORTEST_REFUSED);
+        while self.lengthen(code)? {
+            if code.insts.len() > most {
+                let fault =
+                    Fault::nowhere("this function has too many branches beyond the reach of the processor's jumps");
+                return Err(fault.help("split it; on eBPF, `-mcpu=v4` has a longer jump"));
+            }
         }
         Ok(())
     }
