@@ -156,15 +156,27 @@ fn stores_on_path(code: &[u8], flag: bool) -> usize {
 }
 
 /// llc 22 cuts the offset to 16 bits.
+/// Compiles a sparse switch for `v3`, and compares the finished code with the selected code.
+fn compile_switch(count: u32, ending: fn(u32) -> String) -> Result<egraph_isel::Output, egraph_isel::Error> {
+    let each = |line: &dyn Fn(u32) -> String| String::from_iter((0..count).map(line));
+    let cases = each(&|n| format!("i32 {}, label %t{n}\n", n * n));
+    let blocks = each(&|n| format!("t{n}:\nstore volatile i32 {n}, ptr %p\n{}\n", ending(n)));
+    let end = "end:\nstore volatile i32 %k, ptr %p\nret i32 0";
+    let source = format!("define i32 @f(i32 %k, ptr %p) {{\nswitch i32 %k, label %t0 [{cases}]\n{blocks}{end}\n}}");
+    let mut options = egraph_isel::Options::default();
+    (options.triple, options.verify) = (Some("bpfel".into()), true);
+    egraph_isel::compile("in.ll", source.as_bytes(), &options)
+}
+
+#[test]
+fn thousands_of_far_branches_keep_their_targets() {
+    let text = String::from_utf8(compile_switch(10_000, |n| format!("ret i32 {}", 3 * n)).unwrap().bytes).unwrap();
+    assert!(text.matches("\tgoto").count() > 1000);
+}
+
 #[test]
 fn too_many_far_branches_are_refused() {
-    let each = |line: fn(u32) -> String| String::from_iter((0..10_000).map(line));
-    let cases = each(|n| format!("i32 {}, label %t{n}\n", n * n));
-    let blocks = each(|n| format!("t{n}:\nstore volatile i32 {n}, ptr %p\nret i32 {}\n", 3 * n));
-    let source = format!("define i32 @f(i32 %k, ptr %p) {{\nswitch i32 %k, label %t0 [{cases}]\n{blocks}}}");
-    let mut options = egraph_isel::Options::default();
-    options.triple = Some("bpfel".into());
-    let error = egraph_isel::compile("in.ll", source.as_bytes(), &options).err().unwrap();
+    let error = compile_switch(20_000, |_| "br label %end".into()).err().unwrap();
     assert_holds(&error.to_string(), &["in.ll:1:", "too many branches", "-mcpu=v4"]);
 }
 

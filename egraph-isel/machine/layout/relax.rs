@@ -217,7 +217,8 @@ impl<'a> Jumps<'a> {
                 return Err(Fault::nowhere("a label in inline assembly lies inside an instruction"));
             }
         }
-        insertions.sort_by_key(|insertion| insertion.0);
+        // No stone may come between an inverted branch and the jump that it falls into.
+        insertions.sort_by_key(|insertion| (insertion.0, insertion.2.is_some()));
         let (mut insertions, mut moved_to, mut stones) = (insertions.into_iter().peekable(), Vec::new(), Vec::new());
         let old = std::mem::take(&mut code.insts);
         for (index, inst) in old.into_iter().map(Some).chain([None]).enumerate() {
