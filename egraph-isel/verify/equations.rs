@@ -39,6 +39,8 @@ pub struct Graph<'a> {
     pub edges: Vec<Edge>,
     /// How many steps a choice between equations may look ahead.
     pub foresight: u32,
+    /// How many equations between unlike instructions one proof may carry back, to where they may fold to the same.
+    pub patience: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -54,6 +56,7 @@ type Goals = SmallVec<[Equation; 4]>;
 pub struct Prover {
     seen: Set<(Site, [Option<NodeId>; 2], u64)>,
     pending: VecDeque<(Site, Equation)>,
+    unlike: u32,
 }
 
 impl Prover {
@@ -104,6 +107,10 @@ impl Prover {
             && !right.args.is_empty()
             && (left.kind == right.kind || !may_be_reloaded_flag(values, right))
         {
+            if left.kind != right.kind && self.unlike < graph.patience {
+                self.unlike += 1;
+                return self.carry_back(graph, site, goal);
+            }
             let mut goals: Goals = left.args.iter().zip(&right.args).map(|(&left, &right)| [left, right]).collect();
             if left.kind != right.kind || goal[0].offset != goal[1].offset || left.args.len() != right.args.len() {
                 return false;

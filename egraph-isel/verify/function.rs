@@ -12,8 +12,13 @@ use crate::scalar::OUTGOING;
 use crate::support::{Fault, Result};
 use crate::target::{Decoder, Machine};
 
-/// How far choices are looked into at first, and before code is called wrong.
-const FORESIGHTS: [u32; 2] = [48, 5000];
+/// The first is quick and nearly always enough. Code is called wrong when all have failed.
+const APPROACHES: [Approach; 4] = [
+    Approach { foresight: 48, drops_idle_branches: false, patience: 0 },
+    Approach { foresight: 5000, drops_idle_branches: false, patience: 0 },
+    Approach { foresight: 5000, drops_idle_branches: true, patience: 0 },
+    Approach { foresight: 5000, drops_idle_branches: false, patience: 64 },
+];
 
 pub struct Verifier<'a> {
     machine: &'a dyn Machine,
@@ -53,12 +58,11 @@ impl<'a> Verifier<'a> {
             callers: Default::default(),
             passes_on_stack: selected.function.info.slots[OUTGOING].size > 0 || code.info.has_dynamic_stack,
         };
-        let attempt = |foresight, drops_idle_branches| {
-            pairing::compare(&setting, &selected, Approach { foresight, drops_idle_branches })
-        };
-        attempt(FORESIGHTS[0], false)
-            .or_else(|_| attempt(FORESIGHTS[1], false))
-            .or_else(|mismatch| attempt(FORESIGHTS[1], true).map_err(|_| mismatch))
+        let attempt = |approach| pairing::compare(&setting, &selected, approach);
+        let [quick, thorough, others @ ..] = APPROACHES;
+        attempt(quick)
+            .or_else(|_| attempt(thorough))
+            .or_else(|mismatch| others.into_iter().find_map(|approach| attempt(approach).ok()).ok_or(mismatch))
             .map_err(|(what, block)| wrong(format!("{what}, in b{}", block.0)))?;
         self.verify_encoding(code)
     }

@@ -54,11 +54,14 @@ pub struct Approach {
     pub foresight: u32,
     /// A branch whose sides meet at once is taken to be gone, even if the next one tests the same.
     pub drops_idle_branches: bool,
+    /// See [`Graph::patience`].
+    pub patience: u32,
 }
 
 pub fn compare<'a>(setting: &'a Setting<'a>, selected: &'a Selected<'a>, approach: Approach) -> Result<(), Mismatch> {
-    let Approach { foresight, drops_idle_branches } = approach;
-    let graph = Graph { values: setting.values, selected, segments: Vec::new(), edges: Vec::new(), foresight };
+    let Approach { foresight, drops_idle_branches, patience } = approach;
+    let graph =
+        Graph { values: setting.values, selected, segments: Vec::new(), edges: Vec::new(), foresight, patience };
     let (starts, obligations, is_join) = (Default::default(), Vec::new(), joins(setting));
     let mut pairing = Pairing {
         setting,

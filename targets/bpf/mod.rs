@@ -19,7 +19,9 @@ use target::build;
 
 pub const DESCRIPTION: Description = Description {
     names: &["bpfel", "bpfeb", "bpf"],
-    instructions: built_in!("targets/bpf": "registers.isa", "arithmetic.isa", "memory.isa", "control.isa", "ordered.isa", "intrinsics.isa"),
+    instructions: built_in!("targets/bpf":
+        "kernels.isa", "registers.isa", "arithmetic.isa", "memory.isa", "control.isa", "ordered.isa", "intrinsics.isa",
+    ),
     rules: built_in!("rewrite-rules":
         "bpf/policy.rules", "bpf/allowed.rules", "bpf/arithmetic.rules", "bpf/control.rules", "bpf/memory.rules",
         "bpf/parameters.rules", "bpf/operations.rules", "bpf/traps.rules", "generic/products.rules",

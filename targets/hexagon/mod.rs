@@ -27,7 +27,7 @@ pub const DESCRIPTION: Description = Description {
     ),
     rules: built_in!("rewrite-rules/hexagon":
         "arithmetic.rules", "bits.rules", "extension.rules", "pairs.rules", "compare.rules", "memory.rules",
-        "control.rules", "far.rules", "floats.rules", "lanes.rules", "parameters.rules", "words.rules", "library.rules", "superseded.rules",
+        "control.rules", "far.rules", "tables.rules", "floats.rules", "lanes.rules", "parameters.rules", "words.rules", "library.rules", "superseded.rules",
     ),
     extensions: &[
         Extension {

@@ -48,11 +48,11 @@ pub const LA64: Description = Description {
     names: &["loongarch64"],
     instructions: built_in!("targets/loongarch":
         "registers.isa", "word.isa", "integer.isa", "memory.isa", "control.isa", "float.isa", "far.isa", "atomic.isa", "system.isa",
-        "assembly.isa", "state.isa", "variants.isa",
+        "assembly.isa", "state.isa", "variants.isa", "tables.isa",
     ),
     rules: built_in!("rewrite-rules/loongarch":
         "constants.rules", "arithmetic.rules", "bits.rules", "compare.rules", "memory.rules", "control.rules", "floats.rules",
-        "unsupported.rules", "far.rules", "atomics.rules", "extension.rules", "fields.rules", "library.rules", "superseded.rules",
+        "unsupported.rules", "far.rules", "tables.rules", "atomics.rules", "extension.rules", "fields.rules", "library.rules", "superseded.rules",
     ),
     extensions: &[
         // Even scalar code copies memory through these registers.

@@ -9,7 +9,7 @@ use clap::{CommandFactory, Parser};
 
 use super::flags::Translated;
 use super::foreign;
-use super::link::Optimised;
+use super::link::{self, Optimised};
 use super::plan::{Step, say};
 use crate::cli::{files, interrupts, words};
 use crate::driver::{Options, Targets, compile_module};
@@ -62,12 +62,14 @@ impl Step {
 impl Job {
     pub fn new(build: &Build, mut step: Step) -> Result<Self, Error> {
         let output = step.value("-o").map(String::from);
-        if step.needs_lld(build.words) || step.is_lld() && step.0.iter().any(|word| word.ends_with("emit-asm")) {
+        if link::needs_lld(&step, build.words)
+            || link::is_lld(&step) && step.0.iter().any(|word| word.ends_with("emit-asm"))
+        {
             let fault = Fault::nowhere("this link would have LLVM generate the code for `-flto`");
             return Err(fault.help("link with `-fuse-ld=lld`, and without `--lto-emit-asm`").unplaced());
         }
-        if step.may_link_bitcode() {
-            let flags = [step.link_flags(), build.own.into()].concat();
+        if link::may_link_bitcode(&step) {
+            let flags = [link::link_flags(&mut step), build.own.into()].concat();
             return Ok(Self { step, output, kind: Kind::Link(flags) });
         }
         let for_llvm = step.take_llvm_flags();

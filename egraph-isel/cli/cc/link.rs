@@ -29,45 +29,43 @@ pub struct Optimised {
     modules: Vec<Vec<u8>>,
 }
 
-impl Step {
-    pub fn is_lld(&self) -> bool {
-        Path::new(&self.0[0]).file_name().is_some_and(|name| name.to_string_lossy().starts_with("ld.lld"))
-    }
+pub fn is_lld(step: &Step) -> bool {
+    Path::new(&step.0[0]).file_name().is_some_and(|name| name.to_string_lossy().starts_with("ld.lld"))
+}
 
-    /// Whether it is a link that would generate code for any bitcode.
-    pub fn may_link_bitcode(&self) -> bool {
-        let is_query = |word: &String| word.starts_with('-') && WANT_NO_CODE.iter().any(|flag| word.contains(flag));
-        self.is_lld() && !self.0.iter().any(is_query)
-    }
+/// Whether a step is a link that would generate code for any bitcode.
+pub fn may_link_bitcode(step: &Step) -> bool {
+    let is_query = |word: &String| word.starts_with('-') && WANT_NO_CODE.iter().any(|flag| word.contains(flag));
+    is_lld(step) && !step.0.iter().any(is_query)
+}
 
-    /// Whether it is another linker's, which would hand bitcode to LLVM's code generator. `words` are the driver's.
-    pub fn needs_lld(&self, words: &[String]) -> bool {
-        let choice = words.iter().rfind(|word| *word == "-flto" || word.starts_with("-flto=") || *word == "-fno-lto");
-        let name = Path::new(&self.0[0]).file_name().unwrap_or_default().to_string_lossy();
-        let is_linker = name.split(['-', '.']).any(|part| ["ld", "link", "mold"].contains(&part));
-        is_linker && !self.is_lld() && choice.is_some_and(|word| word != "-fno-lto")
-    }
+/// Whether a step is another linker's, which would hand bitcode to LLVM's code generator. `words` are the driver's.
+pub fn needs_lld(step: &Step, words: &[String]) -> bool {
+    let choice = words.iter().rfind(|word| *word == "-flto" || word.starts_with("-flto=") || *word == "-fno-lto");
+    let name = Path::new(&step.0[0]).file_name().unwrap_or_default().to_string_lossy();
+    let is_linker = name.split(['-', '.']).any(|part| ["ld", "link", "mold"].contains(&part));
+    is_linker && !is_lld(step) && choice.is_some_and(|word| word != "-fno-lto")
+}
 
-    /// What a link says about code, as flags of `compile`. As with LLVM, each function and variable gets a section.
-    pub fn link_flags(&mut self) -> Vec<String> {
-        let has = |flags: &[&str]| self.0.iter().any(|word| flags.contains(&word.as_str()));
-        let mut flags = Vec::from(["--filetype=obj", "--function-sections", "--data-sections"].map(String::from));
-        if !has(&["-r", "--relocatable"]) {
-            let is_pic = has(&["-shared", "--shared", "-Bshareable", "-pie", "--pie"]);
-            flags.push(format!("--relocation-model={}", if is_pic { "pic" } else { "static" }));
-        }
-        flags.extend(has(&["-plugin-opt=O0", "--lto-O0", "--lto-CGO0"]).then(|| "-O0".into()));
-        let option = |word: &String| word.trim_start_matches('-').strip_prefix("plugin-opt=").map(String::from);
-        flags.extend(
-            self.0.iter().filter_map(option).filter(|option| option.starts_with("mcpu=")).map(|cpu| format!("--{cpu}")),
-        );
-        let respell = |word: String| match option(&word).filter(|option| option.starts_with('-')) {
-            Some(option) => vec!["-mllvm".into(), option],
-            None => vec![word],
-        };
-        self.0 = std::mem::take(&mut self.0).into_iter().flat_map(respell).collect();
-        [flags, self.take_llvm_flags()].concat()
+/// What a link says about code, as flags of `compile`. As with LLVM, each function and variable gets a section.
+pub fn link_flags(step: &mut Step) -> Vec<String> {
+    let has = |flags: &[&str]| step.0.iter().any(|word| flags.contains(&word.as_str()));
+    let mut flags = Vec::from(["--filetype=obj", "--function-sections", "--data-sections"].map(String::from));
+    if !has(&["-r", "--relocatable"]) {
+        let is_pic = has(&["-shared", "--shared", "-Bshareable", "-pie", "--pie"]);
+        flags.push(format!("--relocation-model={}", if is_pic { "pic" } else { "static" }));
     }
+    flags.extend(has(&["-plugin-opt=O0", "--lto-O0", "--lto-CGO0"]).then(|| "-O0".into()));
+    let option = |word: &String| word.trim_start_matches('-').strip_prefix("plugin-opt=").map(String::from);
+    flags.extend(
+        step.0.iter().filter_map(option).filter(|option| option.starts_with("mcpu=")).map(|cpu| format!("--{cpu}")),
+    );
+    let respell = |word: String| match option(&word).filter(|option| option.starts_with('-')) {
+        Some(option) => vec!["-mllvm".into(), option],
+        None => vec![word],
+    };
+    step.0 = std::mem::take(&mut step.0).into_iter().flat_map(respell).collect();
+    [flags, step.take_llvm_flags()].concat()
 }
 
 impl Optimised {

@@ -77,7 +77,7 @@ fn follow_plan(
     let flags: &[&str] =
         if std::io::stderr().is_terminal() && !is_plain { &["-###", "-fcolor-diagnostics"] } else { &["-###"] };
     let plan = Plan::ask(clang.with_flags(flags), folder).map_err(|error| clang.cannot_run(error))?;
-    let is_ours = |step: &Step| step.action().is_some() || step.may_link_bitcode() || step.needs_lld(words);
+    let is_ours = |step: &Step| step.action().is_some() || link::may_link_bitcode(step) || link::needs_lld(step, words);
     if plan.is_valid && (has(DRIVER_ONLY) || !plan.steps.iter().any(is_ours)) {
         return Ok(None);
     }

@@ -49,37 +49,35 @@ define i64 @leaf(i64 %a, i64 %b) minsize {
 ; first:
 ;   addi.d $sp, $sp, -16
 ;   st.d $ra, $sp, 8
-;   bl .LBB4_1
+;   bl OUTLINED_FUNCTION_8_0
 ;   addi.d $a0, $a0, 1
-;   b .LBB4_2
+;   b OUTLINED_FUNCTION_9_0
 ; second:
 ;   addi.d $sp, $sp, -16
 ;   st.d $ra, $sp, 8
-;   bl .LBB4_1
+;   bl OUTLINED_FUNCTION_8_0
 ;   addi.d $a0, $a0, 2
-;   b .LBB4_2
+;   b OUTLINED_FUNCTION_9_0
 ; third:
 ;   addi.d $sp, $sp, -16
 ;   st.d $ra, $sp, 8
-;   bl .LBB4_1
+;   bl OUTLINED_FUNCTION_8_0
 ;   addi.d $a0, $a0, 3
-;   b .LBB4_2
+;   b OUTLINED_FUNCTION_9_0
 ; leaf:
 ;   mul.d $t0, $a0, $a1
 ;   xori $t0, $t0, 5
 ;   slli.d $t0, $t0, 2
 ;   addi.d $a0, $t0, 6
 ;   ret
-; OUTLINED_FUNCTION_4_0:
-; .LBB4_1:
+; OUTLINED_FUNCTION_8_0:
 ;   mul.d $t0, $a0, $a1
 ;   xori $t0, $t0, 5
 ;   slli.d $t0, $t0, 2
 ;   addi.d $a0, $t0, 6
 ;   pcaddu18i $t8, %call36(twice)
 ;   jirl $zero, $t8, 0
-; OUTLINED_FUNCTION_4_1:
-; .LBB4_2:
+; OUTLINED_FUNCTION_9_0:
 ;   ld.d $ra, $sp, 8
 ;   addi.d $sp, $sp, 16
 ;   ret

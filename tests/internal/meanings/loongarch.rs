@@ -87,12 +87,13 @@ fn under_qemu(architecture: &str) {
     let rules = built_in(architecture);
     let (mut source, mut random) = (Gen::from_size_and_seed(256, 0), rand::rngs::SmallRng::seed_from_u64(0));
     let (mut code, mut cases) = (String::new(), Vec::new());
-    // Calls, returns, threads, vectors, the stack pointer and the reduced form's addresses have no result to compare;
+    // Calls, returns, threads, vectors, the stack pointer, and near and reduced addresses have no result to compare;
     // whole programs run them. QEMU 10.0 lacks the LA664's atomics.
     let has_result = |record: &&Instruction| {
         let is_vector = |role| matches!(role, Role::Def { ty, .. } | Role::Use { ty, .. } if ty.is_vector());
         let is_tested_elsewhere = record.name.contains(".tls.")
             || record.name.ends_with(".reduced")
+            || record.name == "la.near"
             || record.operands.iter().any(|own| is_vector(own.role));
         let accesses = |op: Op| matches!(op.shape(), Shape::Load | Shape::Store | Shape::Update(_));
         let is_emulated = !["lam-bh", "lamcas"].iter().any(|feature| rules.isa.has(record.requires, feature));
