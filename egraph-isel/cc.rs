@@ -1,5 +1,11 @@
 //! `egraph-isel cc` as one word, for the build systems that want one.
 
+mod allocator;
+
+#[global_allocator]
+static ALLOCATOR: allocator::BySize = allocator::BySize;
+
 fn main() -> std::process::ExitCode {
+    allocator::map_huge_blocks();
     egraph_isel::internal::driver_main()
 }

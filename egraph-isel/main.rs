@@ -1,9 +1,11 @@
 //! The `egraph-isel` command.
 
-/// The system's allocator takes a fifth of the time.
+mod allocator;
+
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::BySize = allocator::BySize;
 
 fn main() -> std::process::ExitCode {
+    allocator::map_huge_blocks();
     egraph_isel::internal::command_main()
 }

@@ -149,6 +149,7 @@ impl<'s> Parser<'s> {
             }
             items.push(item(self)?);
         }
+        items.shrink_to_fit();
         Ok(items)
     }
 

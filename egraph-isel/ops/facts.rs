@@ -23,13 +23,20 @@ impl Facts {
     }
 
     pub fn exactly(ty: Ty, bits: u64) -> Self {
-        Self::new(ty, !bits, bits, 1)
+        if ty.is_pair() {
+            return Self::unknown(ty);
+        }
+        let known = Self { zeros: !bits & ty.mask(), ones: bits & ty.mask(), sign_bits: 1, ty };
+        Self { sign_bits: known.leading(known.zeros).max(known.leading(known.ones)) as u8, ..known }
     }
 
     /// Lets the known bits and the sign bits improve one another.
     pub fn new(ty: Ty, zeros: u64, ones: u64, sign_bits: u32) -> Self {
         if ty.is_pair() {
             return Self::unknown(ty);
+        }
+        if (zeros | ones) & ty.sign_bit() == 0 && sign_bits <= 1 {
+            return Self { zeros: zeros & ty.mask(), ones: ones & ty.mask(), sign_bits: 1, ty };
         }
         let mut facts = Self { zeros: zeros & ty.mask(), ones: ones & ty.mask(), sign_bits: 1, ty };
         let sign_bits = sign_bits.max(facts.leading(zeros)).max(facts.leading(ones)).clamp(1, ty.bits());

@@ -62,11 +62,11 @@ macro_rules! operations {
                 [$($name,)*][self as usize]
             }
 
+            #[inline]
             pub fn shape(self) -> Shape {
                 use Shape::*;
-                match self {
-                    $(Self::$op => $shape,)*
-                }
+                const SHAPES: &[Shape] = &[$($shape),*];
+                SHAPES[self as usize]
             }
         }
     };

@@ -100,10 +100,18 @@ impl Expr {
     }
 
     /// `indices` are those of the folds around it.
+    #[inline]
     fn evaluate_at(&self, environment: &mut impl Environment, indices: &[u64]) -> Option<u64> {
         let bits = match self.kind {
             Kind::Literal(bits) => bits,
             Kind::Variable(index) => environment.variable(index),
+            _ => self.compute(environment, indices)?,
+        };
+        Some(bits & self.ty.mask())
+    }
+
+    fn compute(&self, environment: &mut impl Environment, indices: &[u64]) -> Option<u64> {
+        Some(match self.kind {
             Kind::Query(query, index) => {
                 let facts = environment.facts(index)?;
                 match query {
@@ -122,6 +130,10 @@ impl Expr {
             }
             Kind::EachLane | Kind::Unmodelled(_) => return None,
             Kind::Op(_) if self.operand_type().is_pair() => self.evaluate_wide(environment)? as u64,
+            _ if let [left, right] = &self.args[..] => {
+                let args = [left.evaluate_at(environment, indices)?, right.evaluate_at(environment, indices)?];
+                self.combine(&args, environment)?
+            }
             _ => {
                 let mut args: SmallVec<[u64; 6]> = SmallVec::new();
                 for arg in &self.args {
@@ -129,8 +141,7 @@ impl Expr {
                 }
                 self.combine(&args, environment)?
             }
-        };
-        Some(bits & self.ty.mask())
+        })
     }
 
     /// The same for a pair. No variable or literal may be one.

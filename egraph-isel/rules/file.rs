@@ -21,7 +21,8 @@ impl File {
 
     /// The names that a `forbid` may use on account of this file.
     pub fn rule_names(&self) -> Vec<String> {
-        let forms = parse(&self.text, 0).unwrap_or_default();
+        let arena = bumpalo::Bump::new();
+        let forms = parse(&self.text, 0, &arena).unwrap_or_default();
         let calls = forms.iter().filter_map(Sexp::as_call);
         let names = calls.flat_map(|(word, items)| {
             let names_one = Purpose::named(word).is_some() || word == "supersede";

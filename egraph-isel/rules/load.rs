@@ -1,5 +1,7 @@
 //! Reads a target's instruction and rule files into one set.
 
+use bumpalo::Bump;
+
 use super::declare::declare;
 use super::derive::derived_rule;
 use super::encoding;
@@ -70,11 +72,11 @@ impl RuleSet {
 
     fn read_some(files: Vec<File>, with_rules: bool, for_workbench: bool) -> (Self, Vec<Fault>) {
         let (mut set, mut faults) = (Self::default(), Vec::new());
-        let (forms, starts) = parse_files(&files, &mut faults);
-        let arena = bumpalo::Bump::new();
+        let arena = Bump::new();
+        let (forms, starts) = parse_files(&files, &arena, &mut faults);
         let first = files.iter().take_while(|file| !file.is_added).count();
         let count = files[first..].iter().take_while(|file| file.is_added).count();
-        let mut templates = Templates::new(&arena, starts[first]..starts[first + count]);
+        let mut templates = Templates::new(starts[first]..starts[first + count]);
         let number = |offset: u32| starts.partition_point(|&start| start <= offset) - 1;
         let is_users = |form: &Sexp| files[number(form.offset)].is_users();
         let origin = |form: &Sexp| match number(form.offset) {
@@ -85,7 +87,7 @@ impl RuleSet {
         let (mut rules, mut verdicts, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
         let (mut pseudos, mut by_name) = (Vec::new(), Vec::new());
         // A routine needs the target's registers, and the generic files come before those.
-        let (routines, others): (Vec<_>, Vec<_>) =
+        let (routines, others): (Vec<&Sexp>, Vec<_>) =
             forms.iter().partition(|form| matches!(form.as_call(), Some(("routine", _))));
         for form in others.into_iter().chain(routines) {
             match form.as_call() {
@@ -214,7 +216,7 @@ impl RuleSet {
 
     fn instances<'s>(&self, templates: &Templates<'s>, form: &Sexp<'s>, purpose: Purpose) -> Result<Vec<Rule>> {
         let mut rules = Vec::new();
-        for instance in templates.instances(form.call()?.1, Some("example"))? {
+        for instance in templates.instances(form.call()?.1, Some("example"), &Bump::new())? {
             let label = instance.label.clone();
             let in_instance =
                 |fault: Fault| if label.is_empty() { fault } else { fault.note(format!("for `{label}`")) };
@@ -259,7 +261,7 @@ impl RuleSet {
     }
 
     fn add_unsupported<'s>(&mut self, templates: &Templates<'s>, form: &Sexp<'s>) -> Result<()> {
-        for instance in templates.instances(form.call()?.1, None)? {
+        for instance in templates.instances(form.call()?.1, None, &Bump::new())? {
             self.unsupported.extend(Unsupported::read(&self.isa, form, &instance.items)?);
         }
         Ok(())
@@ -267,12 +269,12 @@ impl RuleSet {
 }
 
 /// The forms of all files, and the offset at which each file starts.
-fn parse_files<'s>(files: &'s [File], faults: &mut Vec<Fault>) -> (Vec<Sexp<'s>>, Vec<u32>) {
+fn parse_files<'s>(files: &'s [File], arena: &'s Bump, faults: &mut Vec<Fault>) -> (Vec<Sexp<'s>>, Vec<u32>) {
     let (mut forms, mut starts) = (Vec::new(), vec![0]);
     for file in files {
         let start = starts[starts.len() - 1];
         starts.push(start + file.text.len() as u32 + 1);
-        match parse(&file.text, start).and_then(|parsed| after_version(parsed, start)) {
+        match parse(&file.text, start, arena).and_then(|parsed| after_version(parsed, start)) {
             Ok(parsed) => forms.extend(parsed),
             Err(fault) => faults.push(fault),
         }

@@ -34,6 +34,7 @@ pub fn relax(
     let MachineFunction { mut blocks, info, .. } = function;
     let history = selected.map(|selected| Box::new(History { selected, statements: Vec::new() }));
     let mut code = Code { labels: vec![None; blocks.len()], history, ..Code::new(info) };
+    code.insts.reserve_exact(order.iter().map(|&id| blocks[id].insts.len() + 1).sum());
     let (mut assembler, mut statements) = (Assembler::new(isa), Vec::new());
     for (place, &id) in order.iter().enumerate() {
         code.labels[id] = Some(code.insts.len());

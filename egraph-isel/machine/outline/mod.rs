@@ -22,6 +22,7 @@ const ROUNDS: usize = 3;
 /// Returns the hosts of the shared routines, whose numbers follow `first_host`.
 pub fn outline(functions: &mut [(GlobalId, Code)], setting: &Setting, first_host: usize) -> Vec<Code> {
     let mut program = Program::new(setting);
+    program.items.reserve_exact(functions.iter().map(|(_, code)| code.insts.len() + 1).sum());
     functions.iter_mut().for_each(|(id, code)| read::add_function(&mut program, *id, code));
     for _ in 0..ROUNDS {
         let choices = choose::choose(&mut program);

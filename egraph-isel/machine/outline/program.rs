@@ -1,6 +1,7 @@
 //! The functions and routines that the outliner works on, as one list of items.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use fxhash::FxBuildHasher;
@@ -38,7 +39,7 @@ pub enum Kind {
 /// What equal instructions have in common.
 pub struct Shape {
     /// Without its place in the source and its label. Its symbol is one of the program's.
-    pub inst: Inst,
+    pub inst: Rc<Inst>,
     pub kind: Kind,
     pub bytes: i32,
     pub reads: BitSet,
@@ -124,7 +125,7 @@ pub struct Program<'a> {
     pub temporaries: BitSet,
     pub ret: ShapeId,
     pub end: ShapeId,
-    shape_of: Map<Inst, ShapeId>,
+    shape_of: Map<Rc<Inst>, ShapeId>,
     token_of: Map<Inst, u32>,
 }
 
@@ -231,6 +232,7 @@ impl<'a> Program<'a> {
         let token = (kind != Kind::End && !self.must_stay(&inst)).then(|| self.token(&inst));
         let bytes = machine.likely_size(&inst, self.setting.shared.features) as i32;
         let id = ShapeId::new(self.shapes.len());
+        let inst = Rc::new(inst);
         self.shape_of.insert(inst.clone(), id);
         let units = |operands: &[Operand], unnamed: Option<BitSet>| {
             let named = operands.iter().filter_map(|operand| Some(isa.registers.units(operand.as_register()?)));

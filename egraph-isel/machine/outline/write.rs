@@ -130,6 +130,8 @@ impl<'a> Writer<'a> {
 
     fn write(mut self, function: Option<BodyId>, routines: &[BodyId]) {
         let (program, own_labels) = (self.program, self.code.labels.len());
+        let length = function.iter().chain(routines).map(|&body| program.bodies[body].items.len()).sum();
+        self.code.insts.reserve_exact(length);
         self.code.info.symbols.clear();
         self.code.labels = vec![None; own_labels + routines.len()];
         if let Some(function) = function {
@@ -145,6 +147,7 @@ impl<'a> Writer<'a> {
             self.code.info.unwinds |= function.is_none() && program.bodies[routine].unwinds;
             self.add_body(routine);
         }
+        self.code.insts.shrink_to_fit();
     }
 
     fn label(&mut self, label: Label) -> BlockId {
@@ -173,7 +176,7 @@ impl<'a> Writer<'a> {
 
     fn instruction(&mut self, item: &Item) -> Inst {
         let shape = &self.program.shapes[item.shape];
-        let mut inst = Inst { source: Source(item.source), ..shape.inst.clone() };
+        let mut inst = Inst { source: Source(item.source), ..Inst::clone(&shape.inst) };
         for operand in &mut inst.operands {
             match (operand, shape.callee.and_then(|callee| self.plan.entries[callee]), item.target) {
                 (operand, Some((host, label)), _) => {

@@ -54,7 +54,7 @@ pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>
             }
         }
         (word @ ("cost" | "inst" | "routine" | "spelling" | "form" | "variant" | "intrinsic"), items) => {
-            for instance in templates.instances(items, None)? {
+            for instance in templates.instances(items, None, &bumpalo::Bump::new())? {
                 declare_instance(isa, form, word, &instance.items)?;
                 if file.is_added && word == "inst" {
                     templates.added_instructions.insert(instance.items[0].to_string());
@@ -71,10 +71,10 @@ pub fn declare<'s>(isa: &mut Isa, templates: &mut Templates<'s>, form: &Sexp<'s>
 
 /// Its types may be macros, and it may end with `(requires FEATURE ...)`.
 fn declare_bank<'s>(isa: &mut Isa, templates: &Templates<'s>, form: &Sexp<'s>, items: &[Sexp<'s>]) -> Result<()> {
-    let mut items = items.to_vec();
+    let (arena, mut items) = (bumpalo::Bump::new(), items.to_vec());
     let needs = items.pop_if(|last| matches!(last.as_call(), Some(("requires", _))));
     if let Some(Sexp { form: syntax::Form::List(types), .. }) = items.get_mut(1) {
-        *types = templates.instances(types, None)?.remove(0).items.into();
+        *types = arena.alloc_slice_copy(&templates.instances(types, None, &arena)?[0].items);
     }
     isa.registers.declare_bank(form, &items)?;
     if let Some((needs, bank)) = needs.zip(isa.registers.banks.len().checked_sub(1)) {

@@ -31,7 +31,7 @@ struct Layout {
 }
 
 pub fn format(source: &str) -> Result<String> {
-    parse(source, 0)?;
+    parse(source, 0, &bumpalo::Bump::new())?;
     let tokens =
         Vec::from_iter(Token::lexer(source).spanned().filter_map(|(token, span)| Some((token.ok()?, &source[span]))));
     let (mut layout, mut breaks, mut previous) = (Layout::default(), 0, None);

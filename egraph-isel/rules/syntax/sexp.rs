@@ -1,7 +1,6 @@
 //! S-expressions in which every atom keeps its place in the file.
 
-use std::rc::Rc;
-
+use bumpalo::Bump;
 use logos::Logos;
 
 use crate::ops::Ty;
@@ -23,21 +22,21 @@ enum Token {
     Atom,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Sexp<'s> {
     pub form: Form<'s>,
     pub offset: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum Form<'s> {
     Atom(&'s str),
     Text(&'s str),
-    List(Rc<[Sexp<'s>]>),
+    List(&'s [Sexp<'s>]),
 }
 
 /// Reads all forms of a file. Offsets count from `base`.
-pub fn parse(text: &str, base: u32) -> Result<Vec<Sexp<'_>>> {
+pub fn parse<'s>(text: &'s str, base: u32, arena: &'s Bump) -> Result<Vec<Sexp<'s>>> {
     // Each open list has its offset, and the place of its first item.
     let (mut open, mut items) = (Vec::<(u32, usize)>::new(), Vec::new());
     for (token, span) in Token::lexer(text).spanned() {
@@ -49,7 +48,8 @@ pub fn parse(text: &str, base: u32) -> Result<Vec<Sexp<'_>>> {
             Token::Open => open.push((offset, items.len())),
             Token::Close => {
                 let (offset, first) = open.pop().ok_or_else(|| Fault::at(offset, "this `)` closes nothing"))?;
-                let list = items.drain(first..).collect();
+                let list = arena.alloc_slice_copy(&items[first..]);
+                items.truncate(first);
                 items.push(Sexp { form: Form::List(list), offset });
             }
             Token::Text => items.push(Sexp { form: Form::Text(&text[span.start + 1..span.end - 1]), offset }),
@@ -68,8 +68,8 @@ impl<'s> Sexp<'s> {
         if let Form::Atom(atom) = self.form { Some(atom) } else { None }
     }
 
-    pub fn as_list(&self) -> Option<&[Self]> {
-        if let Form::List(items) = &self.form { Some(items) } else { None }
+    pub fn as_list(&self) -> Option<&'s [Self]> {
+        if let Form::List(items) = self.form { Some(items) } else { None }
     }
 
     /// How many forms it has, and how deep they lie.
@@ -79,7 +79,7 @@ impl<'s> Sexp<'s> {
     }
 
     /// A list that starts with an atom: that atom and the rest.
-    pub fn as_call(&self) -> Option<(&'s str, &[Self])> {
+    pub fn as_call(&self) -> Option<(&'s str, &'s [Self])> {
         let (head, rest) = self.as_list()?.split_first()?;
         Some((head.as_atom()?, rest))
     }
@@ -116,7 +116,7 @@ impl<'s> Sexp<'s> {
         if let Form::Text(text) = self.form { Ok(text) } else { Err(self.fault("expected a string")) }
     }
 
-    pub fn call(&self) -> Result<(&'s str, &[Self])> {
+    pub fn call(&self) -> Result<(&'s str, &'s [Self])> {
         self.as_call().ok_or_else(|| self.fault("expected a list that starts with a name"))
     }
 

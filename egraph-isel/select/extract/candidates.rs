@@ -337,8 +337,8 @@ impl<'a> Walk<'a> {
         let can_hold_offset = !self.accepts_moved_base
             && class.nodes.iter().filter(is_usable).any(|node| has_moved_base(node) == Some(false));
         let is_legal = |node: &&Node| !can_hold_offset || has_moved_base(node) != Some(true);
-        let legal: SmallVec<[Node; 8]> = class.nodes.iter().filter(is_usable).filter(is_legal).copied().collect();
-        self.candidates.extend(legal.into_iter().map(|node| Candidate { node, cost: 0 }));
+        let legal: SmallVec<[&Node; 8]> = class.nodes.iter().filter(is_usable).filter(is_legal).collect();
+        self.candidates.extend(legal.into_iter().map(|&node| Candidate { node, cost: 0 }));
         self.lowest[id] = self.open.len() as u32;
         self.open.push((id, first..self.candidates.len()));
         (self.open.len() - 1, first, 0)

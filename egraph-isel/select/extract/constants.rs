@@ -46,7 +46,8 @@ pub fn localise_constants(graph: &mut Candidates, positions: &Positions) {
         *(if is_constant(old) { numbers.entry((scope, old)).or_default() } else { &mut moved_to[old] }) = new;
     }
     let number = |scope, class| if is_constant(class) { numbers[&(scope, class)] } else { moved_to[class] };
-    let (mut new_classes, mut new_candidates) = (Vec::with_capacity(order.len()), Vec::new());
+    let count = order.iter().map(|&(_, old)| classes[old].candidates.len()).sum();
+    let (mut new_classes, mut new_candidates) = (Vec::with_capacity(order.len()), Vec::with_capacity(count));
     for (new, &(scope, old)) in order.iter().enumerate() {
         let (class, first) = (&classes[old], new_candidates.len());
         new_candidates.extend(candidates[class.candidates.clone()].iter().map(|own| Candidate {

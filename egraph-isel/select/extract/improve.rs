@@ -156,9 +156,9 @@ impl<'a> Search<'a> {
     /// Drops a candidate's references. Returns the cost of what that lets go, and the classes that keep one after all.
     fn free_nearest(&mut self, candidate: usize) -> (i64, SmallVec<[usize; 4]>) {
         let (mut cost, mut kept, mut room) = (0, SmallVec::new(), MOST_FREED);
-        let mut queue = SmallVec::<[usize; 16]>::from_iter(self.graph.candidates[candidate].node.operands());
+        self.pending.extend(self.graph.candidates[candidate].node.operands());
         let mut next = 0;
-        while let Some(&class) = queue.get(next) {
+        while let Some(&class) = self.pending.get(next) {
             next += 1;
             if self.references[class] == 1 && room == 0 {
                 kept.push(class);
@@ -167,9 +167,10 @@ impl<'a> Search<'a> {
             self.references[class] -= 1;
             if self.references[class] == 0 {
                 (cost, room) = (cost + self.costs[self.choices[class]], room - 1);
-                queue.extend(self.graph.candidates[self.choices[class]].node.operands());
+                self.pending.extend(self.graph.candidates[self.choices[class]].node.operands());
             }
         }
+        self.pending.clear();
         (cost, kept)
     }
 
@@ -209,6 +210,9 @@ impl<'a> Search<'a> {
         {
             return false;
         }
+        if cycle.len() == 1 {
+            return operands.into_iter().all(|operand| operand != class);
+        }
         let mut reached: SmallVec<[usize; 8]> = operands.filter(|operand| cycle.contains(operand)).collect();
         while let Some(next) = reached.pop() {
             if next == class || self.steps_left == 0 {
@@ -237,8 +241,16 @@ impl<'a> Search<'a> {
             return None;
         }
         let (graph, current) = (self.graph, self.choices[class]);
-        let mut others: SmallVec<[usize; 16]> = graph.classes[class].candidates.clone().collect();
-        others.retain(|&mut other| other != current && allowed(self, other));
+        let mut others = SmallVec::<[usize; 16]>::new();
+        for other in graph.classes[class].candidates.clone() {
+            if other != current && allowed(self, other) {
+                others.push(other);
+            }
+        }
+        if others.is_empty() {
+            self.arrivals.clear();
+            return None;
+        }
         // Without the present choice, each other one only adds.
         let (freed, kept) = self.free_nearest(current);
         let mut best = (bound.saturating_add(self.costs[current] + freed), NONE);

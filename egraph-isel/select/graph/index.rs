@@ -5,6 +5,8 @@ use crate::select::prelude::*;
 
 pub struct RuleIndex<'r> {
     pub isa: &'r Isa,
+    /// Whether any pattern has a vector.
+    pub has_vectors: bool,
     by_root: Vec<Vec<Program<'r>>>,
     all: &'r [Rule],
     carriers: Vec<&'r Rule>,
@@ -78,7 +80,8 @@ impl<'r> RuleIndex<'r> {
                 *purpose != Purpose::Legalise || !direct.contains(&types(pattern)) || result.args.is_empty()
             });
         }
-        Self { isa: &set.isa, by_root, all: &set.rules, carriers, unsupported: &set.unsupported, features }
+        let has_vectors = set.rules.iter().any(|rule| rule.pattern.any(&mut |expr| expr.ty.is_vector()));
+        Self { isa: &set.isa, has_vectors, by_root, all: &set.rules, carriers, unsupported: &set.unsupported, features }
     }
 
     /// Why no rule lowers an operation with these types of its result and its operands.

@@ -56,7 +56,8 @@ impl<'r> Matcher<'_, 'r> {
             let data = &self.graph[child].data;
             ty = data.facts.ty;
             if let Some(ops) = offered.get_mut(index) {
-                let is_constant = data.facts.constant().is_some() || self.refined_constant(child).is_some();
+                let is_constant =
+                    data.facts.constant().is_some() || ty.is_vector() && self.refined_constant(child).is_some();
                 *ops = data.ops | if is_constant { Op::Const.bit() } else { 0 };
             }
         }
@@ -91,7 +92,8 @@ impl<'r> Matcher<'_, 'r> {
                 Step::Same(cursor, variable) => graph.find(search.cursors[cursor]) == search.found.class(variable),
                 Step::Type(cursor, ty) => graph[search.cursors[cursor]].data.facts.ty == ty,
                 Step::Leaf(cursor, Op::Const, _)
-                    if let Some(constant) = self.refined_constant(search.cursors[cursor]) =>
+                    if self.rules.has_vectors
+                        && let Some(constant) = self.refined_constant(search.cursors[cursor]) =>
                 {
                     let before = (search.cursors[cursor], search.found.refined);
                     (search.cursors[cursor], search.found.refined) = (constant, true);

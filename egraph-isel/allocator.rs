@@ -1,0 +1,54 @@
+//! The commands' memory allocator.
+//!
+//! `mimalloc` is quicker for small blocks. For large ones it keeps pages of each size that a growing vector has passed
+//! through, where the system's allocator joins them and uses them again, with a third less memory at the peak.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use mimalloc::MiMalloc;
+
+const LARGEST_SMALL: usize = 1024;
+
+pub struct BySize;
+
+/// Left to itself, glibc soon keeps even huge blocks in the heap of one thread, where no other can use them again.
+pub fn map_huge_blocks() {
+    // SAFETY: it only sets a number.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20)
+    };
+}
+
+fn owner(size: usize) -> &'static dyn GlobalAlloc {
+    if size <= LARGEST_SMALL { &MiMalloc } else { &System }
+}
+
+// SAFETY: a block's size, which every call is given, decides which of the two allocators it belongs to.
+unsafe impl GlobalAlloc for BySize {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        unsafe { owner(layout.size()).alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        unsafe { owner(layout.size()).alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { owner(layout.size()).dealloc(block, layout) }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        unsafe {
+            if (layout.size() <= LARGEST_SMALL) == (size <= LARGEST_SMALL) {
+                return owner(size).realloc(block, layout, size);
+            }
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                std::ptr::copy_nonoverlapping(block, moved, size.min(layout.size()));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}
