@@ -8,4 +8,4 @@ pub mod ptx;
 use crate::driver::Description;
 
 pub const ALL: &[Description] =
-    &[loongarch::LA64, bpf::DESCRIPTION, hexagon::DESCRIPTION, ptx::DESCRIPTION, loongarch::LA32];
+    &[loongarch::LA64, bpf::DESCRIPTION, hexagon::DESCRIPTION, ptx::NVPTX64, loongarch::LA32, ptx::NVPTX];

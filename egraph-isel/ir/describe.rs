@@ -14,7 +14,7 @@ impl Module {
             _ => format!("`{}`", self.types.show(ty)),
         };
         match &inst.opcode {
-            Opcode::Fence { .. } => "a memory fence, such as `atomic_thread_fence`,".into(),
+            Opcode::Fence(_) => "a memory fence, such as `atomic_thread_fence`,".into(),
             Opcode::Load(access) if access.ordering.is_some() => "an atomic load with this memory order".into(),
             Opcode::Store(access) if access.ordering.is_some() => "an atomic store with this memory order".into(),
             Opcode::Load(_) => format!("loading {}", of(inst.ty)),

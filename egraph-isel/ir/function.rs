@@ -186,6 +186,8 @@ impl Block {
 pub struct Inst {
     pub opcode: Opcode,
     pub flags: Flags,
+    /// The threads that it synchronises with, if it is atomic.
+    pub scope: SyncScope,
     pub ty: TypeId,
     pub result: Option<LocalId>,
     pub operands: SmallVec<[Value; 2]>,
@@ -223,10 +225,7 @@ pub enum Opcode {
     Store(Access),
     AtomicUpdate(Box<str>, Option<Ordering>),
     CompareExchange(Option<Ordering>),
-    /// Within one thread, it only holds back the compiler.
-    Fence {
-        single_thread: bool,
-    },
+    Fence(Ordering),
     VaArg,
     /// The operands are the callee and the arguments; the type is the callee's. With successors, it is `callbr` or
     /// `invoke`.
@@ -248,8 +247,8 @@ pub enum Opcode {
 
 impl Inst {
     pub fn new(opcode: Opcode, offset: u32) -> Self {
-        let (flags, result, operands, blocks, attachments) = Default::default();
-        Self { opcode, flags, ty: types::Types::VOID, result, operands, blocks, attachments, offset }
+        let (flags, scope, result, operands, blocks, attachments) = Default::default();
+        Self { opcode, flags, scope, ty: types::Types::VOID, result, operands, blocks, attachments, offset }
     }
 
     pub fn is_terminator(&self) -> bool {
@@ -271,6 +270,17 @@ pub enum Ordering {
     Release,
     AcquireRelease,
     Sequential,
+}
+
+/// What holds for some threads holds for any fewer, so a target may take a wider scope for a narrower one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SyncScope {
+    Thread,
+    Block,
+    Cluster,
+    Device,
+    #[default]
+    System,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

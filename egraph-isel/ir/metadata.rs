@@ -81,6 +81,7 @@ pub enum Attachment {
     /// What is promised of a loaded value, and of the accesses that an access does not overlap.
     Range,
     NonNull,
+    Invariant,
     AccessType,
     Scopes,
 }

@@ -15,7 +15,7 @@ mod verify;
 
 pub use function::{
     Access, Attributes, BinaryOp, Block, CastOp, DefUse, Extension, Flags, FloatOp, FloatPredicate, Function, Inst,
-    IntPredicate, LocalId, Opcode, Ordering, ParamAttributes, Signature, Traits, Value,
+    IntPredicate, LocalId, Opcode, Ordering, ParamAttributes, Signature, SyncScope, Traits, Value,
 };
 pub use intrinsic::{FixedPoint, IntegerIntrinsic, Intrinsic, Masked, Rearrangement, Reduction, Signedness, Spread};
 pub use layout::{DataModel, Layout};

@@ -149,7 +149,7 @@ impl Checker<'_> {
                 self.is_int(first) && operands.iter().all(|&ty| ty == first)
             }
             Opcode::IndirectBranch => self.is_pointer(first),
-            Opcode::ExtractValue(_) | Opcode::Fence { .. } | Opcode::Unreachable => true,
+            Opcode::ExtractValue(_) | Opcode::Fence(_) | Opcode::Unreachable => true,
         };
         if valid {
             return Ok(());

@@ -8,7 +8,7 @@ use super::prelude::*;
 use super::types::{any_type, read_address_space, value_type};
 use crate::ir::{
     Access, ConstKind, Flags, FloatPredicate, InlineAssembly, Inst, Intrinsic, Opcode, Ordering, ParamAttributes,
-    Signature, Value,
+    Signature, SyncScope, Value,
 };
 
 impl Parser<'_> {
@@ -246,11 +246,11 @@ impl Parser<'_> {
                 inst.ty = value_type(self)?;
                 self.expect(b',')?;
                 self.operand(inst)?;
-                Opcode::Load(self.access()?)
+                Opcode::Load(self.access(inst)?)
             }
             "store" => {
                 self.operands::<2>(inst)?;
-                Opcode::Store(self.access()?)
+                Opcode::Store(self.access(inst)?)
             }
             "alloca" => {
                 let (element, mut align, mut space) = (value_type(self)?, None, 0);
@@ -270,18 +270,14 @@ impl Parser<'_> {
                 let operation = self.word().into();
                 self.take(Token::Word, "an operation")?;
                 [_, inst.ty] = self.operands(inst)?;
-                Opcode::AtomicUpdate(operation, self.access()?.ordering)
+                Opcode::AtomicUpdate(operation, self.access(inst)?.ordering)
             }
             "cmpxchg" => {
                 let [_, ty, _] = self.operands(inst)?;
                 inst.ty = self.module.types.intern(Type::Struct { fields: [ty, Types::BOOL].into(), packed: false });
-                Opcode::CompareExchange(self.access()?.ordering)
+                Opcode::CompareExchange(self.access(inst)?.ordering)
             }
-            "fence" => {
-                let single_thread = self.scope()? == "singlethread";
-                self.access()?.ordering.ok_or_else(|| self.expected("an ordering"))?;
-                Opcode::Fence { single_thread }
-            }
+            "fence" => Opcode::Fence(self.access(inst)?.ordering.ok_or_else(|| self.expected("an ordering"))?),
             "va_arg" => {
                 self.operand(inst)?;
                 self.expect(b',')?;
@@ -292,20 +288,24 @@ impl Parser<'_> {
         })
     }
 
-    /// The threads that an atomic instruction synchronises with; empty for all.
-    fn scope(&mut self) -> Result<String> {
+    fn sync_scope(&mut self) -> Result<SyncScope> {
         if !self.eat_word("syncscope") {
-            return Ok(String::new());
+            return Ok(SyncScope::System);
         }
         self.expect(b'(')?;
-        let name = self.string()?;
-        self.expect(b')').map(|()| name)
+        let scope = match self.string()?.as_str() {
+            "singlethread" => SyncScope::Thread,
+            "block" => SyncScope::Block,
+            "cluster" => SyncScope::Cluster,
+            "device" => SyncScope::Device,
+            _ => SyncScope::System,
+        };
+        self.expect(b')').map(|()| scope)
     }
 
     /// The scope, orderings and alignment that end a memory instruction.
-    fn access(&mut self) -> Result<Access> {
-        // What holds for all threads holds for any fewer.
-        self.scope()?;
+    fn access(&mut self, inst: &mut Inst) -> Result<Access> {
+        inst.scope = self.sync_scope()?;
         let mut access = Access { align: None, ordering: None };
         loop {
             let ordering = match self.word() {

@@ -43,9 +43,10 @@ pub fn read_attachment(parser: &mut Parser, attachments: &mut Attachments) -> Re
         b"!section_prefix" => Some(Attachment::SectionPrefix),
         b"!absolute_symbol" => Some(Attachment::Absolute),
         b"!range" => Some(Attachment::Range),
+        b"!invariant.load" => Some(Attachment::Invariant),
         b"!nonnull" => Some(Attachment::NonNull),
         b"!tbaa" => Some(Attachment::AccessType),
-        b"!noalias" | b"!alias.scope" | b"!invariant.load" => Some(Attachment::Scopes),
+        b"!noalias" | b"!alias.scope" => Some(Attachment::Scopes),
         _ => None,
     };
     if let (Meta::Node(node), Some(kind)) = (read_metadata(parser)?, kind) {

@@ -180,8 +180,8 @@ impl Instruction {
             while let Some((before, (name, after))) =
                 rest.split_once('{').and_then(|(before, open)| Some((before, open.split_once('}')?)))
             {
-                // Of two braces, the first is text.
-                if name.starts_with('{') {
+                // A brace that has another inside it is text.
+                if name.contains('{') {
                     pieces.push(Piece::Text(format!("{before}{{")));
                     rest = &rest[before.len() + 1..];
                     continue;

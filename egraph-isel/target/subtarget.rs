@@ -20,6 +20,7 @@ pub struct Subtarget {
     pub stack_align: u64,
     /// The most alignment that a stack slot can be given. An object that needs more lies within a larger slot.
     pub slot_align: u64,
+    pub has_jump_tables: bool,
     /// Whether loads and stores work at any address.
     pub unaligned_access: bool,
     /// An aligned access to a vector ignores the low bits of its address, and a slower one takes any.
@@ -68,6 +69,7 @@ impl Subtarget {
             stack_align,
             slot_align: stack_align,
             rounds_vector_addresses: false,
+            has_jump_tables: true,
             unaligned_access: false,
             upper_half: None,
             extended_type: word,

@@ -6,7 +6,7 @@ use super::control::{self, handler_number, lower_terminator, make_edge};
 use super::memory::{self, atomic_by_library, finish_frame};
 use super::prelude::*;
 use super::translator::Lowering;
-use super::values::{part_types, strict_instruction};
+use super::values::strict_instruction;
 use super::vectors::{in_vectors, lift_reduction, vector_parameters};
 use crate::scalar::{Function, Goal};
 use crate::support::ENTRY;
@@ -64,7 +64,7 @@ fn survey<'m>(t: &mut Translator<'m>, block: BlockId, inst: &'m ir::Inst) -> Res
         if let Some(vector) = vector_parameters(t, start, inst.ty) {
             t.vectors.insert(result, vector);
         } else {
-            t.locals[result] = part_types(t.cx, inst.ty)?.into_iter().map(|ty| t.b.param(start, ty)).collect();
+            t.locals[result] = (t.lowering.phi_parameters)(t, start, inst.ty)?;
         }
         let mut seen = Set::default();
         for (&operand, &from) in inst.operands.iter().zip(&inst.blocks).filter(|&(_, &from)| seen.insert(from)) {

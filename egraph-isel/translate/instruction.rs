@@ -15,7 +15,7 @@ use super::translator::{Expansion, Lowering};
 use super::values::{
     by_lane, by_lane_or_whole_select, contracted, convert, estimated, extend_half, extract_element, extract_value,
     float_arithmetic, float_compare, float_negate, freeze, half_arithmetic, insert_element, insert_value,
-    int_arithmetic, int_compare, int_to_half_by_double, shuffle_lanes, truncate_to_half,
+    int_arithmetic, int_compare, int_to_half_by_double, part_parameters, shuffle_lanes, truncate_to_half,
 };
 
 /// Translates an instruction by the first expansion that knows it: the target's `own`, and then the generic ones.
@@ -55,8 +55,8 @@ fn by_opcode(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
         Opcode::Alloca { element, align } => alloca(t, inst, *element, *align).map(one),
         Opcode::Load(access) => load_instruction(t, inst, *access),
         Opcode::Store(access) => store_instruction(t, inst, *access).map(|()| Parts::new()),
-        Opcode::Fence { single_thread } => {
-            t.b.effect(if *single_thread { Op::Barrier } else { Op::Fence }, &[]);
+        Opcode::Fence(_) => {
+            t.b.effect(if inst.scope == ir::SyncScope::Thread { Op::Barrier } else { Op::Fence }, &[]);
             Ok(Parts::new())
         }
         Opcode::VaArg => va_arg(t, inst),
@@ -86,6 +86,7 @@ impl Lowering {
             begin_block: |_| Ok(()),
             instruction: |t, inst| expand(t, inst, &[]),
             operand: translate_operand,
+            phi_parameters: part_parameters,
             phi_operand: |t, _, operand| t.value(operand),
             binary: |t, op, left, right| t.b.binary(op, left, right),
             extend_half,

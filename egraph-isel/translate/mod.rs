@@ -29,14 +29,15 @@ pub use instruction::expand;
 pub use memory::{
     COMPARE_EXCHANGE, Change, LOAD_RESERVED, LONGEST_INLINE, Retry, address_of, atomic_instruction, atomic_loop,
     atomic_ops, call_tls_get_addr, compare_exchange, composed_update, constant_bytes, constant_piece, length_operand,
-    load_int, load_piece, needs_got_only_if_relocated, retry_loop, stack_object, store_piece, widest,
+    load, load_int, load_piece, needs_got_only_if_relocated, retry_loop, stack_object, store, store_piece,
+    updated_scalar, widest,
 };
 pub use operands::translate_operand;
 pub use parts::{Address, Parts, one};
 pub use translator::{Branch, CallSite, Lowering, Translator};
 pub use values::regroup;
 pub use values::{
-    by_lane, container_type, int_compare, int_constant, int_operand, pack, part_types, reinterpret, resize_int,
-    scalars_of, unpack,
+    by_lane, container_type, int_compare, int_constant, int_operand, pack, part_parameters, part_types, reinterpret,
+    resize_int, scalars_of, unpack,
 };
 pub use vectors::fold_lanes;

@@ -85,6 +85,8 @@ pub struct Lowering {
     pub begin_block: fn(&mut Translator) -> Result<()>,
     pub instruction: fn(&mut Translator, &ir::Inst) -> Result<Parts>,
     pub operand: fn(&mut Translator, ir::Value) -> Result<Parts>,
+    /// The parts of a phi, from new parameters of its block, and what an edge passes to those.
+    pub phi_parameters: fn(&mut Translator, BlockId, TypeId) -> Result<Parts>,
     pub phi_operand: fn(&mut Translator, &ir::Inst, ir::Value) -> Result<Parts>,
     /// Arithmetic on integers that fill their machine type.
     pub binary: fn(&mut Translator, Op, Value, Value) -> Value,

@@ -9,12 +9,17 @@ use crate::target::{Abi, Subtarget};
 
 impl Abi for Ptx<'_> {
     fn data_model(&self) -> DataModel {
-        let shortenable_spaces = 1 << space::SHARED | 1 << space::CONSTANT | 1 << space::LOCAL;
-        let short_spaces = if self.has_short_pointers { shortenable_spaces } else { 0 };
-        DataModel { shortenable_spaces, short_spaces, ..DataModel::new(64, false, 32) }
+        let optional = 1 << space::SHARED | 1 << space::CONSTANT | 1 << space::LOCAL | 1 << space::IR_CLUSTER;
+        let model = DataModel::new(self.isa.pointer().bits(), false, 32);
+        let short_spaces = 1 << space::IR_TENSOR | if self.has_short_pointers { optional } else { 0 };
+        match model.pointer_bits {
+            64 => DataModel { shortenable_spaces: optional | short_spaces, short_spaces, ..model },
+            _ => model,
+        }
     }
 
-    fn subtarget(&self, _: Features) -> Subtarget {
-        Subtarget { has_fma: true, ..Subtarget::new(self.data_model(), Ty::I32, STACK_ALIGN) }
+    fn subtarget(&self, features: Features) -> Subtarget {
+        let has_jump_tables = self.isa.has(features, "sm_30") && self.isa.has(features, "ptx60");
+        Subtarget { has_fma: true, has_jump_tables, ..Subtarget::new(self.data_model(), Ty::I32, STACK_ALIGN) }
     }
 }

@@ -1,16 +1,17 @@
 //! What marks a kernel and bounds its launches: attributes, or in older IR `!nvvm.annotations`.
 
+use super::processors::Demands;
 use crate::ir::{GlobalId, Meta, Module, Value};
 use crate::support::{Fault, Result};
 
-/// Each bound's name in the IR, its directive, and the first processor that has it.
-const BOUNDS: [(&str, &str, u32); 6] = [
-    ("reqntid", "reqntid", 0),
-    ("maxntid", "maxntid", 0),
-    ("minctasm", "minnctapersm", 0),
-    ("maxnreg", "maxnreg", 0),
-    ("cluster_dim", "reqnctapercluster", 90),
-    ("maxclusterrank", "maxclusterrank", 90),
+/// Each bound's name in the IR, its directive, and whether it is about clusters.
+const BOUNDS: [(&str, &str, bool); 6] = [
+    ("reqntid", "reqntid", false),
+    ("maxntid", "maxntid", false),
+    ("minctasm", "minnctapersm", false),
+    ("maxnreg", "maxnreg", false),
+    ("cluster_dim", "reqnctapercluster", true),
+    ("maxclusterrank", "maxclusterrank", true),
 ];
 
 /// Each name and value that the module gives a global, with the offset of its entry.
@@ -55,10 +56,13 @@ pub fn is_kernel(module: &Module, function: GlobalId) -> bool {
 }
 
 /// The directives that follow a kernel's parameters.
-pub fn bounds(module: &Module, kernel: GlobalId, processor: u32) -> Result<String> {
+pub fn bounds(module: &Module, kernel: GlobalId, demands: &mut Demands) -> Result<String> {
     let (mut text, attributes) = (String::new(), module.globals[kernel].attributes());
     let blocks_are_clusters = attributes.get("nvvm.blocksareclusters").is_some();
-    for (name, directive, first) in BOUNDS {
+    if blocks_are_clusters {
+        demands.add(&["sm_90", "ptx90"], "`nvvm.blocksareclusters`")?;
+    }
+    for (name, directive, needs_clusters) in BOUNDS {
         let stated = attributes.get(&format!("nvvm.{name}"));
         let joint = if name == "cluster_dim" { "_" } else { "" };
         let axes = ["x", "y", "z"].map(|axis| annotation(module, kernel, &format!("{name}{joint}{axis}")));
@@ -70,9 +74,8 @@ pub fn bounds(module: &Module, kernel: GlobalId, processor: u32) -> Result<Strin
             None if axes.iter().any(Option::is_some) => axes.map(|axis| axis.unwrap_or(1)).into(),
             None => annotation(module, kernel, name).into_iter().collect(),
         };
-        if !numbers.is_empty() && processor < first {
-            return Err(Fault::nowhere(format!("`nvvm.{name}` needs clusters, which `sm_{processor}` lacks"))
-                .help(format!("compile for `sm_{first}`")));
+        if !numbers.is_empty() && needs_clusters {
+            demands.add(&["sm_90"], &format!("`nvvm.{name}`"))?;
         }
         if name == "cluster_dim" && !numbers.is_empty() && !blocks_are_clusters {
             text += "\n.explicitcluster";

@@ -1,7 +1,7 @@
 //! The processors, their features and their conventions.
 
 use super::lowering::lowering;
-use super::processors::{PROCESSORS, generation};
+use super::processors::features_of;
 use crate::driver::{BackEnd, Options, Target};
 use crate::rules::{Features, Isa};
 use crate::support::Result;
@@ -28,10 +28,7 @@ pub fn build<'i>(isa: &'i Isa, _triple: &str, options: &Options, _: &[Processor]
 impl Target for Ptx<'_> {
     fn features(&self, processor: &Processor) -> Result<Features> {
         processor.expect_no_abi()?;
-        let (own, _) = generation(processor.cpu)?;
-        let reached = PROCESSORS.iter().filter(|known| known.0 <= own);
-        let features = reached.filter_map(|known| self.isa.feature(&format!("sm_{}", known.0)));
-        Ok(features.fold(Features::default(), Features::with))
+        features_of(self.isa, processor)
     }
 
     fn lowering(&self, cx: &Context) -> Result<Lowering> {

@@ -127,7 +127,7 @@ impl<'m> Thread<'m> {
                 places.clone().zip(&inputs[1..]).for_each(|(place, &bits)| self.write(place, ty.bytes(), bits));
                 places.take(outputs).map(|place| self.read(place, ty.bytes())).collect()
             }
-            Transfer::Call(Call { callee, ref params, ref result }) => {
+            Transfer::Call(Call { callee, ref params, ref result, .. }) => {
                 let mut values = inputs.iter();
                 let pass = |param: &ParamLayout| {
                     let start = self.memory.allocate(param.size, param.align);

@@ -149,7 +149,7 @@ impl<'m> Interpreter<'m> {
                 .into()),
             Opcode::Load(_) => self.load(args[0].word(), inst.ty),
             Opcode::Store(_) => self.store(args[1].word(), types[0], &args[0]).map(nothing),
-            Opcode::Fence { .. } => Ok(nothing(())),
+            Opcode::Fence(_) => Ok(nothing(())),
             Opcode::VaArg => {
                 let next = self.load(args[0].word(), Types::POINTER)?.word();
                 self.store(args[0].word(), Types::POINTER, &(next + 16).into())?;

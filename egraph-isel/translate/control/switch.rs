@@ -125,7 +125,7 @@ fn gather_cases<'c>(t: &Translator, mut cases: &'c [Case]) -> Vec<Cluster<'c>> {
 
 /// How many of the first cases are dense enough for a table; 0 if too few.
 fn table_run(cx: &Context, cases: &[Case]) -> usize {
-    if cx.source.signature.attributes.get("no-jump-tables") == Some("true") {
+    if cx.source.signature.attributes.get("no-jump-tables") == Some("true") || !cx.subtarget.has_jump_tables {
         return 0;
     }
     let goal = usize::from(cx.for_size());

@@ -117,7 +117,7 @@ impl Atomic {
         let old = Parts::from_iter(part_types(t.cx, self.ty)?.into_iter().map(|ty| t.b.param(again, ty)));
         t.b.jump(Edge { args: first.into_vec(), ..Edge::to(again, 1.0) });
         t.b.block = again;
-        let new = changed(t, operation, [t.cx.typed(self.ty, old.clone()), operand.clone()])?;
+        let new = updated_scalar(t, operation, [t.cx.typed(self.ty, old.clone()), operand.clone()])?;
         let (found, is_stored) = self.compare_exchange(t, &old, &new)?;
         t.b.branch(is_stored, Edge::to(done, 0.9), Edge { args: found.into_vec(), ..Edge::to(again, 0.1) });
         t.b.block = done;
@@ -125,7 +125,8 @@ impl Atomic {
     }
 }
 
-fn changed(t: &mut Translator, operation: &str, args: [Scalar; 2]) -> Result<Parts> {
+/// What an `atomicrmw` makes of the old value and its operand, however wide they are.
+pub fn updated_scalar(t: &mut Translator, operation: &str, args: [Scalar; 2]) -> Result<Parts> {
     let ([old, value], is_float) =
         (args.each_ref().map(Scalar::int), matches!(t.cx.module.types[args[0].ty], Type::Float(_)));
     let sign = if operation.starts_with('u') { Signedness::Unsigned } else { Signedness::Signed };

@@ -19,7 +19,7 @@ pub use atomics::{
 pub use bulk::{
     LONGEST_INLINE, constant_bytes, constant_piece, copy_object, length_operand, memory_copy, memory_set, pattern_set,
 };
-pub use libatomic::atomic_by_library;
+pub use libatomic::{atomic_by_library, updated_scalar};
 pub use lifetimes::shared_objects;
 pub use stack::{
     alloca, dynamic_alloca, finish_frame, outgoing_bytes, reserve_outgoing, set_stack_pointer, stack_object,

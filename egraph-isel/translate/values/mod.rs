@@ -43,4 +43,4 @@ pub use registers::{
     split_vector, with_lane,
 };
 pub use strict::strict_instruction;
-pub use types::{container_type, part_types, scalar_types, scalars_of, split_scalars};
+pub use types::{container_type, part_parameters, part_types, scalar_types, scalars_of, split_scalars};

@@ -54,3 +54,7 @@ pub fn scalars_of(t: &mut Translator, value: ir::Value) -> Result<SmallVec<[Scal
     let parts = t.value(value)?;
     split_scalars(t.cx, t.cx.type_of(value), &parts)
 }
+
+pub fn part_parameters(t: &mut Translator, block: BlockId, ty: TypeId) -> Result<Parts> {
+    Ok(part_types(t.cx, ty)?.into_iter().map(|ty| t.b.param(block, ty)).collect())
+}

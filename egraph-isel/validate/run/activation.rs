@@ -134,7 +134,7 @@ fn execute(memory: &mut SourceMemory, operands: &Operands) -> Result<Outcome, St
         Opcode::Unreachable => return Err(Stop::Undefined),
         Opcode::Return => Outcome::Event(EventKind::Return(operations::return_value(memory, operands.first())?)),
         Opcode::Resume | Opcode::LandingPad { .. } => return Err(Stop::unsupported("an exception")),
-        Opcode::Fence { .. } => Outcome::Nothing,
+        Opcode::Fence(_) => Outcome::Nothing,
         &Opcode::Alloca { element, align } => {
             Outcome::Value([alloca(memory, element, align, operands.first().map(|count| count.1[0]))?].into())
         }

@@ -18,8 +18,8 @@ pub struct Tag {
 
 impl Tag {
     pub fn of(inst: &Inst, origin: Option<Object>, is_written: bool) -> Self {
-        let (access_type, scopes) =
-            (inst.attachments.get(Attachment::AccessType), inst.attachments.get(Attachment::Scopes));
+        let access_type = inst.attachments.get(Attachment::AccessType);
+        let scopes = inst.attachments.get(Attachment::Scopes).or(inst.attachments.get(Attachment::Invariant));
         Self { origin, access_type, is_scoped: scopes.is_some(), is_written, source: inst.offset }
     }
 

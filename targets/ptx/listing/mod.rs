@@ -6,6 +6,7 @@ mod packets;
 use std::sync::OnceLock;
 
 use super::target::Ptx;
+use super::transfer::space;
 use crate::code::MachineFunction;
 use crate::driver::Listing;
 use crate::ir::{DataModel, Global, GlobalId, Layout, Module};
@@ -119,7 +120,8 @@ impl Abi for PtxListing<'_> {
             Place { location, as_integer: false, upper_word: None }
         };
         let places = Vec::from_iter(parts.iter().zip(&self.model.passed).map(place));
-        let is_modelled = places.len() == parts.len() && self.data_model().short_spaces == 0;
+        let has_long_pointers = self.data_model().short_spaces == 1 << space::IR_TENSOR;
+        let is_modelled = places.len() == parts.len() && has_long_pointers;
         is_modelled
             .then_some(Arguments { places, stack_bytes, spare_registers: Vec::new() })
             .ok_or_else(|| Fault::nowhere("they do not fit"))

@@ -157,6 +157,7 @@ impl Lister<'_> {
             |param: &ParamLayout, offset: u64| param.pieces.iter().position(|piece| piece.0 == offset).unwrap_or(0);
         let own = match Transfer::of(assembly).ok_or_else(|| unmodelled("inline assembly"))? {
             &Transfer::Parameter { index, offset, ty } => match self.parameters().split_at(index) {
+                (_, []) => return Err(unmodelled("a variadic function")),
                 (_, [(_, true), ..]) => self
                     .inst(&format!("fetch{}", ty.bytes()), [outputs[0]].into_iter().chain(self.object(index, offset))),
                 (earlier, rest) => {
@@ -186,6 +187,7 @@ impl Lister<'_> {
                     Vec::new(),
                 ]);
             }
+            Transfer::Call(call) if call.is_variadic => return Err(unmodelled("a call of a variadic function")),
             Transfer::Call(call) => return self.named_call(call.callee, &inst.operands, &outputs),
             Transfer::Entry { .. } => return self.entry(inst, assembly, &outputs),
         };
@@ -243,8 +245,12 @@ impl Lister<'_> {
             _ => None,
         };
         match Vec::from_iter((0..module.globals.len()).map(GlobalId::new).filter(is_it))[..] {
-            [] if assembly.template.starts_with(".pragma") => Ok(Default::default()),
-            [id] if is_scalar(id) && Transfer::of(assembly) == Some(&Transfer::Entry { is_float_operation: false }) => {
+            [] if [".pragma", "fence.", "membar."].iter().any(|word| assembly.template.starts_with(word)) => {
+                Ok(Default::default())
+            }
+            [id] if is_scalar(id)
+                && matches!(Transfer::of(assembly), Some(Transfer::Entry { is_float_operation: false, .. })) =>
+            {
                 self.named_call(Some(id), &Vec::from_iter(assembly.operands.iter().filter_map(argument)), outputs)
             }
             _ => Err(unmodelled(&format!(

@@ -1,11 +1,12 @@
 //! Accesses in address spaces, of several lanes at once, and in loops.
 
 use super::inference::plain_space;
+use super::packed::{join_words, split_words, word_lane};
 use super::spaces::convert_address;
 use super::templates::transfer;
 use crate::targets::ptx::transfer::{Transfer, space};
 use crate::translate::prelude::*;
-use crate::translate::{container_type, load_piece, store_piece, widest};
+use crate::translate::{address_of, container_type, load, load_piece, store_piece, widest};
 
 /// The widest access that makes up the whole of a region.
 fn loop_step(t: &Translator, length: Value, addresses: &[Address]) -> Ty {
@@ -39,16 +40,53 @@ pub fn effective_address(b: &mut Builder, address: Address, writes: bool) -> Val
     convert_address(b, Op::InSpace, base, way)
 }
 
+/// A load of what nothing writes while the kernel runs.
+pub fn invariant_load(t: &mut Translator, pointer: ir::Value, ty: TypeId, align: Option<u64>) -> Result<Parts> {
+    let from = address_of(t, pointer, align.unwrap_or(t.cx.layout.align(ty)), t.cx.layout.size(ty), false)?;
+    let is_cached = from.space == space::GLOBAL && t.cx.isa.has(t.cx.features, "sm_32");
+    load(t, ty, if is_cached { Address { space: space::READ_ONLY, ..from } } else { from })
+}
+
+/// The type and the number of the registers that a vector is accessed in, and whether those are words of several lanes.
+fn registers_of(cx: &Context, ty: TypeId, address: Address) -> Option<(Ty, usize, bool)> {
+    let Type::Vector(count, lane) = cx.module.types[ty] else { return None };
+    if word_lane(cx, ty).is_some() && address.alignment() >= 4 {
+        return Some((Ty::I32, cx.layout.bits(ty) as usize / 32, true));
+    }
+    let container =
+        Some(container_type(cx, lane).0).filter(|ty| ty.bits() == cx.layout.bits(lane) && ty.bits() >= 8)?;
+    Some((container, count as usize, false)).filter(|_| at_once(container, count as usize, address) > 1)
+}
+
+/// How many of some registers one access takes.
+fn at_once(ty: Ty, count: usize, address: Address) -> usize {
+    let fits = |&lanes: &usize| {
+        count.is_multiple_of(lanes) && lanes as u64 * u64::from(ty.bytes()) <= address.alignment().min(16)
+    };
+    [4, 2].into_iter().find(fits).unwrap_or(1)
+}
+
 pub fn load_lanes(t: &mut Translator, ty: TypeId, from: Address) -> Option<Parts> {
-    let (count, lane) = lanes_at_once(t.cx, ty, from)?;
-    let starts = t.cx.layout.members(ty).step_by(count);
-    Some(starts.flat_map(|(offset, _)| access_lanes(t, from.plus(offset), lane, count, &[])).collect())
+    let (register, count, are_words) = registers_of(t.cx, ty, from)?;
+    let (step, mut parts) = (at_once(register, count, from), Parts::new());
+    for place in (0..count).step_by(step).map(|first| from.plus(first as u64 * u64::from(register.bytes()))) {
+        parts.extend(if step == 1 {
+            one(load_piece(t, register, place))
+        } else {
+            access_lanes(t, place, register, step, &[])
+        });
+    }
+    Some(if are_words { split_words(t, &parts, ty) } else { parts })
 }
 
 pub fn store_lanes(t: &mut Translator, ty: TypeId, parts: &[Value], to: Address) -> bool {
-    let Some((count, lane)) = lanes_at_once(t.cx, ty, to) else { return false };
-    for ((offset, _), values) in t.cx.layout.members(ty).step_by(count).zip(parts.chunks(count)) {
-        access_lanes(t, to.plus(offset), lane, 0, values);
+    let Some((register, count, are_words)) = registers_of(t.cx, ty, to) else { return false };
+    let (step, parts) = (at_once(register, count, to), if are_words { join_words(t, parts) } else { parts.into() });
+    for (offset, values) in (0..).step_by(step * register.bytes() as usize).zip(parts.chunks(step)) {
+        match *values {
+            [only] => store_piece(t, only, to.plus(offset)),
+            _ => drop(access_lanes(t, to.plus(offset), register, 0, values)),
+        }
     }
     true
 }
@@ -80,7 +118,7 @@ fn in_loop<const N: usize>(
 }
 
 /// The base, and the space that an access names. Only the spaces that threads share have volatile accesses.
-pub fn way_to(b: &mut Builder, address: Address, writes: bool) -> (Value, u8) {
+fn way_to(b: &mut Builder, address: Address, writes: bool) -> (Value, u8) {
     match if writes || address.volatile { plain_space(address.space) } else { address.space } {
         space::CONSTANT if writes => (convert_address(b, Op::InSpace, address.base, space::CONSTANT), space::GENERIC),
         known @ ..=space::SHARED if address.volatile => (address.base, known + space::VOLATILE),
@@ -88,19 +126,8 @@ pub fn way_to(b: &mut Builder, address: Address, writes: bool) -> (Value, u8) {
     }
 }
 
-/// How many lanes of a vector one access takes, if that is several.
-pub fn lanes_at_once(cx: &Context, ty: TypeId, address: Address) -> Option<(usize, Ty)> {
-    let Type::Vector(count, lane) = cx.module.types[ty] else { return None };
-    let container =
-        Some(container_type(cx, lane).0).filter(|ty| ty.bits() == cx.layout.bits(lane) && ty.bits() >= 8)?;
-    let fits = |&lanes: &u64| {
-        u64::from(count) % lanes == 0 && lanes * u64::from(container.bytes()) <= address.alignment().min(16)
-    };
-    Some(([4, 2].into_iter().find(fits)? as usize, container))
-}
-
 /// Loads `loaded` lanes, or else stores `values`.
-pub fn access_lanes(t: &mut Translator, address: Address, ty: Ty, loaded: usize, values: &[Value]) -> Parts {
+fn access_lanes(t: &mut Translator, address: Address, ty: Ty, loaded: usize, values: &[Value]) -> Parts {
     let whole = t.b.with(Op::Add, address.base, address.offset);
     let (base, offset) = t.b.function.displaced(whole);
     let (base, offset) = if i32::try_from(offset).is_ok() { (base, offset) } else { (whole, 0) };

@@ -2,30 +2,37 @@
 
 mod atomics;
 mod division;
+mod entries;
 mod inference;
+mod intrinsics;
 mod memory;
+mod packed;
 mod parameters;
 mod spaces;
 mod state;
 mod templates;
+mod variadic;
 
-use crate::ir::{self, CastOp, ConstKind, Flags, FloatOp, Global, Opcode, Ordering, Type};
-use crate::ops::Ty;
-use crate::support::{Fault, Map, Result, unsupported};
-use crate::targets::ptx::processors::PROCESSORS;
+use crate::ir::{self, Attachment, CastOp, ConstKind, Flags, FloatOp, Global, Intrinsic, Opcode};
+use crate::ops::{Op, Ty};
+use crate::rules::Kind;
+use crate::support::{Map, Result, unsupported};
 use crate::translate::{
-    Context, Lowering, Parts, Translator, branch_on_bit, expand, int_constant, needs_got_only_if_relocated, no_library,
+    Context, Lowering, Parts, Translator, branch_on_bit, expand, needs_got_only_if_relocated, no_library,
 };
-use atomics::{exchange_by_table, update_by_table};
+use atomics::{atomic_access, atomic_exchange, atomic_update};
 use division::divide_in_words;
 use inference::Spaces;
-use memory::{copy_in_loop, effective_address, fill_in_loop, load_lanes, store_lanes};
-use parameters::{call_by_name, receive_by_name, return_by_name};
-use spaces::{address_in_space, cast_space, declared_operand, within_space_of};
-use state::State;
-use templates::{
-    apply_entry, convert_to_half, int_to_half, rolled_loops, table_half_operation, table_operation, use_template,
+use intrinsics::{
+    convert_to_half, int_to_half, reflect, rolled_loops, table_half_operation, table_operation, unflushed,
 };
+use memory::{copy_in_loop, effective_address, fill_in_loop, invariant_load, load_lanes, store_lanes};
+use packed::{packed_operation, word_arguments, word_parameters};
+use parameters::{call_by_name, read_parameter, receive_by_name, return_by_name};
+use spaces::{address_in_space, cast_space, declared_operand, within_space_of};
+use state::{Order, State};
+use templates::{apply_entry, inline_ptx};
+use variadic::{next_argument, start_arguments};
 
 pub use parameters::param_layout;
 
@@ -39,6 +46,10 @@ pub fn lowering(cx: &Context, division: Option<u32>, exact_root: Option<bool>) -
         spaces: Spaces::infer(cx, &cfg)?,
         keeps_spaces: false,
         readings: Map::default(),
+        way: 0,
+        order: None,
+        named_parameters: Map::default(),
+        further_arguments: None,
         is_rolled: rolled_loops(cx, &cfg),
         division: division.map(|level| ["afn", "loose"].get(level as usize).copied().unwrap_or("exact")),
         root: exact_root.map(|is_exact| if is_exact { "exact" } else { "afn" }),
@@ -47,9 +58,12 @@ pub fn lowering(cx: &Context, division: Option<u32>, exact_root: Option<bool>) -
         state: Box::new(state),
         formal_arguments: receive_by_name,
         begin_block,
-        instruction: |t, inst| within_space_of(t, inst, |t| expand(t, inst, &[table_operation, own_instruction])),
+        instruction: |t, inst| {
+            within_space_of(t, inst, |t| expand(t, inst, &[packed_operation, table_operation, own_instruction]))
+        },
         operand: declared_operand,
-        phi_operand: |t, phi, operand| within_space_of(t, phi, |t| t.value(operand)),
+        phi_parameters: word_parameters,
+        phi_operand: |t, phi, operand| within_space_of(t, phi, |t| word_arguments(t, operand)),
         binary: divide_in_words,
         extend_half: |t, half| {
             apply_entry(t, &format!("{}.to.float", t.cx.module.types.show(half.ty)), &half.parts, &[Ty::F32])
@@ -58,17 +72,19 @@ pub fn lowering(cx: &Context, division: Option<u32>, exact_root: Option<bool>) -
         int_to_half,
         half_operation: table_half_operation,
         needs_got: needs_got_only_if_relocated,
-        dynamic_alloca: |_, _, _, _| {
-            Err(unsupported("an `alloca` of variable size").help("allocate a constant upper bound"))
+        dynamic_alloca: |t, count, size, align| {
+            t.b.function.info.has_dynamic_stack = true;
+            let args = [t.b.with(Op::Mul, count, size), t.b.constant(Ty::I32, align.max(8))];
+            Ok(apply_entry(t, "dynamic-alloca", &args, &[t.b.pointer])?[0])
         },
         address: address_in_space,
         effective_address,
-        // The fence that makes accesses sequentially consistent comes before each, not after each store.
-        fences: |ordering, writes| match writes {
-            true => (ordering != Ordering::Relaxed, false),
-            false => (ordering == Ordering::Sequential, ordering != Ordering::Relaxed),
+        // `atomic_access` has placed them.
+        fences: |_, _| (false, false),
+        load_lanes: |t, ty, from| match read_parameter(t, ty, from) {
+            Some(named) => named,
+            None => load_lanes(t, ty, from),
         },
-        load_lanes,
         store_lanes,
         copy_limit: LOOP_LIMIT,
         fill_limit: LOOP_LIMIT,
@@ -97,46 +113,42 @@ fn begin_block(t: &mut Translator) -> Result<()> {
 }
 
 fn own_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
-    let is_reflect =
-        |callee: &Global| ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"].contains(&&*callee.name);
-    match &inst.opcode {
+    match inst.opcode {
         Opcode::Float(FloatOp::Rem) if t.cx.is_half(inst.ty) => Err(unsupported("`frem`")),
         Opcode::Cast(CastOp::AddressSpace) => cast_space(t, inst),
-        Opcode::AtomicUpdate(operation, ordering) => update_by_table(t, inst, operation, *ordering),
-        &Opcode::CompareExchange(ordering) => exchange_by_table(t, inst, ordering),
-        Opcode::Call(..)
-            if let Some(crate::rules::Kind::Inst(id)) = t.cx.called_term(inst).map(|own| own.terms[0].kind) =>
-        {
-            return templates::unflushed(t, id, inst);
+        Opcode::Load(access) | Opcode::Store(access) if let Some(ordering) = access.ordering => {
+            atomic_access(t, inst, ordering)
         }
-        Opcode::Call(..) if t.cx.called_intrinsic(inst).is_none() => match t.cx.module.constant(inst.operands[0]) {
-            Some(ConstKind::Assembly(assembly)) => use_template(t, assembly, inst, None),
-            _ if t.cx.callee(inst).is_some_and(is_reflect) => reflect(t, inst),
-            _ => call_by_name(t, inst),
-        },
+        Opcode::Load(access)
+            if inst.attachments.get(Attachment::Invariant).is_some() && !inst.flags.contains(Flags::VOLATILE) =>
+        {
+            invariant_load(t, inst.operands[0], inst.ty, access.align)
+        }
+        Opcode::Fence(ordering) => Order::of(inst, Some(ordering)).fence(t).map(|()| Parts::new()),
+        Opcode::AtomicUpdate(ref operation, ordering) => atomic_update(t, inst, operation, Order::of(inst, ordering)),
+        Opcode::CompareExchange(ordering) => atomic_exchange(t, inst, Order::of(inst, ordering)),
+        Opcode::VaArg => next_argument(t, inst),
+        Opcode::Call(..) => return own_call(t, inst),
         _ => return Ok(None),
     }
     .map(Some)
 }
 
-/// A number that depends on how the program is compiled, by the name in the call's argument.
-fn reflect(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
-    let Context { module, layout, isa, features, .. } = *t.cx;
-    let (&[_, mut name], Type::Int(bits)) = (&inst.operands[..], &module.types[inst.ty]) else {
-        return Err(Fault::nowhere("the types of this intrinsic do not fit it"));
-    };
-    while let Some(ConstKind::Expression(cast)) = module.constant(name) {
-        name = cast.operands[0];
+fn own_call(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
+    let is_reflect =
+        |callee: &Global| ["__nvvm_reflect", "__nvvm_reflect_ocl", "llvm.nvvm.reflect"].contains(&&*callee.name);
+    let is_named = |stem| t.cx.callee(inst).is_some_and(|callee| callee.name.starts_with(stem));
+    match (t.cx.called_intrinsic(inst), t.cx.called_term(inst), t.cx.module.constant(inst.operands[0])) {
+        (_, Some(term), _) if let Kind::Inst(id) = term.terms[0].kind => return unflushed(t, id, inst),
+        (Some(Intrinsic::VaStart), ..) => start_arguments(t, inst.operands[1]),
+        (Some(_), ..) | (_, Some(_), _) => return Ok(None),
+        (.., Some(ConstKind::Assembly(assembly))) => inline_ptx(t, assembly, inst),
+        _ if t.cx.callee(inst).is_some_and(is_reflect) => reflect(t, inst),
+        _ if let (true, &[_, pointer, align]) = (is_named("llvm.nvvm.ldg.global."), &inst.operands[..]) => {
+            let align = t.cx.module.integer(align).map(|align| align as u64).filter(|align| align.is_power_of_two());
+            invariant_load(t, pointer, inst.ty, align)
+        }
+        _ => call_by_name(t, inst),
     }
-    let bytes = module.global(name).and_then(|id| module.fixed_bytes(layout, id, 256));
-    let bytes = bytes.ok_or_else(|| unsupported("asking for a setting whose name is no constant"))?;
-    let flag = |name| module.flag(name).and_then(|value| module.number(value)).unwrap_or(0);
-    let processor = PROCESSORS.iter().rfind(|known| isa.has(features, &format!("sm_{}", known.0)));
-    let value = match bytes.split(|&byte| byte == 0).next().unwrap_or_default() {
-        b"__CUDA_ARCH" => processor.map_or(0, |known| 10 * u64::from(known.0)),
-        b"__CUDA_FTZ" => flag("nvvm-reflect-ftz"),
-        b"__CUDA_PREC_SQRT" => flag("nvvm-reflect-prec-sqrt"),
-        _ => 0,
-    };
-    Ok(int_constant(t.b, *bits, value as i64).limbs)
+    .map(Some)
 }

@@ -1,14 +1,15 @@
 //! Parameters, calls and results on a target that passes them by name.
 
-use super::inference::plain_space;
+use super::inference::{is_only_read, plain_space};
 use super::spaces::convert_address;
 use super::state::State;
 use super::templates::transfer;
+use super::variadic::gather_arguments;
 use crate::ir::{Extension, FloatKind, Layout, ParamAttributes};
 use crate::targets::ptx::kernels::is_kernel;
 use crate::targets::ptx::transfer::{Call, ParamLayout, Transfer, space};
 use crate::translate::prelude::*;
-use crate::translate::{address_of, load_int, part_types, resize_int, stack_object, store_piece};
+use crate::translate::{address_of, container_type, load_int, part_types, resize_int, stack_object, store_piece};
 
 const LARGEST_PARAMETER: u64 = 1 << 16;
 
@@ -86,14 +87,23 @@ fn unwrap_argument(t: &mut Translator, ty: TypeId, pieces: Parts) -> Result<Part
 pub fn receive_by_name(t: &mut Translator) -> Result<()> {
     let in_kernel = is_kernel(t.cx.module, t.cx.id);
     if matches!(t.cx.module.types[t.cx.module.globals[t.cx.id].value_type], Type::Function { variadic: true, .. }) {
-        return Err(unsupported("a variadic function"));
+        if in_kernel {
+            return Err(Fault::nowhere("a kernel cannot be variadic"));
+        }
+        let (index, ty) = (t.cx.source.signature.params.len(), t.b.pointer);
+        let address = transfer(t, Transfer::Parameter { index, offset: 0, ty }, &[], &[ty], false)[0];
+        t.state::<State>().further_arguments = Some(address);
     }
     for (index, &attributes) in t.cx.source.signature.params.iter().enumerate() {
         let (ty, known) = (t.cx.source.locals[index], t.state::<State>().spaces.0[index].unwrap_or(space::GENERIC));
         let Some(param) = param_layout(t.cx.layout, ty, attributes, in_kernel)? else { continue };
         let is_generic = attributes.by_value.is_some() && known == space::GENERIC;
-        if known == space::PARAMETER || is_generic {
-            t.locals[index] = transfer(t, Transfer::ParameterAddress { index, is_generic }, &[], &[t.b.pointer], false);
+        // The address of a device function's parameter is a local one, which costs a copy only if it is used.
+        let is_named = attributes.by_value.is_some() && (is_generic || !in_kernel && is_only_read(t.cx, index, false));
+        if is_named || attributes.by_value.is_some() && known == space::PARAMETER {
+            let address = transfer(t, Transfer::ParameterAddress { index, is_generic }, &[], &[t.b.pointer], false)[0];
+            t.state::<State>().named_parameters.extend(is_named.then_some((address, (index, param))));
+            t.locals[index] = one(address);
             continue;
         }
         let read =
@@ -111,6 +121,17 @@ pub fn receive_by_name(t: &mut Translator) -> Result<()> {
         };
     }
     Ok(())
+}
+
+/// `None` unless an address is at a fixed place in a parameter that is only read. Then it has the value, if that is one piece.
+pub fn read_parameter(t: &mut Translator, ty: TypeId, from: Address) -> Option<Option<Parts>> {
+    let (cx, (base, offset)) = (t.cx, t.b.function.displaced(from.base));
+    let (index, param) = t.state::<State>().named_parameters.get(&base).filter(|_| !from.volatile)?;
+    let (index, offset, piece) = (*index, from.offset.wrapping_add_signed(offset), container_type(cx, ty).0);
+    let bytes = u64::from(piece.bytes());
+    let is_piece = cx.module.types.member_count(ty).is_none() && cx.layout.stored_bits(ty) == 8 * bytes as u32;
+    let fits = is_piece && (offset | param.align).is_multiple_of(bytes) && offset.saturating_add(bytes) <= param.size;
+    Some(fits.then(|| transfer(t, Transfer::Parameter { index, offset, ty: piece }, &[], &[piece], false)))
 }
 
 pub fn return_by_name(t: &mut Translator, value: Option<ir::Value>) -> Result<()> {
@@ -133,11 +154,11 @@ pub fn call_by_name(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
     if let Some(global) = named.map(|id| &t.cx.module.globals[id]).filter(|global| global.name.starts_with("llvm.")) {
         return Err(unsupported(format!("the intrinsic `{}`", global.name)));
     }
-    if matches!(t.cx.module.types[ty], Type::Function { variadic: true, .. }) {
-        return Err(unsupported("a call of a variadic function").help("in CUDA, clang turns `printf` into `vprintf`"));
-    }
+    let Type::Function { params: ref fixed, variadic: is_variadic, .. } = t.cx.module.types[ty] else {
+        unreachable!("it is a function's")
+    };
     let (mut inputs, mut params): (Vec<Value>, _) = (Vec::new(), Vec::new());
-    for (index, &argument) in inst.operands[1..].iter().enumerate() {
+    for (index, &argument) in inst.operands[1..].iter().enumerate().take(fixed.len()) {
         let attributes = t.cx.attributes(inst, Some(index));
         let Some(param) = param_layout(t.cx.layout, t.cx.type_of(argument), attributes, false)? else {
             continue;
@@ -145,12 +166,16 @@ pub fn call_by_name(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
         inputs.extend(wrap_argument(t, argument, attributes, &param)?);
         params.push(param);
     }
+    if is_variadic {
+        inputs.push(gather_arguments(t, inst, fixed.len())?);
+        params.extend(param_layout(t.cx.layout, Types::POINTER, ParamAttributes::default(), false)?);
+    }
     let callee = named.filter(|&id| t.cx.module.globals[id].value_type == ty);
     if callee.is_none() {
         inputs.push(t.single(inst.operands[0])?);
     }
     let result = param_layout(t.cx.layout, inst.ty, t.cx.attributes(inst, None), false)?;
     let types: Vec<Ty> = result.iter().flat_map(|param| &param.pieces).map(|piece| piece.1).collect();
-    let pieces = transfer(t, Transfer::Call(Call { callee, params, result }), &inputs, &types, true);
+    let pieces = transfer(t, Transfer::Call(Call { callee, params, result, is_variadic }), &inputs, &types, true);
     unwrap_argument(t, inst.ty, pieces)
 }

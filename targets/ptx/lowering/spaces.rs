@@ -9,7 +9,7 @@ use crate::translate::translate_operand;
 pub fn space_of(t: &mut Translator, pointer: ir::Value) -> u8 {
     let cx = t.cx;
     let inferred = t.state::<State>().spaces.inferred(cx, pointer);
-    inferred.unwrap_or_else(|| declared_space(cx, cx.type_of(pointer)).unwrap_or(0) as u8)
+    inferred.unwrap_or_else(|| declared_space(cx, cx.type_of(pointer)).unwrap_or(0))
 }
 
 /// Does `work` with pointers read within their spaces, if `inst` computes within the space of its operands.
@@ -34,7 +34,13 @@ pub fn declared_operand(t: &mut Translator, value: ir::Value) -> Result<Parts> {
 }
 
 pub fn address_in_space(t: &mut Translator, pointer: ir::Value) -> Result<Address> {
-    Ok(Address { space: space_of(t, pointer), ..Address::new(translate_operand(t, pointer)?[0], 1) })
+    let (known, way) = (space_of(t, pointer), t.state::<State>().way);
+    if known == space::TENSOR {
+        return Err(unsupported("an access to tensor memory").help("use the `tcgen05` intrinsics"));
+    }
+    // Only the spaces that threads share have atomic accesses.
+    let space = if way != 0 && plain_space(known) <= space::SHARED { plain_space(known) + way } else { known };
+    Ok(Address { space, ..Address::new(translate_operand(t, pointer)?[0], 1) })
 }
 
 /// `op` is `InSpace` or `ToSpace`.
@@ -43,8 +49,11 @@ pub fn convert_address(b: &mut Builder, op: Op, address: Value, known: u8) -> Va
 }
 
 pub fn cast_space(t: &mut Translator, inst: &ir::Inst) -> Result<Parts> {
-    let to = declared_space(t.cx, inst.ty).ok_or_else(|| unsupported("`addrspacecast` of a vector"))? as u8;
+    let to = declared_space(t.cx, inst.ty).ok_or_else(|| unsupported("`addrspacecast` of a vector"))?;
     let (from, address) = (plain_space(space_of(t, inst.operands[0])), translate_operand(t, inst.operands[0])?[0]);
+    if (to == space::TENSOR) != (from == space::TENSOR) {
+        return Err(unsupported("a cast between tensor memory and another space"));
+    }
     if to == space::GENERIC || to == from {
         return Ok(one(address));
     }

@@ -1,19 +1,20 @@
 //! The body of a function: its registers, and its blocks with the fewest branches.
 
-use super::operands::Speller;
+use super::operands::{Speller, Subject};
 use crate::code::{Block, Inst, MachineFunction, Opcode, Operand};
 use crate::emit::Place;
-use crate::ir::{GlobalId, Module};
 use crate::machine;
 use crate::ops::Op;
 use crate::rules::Isa;
 use crate::scalar::Goal;
 use crate::support::{BlockId, Map, Result, Set};
 use crate::target::Unverified;
-use crate::targets::ptx::denormals::Denormals;
+use crate::targets::ptx::processors::Demands;
+use crate::targets::ptx::transfer::{Transfer, space};
 
 /// A side of a branch with at most so many instructions is predicated.
 const LONGEST_SIDE: usize = 4;
+const GENERIC_PARAMETERS: (&[&str], &str) = (&["sm_70", "ptx77"], "the generic address of a parameter");
 
 struct Writer<'a> {
     function: &'a MachineFunction,
@@ -26,14 +27,14 @@ struct Writer<'a> {
 }
 
 pub fn write(
-    module: &Module,
-    isa: &Isa,
-    id: GlobalId,
+    subject: Subject,
     mut function: MachineFunction,
-    denormals: Denormals,
     places: &Map<u32, Place>,
     mentioned: &mut [bool],
+    demands: &mut Demands,
 ) -> Result<String> {
+    let isa = subject.isa;
+    note_demands(&function, isa, demands)?;
     number_tables(&mut function, isa);
     let constants = take_constants(&mut function, isa);
     shield_tables_of_bits(&mut function, &constants, isa);
@@ -42,7 +43,7 @@ pub fn write(
     function.info.goal = Goal::Size;
     let cfg = function.cfg();
     let function = &function;
-    let speller = Speller::new(module, isa, id, function, &constants, denormals);
+    let speller = Speller::new(subject, function, &constants);
     let mut writer =
         Writer { function, isa, speller, places, lines: Vec::new(), is_labelled: vec![false; function.blocks.len()] };
     let is_lone = |side: BlockId| cfg.predecessors[side].len() == 1;
@@ -63,6 +64,27 @@ pub fn write(
         lines.iter().for_each(|line| code += &format!("\t{}\n", line.replace('\n', "\n\t")));
     }
     Ok(format!("{{\n{}{code}}}\n", writer.speller.finish(mentioned)))
+}
+
+/// Selection has seen to it that the processor has its instructions, but the module's version must cover them too.
+fn note_demands(function: &MachineFunction, isa: &Isa, demands: &mut Demands) -> Result<()> {
+    for inst in function.blocks.iter().flat_map(|block| &block.insts) {
+        let assembly =
+            if let Opcode::Assembly(index) = inst.opcode { function.info.assemblies.get(index as usize) } else { None };
+        let names_parameter = inst.operands.last() == Some(&Operand::Immediate(space::PARAMETER.into()));
+        match (inst.record(isa), assembly.and_then(Transfer::of)) {
+            (_, Some(Transfer::Entry { needs, .. })) => demands.made = demands.made.with(*needs),
+            (_, Some(Transfer::ParameterAddress { is_generic: true, .. })) => {
+                demands.add(GENERIC_PARAMETERS.0, GENERIC_PARAMETERS.1)?
+            }
+            (Some(record), _) if names_parameter && record.name.starts_with("cvta") => {
+                demands.add(GENERIC_PARAMETERS.0, GENERIC_PARAMETERS.1)?
+            }
+            (Some(record), _) => demands.made = demands.made.with(record.requires),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn label(block: BlockId) -> String {

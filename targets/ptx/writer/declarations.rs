@@ -1,9 +1,10 @@
 //! Names, linkage and the headings of functions.
 
-use crate::ir::{Global, GlobalId, Layout, Linkage, Module, Type};
-use crate::support::{Fault, Result, encode};
+use crate::ir::{Global, GlobalId, GlobalKind, Layout, Linkage, Module, Type, Value};
+use crate::support::{Fault, Result, encode, unsupported};
 use crate::targets::ptx::kernels;
 use crate::targets::ptx::lowering::param_layout;
+use crate::targets::ptx::processors::Demands;
 use crate::targets::ptx::transfer::ParamLayout;
 
 pub const RESULT: &str = "%result";
@@ -41,9 +42,29 @@ pub fn parameter(param: &ParamLayout, name: &str) -> String {
     }
 }
 
+/// The function that an alias finally names. Any other global is its own.
+pub fn aliasee(module: &Module, id: GlobalId) -> Result<GlobalId> {
+    if !matches!(module.globals[id].kind, GlobalKind::Alias(_)) {
+        return Ok(id);
+    }
+    let next = |&own: &GlobalId| match module.globals[own].kind {
+        GlobalKind::Alias(named) => module.global(Value::Const(named)),
+        _ => None,
+    };
+    let last = std::iter::successors(Some(id), next).take(module.globals.len() + 1).last().unwrap_or(id);
+    let own = &module.globals[last];
+    let is_fit = own.function().is_some() && own.is_defined() && !kernels::is_kernel(module, last);
+    if is_fit && own.linkage != Linkage::Weak && module.globals[id].linkage != Linkage::Weak {
+        return Ok(last);
+    }
+    Err(unsupported("this alias")
+        .note("PTX has aliases only of device functions that are defined, and none that is weak"))
+}
+
 pub fn prototype(module: &Module, layout: &Layout, id: GlobalId) -> Result<String> {
-    let (global, is_kernel) = (&module.globals[id], kernels::is_kernel(module, id));
-    let (Type::Function { result, params, .. }, Some(function)) = (&module.types[global.value_type], global.function())
+    let (global, is_kernel, own) =
+        (&module.globals[id], kernels::is_kernel(module, id), &module.globals[aliasee(module, id)?]);
+    let (Type::Function { result, params, variadic }, Some(function)) = (&module.types[own.value_type], own.function())
     else {
         unreachable!("only a function has a prototype")
     };
@@ -61,6 +82,9 @@ pub fn prototype(module: &Module, layout: &Layout, id: GlobalId) -> Result<Strin
             _ => format!("\n\t{}", parameter(&param, &parameter_name(global, index))),
         });
     }
+    if *variadic {
+        declared.push(format!("\n\t.param .b{} {}", layout.model.pointer_bits, parameter_name(global, params.len())));
+    }
     let kind = match param_layout(layout, *result, function.signature.result, false)? {
         Some(_) if is_kernel => return Err(Fault::nowhere("a kernel cannot have a result")),
         Some(result) => format!(".func ({})", parameter(&result, RESULT)),
@@ -69,7 +93,7 @@ pub fn prototype(module: &Module, layout: &Layout, id: GlobalId) -> Result<Strin
     Ok(format!("{}{kind} {}({})", linkage(global), name(global), declared.join(",")))
 }
 
-pub fn heading(module: &Module, layout: &Layout, id: GlobalId, processor: u32) -> Result<String> {
-    let bounds = if kernels::is_kernel(module, id) { kernels::bounds(module, id, processor)? } else { String::new() };
+pub fn heading(module: &Module, layout: &Layout, id: GlobalId, demands: &mut Demands) -> Result<String> {
+    let bounds = if kernels::is_kernel(module, id) { kernels::bounds(module, id, demands)? } else { String::new() };
     Ok(prototype(module, layout, id)? + &bounds)
 }

@@ -4,4 +4,5 @@ mod body;
 mod declarations;
 mod module;
 mod operands;
+mod startup;
 mod variables;

@@ -1,18 +1,17 @@
 //! The head of a module, and the order of its parts.
 
-use super::{body, declarations, variables};
+use super::operands::Subject;
+use super::{body, declarations, startup, variables};
 use crate::code::MachineFunction;
 use crate::driver::{Listing, Portable, Program};
 use crate::emit::Lines;
-use crate::ir::Global;
-use crate::ir::{Layout, Module};
+use crate::ir::{Global, GlobalKind, Layout, Module};
 use crate::rules::Isa;
 use crate::support::{Fault, Result};
-use crate::target::Processor;
 use crate::targets::ptx::denormals::Denormals;
 use crate::targets::ptx::kernels;
 use crate::targets::ptx::listing::PtxListing;
-use crate::targets::ptx::processors::{PROCESSORS, generation};
+use crate::targets::ptx::processors::{Demands, Gpu, dotted, features_of, stated_version, version_for};
 use crate::targets::ptx::target::Ptx;
 
 impl Portable for Ptx<'_> {
@@ -32,15 +31,11 @@ impl Portable for Ptx<'_> {
 
     fn write(&self, program: Program<'_>) -> Result<String> {
         let Program { module, layout, processors, mut code } = program;
-        let newest =
-            processors.iter().filter_map(|processor| Some((generation(processor.cpu).ok()?, processor.cpu))).max();
-        let ((number, least), cpu) = newest.unwrap_or((PROCESSORS[0], ""));
-        // The options come first, and override what functions ask for.
-        let version = |processor: &Processor| {
-            let switches = processor.switches.iter().flat_map(|list| list.split(','));
-            switches.filter_map(|switch| switch.strip_prefix("+ptx")?.parse::<u32>().ok()).max()
-        };
-        let version = version(&processors[0]).or(processors.iter().filter_map(version).max()).unwrap_or(0).max(least);
+        let newest = processors.iter().filter_map(|processor| Some((Gpu::named(processor.cpu).ok()?, processor)));
+        // Without `-mcpu`, the options say nothing that a function has not.
+        let stated = newest.filter(|(_, own)| !own.cpu.is_empty()).max_by_key(|own| own.0);
+        let (gpu, processor) = stated.map_or_else(|| Gpu::named("").map(|gpu| (gpu, &processors[0])), Ok)?;
+        let mut demands = Demands::new(self.isa, features_of(self.isa, processor)?);
         kernels::check_annotations(module)?;
         let mut text: String = module.assembly.iter().map(|line| format!("{}\n", line.0)).collect();
         let (mut bodies, mut lines) = (String::new(), Lines::default());
@@ -49,16 +44,26 @@ impl Portable for Ptx<'_> {
         for id in module.source_order() {
             let Some(function) = code[id].take() else { continue };
             let locate = |fault: Fault| fault.or_at(module.globals[id].offset).in_function(&module.globals[id].name);
-            bodies += &format!("\n{}\n", declarations::heading(module, layout, id, number).map_err(locate)?);
+            bodies += &format!("\n{}\n", declarations::heading(module, layout, id, &mut demands).map_err(locate)?);
             let places = if has_lines { lines.of_function(module, id) } else { Default::default() };
             let denormals = Denormals::of(module.globals[id].attributes(), self.division == Some(3));
-            bodies +=
-                &body::write(module, self.isa, id, function, denormals, &places, &mut mentioned).map_err(locate)?;
+            let subject = Subject { module, isa: self.isa, id, denormals };
+            bodies += &body::write(subject, function, &places, &mut mentioned, &mut demands).map_err(locate)?;
         }
-        let variables = variables::write(module, layout, &mut mentioned)?;
+        bodies += &startup::write(module, layout.model.pointer_bits, &mut mentioned)?;
         for id in
-            module.source_order().into_iter().filter(|&id| mentioned[id] && module.globals[id].function().is_some())
+            module.source_order().into_iter().filter(|&id| matches!(module.globals[id].kind, GlobalKind::Alias(_)))
         {
+            let locate = |fault: Fault| fault.or_at(module.globals[id].offset);
+            demands.add(&["sm_30", "ptx63"], "an alias").map_err(locate)?;
+            let named = declarations::aliasee(module, id).map_err(locate)?;
+            (mentioned[id], mentioned[named]) = (true, true);
+            let [alias, named] = [id, named].map(|own| declarations::name(&module.globals[own]));
+            bodies += &format!(".alias {alias}, {named};\n");
+        }
+        let variables = variables::write(module, layout, &mut mentioned, &mut demands)?;
+        let is_code = |global: &Global| matches!(global.kind, GlobalKind::Function(_) | GlobalKind::Alias(_));
+        for id in module.source_order().into_iter().filter(|&id| mentioned[id] && is_code(&module.globals[id])) {
             let heading = declarations::prototype(module, layout, id);
             text += &format!("{};\n", heading.map_err(|fault| fault.or_at(module.globals[id].offset))?);
         }
@@ -66,13 +71,11 @@ impl Portable for Ptx<'_> {
         let plain = |file: &str| file.replace(|c: char| !c.is_ascii() || "\"\\".contains(c), "_");
         bodies
             .extend(lines.files.iter().zip(1..).map(|(file, number)| format!(".file {number} \"{}\"\n", plain(file))));
-        let needed = LATER_WORDS.iter().filter(|word| bodies.contains(word.0)).map(|word| word.1);
-        let (version, suffix) = (needed.fold(version, u32::max), if cpu.ends_with('a') { "a" } else { "" });
-        let head =
-            format!(".version {}.{}\n.target sm_{number}{suffix}\n.address_size 64\n\n", version / 10, version % 10);
+        // The options override what functions ask for.
+        let of_functions = || processors.iter().filter_map(|own| stated_version(own.switches[0])).max();
+        let stated = stated_version(processor.switches[1]).or_else(of_functions).unwrap_or(0);
+        let version = dotted(stated.max(gpu.least_version).max(version_for(self.isa, demands.made)));
+        let head = format!(".version {version}\n.target {gpu}\n.address_size {}\n\n", layout.model.pointer_bits);
         Ok(head + &text + &variables + &bodies)
     }
 }
-
-/// What a later version of PTX has brought than any processor needs.
-const LATER_WORDS: [(&str, u32); 2] = [("\tcvta.param.", 77), ("\n.blocksareclusters", 90)];

@@ -10,17 +10,19 @@ use crate::scalar::{Assembly, AssemblyOperand, SlotId, Symbol};
 use crate::support::{Fault, Map, Result};
 use crate::targets::ptx::denormals::Denormals;
 use crate::targets::ptx::target::STACK_ALIGN;
-use crate::targets::ptx::transfer::{Call, Transfer, space};
+use crate::targets::ptx::transfer::{Call, Transfer, space_name};
 
-/// By the number of the space.
-/// How an access names a space.
-fn space_name(number: u8) -> String {
-    let name = ["", ".global", "", ".shared", ".const", ".local", ".param", ".global.nc"]
-        [usize::from(number % space::VOLATILE)];
-    format!("{}{name}", if number >= space::VOLATILE { ".volatile" } else { "" })
-}
 /// For each bank, its type and the stem of its registers.
 const BANKS: [(&str, &str); 4] = [("pred", "%p"), ("b16", "%h"), ("b32", "%r"), ("b64", "%d")];
+
+/// The function that is being written.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub module: &'a Module,
+    pub isa: &'a Isa,
+    pub id: GlobalId,
+    pub denormals: Denormals,
+}
 
 pub struct Speller<'a> {
     denormals: Denormals,
@@ -38,14 +40,8 @@ pub struct Speller<'a> {
 }
 
 impl<'a> Speller<'a> {
-    pub fn new(
-        module: &'a Module,
-        isa: &'a Isa,
-        id: GlobalId,
-        function: &'a MachineFunction,
-        constants: &'a [Option<Operand>],
-        denormals: Denormals,
-    ) -> Self {
+    pub fn new(subject: Subject<'a>, function: &'a MachineFunction, constants: &'a [Option<Operand>]) -> Self {
+        let Subject { module, isa, id, denormals } = subject;
         let (numbers, (counts, offsets, mentioned)) = (vec![None; constants.len()], Default::default());
         Self { denormals, module, isa, id, function, constants, numbers, counts, offsets, frame_bytes: 0, mentioned }
     }
@@ -57,7 +53,7 @@ impl<'a> Speller<'a> {
         let mut text: String = banks.map(|((ty, stem), count)| format!("\t.reg .{ty} {stem}<{count}>;\n")).collect();
         if self.frame_bytes > 0 {
             text += &format!("\t.local .align {STACK_ALIGN} .b8 %depot[{}];\n", self.frame_bytes);
-            text += "\t.reg .b64 %frame;\n\tmov.u64 %frame, %depot;\n";
+            text += &format!("\t.reg .b{0} %frame;\n\tmov.u{0} %frame, %depot;\n", self.isa.pointer().bits());
         }
         text
     }
@@ -172,7 +168,7 @@ impl<'a> Speller<'a> {
         let outputs: Vec<String> =
             inst.outputs().iter().map(|output| self.plain(Operand::Virtual(output.0), Ty::I64)).collect();
         let is_float_operation = match Transfer::of(assembly) {
-            Some(&Transfer::Entry { is_float_operation }) => is_float_operation,
+            Some(&Transfer::Entry { is_float_operation, .. }) => is_float_operation,
             Some(transfer) => return Ok(self.transfer(inst, transfer, &outputs, lines)),
             None => false,
         };
@@ -215,9 +211,9 @@ impl<'a> Speller<'a> {
             Transfer::Entry { .. } => unreachable!("it has a template"),
             Transfer::Parameter { index, offset, ty } => read(&outputs[0], &parameter_name(own, index), (offset, ty)),
             Transfer::ParameterAddress { index, is_generic } => {
-                let (to, name) = (&outputs[0], parameter_name(own, index));
-                let conversion = if is_generic { format!("\ncvta.param.u64 {to}, {to};") } else { String::new() };
-                format!("mov.b64 {to}, {name};{conversion}")
+                let (to, name, bits) = (&outputs[0], parameter_name(own, index), self.isa.pointer().bits());
+                let conversion = if is_generic { format!("\ncvta.param.u{bits} {to}, {to};") } else { String::new() };
+                format!("mov.b{bits} {to}, {name};{conversion}")
             }
             Transfer::Result { offset, ty } => self.store(RESULT, (offset, ty), inst.operands[0], lines),
             Transfer::Lanes { space, offset, ty } => {

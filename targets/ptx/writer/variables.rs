@@ -4,6 +4,7 @@ use super::declarations::{linkage, name};
 use crate::emit::{Address, Anchor, Chunk, Initialiser};
 use crate::ir::{Global, GlobalId, GlobalKind, Layout, Module};
 use crate::support::{Fault, Result};
+use crate::targets::ptx::processors::Demands;
 
 /// Text takes some four times the room of the data.
 const LARGEST_INITIALISER: u64 = 1 << 28;
@@ -15,10 +16,10 @@ struct Variable {
 }
 
 /// Marks in `mentioned` what the initialisers refer to.
-pub fn write(module: &Module, layout: &Layout, mentioned: &mut [bool]) -> Result<String> {
+pub fn write(module: &Module, layout: &Layout, mentioned: &mut [bool], demands: &mut Demands) -> Result<String> {
     let mut variables = Vec::from_iter(module.globals.iter().map(|_| None));
     for (id, global) in module.globals.iter().enumerate() {
-        variables[id] = read(module, layout, global).map_err(|fault| fault.or_at(global.offset))?;
+        variables[id] = read(module, layout, global, demands).map_err(|fault| fault.or_at(global.offset))?;
         let needs = variables[id].iter().flat_map(|variable: &Variable| &variable.needs);
         needs.for_each(|need| mentioned[need.index()] = true);
     }
@@ -45,11 +46,9 @@ pub fn write(module: &Module, layout: &Layout, mentioned: &mut [bool]) -> Result
     Ok(text)
 }
 
-fn read(module: &Module, layout: &Layout, global: &Global) -> Result<Option<Variable>> {
+fn read(module: &Module, layout: &Layout, global: &Global, demands: &mut Demands) -> Result<Option<Variable>> {
     let refuse = |what: &str| Err(Fault::nowhere(format!("{what} is not supported")));
     let contents = match global.kind {
-        GlobalKind::Alias(_) => return refuse("an alias"),
-        _ if global.name.starts_with("llvm.global_") => return refuse("a global constructor or destructor"),
         GlobalKind::Variable { initialiser, .. } if !global.name.starts_with("llvm.") => initialiser,
         _ => return Ok(None),
     };
@@ -73,35 +72,39 @@ fn read(module: &Module, layout: &Layout, global: &Global) -> Result<Option<Vari
     if chunks.iter().map(Chunk::size).sum::<u64>() > LARGEST_INITIALISER {
         return Err(Fault::nowhere("this initialiser is larger than the limit of 256 MiB"));
     }
+    let word = layout.model.pointer_bits as usize / 8;
     let (mut bytes, mut addresses, mut needs) = (Vec::new(), Vec::new(), Vec::new());
     for chunk in chunks {
         match chunk {
             Chunk::Bytes(run) => bytes.extend(run),
             Chunk::Address {
-                bytes: 8,
+                bytes: width,
                 value: Address { plus: Some(Anchor::Global(id)), minus: None, offset, is_cast, .. },
-            } => {
+            } if usize::from(width) == word => {
                 let target = &module.globals[id];
-                let is_generic = target.function().is_none() && (is_cast || target.address_space == 0);
+                let is_generic =
+                    matches!(target.kind, GlobalKind::Variable { .. }) && (is_cast || target.address_space == 0);
                 let base = if is_generic { format!("generic({})", name(target)) } else { name(target) };
                 addresses.push((bytes.len(), if offset == 0 { base } else { format!("{base}+{offset}") }));
                 needs.push(id);
-                bytes.extend([0; 8]);
+                bytes.resize(bytes.len() + word, 0);
             }
             Chunk::Address { .. } => return refuse("an initialiser that computes with an address"),
             Chunk::Zeros(count) => bytes.resize(bytes.len() + count as usize, 0),
         }
     }
     let align = global.align.unwrap_or(layout.align(global.value_type));
-    let in_words =
-        !addresses.is_empty() && (size | align).is_multiple_of(8) && addresses.iter().all(|address| address.0 % 8 == 0);
-    let step = if in_words { 8 } else { 1 };
+    let in_words = !addresses.is_empty()
+        && (size | align).is_multiple_of(word as u64)
+        && addresses.iter().all(|address| address.0 % word == 0);
+    let step = if in_words { word } else { 1 };
     let mut elements: Vec<String> = bytes.chunks(step).map(|bytes| layout.model.number_in(bytes).to_string()).collect();
     for (start, address) in addresses {
         if in_words {
-            elements[start / 8] = address;
+            elements[start / word] = address;
         } else {
-            (0..8).for_each(|byte| elements[start + byte] = format!("{:#X}({address})", 0xffu64 << (8 * byte)));
+            demands.add(&["ptx71"], "an address in a packed initialiser")?;
+            (0..word).for_each(|byte| elements[start + byte] = format!("{:#X}({address})", 0xffu64 << (8 * byte)));
         }
     }
     let count = if size == 0 && !global.is_defined() { String::new() } else { (size.max(1) / step as u64).to_string() };
