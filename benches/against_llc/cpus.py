@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .measure import Unit
-from .packages import PROGRAMS, TOOLS, crate, must, once, parallel
+from .packages import PROGRAMS, TOOLS, attempt, crate, must, once, parallel
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,10 @@ def counter() -> Path:
 
 def emulate(target: str, plugin: Path, linked: Path) -> tuple[str, int]:
     """What a program prints, and how many instructions or packets that takes."""
-    done = must(f"/usr/bin/qemu-{target}", *(["-cpu", "v67"] if target == "hexagon" else []), "-plugin", plugin, linked)
+    command = [f"/usr/bin/qemu-{target}", *(["-cpu", "v67"] if target == "hexagon" else []), "-plugin", plugin, linked]
+    # With a plugin, this QEMU dies on about one run in a hundred, whichever compiler has made the program.
+    first = attempt(*command)
+    done = must(*command) if first.returncode else first
     return done.stdout, int(done.stderr.split()[-1])
 
 

@@ -85,6 +85,7 @@ def tables(results: Results) -> str:
         "Vectorised": column("vectorised"),
         "Size after `ptxas`": column("assembled"),
         "With `!fpmath` honoured": column("assembled by default"),
+        "On unseen kernels": column("unseen"),
     }
     return "\n".join(table(columns, list(results)) for columns in (headline, steps, others))
 

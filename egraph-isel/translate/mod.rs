@@ -38,6 +38,6 @@ pub use translator::{Branch, CallSite, Lowering, Translator};
 pub use values::regroup;
 pub use values::{
     by_lane, container_type, int_compare, int_constant, int_operand, pack, part_parameters, part_types, reinterpret,
-    resize_int, scalars_of, unpack,
+    resize_int, scalars_of, shorten_to_half, unpack, widen_half,
 };
 pub use vectors::fold_lanes;

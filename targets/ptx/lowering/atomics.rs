@@ -18,7 +18,7 @@ use crate::translate::{
 const RETRY: Retry = Retry {
     store: |t, args| {
         let (word, order) = (t.b.ty(args[1]), t.state::<State>().order.expect("the loop has been given one"));
-        let found = order.apply(t, &format!("cmpxchg.{word}"), space::GENERIC, &args, &[word])?[0];
+        let found = order.apply(t, &format!("atomic.cmpxchg.{word}"), space::GENERIC, &args, &[word])?[0];
         Ok(t.b.binary(Op::Eq, found, args[1]))
     },
     ..COMPARE_EXCHANGE
@@ -138,7 +138,7 @@ fn wide_access(t: &mut Translator, inst: &ir::Inst, pointer: ir::Value, ty: Type
     let stored = if is_load { Parts::new() } else { t.value(inst.operands[0])? };
     match (plain_space(place.space), is_load) {
         (known @ ..=space::SHARED, _) => {
-            let (name, results): (_, &[Ty]) = if is_load { ("load.i128", &[Ty::I64; 2]) } else { ("store.i128", &[]) };
+            let (name, results): (_, &[Ty]) = if is_load { ("atomic.load.i128", &[Ty::I64; 2]) } else { ("atomic.store.i128", &[]) };
             let words = Words { space: &space_name(known + way), semantics: "" };
             apply_entry_with(t, name, &[&[place.base], &stored[..]].concat(), results, words)
         }
@@ -206,7 +206,7 @@ fn wide_exchange(
     order: Order,
 ) -> Result<(Parts, Value)> {
     let args = [&[address], &expected.limbs[..], new].concat();
-    let limbs = order.apply(t, "cmpxchg.i128", space::GENERIC, &args, &[Ty::I64; 2])?;
+    let limbs = order.apply(t, "atomic.cmpxchg.i128", space::GENERIC, &args, &[Ty::I64; 2])?;
     let is_stored = int_compare(t.b, IntPredicate::Eq, &Int { bits: 128, limbs: limbs.clone() }, expected);
     Ok((limbs, is_stored))
 }
@@ -245,7 +245,7 @@ fn listed_update(t: &mut Translator, inst: &ir::Inst, op: &str, order: Order) ->
     };
     let place = ["generic", "global", "cluster", "shared"].get(usize::from(known)).unwrap_or(&"generic");
     let special = format!("{op}.{kind}.{place}.{}", if order.acquires() { "acquire" } else { "relaxed" });
-    let general = format!("{}.{kind}", if op == "sub" { "add" } else { op });
+    let general = format!("atomic.{}.{kind}", if op == "sub" { "add" } else { op });
     let Some(name) = [&special, &general].into_iter().find(|name| Entry::available(cx, name).is_some()) else {
         return Ok(None);
     };

@@ -8,6 +8,7 @@ mod intrinsics;
 mod memory;
 mod packed;
 mod parameters;
+mod routines;
 mod spaces;
 mod state;
 mod templates;
@@ -18,7 +19,7 @@ use crate::ops::{Op, Ty};
 use crate::rules::Kind;
 use crate::support::{Map, Result, unsupported};
 use crate::translate::{
-    Context, Lowering, Parts, Translator, branch_on_bit, expand, needs_got_only_if_relocated, no_library,
+    Context, Lowering, Parts, Translator, branch_on_bit, expand, needs_got_only_if_relocated, one,
 };
 use atomics::{atomic_access, atomic_exchange, atomic_update};
 use division::divide_in_words;
@@ -29,6 +30,7 @@ use intrinsics::{
 use memory::{copy_in_loop, effective_address, fill_in_loop, invariant_load, load_lanes, store_lanes};
 use packed::{packed_operation, word_arguments, word_parameters};
 use parameters::{call_by_name, read_parameter, receive_by_name, return_by_name};
+use routines::{fraction_and_exponent, rough_remainder, routine_in_place};
 use spaces::{address_in_space, cast_space, declared_operand, within_space_of};
 use state::{Order, State};
 use templates::{apply_entry, inline_ptx};
@@ -91,9 +93,7 @@ pub fn lowering(cx: &Context, division: Option<u32>, exact_root: Option<bool>) -
         long_copy: copy_in_loop,
         long_fill: fill_in_loop,
         may_tail_call: |_, _| Ok(false),
-        library_call: |_, name, _, _| {
-            Err(no_library(name, "call a function of the device's own library, and link that into the module"))
-        },
+        library_call: routine_in_place,
         return_value: return_by_name,
         // ptxas joins conditions in predicates, for less than a branch costs.
         branch: branch_on_bit,
@@ -114,6 +114,7 @@ fn begin_block(t: &mut Translator) -> Result<()> {
 
 fn own_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
     match inst.opcode {
+        Opcode::Float(FloatOp::Rem) if inst.flags.contains(Flags::APPROXIMATE) => rough_remainder(t, inst),
         Opcode::Float(FloatOp::Rem) if t.cx.is_half(inst.ty) => Err(unsupported("`frem`")),
         Opcode::Cast(CastOp::AddressSpace) => cast_space(t, inst),
         Opcode::Load(access) | Opcode::Store(access) if let Some(ordering) = access.ordering => {
@@ -141,6 +142,9 @@ fn own_call(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
     match (t.cx.called_intrinsic(inst), t.cx.called_term(inst), t.cx.module.constant(inst.operands[0])) {
         (_, Some(term), _) if let Kind::Inst(id) = term.terms[0].kind => return unflushed(t, id, inst),
         (Some(Intrinsic::VaStart), ..) => start_arguments(t, inst.operands[1]),
+        (Some(Intrinsic::MathPair("frexp", _)), ..) => fraction_and_exponent(t, inst),
+        // As with llc: a call leaves no frame in memory, and nothing unwinds.
+        (Some(Intrinsic::CallFrame), ..) => Ok(one(t.b.constant(t.b.pointer, 0))),
         (Some(_), ..) | (_, Some(_), _) => return Ok(None),
         (.., Some(ConstKind::Assembly(assembly))) => inline_ptx(t, assembly, inst),
         _ if t.cx.callee(inst).is_some_and(is_reflect) => reflect(t, inst),
