@@ -63,7 +63,7 @@ pub fn program(triple: &str, seed: u64, size: usize) -> String {
         names: 0,
         steps_left: size,
         is_rich: triple != "bpfel",
-        has_library: !["bpfel", "nvptx64"].contains(&triple),
+        has_library: !["bpfel", "nvptx64", "nvptx"].contains(&triple),
         attributes,
     };
     generator.statements(size, 0);

@@ -8,8 +8,12 @@ use std::path::Path;
 use super::execute::{executed, interpreted, variants};
 use super::support::{assert_all, fixtures, input_part};
 
+pub fn run_lines(module: &str) -> Vec<&str> {
+    module.lines().filter_map(|line| line.strip_prefix("; run: ")).collect()
+}
+
 /// The module with a `@test` that sets one byte of `@out` for each `run` line that holds.
-fn with_driver(module: &str, runs: &[&str]) -> String {
+pub fn with_driver(module: &str, runs: &[&str]) -> String {
     let mut body = String::new();
     for (index, run) in runs.iter().enumerate() {
         let (call, expected) = run.split_once(" == ").expect("`TYPE @function(ARGUMENTS) == RESULT`");
@@ -27,7 +31,7 @@ fn with_driver(module: &str, runs: &[&str]) -> String {
 fn check(path: &Path, triple: &str) -> Result<(), String> {
     let text = std::fs::read_to_string(path).unwrap();
     let module = format!("target triple = \"{triple}\"\n{}", input_part(&text, "asm"));
-    let runs: Vec<&str> = module.lines().filter_map(|line| line.strip_prefix("; run: ")).collect();
+    let runs = run_lines(&module);
     assert!(!runs.is_empty(), "{} runs nothing", path.display());
     let driven = with_driver(&module, &runs);
     let compiled =

@@ -216,6 +216,23 @@ fn math<F: Float>(name: &str, args: &[Datum]) -> Computed {
     })
 }
 
+/// By squaring, in the order of the runtime's routine.
+fn integer_power<F: Float>(base: F, exponent: i32) -> F {
+    let one = F::from_u128(1).value;
+    let (mut product, mut square) = (one, base);
+    for bit in 0..u32::BITS {
+        product = if exponent.unsigned_abs() >> bit & 1 != 0 { (product * square).value } else { product };
+        square = (square * square).value;
+    }
+    if exponent < 0 { (one / product).value } else { product }
+}
+
+fn fraction_and_exponent<F: Float>(datum: &Datum) -> Computed {
+    let mut exponent = 0;
+    let fraction = from_float(float::<F>(datum).frexp(&mut exponent))?;
+    Ok(Datum::List(vec![fraction, wrap(exponent.into(), 32)]))
+}
+
 /// The bit of `is.fpclass`'s mask for a value.
 fn float_class<F: Float>(datum: &Datum) -> u32 {
     let value = float::<F>(datum);
@@ -305,6 +322,9 @@ impl Interpreter<'_> {
                 let flags = self.by_lane(types[0], args, |args| exact(op, sign, from, args).map(overflows))?;
                 Ok(Datum::List(vec![results, flags]))
             }
+            Intrinsic::MathPair("frexp", _) if types[0] == self.module.types.lane(types[0]) => {
+                with_float!(from, F => fraction_and_exponent::<F>(&args[0]))
+            }
             Intrinsic::Reduce(reduction) => {
                 let mut lanes = args.iter().flat_map(Datum::members).cloned();
                 let first = lanes.next().ok_or_else(unsupported)?;
@@ -318,6 +338,12 @@ impl Interpreter<'_> {
             _ => self.by_lane(ty, args, |args| match intrinsic {
                 Intrinsic::Integer(kind) => integer_intrinsic(kind, from, to, args),
                 Intrinsic::Math(name, _) => with_float!(from, F => math::<F>(name, args)),
+                Intrinsic::LoadExponent => {
+                    with_float!(from, F => from_float(float::<F>(&args[0]).scalbn(args[1].word() as i32)))
+                }
+                Intrinsic::PowerInt => {
+                    with_float!(from, F => from_float(integer_power(float::<F>(&args[0]), args[1].word() as i32)))
+                }
                 Intrinsic::SaturatingToInt(sign) => {
                     Ok(wrap(clamp(with_float!(from, F => float_to_number::<F>(&args[0])).0, to, sign), to))
                 }

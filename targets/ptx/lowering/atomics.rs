@@ -138,7 +138,8 @@ fn wide_access(t: &mut Translator, inst: &ir::Inst, pointer: ir::Value, ty: Type
     let stored = if is_load { Parts::new() } else { t.value(inst.operands[0])? };
     match (plain_space(place.space), is_load) {
         (known @ ..=space::SHARED, _) => {
-            let (name, results): (_, &[Ty]) = if is_load { ("atomic.load.i128", &[Ty::I64; 2]) } else { ("atomic.store.i128", &[]) };
+            let (name, results): (_, &[Ty]) =
+                if is_load { ("atomic.load.i128", &[Ty::I64; 2]) } else { ("atomic.store.i128", &[]) };
             let words = Words { space: &space_name(known + way), semantics: "" };
             apply_entry_with(t, name, &[&[place.base], &stored[..]].concat(), results, words)
         }

@@ -18,9 +18,7 @@ use crate::ir::{self, Attachment, CastOp, ConstKind, Flags, FloatOp, Global, Int
 use crate::ops::{Op, Ty};
 use crate::rules::Kind;
 use crate::support::{Map, Result, unsupported};
-use crate::translate::{
-    Context, Lowering, Parts, Translator, branch_on_bit, expand, needs_got_only_if_relocated, one,
-};
+use crate::translate::{Context, Lowering, Parts, Translator, branch_on_bit, expand, needs_got_only_if_relocated, one};
 use atomics::{atomic_access, atomic_exchange, atomic_update};
 use division::divide_in_words;
 use inference::Spaces;

@@ -14,6 +14,8 @@ use crate::targets::ptx::transfer::{Transfer, space};
 
 /// A side of a branch with at most so many instructions is predicated.
 const LONGEST_SIDE: usize = 4;
+/// ptxas expands a larger instruction, such as a division, into code that it cannot predicate well.
+const DEAREST_GUARDED: u32 = 10;
 const GENERIC_PARAMETERS: (&[&str], &str) = (&["sm_70", "ptx77"], "the generic address of a parameter");
 
 struct Writer<'a> {
@@ -23,6 +25,7 @@ struct Writer<'a> {
     /// The lines of each block that is written.
     lines: Vec<(BlockId, Vec<String>)>,
     is_labelled: Vec<bool>,
+    outlives_block: Vec<bool>,
     places: &'a Map<u32, Place>,
 }
 
@@ -44,8 +47,8 @@ pub fn write(
     let cfg = function.cfg();
     let function = &function;
     let speller = Speller::new(subject, function, &constants);
-    let mut writer =
-        Writer { function, isa, speller, places, lines: Vec::new(), is_labelled: vec![false; function.blocks.len()] };
+    let (is_labelled, outlives_block) = (vec![false; function.blocks.len()], live_across_blocks(function, isa));
+    let mut writer = Writer { function, isa, speller, places, lines: Vec::new(), is_labelled, outlives_block };
     let is_lone = |side: BlockId| cfg.predecessors[side].len() == 1;
     let sides: Vec<Option<usize>> =
         function.blocks.iter().map(|block| writer.predicated_side(block, is_lone)).collect();
@@ -85,6 +88,18 @@ fn note_demands(function: &MachineFunction, isa: &Isa, demands: &mut Demands) ->
         }
     }
     Ok(())
+}
+
+/// The registers whose value some block reads without having written it.
+fn live_across_blocks(function: &MachineFunction, isa: &Isa) -> Vec<bool> {
+    let (mut is_live, mut written_in) = (vec![false; function.banks.len()], vec![None; function.banks.len()]);
+    for (id, block) in function.blocks.iter().enumerate() {
+        for inst in &block.insts {
+            inst.virtual_uses(isa).for_each(|own| is_live[own] |= written_in[own] != Some(id));
+            inst.virtual_defs(isa).for_each(|own| written_in[own] = Some(id));
+        }
+    }
+    is_live
 }
 
 fn label(block: BlockId) -> String {
@@ -140,11 +155,17 @@ fn shield_tables_of_bits(function: &mut MachineFunction, constants: &[Option<Ope
 }
 
 impl Writer<'_> {
+    /// Whether it may run on both sides of a branch. Under a guard, ptxas would keep its register's former value.
+    fn is_harmless(&self, inst: &Inst) -> bool {
+        inst.is_pure(self.isa) && inst.virtual_defs(self.isa).all(|own| !self.outlives_block[own])
+    }
+
     /// The edge whose short block can run under the branch's predicate.
     fn predicated_side(&self, block: &Block, is_lone: impl Fn(BlockId) -> bool) -> Option<usize> {
         let branch = block.insts.last().filter(|last| last.effect(self.isa) == Some(Op::Branch))?;
         let can_guard = |inst: &Inst| {
-            !matches!(inst.opcode, Opcode::Assembly(_)) && inst.result(self.isa) != Some(branch.operands[0])
+            let is_cheap = inst.record(self.isa).is_none_or(|record| record.size <= DEAREST_GUARDED);
+            is_cheap && !matches!(inst.opcode, Opcode::Assembly(_)) && inst.result(self.isa) != Some(branch.operands[0])
         };
         let is_fit = |&edge: &usize| {
             let side = &self.function.blocks[block.edges[edge].target];
@@ -178,7 +199,10 @@ impl Writer<'_> {
                 let guard = |edge: usize| format!("@{}{predicate} ", if is_negated == (edge == 0) { "!" } else { "" });
                 if let Some(edge) = predicated {
                     let side = &self.function.blocks[targets[edge]];
-                    side.body().iter().try_for_each(|inst| self.speller.statement(inst, &guard(edge), &mut lines))?;
+                    for inst in side.body() {
+                        let guard = if self.is_harmless(inst) { String::new() } else { guard(edge) };
+                        self.speller.statement(inst, &guard, &mut lines)?;
+                    }
                     targets[edge] = side.edges[0].target;
                 }
                 let taken = usize::from(Some(targets[0]) == next);

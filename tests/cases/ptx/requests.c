@@ -31,8 +31,8 @@ __attribute__((global)) void k(int *out, int i) {
 
 // case: store-buffering
 // flags: -x cuda --cuda-device-only -nocudainc -nocudalib --cuda-gpu-arch=sm_90 --cuda-feature=+ptx87 -O2
-// has: (?s)st\.volatile.*fence\.sc.*ld\.volatile
-// has: (?s)atom.*fence\.sc.*ld\.volatile.*fence\.sc.*st\.volatile
+// has: (?s)st\.relaxed\.sys.*fence\.sc.*ld\.acquire\.sys
+// has: (?s)atom.*fence\.sc.*ld\.acquire\.sys.*fence\.sc.*st\.relaxed\.sys
 __attribute__((global)) void k(int *x, int *y) {
   __atomic_fetch_add(x, 1, __ATOMIC_SEQ_CST);
   __atomic_store_n(x, __atomic_load_n(y, __ATOMIC_SEQ_CST), __ATOMIC_SEQ_CST);

@@ -14,7 +14,7 @@ define ptx_kernel void @bounded() "nvvm.maxclusterrank"="8" {
 ; case: no-clusters
 ; flags: -mtriple=nvptx64 -mcpu=sm_80
 ; expect: fails
-; has: `nvvm.cluster_dim` needs clusters
+; has: `nvvm.cluster_dim` needs `sm_90`
 define ptx_kernel void @fixed() "nvvm.cluster_dim"="4,2,1" {
   ret void
 }

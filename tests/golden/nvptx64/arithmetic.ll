@@ -45,7 +45,7 @@ no:
   ret i32 %a
 }
 ; asm:
-; .version 7.1
+; .version 7.0
 ; .target sm_80
 ; .address_size 64
 ; .visible .func (.param .b32 %result) choose(

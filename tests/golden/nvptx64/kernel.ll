@@ -55,7 +55,7 @@ declare float @llvm.nvvm.shfl.sync.bfly.f32(i32, float, i32, i32)
 !1 = distinct !{!1, !2}
 !2 = !{!"llvm.loop.unroll.disable"}
 ; asm:
-; .version 7.1
+; .version 7.0
 ; .target sm_80
 ; .address_size 64
 ; .extern .func (.param .b32 %result) vprintf(

@@ -10,7 +10,7 @@ define float @clamp(float %x, float %low, float %high) {
 declare float @llvm.maximumnum.f32(float, float)
 declare float @llvm.minimumnum.f32(float, float)
 ; asm:
-; .version 7.1
+; .version 7.0
 ; .target sm_80
 ; .address_size 64
 ; .visible .func (.param .b32 %result) clamp(

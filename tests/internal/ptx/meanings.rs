@@ -95,5 +95,5 @@ pub fn kernels(isa: &Isa) -> (String, Vec<Check>) {
     let words: Vec<String> = data.iter().map(|word| format!("{word:#x}")).collect();
     let data =
         format!(".global .u64 in[{}] = {{{}}};\n.visible .global .u64 out[{CASES}];", words.len(), words.join(", "));
-    (format!(".version 7.1\n.target sm_70\n.address_size 64\n{data}\n{code}"), checks)
+    (format!(".version 8.0\n.target sm_90\n.address_size 64\n{data}\n{code}"), checks)
 }

@@ -1,6 +1,7 @@
 //! PTX, as `ptxas` and a GPU take it.
 
 mod driver;
+mod intrinsics;
 mod meanings;
 
 use std::io::Write;
@@ -9,17 +10,28 @@ use std::process::Command;
 use super::built_in;
 use super::execute::interpreted;
 use super::generate::program;
-use super::support::{fixtures, run, unpacked};
+use super::golden::{run_lines, with_driver};
+use super::support::{fixtures, input_part, run, unpacked};
 use crate::driver::Options;
 use crate::ir::interpret::Stop;
 use crate::support::Error;
 use driver::Gpu;
 
 fn assemble(text: &str, cpu: &str) {
+    assemble_with("cuda", text, &["-arch", cpu]);
+}
+
+fn assemble_with(release: &str, text: &str, flags: &[&str]) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("in.ptx"), text).unwrap();
-    let flags = ["-arch", cpu, "-O0", "--compile-only", "in.ptx"];
-    run(Command::new(unpacked("cuda/nvidia/cuda_nvcc/bin/ptxas")).current_dir(&folder).args(flags));
+    let ptxas = unpacked(&format!("{release}/nvidia/cuda_nvcc/bin/ptxas"));
+    run(Command::new(ptxas).current_dir(&folder).args(flags).args(["-O0", "--compile-only", "in.ptx"]));
+}
+
+/// A module with `run` lines, and a kernel that sets one byte of `@out` for each that holds.
+fn as_kernel(text: &str) -> String {
+    let module = format!("target triple = \"nvptx64\"\n{}", input_part(text, "asm"));
+    with_driver(&module, &run_lines(&module)).replace("define void @test", "define ptx_kernel void @test")
 }
 
 fn compiled(source: &str, cpu: &str) -> Result<String, Error> {
@@ -44,30 +56,65 @@ fn kernels(count: usize) -> impl Iterator<Item = (String, Vec<u8>)> {
 #[ignore = "needs ptxas; `tests/run` runs it"]
 fn ptxas_accepts_goldens_and_random_programs() {
     for path in fixtures("tests/golden/nvptx64", "ll") {
-        for cpu in ["sm_80", "sm_90"] {
+        for cpu in ["sm_80", "sm_90", "sm_120"] {
             assemble(&compiled(&std::fs::read_to_string(&path).unwrap(), cpu).unwrap(), cpu);
         }
     }
-    kernels(10).for_each(|(source, _)| assemble(&compiled(&source, "sm_70").unwrap(), "sm_70"));
+    for ((source, _), cpu) in kernels(12).zip(["sm_50", "sm_61", "sm_70", "sm_100"].into_iter().cycle()) {
+        assemble(&compiled(&source, cpu).unwrap(), cpu);
+    }
 }
 
 #[test]
 #[ignore = "needs ptxas; `tests/run` runs it"]
-fn ptxas_accepts_every_instruction_and_intrinsic() {
-    let isa = &built_in("nvptx64").isa;
-    assemble(&meanings::kernels(isa).0, "sm_70");
-    let mut entries: Vec<_> = isa.intrinsics.values().map(|entry| &entry.0).collect();
-    entries.sort_by_key(|entry| &entry.template);
-    let mut text =
-        ".version 8.0\n.target sm_90\n.address_size 64\n.entry all() {\n.reg .pred %b<5>;\n.reg .b16 %h<5>;\n\
-        .reg .b32 %r<5>, %f<5>;\n.reg .b64 %l<5>, %d<5>;\n"
-            .to_owned();
-    for entry in entries {
-        let letters = entry.constraints.split(',').map(|constraint| constraint.trim_start_matches('='));
-        let fill = |text: String, (index, letter)| text.replace(&format!("${index}"), &format!("%{letter}{index}"));
-        text += &(letters.enumerate().fold(entry.template.clone(), fill) + "\n");
+fn ptxas_accepts_every_instruction() {
+    assemble(&meanings::kernels(&built_in("nvptx64").isa).0, "sm_90");
+}
+
+/// The module names the first GPU and version that the table allows, and `ptxas` holds it to them.
+#[test]
+#[ignore = "needs ptxas; `tests/run` runs it"]
+fn ptxas_accepts_every_intrinsic_where_it_first_exists() {
+    for (gpu, source) in intrinsics::modules(&built_in("nvptx64").isa) {
+        let name = gpu.to_string();
+        // `ptxas` reads the code of older GPUs, but writes none for them.
+        assemble(&compiled(&source, &name).unwrap(), if gpu.number < 50 { "sm_50" } else { &name });
     }
-    assemble(&(text + "}\n"), "sm_90");
+}
+
+#[test]
+#[ignore = "needs ptxas; `tests/run` runs it"]
+fn ptxas_accepts_atomics_halves_and_a_growing_stack() {
+    let source = as_kernel(include_str!("templates.ll"));
+    for cpu in ["sm_90", "sm_100a", "sm_120"] {
+        assemble(&compiled(&source, cpu).unwrap(), cpu);
+    }
+}
+
+/// The last `ptxas` that takes such addresses is 11.8.
+#[test]
+#[ignore = "needs ptxas; `tests/run` runs it"]
+fn programs_with_32_bit_addresses_assemble() {
+    for seed in 0..10 {
+        let source = program("nvptx", seed, 100).replace("define void @test", "define ptx_kernel void @test");
+        let options = Options { cpu: Some("sm_52".into()), verify: true, ..Options::default() };
+        let text = String::from_utf8(crate::compile("test.ll", source.as_bytes(), &options).unwrap().bytes).unwrap();
+        assert!(text.contains(".address_size 32"));
+        assemble_with("cuda-11", &text, &["-arch", "sm_52", "-m32"]);
+    }
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU of `sm_90` or later; `cargo test on_a_gpu -- --ignored` runs it"]
+fn stated_results_on_a_gpu() {
+    let goldens = fixtures("tests/golden/nvptx64", "ll").into_iter().map(|path| std::fs::read_to_string(path).unwrap());
+    let gpu = Gpu::new();
+    for text in goldens.chain([include_str!("templates.ll").into()]) {
+        let module = gpu.load(&compiled(&as_kernel(&text), "sm_90").unwrap());
+        module.launch("test");
+        let held = module.read("out");
+        assert!(held.iter().all(|&own| own == 1), "{held:?}\n{text}");
+    }
 }
 
 #[test]
@@ -106,5 +153,5 @@ fn kernels_beside_llc_on_a_gpu() {
 /// One whose instruction is misspelled would load, as a user's copy of a file may lack an instruction.
 #[test]
 fn the_exact_intrinsics_stand_for_instructions() {
-    assert_eq!(built_in("nvptx64").isa.by_intrinsic.len(), 17 + 2 * 13 + 2 * 4);
+    assert_eq!(built_in("nvptx64").isa.by_intrinsic.len(), 17 + 2 * 13 + 2 * 4 + 12 + 13 + 3 + 1 + 5);
 }
