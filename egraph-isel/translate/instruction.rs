@@ -97,6 +97,7 @@ impl Lowering {
             dynamic_thread_local: call_tls_get_addr,
             dynamic_alloca,
             address: |t, pointer| Ok(Address::new(t.single(pointer)?, 1)),
+            split_index: |_, _| None,
             known_alignment: |_, _| (1, 0),
             effective_address: |b, address, _| b.with(Op::Add, address.base, address.offset),
             fences: |ordering, writes| match writes {

@@ -104,6 +104,8 @@ pub struct Lowering {
     pub dynamic_alloca: fn(&mut Translator, Value, u64, u64) -> Result<Value>,
     /// A pointer as loads and stores take it.
     pub address: fn(&mut Translator, ir::Value) -> Result<Address>,
+    /// An index as a variable of a pointer's width and a constant, if the target gains by that.
+    pub split_index: fn(&mut Translator, ir::Value) -> Option<(Value, u64)>,
     /// A multiple, and how far past it a pointer may be taken to lie.
     pub known_alignment: fn(&Function, Value) -> (u64, u64),
     /// The operand of one access, which may be a write.

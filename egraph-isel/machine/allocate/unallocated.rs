@@ -5,6 +5,9 @@ use super::webs::Webs;
 use crate::machine::prelude::*;
 use crate::scalar::AssemblyOperand;
 
+/// The copies of an edge that is less likely, such as the exit of a loop, stay on it.
+const RARE_EDGE: f32 = 0.15;
+
 pub fn leave_ssa(function: &mut MachineFunction, isa: &Isa) {
     prune(function, isa);
     let points = Points::new(function);
@@ -27,20 +30,18 @@ pub fn leave_ssa(function: &mut MachineFunction, isa: &Isa) {
             find(&webs.webs[register.index()].spans, |span| *span, points.last(id)).is_none()
                 && function.blocks[id].terminator().virtual_uses(isa).all(|used| used != register)
         };
-        // The copies of one edge may go before the branch, if the other does not mind them.
-        let mut may_go_first = true;
+        // The copies of an edge may go before the branch, if the others do not mind them. Those need not repeat them.
+        let mut placed: Map<Virtual, Virtual> = Map::default();
         for index in 0..function.blocks[id].edges.len() {
             let edge = &mut function.blocks[id].edges[index];
-            let (args, target) = (std::mem::take(&mut edge.args), edge.target);
-            let moves: Vec<_> =
-                function.blocks[target].params.iter().copied().zip(args).filter(|pair| pair.0 != pair.1).collect();
-            let is_harmless = may_go_first && moves.iter().all(|pair| is_free(function, pair.0));
+            let (args, target, is_rare) = (std::mem::take(&mut edge.args), edge.target, edge.probability < RARE_EDGE);
+            let is_needed = |&(to, from): &(Virtual, Virtual)| to != from && placed.get(&to) != Some(&from);
+            let moves: Vec<_> = function.blocks[target].params.iter().copied().zip(args).filter(is_needed).collect();
+            let is_harmless = !is_rare && moves.iter().all(|(to, _)| is_free(function, *to) && !placed.contains_key(to));
+            placed.extend(moves.iter().copied().filter(|_| is_harmless));
             match in_order(function, moves) {
                 copies if copies.is_empty() => {}
-                copies if is_harmless || function.blocks[id].edges.len() == 1 => {
-                    function.blocks[id].append(copies);
-                    may_go_first = false;
-                }
+                copies if is_harmless || function.blocks[id].edges.len() == 1 => function.blocks[id].append(copies),
                 copies => function.split_edge(id, index, copies),
             }
         }

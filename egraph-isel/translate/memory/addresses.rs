@@ -50,7 +50,9 @@ fn offset_address(t: &mut Translator, mut ty: TypeId, inst: &ir::Inst, args: &[S
                 continue;
             }
         };
-        let index = resize_int(t.b, &index.int(), t.b.pointer.bits(), Signedness::Signed).top();
+        let (index, constant) = (t.lowering.split_index)(t, inst.operands[position])
+            .unwrap_or_else(|| (resize_int(t.b, &index.int(), t.b.pointer.bits(), Signedness::Signed).top(), 0));
+        offset = offset.wrapping_add(constant.wrapping_mul(stride));
         if let Some(index) = t.b.function.constant(index) {
             offset = offset.wrapping_add(index.wrapping_mul(stride));
         } else {

@@ -30,10 +30,10 @@ pub fn insert_value(t: &mut Translator, inst: &ir::Inst, path: &[u32]) -> Result
 /// What is simply there, or is loaded, has one value already.
 pub fn freeze(t: &mut Translator, part: Value) -> Value {
     let definition = &t.b.function.values[part];
+    let is_settled = |&value: &Value| matches!(t.b.function.values[value].op, Op::Const | Op::Opaque | Op::Load);
     match (definition.op, definition.ty, definition.args.first().copied()) {
-        (Op::Const, ..) => part,
-
-        (Op::Opaque | Op::Load, ..) => part,
+        _ if is_settled(&part) => part,
+        (Op::And, ..) if definition.args.iter().all(is_settled) => part,
         (Op::Zext | Op::ZextNonneg, ty, Some(narrow)) => {
             let frozen = freeze(t, narrow);
             t.b.resize(Op::Zext, frozen, ty)

@@ -24,6 +24,26 @@ fn known_facts(t: &Translator, value: Value, depth: u32) -> Facts {
     }
 }
 
+/// A loop often carries its counter extended, and a phi of words is one.
+pub fn divide_carried_word(t: &mut Translator, inst: &ir::Inst, op: Op) -> Result<Option<Parts>> {
+    let cx = t.cx;
+    let is_extension = |own: &ir::Inst| {
+        matches!(own.opcode, Opcode::Cast(CastOp::ZExt)) && cx.layout.bits(cx.type_of(own.operands[0])) <= 32
+    };
+    let is_word = |&value: &ir::Value| match cx.uses.definition(value) {
+        Some(own) => is_extension(own),
+        None => cx.module.integer(value).is_some_and(|number| number <= u32::MAX.into()),
+    };
+    let is_phi_of_words = |own: &ir::Inst| matches!(own.opcode, Opcode::Phi) && own.operands.iter().all(is_word);
+    if cx.module.types[inst.ty] != Type::Int(64) || !cx.uses.definition(inst.operands[0]).is_some_and(is_phi_of_words) {
+        return Ok(None);
+    }
+    let (dividend, divisor) = (t.single(inst.operands[0])?, t.single(inst.operands[1])?);
+    let word = t.b.resize(Op::Zext, dividend, Ty::I32);
+    let dividend = t.b.resize(Op::Zext, word, Ty::I64);
+    Ok(Some(one(divide_in_words(t, op, dividend, divisor))))
+}
+
 /// 64-bit division is slow, so operands that turn out to be small take the 32-bit one. The rules need no test
 /// for an unsigned dividend that is known to be small.
 pub fn divide_in_words(t: &mut Translator, op: Op, left: Value, right: Value) -> Value {
@@ -32,7 +52,6 @@ pub fn divide_in_words(t: &mut Translator, op: Op, left: Value, right: Value) ->
     }
     let is_small = |value| known_facts(t, value, 0).zeros >> 32 == u64::from(u32::MAX);
     let is_decided = is_small(left) && (matches!(op, Op::UDiv | Op::URem) || is_small(right));
-
     if is_decided {
         // Nothing is known of a quotient as such, since it may be unspecified.
         let result = t.b.binary(op, left, right);

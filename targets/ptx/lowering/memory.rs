@@ -2,7 +2,8 @@
 
 use super::inference::plain_space;
 use super::packed::{join_words, split_words, word_lane};
-use super::spaces::convert_address;
+use super::spaces::{convert_address, space_of};
+use super::state::State;
 use super::templates::transfer;
 use crate::targets::ptx::transfer::{Transfer, space};
 use crate::translate::prelude::*;
@@ -89,6 +90,29 @@ pub fn store_lanes(t: &mut Translator, ty: TypeId, parts: &[Value], to: Address)
         }
     }
     true
+}
+
+/// The first load of a group reads for all, and the last store writes for all.
+pub fn grouped_access(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
+    let (cx, neighbours) = (t.cx, &t.state::<State>().neighbours);
+    let Some(&(group, lane)) = neighbours.lanes.get(&std::ptr::from_ref(inst)) else { return Ok(None) };
+    let (members, loaded) = (neighbours.groups[group].members.clone(), neighbours.groups[group].loaded.clone());
+    // A parameter is read by name, and ptxas keeps local objects in registers.
+    if matches!(space_of(t, members[0].base), space::PARAMETER | space::LOCAL) {
+        return Ok(None);
+    }
+    let (start, ty) = (t.address(members[0].base)?.plus(members[0].offset as u64), container_type(cx, members[0].ty).0);
+    if matches!(inst.opcode, Opcode::Load(_)) {
+        let loaded = if loaded.is_empty() { access_lanes(t, start, ty, members.len(), &[]) } else { loaded };
+        t.state::<State>().neighbours.groups[group].loaded = loaded.clone();
+        return Ok(Some(one(loaded[lane])));
+    }
+    if lane + 1 == members.len() {
+        let insts = &cx.source.blocks[t.source_block].insts;
+        let values = members.iter().map(|own| t.single(insts[own.position].operands[0])).collect::<Result<Vec<_>>>()?;
+        access_lanes(t, start, ty, 0, &values);
+    }
+    Ok(Some(Parts::new()))
 }
 
 /// Runs `body` on each `ty` of some regions.

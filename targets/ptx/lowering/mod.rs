@@ -3,9 +3,11 @@
 mod atomics;
 mod division;
 mod entries;
+mod indices;
 mod inference;
 mod intrinsics;
 mod memory;
+mod neighbours;
 mod packed;
 mod parameters;
 mod routines;
@@ -14,18 +16,20 @@ mod state;
 mod templates;
 mod variadic;
 
-use crate::ir::{self, Attachment, CastOp, ConstKind, Flags, FloatOp, Global, Intrinsic, Opcode};
+use crate::ir::{self, Attachment, BinaryOp, CastOp, ConstKind, Flags, FloatOp, Global, Intrinsic, Opcode};
 use crate::ops::{Op, Ty};
 use crate::rules::Kind;
 use crate::support::{Map, Result, unsupported};
 use crate::translate::{Context, Lowering, Parts, Translator, branch_on_bit, expand, needs_got_only_if_relocated, one};
 use atomics::{atomic_access, atomic_exchange, atomic_update};
-use division::divide_in_words;
+use division::{divide_carried_word, divide_in_words};
+use indices::split_index;
 use inference::Spaces;
+use neighbours::Neighbours;
 use intrinsics::{
     convert_to_half, int_to_half, reflect, rolled_loops, table_half_operation, table_operation, unflushed,
 };
-use memory::{copy_in_loop, effective_address, fill_in_loop, invariant_load, load_lanes, store_lanes};
+use memory::{copy_in_loop, effective_address, fill_in_loop, grouped_access, invariant_load, load_lanes, store_lanes};
 use packed::{packed_operation, word_arguments, word_parameters};
 use parameters::{call_by_name, read_parameter, receive_by_name, return_by_name};
 use routines::{fraction_and_exponent, rough_remainder, routine_in_place};
@@ -45,6 +49,7 @@ pub fn lowering(cx: &Context, division: Option<u32>, exact_root: Option<bool>) -
     let state = State {
         spaces: Spaces::infer(cx, &cfg)?,
         keeps_spaces: false,
+        neighbours: Neighbours::default(),
         readings: Map::default(),
         way: 0,
         order: None,
@@ -78,6 +83,7 @@ pub fn lowering(cx: &Context, division: Option<u32>, exact_root: Option<bool>) -
             Ok(apply_entry(t, "dynamic-alloca", &args, &[t.b.pointer])?[0])
         },
         address: address_in_space,
+        split_index,
         effective_address,
         // `atomic_access` has placed them.
         fences: |_, _| (false, false),
@@ -102,6 +108,7 @@ pub fn lowering(cx: &Context, division: Option<u32>, exact_root: Option<bool>) -
 
 fn begin_block(t: &mut Translator) -> Result<()> {
     let (id, exit) = (t.source_block, t.cx.source.blocks[t.source_block].terminator());
+    t.state::<State>().neighbours = Neighbours::of(t.cx, &t.cx.source.blocks[id].insts);
     match exit.opcode {
         Opcode::IndirectBranch if !exit.blocks.is_empty() => Err(unsupported("computed goto").or_at(exit.offset)),
         Opcode::Call(..) if !exit.flags.contains(Flags::UNWINDS) => Err(unsupported("`asm goto`").or_at(exit.offset)),
@@ -114,6 +121,8 @@ fn own_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>>
     match inst.opcode {
         Opcode::Float(FloatOp::Rem) if inst.flags.contains(Flags::APPROXIMATE) => rough_remainder(t, inst),
         Opcode::Float(FloatOp::Rem) if t.cx.is_half(inst.ty) => Err(unsupported("`frem`")),
+        Opcode::Binary(BinaryOp::UDiv) => return divide_carried_word(t, inst, Op::UDiv),
+        Opcode::Binary(BinaryOp::URem) => return divide_carried_word(t, inst, Op::URem),
         Opcode::Cast(CastOp::AddressSpace) => cast_space(t, inst),
         Opcode::Load(access) | Opcode::Store(access) if let Some(ordering) = access.ordering => {
             atomic_access(t, inst, ordering)
@@ -123,6 +132,7 @@ fn own_instruction(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>>
         {
             invariant_load(t, inst.operands[0], inst.ty, access.align)
         }
+        Opcode::Load(_) | Opcode::Store(_) => return grouped_access(t, inst),
         Opcode::Fence(ordering) => Order::of(inst, Some(ordering)).fence(t).map(|()| Parts::new()),
         Opcode::AtomicUpdate(ref operation, ordering) => atomic_update(t, inst, operation, Order::of(inst, ordering)),
         Opcode::CompareExchange(ordering) => atomic_exchange(t, inst, Order::of(inst, ordering)),

@@ -1,11 +1,13 @@
 //! What translation remembers for PTX.
 
 use super::inference::Spaces;
+use super::neighbours::Neighbours;
 use crate::targets::ptx::transfer::ParamLayout;
 use crate::translate::prelude::*;
 
 pub struct State {
     pub spaces: Spaces,
+    pub neighbours: Neighbours,
     /// Pointers are read as addresses within their spaces.
     pub keeps_spaces: bool,
     /// What the entry block has read from the machine, by its assembly and its limit.

@@ -199,6 +199,13 @@ impl Writer<'_> {
                 let guard = |edge: usize| format!("@{}{predicate} ", if is_negated == (edge == 0) { "!" } else { "" });
                 if let Some(edge) = predicated {
                     let side = &self.function.blocks[targets[edge]];
+                    // A side that leads to the next block needs no guard, as the other can branch first.
+                    if side.jump_target() == next && Some(targets[1 - edge]) != next {
+                        lines.push(guard(1 - edge) + &self.jump("bra", targets[1 - edge]));
+                        side.body().iter().try_for_each(|inst| self.speller.statement(inst, "", &mut lines))?;
+                        self.lines.push((id, lines));
+                        return Ok(());
+                    }
                     for inst in side.body() {
                         let guard = if self.is_harmless(inst) { String::new() } else { guard(edge) };
                         self.speller.statement(inst, &guard, &mut lines)?;
