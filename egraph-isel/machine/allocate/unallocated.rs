@@ -37,7 +37,8 @@ pub fn leave_ssa(function: &mut MachineFunction, isa: &Isa) {
             let (args, target, is_rare) = (std::mem::take(&mut edge.args), edge.target, edge.probability < RARE_EDGE);
             let is_needed = |&(to, from): &(Virtual, Virtual)| to != from && placed.get(&to) != Some(&from);
             let moves: Vec<_> = function.blocks[target].params.iter().copied().zip(args).filter(is_needed).collect();
-            let is_harmless = !is_rare && moves.iter().all(|(to, _)| is_free(function, *to) && !placed.contains_key(to));
+            let is_harmless =
+                !is_rare && moves.iter().all(|(to, _)| is_free(function, *to) && !placed.contains_key(to));
             placed.extend(moves.iter().copied().filter(|_| is_harmless));
             match in_order(function, moves) {
                 copies if copies.is_empty() => {}

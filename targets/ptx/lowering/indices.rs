@@ -19,7 +19,9 @@ pub fn split_index(t: &mut Translator, index: ir::Value) -> Option<(Value, u64)>
     let extend = match cast.opcode {
         Opcode::Cast(CastOp::SExt) if never(Flags::NO_SIGNED_WRAP) => Op::Sext,
         Opcode::Cast(CastOp::ZExt) if never(Flags::NO_UNSIGNED_WRAP) => Op::Zext,
-        Opcode::Cast(CastOp::ZExt) if never(Flags::NO_SIGNED_WRAP) && cast.flags.contains(Flags::NON_NEGATIVE) => Op::Sext,
+        Opcode::Cast(CastOp::ZExt) if never(Flags::NO_SIGNED_WRAP) && cast.flags.contains(Flags::NON_NEGATIVE) => {
+            Op::Sext
+        }
         _ => return None,
     };
     let bits = cx.module.integer(constant)?;

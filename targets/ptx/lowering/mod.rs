@@ -25,11 +25,11 @@ use atomics::{atomic_access, atomic_exchange, atomic_update};
 use division::{divide_carried_word, divide_in_words};
 use indices::split_index;
 use inference::Spaces;
-use neighbours::Neighbours;
 use intrinsics::{
     convert_to_half, int_to_half, reflect, rolled_loops, table_half_operation, table_operation, unflushed,
 };
 use memory::{copy_in_loop, effective_address, fill_in_loop, grouped_access, invariant_load, load_lanes, store_lanes};
+use neighbours::Neighbours;
 use packed::{packed_operation, word_arguments, word_parameters};
 use parameters::{call_by_name, read_parameter, receive_by_name, return_by_name};
 use routines::{fraction_and_exponent, rough_remainder, routine_in_place};

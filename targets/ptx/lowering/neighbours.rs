@@ -57,9 +57,14 @@ fn only_reads(cx: &Context, inst: &ir::Inst) -> bool {
     match inst.opcode {
         Opcode::Load(access) => access.ordering.is_none() && !inst.flags.contains(Flags::VOLATILE),
         Opcode::Call(..) => {
-            matches!(cx.called_intrinsic(inst), Some(Intrinsic::Integer(_) | Intrinsic::MultiplyAdd | Intrinsic::Math(..)))
+            matches!(
+                cx.called_intrinsic(inst),
+                Some(Intrinsic::Integer(_) | Intrinsic::MultiplyAdd | Intrinsic::Math(..))
+            )
         }
-        Opcode::Store(_) | Opcode::Fence(_) | Opcode::AtomicUpdate(..) | Opcode::CompareExchange(_) | Opcode::VaArg => false,
+        Opcode::Store(_) | Opcode::Fence(_) | Opcode::AtomicUpdate(..) | Opcode::CompareExchange(_) | Opcode::VaArg => {
+            false
+        }
         _ => true,
     }
 }

@@ -119,14 +119,20 @@ fn number_tables(function: &mut MachineFunction, isa: &Isa) {
     }
 }
 
-/// Removes the instructions that only name a number or a symbol, and returns that for each register.
+/// Removes the instructions that only name a number or a symbol, and returns that for each register. A symbol
+/// that several instructions need in a register is moved there once.
 fn take_constants(function: &mut MachineFunction, isa: &Isa) -> Vec<Option<Operand>> {
-    let mut constants = vec![None; function.banks.len()];
+    let (mut constants, mut readers) = (vec![None; function.banks.len()], vec![0; function.banks.len()]);
+    let computes = |inst: &&Inst| inst.record(isa).is_some_and(|record| record.effect.is_none());
+    for inst in function.blocks.iter().flat_map(|block| &block.insts).filter(computes) {
+        inst.virtual_uses(isa).for_each(|own| readers[own] += 1);
+    }
     for block in &mut function.blocks {
-        block.insts.retain(|inst| match (inst.record(isa), &inst.operands[..]) {
+        block.insts.retain_mut(|inst| match (inst.record(isa), &inst.operands[..]) {
             (Some(record), &[Operand::Virtual(result), value]) if record.name.starts_with("const.") => {
-                constants[result] = Some(value);
-                false
+                let is_shared = matches!(value, Operand::Symbol(..)) && readers[result] > 1;
+                (inst.opcode, constants[result]) = (Opcode::Copy, (!is_shared).then_some(value));
+                is_shared
             }
             (record, _) => record.is_none_or(|record| !record.syntax.is_empty()),
         });
