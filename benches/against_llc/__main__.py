@@ -54,17 +54,15 @@ def measure_ptx(_: str, work: Path) -> dict[str, float]:
         ours, theirs = ([ptx.assemble(file) for file in unit[name].outputs] for name in ("default", "llc"))
         return size(ours, theirs) / size(theirs, theirs)
 
-    def by_kernel(unit: dict[str, Build]) -> list[float]:
-        ours, theirs = (ptx.rolled_kernels(unit[name].outputs[0]) for name in ("default", "llc"))
-        return [ours[kernel] / theirs[kernel] for kernel in theirs]
-
-    unseen = build_all(ptx.units(*ptx.ROUNDED, unseen=True), ["llc", "default"], work / "unseen")
+    by_unit = parallel(lambda unit: ptx.by_kernel(unit, work), ptx.units(*ptx.ROUNDED, unseen=True))
+    unseen = [kernel for kernels in by_unit for kernel in kernels]
     builds = build_all(ptx.units(), list(COMPILERS), work)
     result = figures(builds, lambda files, _: sum(map(ptx.instructions, files)))
     rounded_alike = build_all(ptx.units(*ptx.ROUNDED), ["llc", "default"], work / "rounded")
     return result | {
         "assembled": geometric_mean(parallel(assembled, rounded_alike)),
-        "unseen": geometric_mean(ratio for ratios in parallel(by_kernel, unseen) for ratio in ratios),
+        "unseen": geometric_mean(ratio for ratio, _ in unseen),
+        "unseen without division": geometric_mean(ratio for ratio, divides in unseen if not divides),
         "assembled by default": geometric_mean(parallel(assembled, builds)),
     }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
-from .measure import Unit
+from .measure import OURS, Unit
 from .packages import PROGRAMS, TOOLS, crate, debian, must, once, parallel, wheel
 
 FLAGS = ["-O3", "-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_80", "-mattr=+ptx87"]
@@ -97,5 +97,19 @@ def rolled_kernels(ptx: Path) -> dict[str, int]:
             while code and int.from_bytes(code[-16:-14], "little") & 0xFFF == NOP:
                 code = code[:-16]
             if code:
-                sizes[section.name] = len(code)
+                sizes[section.name.removeprefix(".text.")] = len(code)
     return sizes
+
+
+def by_kernel(unit: Unit, work: Path) -> list[tuple[float, bool]]:
+    """Each kernel's ratio to the better of llc with and without strength reduction, and whether it divides 64 bits."""
+    compilers = {"ours": [OURS], "llc": ["llc-22"], "unreduced": ["llc-22", "-disable-lsr"]}
+    outputs = {name: work / f"unseen-{unit.name}-{name}.ptx" for name in compilers}
+    for name, command in compilers.items():
+        must(*command, *unit.flags, unit.files[0], "-o", outputs[name])
+    ours, plain, unreduced = map(rolled_kernels, outputs.values())
+    bodies = dict(re.findall(r"\.entry (\S+?)\((.*?)\n}", outputs["llc"].read_text(), re.DOTALL))
+    return [
+        (ours[name] / min(size, unreduced[name]), bool(re.search(r"(div|rem)\.[us]64", bodies[name])))
+        for name, size in plain.items()
+    ]

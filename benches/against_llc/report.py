@@ -86,6 +86,7 @@ def tables(results: Results) -> str:
         "Size after `ptxas`": column("assembled"),
         "With `!fpmath` honoured": column("assembled by default"),
         "On unseen kernels": column("unseen"),
+        "Of those, without 64-bit division": column("unseen without division"),
     }
     return "\n".join(table(columns, list(results)) for columns in (headline, steps, others))
 

@@ -9,7 +9,8 @@ use crate::targets::ptx::{Gpu, version_for};
 /// A constant that the instruction takes.
 fn constant(name: &str, group: &str, template: &str) -> u32 {
     match name {
-        _ if template.contains(&format!("${group}(")) => 1,
+        _ if template.contains(&format!("${group}(!")) => 1,
+        _ if !group.is_empty() => 0,
         _ if name.contains("setmaxnreg") || name.contains("tensormap_generic") || name.contains(".L2") => 128,
         _ if name.contains("pm.event") || name.contains("alloca") => 4,
         _ => 0,
