@@ -131,21 +131,25 @@ fn meanings_on_a_gpu() {
 #[test]
 #[ignore = "needs llc and an NVIDIA GPU; `cargo test on_a_gpu -- --ignored` runs it"]
 fn kernels_beside_llc_on_a_gpu() {
-    let (gpu, mut seconds) = (Gpu::new(), [0.0; 2]);
+    let (gpu, mut seconds, mut compared) = (Gpu::new(), [0.0; 2], 0);
     for (source, expected) in kernels(100) {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, &source).unwrap();
         let flags = ["-mtriple=nvptx64-nvidia-cuda", "-mcpu=sm_70", "-fp-contract=off", "-o", "-"];
-        let theirs = String::from_utf8(run(Command::new("llc-22").args(flags).arg(file.path()))).unwrap();
-        for (index, text) in [compiled(&source, "sm_70").unwrap(), theirs].iter().enumerate() {
+        // llc lacks a library routine for a few of these. Ours must be right all the same.
+        let theirs = Command::new("llc-22").args(flags).arg(file.path()).output().unwrap();
+        let theirs = theirs.status.success().then(|| String::from_utf8(theirs.stdout).unwrap());
+        compared += usize::from(theirs.is_some());
+        for (index, text) in [&compiled(&source, "sm_70").unwrap()].into_iter().chain(&theirs).enumerate() {
             let module = gpu.load(text);
             module.launch("test");
             assert_eq!(module.read("out"), expected, "{}:\n{source}", ["ours", "llc's"][index]);
             let start = std::time::Instant::now();
-            (0..20).for_each(|_| module.launch("test"));
+            theirs.iter().flat_map(|_| 0..20).for_each(|_| module.launch("test"));
             seconds[index] += start.elapsed().as_secs_f64();
         }
     }
+    assert!(compared >= 90, "llc compiled only {compared}");
     writeln!(std::io::stderr(), "ours take {:.3} s with their launches, and llc's {:.3} s", seconds[0], seconds[1])
         .unwrap();
 }
