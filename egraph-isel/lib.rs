@@ -17,6 +17,7 @@
 mod assembler;
 mod cli;
 mod code;
+mod debug;
 mod driver;
 mod emit;
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 
 /// A folder imports only from those before it.
-const LAYERS: &str = "support ir llvm ops rules scalar code target symbolic verify assembler translate transform select machine emit \
+const LAYERS: &str = "support ir llvm ops rules scalar code target symbolic verify assembler translate transform select machine debug emit \
                       prove validate driver workbench cli targets internal";
 
 /// The names on the way from the crate's root to a module or an item.

@@ -29,7 +29,7 @@ impl Inst {
 
     pub fn pseudo(opcode: Opcode) -> Self {
         let (operands, flags) = Default::default();
-        Self { opcode, operands, fixed: None, source: Source(0), address: None, unwind: None, flags }
+        Self { opcode, operands, fixed: None, source: Source::default(), address: None, unwind: None, flags }
     }
 
     pub fn copy(to: Operand, from: Operand) -> Self {
@@ -38,7 +38,12 @@ impl Inst {
 
     #[allow(clippy::wrong_self_convention)]
     pub fn from_source(self, source: u32) -> Self {
-        Self { source: Source(source), ..self }
+        Self { source: Source(source, Note::default()), ..self }
+    }
+
+    /// For one that now runs whether or not its line does.
+    pub fn speculated(self) -> Self {
+        Self { source: Source(0, self.source.1), ..self }
     }
 
     pub fn clobbers(&self) -> BitSet {
@@ -146,9 +151,41 @@ impl Inst {
     }
 }
 
-/// Where an instruction comes from in the IR's text, or 0. It makes no two instructions differ.
+/// Where an instruction comes from in the IR's text, or 0, and what a debugger may learn from it. It makes no two
+/// instructions differ.
 #[derive(Clone, Copy, Debug, Default, Eq)]
-pub struct Source(pub u32);
+pub struct Source(pub u32, pub Note);
+
+/// One more than the index of the instruction's tag among the function's notes, and two flags.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Note(u32);
+
+impl Note {
+    /// For one instruction that stands for several of the source.
+    pub const MERGED: Self = Self(1 << 31);
+    const READS_OTHERS: u32 = 1 << 30;
+
+    pub fn tagged(index: usize) -> Self {
+        Self(index as u32 + 1)
+    }
+
+    pub fn tag(self) -> Option<usize> {
+        (self.0 as usize % Self::READS_OTHERS as usize).checked_sub(1)
+    }
+
+    pub fn is_merged(self) -> bool {
+        self.0 & Self::MERGED.0 != 0
+    }
+
+    pub fn reads_alike(self) -> bool {
+        self.0 & Self::READS_OTHERS == 0
+    }
+
+    /// Its operands have changed places, or hold the tag's values only on the paths to it.
+    pub fn distrust_operands(&mut self) {
+        self.0 |= Self::READS_OTHERS;
+    }
+}
 
 impl PartialEq for Source {
     fn eq(&self, _: &Self) -> bool {

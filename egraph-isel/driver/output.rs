@@ -164,7 +164,7 @@ fn arrange_as<'a>(
     unit.allow_relaxation(|id| relaxing.contains(&id));
     emit::place_routines(&mut unit);
     emit::describe_frames(&mut unit, target.conventions(), as_text)?;
-    emit::describe_source(&mut unit, compilation.options.dwarf_version, as_text)?;
+    emit::describe_source(&mut unit, target, compilation.options.dwarf_version, as_text)?;
     emit::add_linker_notes(&mut unit);
     if compilation.options.stack_size_section {
         emit::add_stack_sizes(&mut unit);
@@ -179,6 +179,8 @@ pub fn native_code(compilation: &Compilation, target: &dyn Native) -> Result<(Ve
         pools.share(compilation, target, &mut code);
         Ok(())
     })?;
+    let is_debugged = code.iter().flatten().any(|own| own.info.is_debugged);
+    code.iter_mut().flatten().filter(|own| own.serves.is_some()).for_each(|own| own.info.is_debugged = is_debugged);
     let jobs: Map<GlobalId, &Job> = compilation.functions.iter().map(|job| (job.id, job)).collect();
     let defined = code.iter_mut().enumerate().filter_map(|(id, own)| Some((GlobalId::new(id), own.as_mut()?)));
     let work = Vec::from_iter(defined.map(|(id, own)| (jobs[&own.serves.unwrap_or(id)], own)));

@@ -10,6 +10,7 @@ use super::options::{FpContract, Pass, Selector};
 use super::pools::Pool;
 use super::processors::is_position_independent;
 use crate::code::{self, Code, MachineFunction};
+use crate::debug;
 use crate::ir::{DefUse, Traits};
 use crate::machine::{self, Policy};
 use crate::ops::Ty;
@@ -272,6 +273,7 @@ impl<'a> Runner<'a> {
                         ("leave-ssa", Form::Machine(function))
                     }
                     (Step::Allocate, Form::Selected(mut function)) => {
+                        debug::tag_instructions(&mut function, isa);
                         let usual = Policy::usual(self.native().conventions(), &function);
                         machine::allocate(&mut function, self.native(), policy.unwrap_or(usual))?;
                         machine::detach_landings(&mut function);

@@ -2,12 +2,10 @@
 
 mod assembly;
 mod data;
-mod debug;
-mod dwarf_bytes;
+mod dwarf;
 mod elf;
 mod elf_links;
 mod encode;
-mod frames;
 mod handlers;
 mod linker_notes;
 pub mod prelude;
@@ -18,10 +16,9 @@ mod unit;
 
 pub use assembly::{AssemblyText, write_assembly};
 pub use data::Initialiser;
-pub use debug::{Lines, Place, describe_source};
+pub use dwarf::{Lines, Place, describe_frames, describe_source};
 pub use elf::write_object;
 pub use encode::encode_inst;
-pub use frames::describe_frames;
 pub use linker_notes::{add_linker_notes, add_stack_sizes};
 pub use routines::place_routines;
 pub use sections::{Arrangement, arrange};

@@ -20,7 +20,7 @@ impl Unit<'_> {
         self.relaxed = self.code.iter().enumerate().map(may_shrink).collect();
     }
 
-    pub(super) fn is_relaxed(&self, id: GlobalId) -> bool {
+    pub fn is_relaxed(&self, id: GlobalId) -> bool {
         self.relaxed.get(id.index()) == Some(&true)
     }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::metadata::Attachments;
+use super::metadata::{Attachments, MetaId};
 use super::types::{self, ConstId, TypeId};
 use crate::support::{Blocks, Cfg, index_type};
 
@@ -30,6 +30,32 @@ pub struct Function {
     pub personality: Option<ConstId>,
     /// Data that stands just before the code.
     pub prefix: Option<ConstId>,
+    pub debug_records: Vec<DebugRecord>,
+}
+
+/// A `#dbg_` record, or a call of the older intrinsic. It is no use of its values.
+pub struct DebugRecord {
+    pub kind: DebugKind,
+    /// The operands of the expression. `None` is one that has been optimised away.
+    pub values: SmallVec<[Option<Value>; 1]>,
+    pub variable: MetaId,
+    pub expression: MetaId,
+    pub location: MetaId,
+    /// Where it stands in the source, which is before the instruction that it precedes.
+    pub offset: u32,
+}
+
+#[derive(Clone, Copy)]
+pub enum DebugKind {
+    /// The variable lies at an address wherever it is in scope.
+    Declare,
+    Value,
+    /// The variable gets a value, which the instructions marked with `id` store at an address.
+    Assign {
+        id: MetaId,
+        address: Option<Value>,
+        address_expression: MetaId,
+    },
 }
 
 impl Function {

@@ -15,6 +15,8 @@ pub enum Meta {
     /// Keywords such as `true` or `DW_TAG_member`; flags are joined by `|`.
     Word(Box<str>),
     Constant(ConstId),
+    /// A local value, by a number that only the reader knows.
+    Local(u32),
 }
 
 /// `!{...}`, whose kind and field names are empty, or a record such as `!DIFile(...)`.
@@ -27,7 +29,7 @@ pub struct MetaNode {
 }
 
 impl MetaNode {
-    fn field(&self, name: &str) -> Option<&Meta> {
+    pub fn field(&self, name: &str) -> Option<&Meta> {
         self.fields.iter().find(|field| *field.0 == *name).map(|field| &field.1)
     }
 
@@ -48,6 +50,15 @@ impl MetaNode {
         if let Some(Meta::Number(number)) = self.field(name) { *number } else { 0 }
     }
 
+    pub fn has_flag(&self, flag: &str) -> bool {
+        [self.word("flags"), self.word("spFlags")].iter().flat_map(|all| all.split('|')).any(|own| own == flag)
+    }
+
+    /// The nodes of a tuple.
+    pub fn nodes(&self) -> impl Iterator<Item = MetaId> {
+        self.items().filter_map(|item| if let Meta::Node(id) = item { Some(*id) } else { None })
+    }
+
     /// The strings of a tuple.
     pub fn texts(&self) -> Vec<&str> {
         self.items().filter_map(|item| if let Meta::Text(text) = item { Some(&**text) } else { None }).collect()
@@ -62,6 +73,8 @@ impl MetaNode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attachment {
     Debug,
+    /// The assignments to variables that a store does.
+    Assignment,
     Profile,
     /// The type that a CO-RE relocation starts from.
     AccessIndex,

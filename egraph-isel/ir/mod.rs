@@ -14,8 +14,9 @@ mod vectors;
 mod verify;
 
 pub use function::{
-    Access, Attributes, BinaryOp, Block, CastOp, DefUse, Extension, Flags, FloatOp, FloatPredicate, Function, Inst,
-    IntPredicate, LocalId, Opcode, Ordering, ParamAttributes, Signature, SyncScope, Traits, Value,
+    Access, Attributes, BinaryOp, Block, CastOp, DebugKind, DebugRecord, DefUse, Extension, Flags, FloatOp,
+    FloatPredicate, Function, Inst, IntPredicate, LocalId, Opcode, Ordering, ParamAttributes, Signature, SyncScope,
+    Traits, Value,
 };
 pub use intrinsic::{FixedPoint, IntegerIntrinsic, Intrinsic, Masked, Rearrangement, Reduction, Signedness, Spread};
 pub use layout::{DataModel, Layout};

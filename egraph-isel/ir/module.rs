@@ -242,10 +242,14 @@ impl Module {
     pub fn source_line(&self, location: MetaId) -> Option<SourceLine> {
         let node = &self.metadata[location];
         let scopes = std::iter::successors(Some(node), |scope| Some(&self.metadata[scope.node("scope")?]));
-        let file = &self.metadata[scopes.take(MAX_NESTING as usize).find_map(|scope| scope.node("file"))?];
-        let file = std::path::Path::new(file.text("directory")).join(file.text("filename")).display().to_string();
+        let file = self.file_path(scopes.take(MAX_NESTING as usize).find_map(|scope| scope.node("file"))?);
         Some(SourceLine { file, line: node.number("line") as u32, column: node.number("column") as u32 })
             .filter(|place| place.line > 0)
+    }
+
+    pub fn file_path(&self, file: MetaId) -> String {
+        let file = &self.metadata[file];
+        std::path::Path::new(file.text("directory")).join(file.text("filename")).display().to_string()
     }
 
     /// The nodes that a named list holds.
@@ -253,6 +257,11 @@ impl Module {
         let lists = self.named_metadata.iter().filter(move |named| named.0 == name);
         let items = lists.flat_map(|named| self.metadata[named.1].items());
         items.filter_map(|item| if let Meta::Node(id) = item { Some(*id) } else { None })
+    }
+
+    /// Those that ask for debug information.
+    pub fn compile_units(&self) -> impl Iterator<Item = MetaId> {
+        self.named("llvm.dbg.cu").filter(|&unit| self.metadata[unit].word("emissionKind") != "NoDebug")
     }
 
     /// The entries of `!llvm.module.flags`, each with its offset in the source.

@@ -1,5 +1,6 @@
 //! Reads a function's blocks, and resolves the names of its values and labels.
 
+use super::debug::{Pending, from_call, read_record, resolve};
 use super::metadata::read_attachment;
 use super::names::{Local, Scope, require_defined};
 use super::prelude::*;
@@ -8,7 +9,7 @@ use crate::support::BlockId;
 
 pub fn read_body(parser: &mut Parser, id: GlobalId, function: &mut Function) -> Result<()> {
     parser.expect(b'{')?;
-    let mut mentioned_as = Vec::new();
+    let (mut mentioned_as, mut records) = (Vec::new(), Vec::new());
     while function.blocks.is_empty() || !parser.eat(b'}') {
         let offset = parser.offset();
         let name =
@@ -19,7 +20,7 @@ pub fn read_body(parser: &mut Parser, id: GlobalId, function: &mut Function) -> 
             return Err(Fault::at(offset, format!("the label `%{}` is defined twice", show(&name))));
         }
         mentioned_as.push(label.id);
-        function.blocks.push(read_block(parser)?);
+        function.blocks.push(read_block(parser, &mut records)?);
     }
     require_defined(&parser.scope.values, "the value `%")?;
     require_defined(&parser.scope.labels, "the label `%")?;
@@ -27,6 +28,8 @@ pub fn read_body(parser: &mut Parser, id: GlobalId, function: &mut Function) -> 
     mentioned_as.iter().enumerate().for_each(|(place, &old)| renumbered[old] = BlockId::new(place));
     let insts = function.blocks.iter_mut().flat_map(|block| &mut block.insts);
     insts.flat_map(|inst| &mut inst.blocks).for_each(|block| *block = renumbered[*block]);
+    function.debug_records =
+        records.iter().filter_map(|own| resolve(parser, own).transpose()).collect::<Result<_>>()?;
     let scope = std::mem::take(&mut parser.scope);
     parser.labels.insert(id, scope.labels.into_iter().map(|(name, label)| (name, renumbered[label.id])).collect());
     function.locals = scope.types;
@@ -73,12 +76,11 @@ fn mention<'p, 's>(parser: &'p mut Parser<'s>, name: Name<'s>, ty: TypeId, offse
     Ok(mention)
 }
 
-fn read_block(parser: &mut Parser) -> Result<Block> {
+fn read_block(parser: &mut Parser, records: &mut Vec<Pending>) -> Result<Block> {
     let mut insts: Vec<Inst> = Vec::new();
     while !insts.last().is_some_and(Inst::is_terminator) {
         if parser.token == Token::DebugRecord {
-            parser.advance();
-            parser.skip_group()?;
+            records.push(read_record(parser)?);
             continue;
         }
         if parser.at(b'}') || parser.token == Token::Label {
@@ -98,7 +100,10 @@ fn read_block(parser: &mut Parser) -> Result<Block> {
         } else if name.is_some() {
             return Err(Fault::at(offset, "this instruction has no result to name"));
         }
-        insts.push(inst);
+        match from_call(parser, &inst) {
+            Some(record) => records.push(record),
+            None => insts.push(inst),
+        }
     }
     insts.shrink_to_fit();
     Ok(Block { insts, address_taken: false })

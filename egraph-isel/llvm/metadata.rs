@@ -32,6 +32,7 @@ pub fn read_attachment(parser: &mut Parser, attachments: &mut Attachments) -> Re
     parser.request(RequestKind::Attachment, &name[1..], b"", offset);
     let kind = match name {
         b"!dbg" => Some(Attachment::Debug),
+        b"!DIAssignID" => Some(Attachment::Assignment),
         b"!llvm.preserve.access.index" => Some(Attachment::AccessIndex),
         b"!fpmath" => Some(Attachment::Accuracy),
         b"!llvm.loop" => Some(Attachment::Loop),
@@ -88,8 +89,9 @@ pub fn read_metadata(parser: &mut Parser) -> Result<Meta> {
             let ty = value_type(parser)?;
             // A debug intrinsic may name a value that no longer exists, so this is not a use.
             if parser.token == Token::Local {
-                parser.advance();
-                return Ok(Meta::Null);
+                let name = parser.name(Token::Local, "a value")?;
+                parser.scope.described.push((name, ty));
+                return Ok(Meta::Local(parser.scope.described.len() as u32 - 1));
             }
             Meta::Constant(parser.constant(ty)?)
         }

@@ -6,6 +6,7 @@
 mod attributes;
 mod body;
 mod constants;
+mod debug;
 mod expand;
 mod globals;
 mod instructions;

@@ -47,6 +47,8 @@ pub struct Scope<'s> {
     pub types: Vec<TypeId>,
     /// Labels are numbered as they are mentioned, and renumbered in source order at the end.
     pub labels: Map<Name<'s>, Mention<BlockId>>,
+    /// The values that metadata names, with their types.
+    pub described: Vec<(Name<'s>, TypeId)>,
     /// What the next unnamed value or block is called.
     next_number: u64,
 }

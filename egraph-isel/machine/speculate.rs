@@ -41,7 +41,7 @@ fn speculate(function: &mut MachineFunction, machine: &dyn Machine) {
         while let Some(heads) = movable_heads(function, above, id, &passed, isa).filter(|heads| heads.len() <= room) {
             room -= heads.len();
             let moved = Vec::from_iter(heads.into_iter().rev().map(|index| function.blocks[id].insts.remove(index)));
-            function.blocks[above].append(moved.into_iter().rev());
+            function.blocks[above].append(moved.into_iter().rev().map(Inst::speculated));
         }
     }
 }

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::info::{FunctionInfo, INCOMING, SlotId, Symbol, SymbolId};
+use crate::ir::LocalId;
 use crate::ops::{Anchored, Facts, Op, Ty};
 use crate::rules::Register;
 use crate::support::{BlockId, Cfg, Loops, Map, frequencies, index_type};
@@ -16,6 +17,8 @@ pub struct Function {
     pub promised: Map<Value, Facts>,
     /// The stores of scalars that are not volatile, with the alignment of each.
     pub plain_stores: Map<Value, u64>,
+    /// The values of the source that debug records name, with their parts and their bits.
+    pub named: Vec<(LocalId, SmallVec<[Value; 2]>, u32)>,
     pub info: FunctionInfo,
 }
 

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::notes::DebugNotes;
 use crate::ir::GlobalId;
 use crate::rules::{InstId, Register};
 use crate::support::{BitSet, BlockId, Fault, index_of, index_type};
@@ -48,6 +49,10 @@ pub struct FunctionInfo {
     pub patchable_entry: u32,
     /// An unwinder must be able to step out of it.
     pub unwinds: bool,
+    /// A debugger must be able to, which changes no code.
+    pub is_debugged: bool,
+    /// If it has variables.
+    pub notes: Option<Box<DebugNotes>>,
     pub handlers: Handlers,
     /// The stack protector's copy of its guard, which lies above the other objects.
     pub guard: Option<SlotId>,
@@ -102,6 +107,10 @@ impl FunctionInfo {
     /// Without what it allocates while it runs.
     pub fn stack_bytes(&self) -> u64 {
         self.frame_bytes + self.routine_bytes
+    }
+
+    pub fn needs_rows(&self) -> bool {
+        self.unwinds || self.is_debugged
     }
 
     pub fn symbol(&mut self, symbol: Symbol) -> SymbolId {

@@ -7,6 +7,7 @@ mod builder;
 mod facts;
 mod function;
 mod info;
+mod notes;
 mod print;
 pub mod verify;
 
@@ -18,6 +19,7 @@ pub use info::{
     Assembly, AssemblyOperand, Clause, FrameRoutine, FrameRoutines, FunctionInfo, Goal, Handlers, INCOMING, OUTGOING,
     Slot, SlotId, Symbol, SymbolId, Table, TableEntry,
 };
+pub use notes::{DebugNotes, Form, Port, Tag, Term, TermId, Terms};
 pub use verify::verify;
 
 #[cfg(test)]

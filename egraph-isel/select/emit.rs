@@ -1,5 +1,7 @@
 //! Writes the placed instructions into the skeleton, as machine code on virtual registers.
 
+use super::describe::Described;
+use super::extract::Candidates;
 use super::graph::{RuleIndex, no_registers_for};
 use super::place::{Instance, Placement};
 use super::prelude::*;
@@ -28,10 +30,15 @@ struct Emitter<'a> {
     insts: Vec<Inst>,
 }
 
-/// `carried` has the type in which each block parameter that is needed arrives.
-pub fn emit(placement: &Placement, carried: &Map<Value, Ty>, input: Input, abi: &dyn Abi) -> Result<MachineFunction> {
+pub fn emit(
+    placement: &Placement,
+    candidates: &Candidates,
+    described: &Described,
+    input: Input,
+    abi: &dyn Abi,
+) -> Result<MachineFunction> {
     let (Input { function: source, positions, target, .. }, isa) = (input, input.target.rules.isa);
-    let rules = target.rules;
+    let (rules, carried) = (target.rules, &candidates.carried);
     let is_value = |&index: &usize| match placement.instances[index].node.head {
         Head::Inst(id) => isa[id].has_result() && isa[id].register.is_none(),
         _ => false,
@@ -78,10 +85,29 @@ pub fn emit(placement: &Placement, carried: &Map<Value, Ty>, input: Input, abi: 
         let (insts, frequency) = (std::mem::take(&mut emitter.insts), positions.frequency[id]);
         emitter.function.blocks[id] = code::Block { params, insts, edges, frequency };
     }
+    emitter.note_holders(candidates, described);
     Ok(emitter.function)
 }
 
 impl Emitter<'_> {
+    /// A block parameter may carry another function of its value, which only the class of its instance shows.
+    fn note_holders(&mut self, candidates: &Candidates, described: &Described) {
+        let Some(notes) = &mut self.function.info.notes else { return };
+        let of_instance = |(index, instance): (usize, &Instance)| {
+            let register = match instance.node.op() {
+                Some(Op::Opaque) => self.opaque.get(&Value(instance.node.immediates[0] as u32)).copied(),
+                _ => self.results[index].filter(|_| !self.high_parts.contains_key(&index)),
+            };
+            Some((register?.0, *described.of_class.get(&candidates.classes[instance.class].id)?))
+        };
+        let outputs = described.of_opaque.iter().filter(|own| !candidates.carried.contains_key(own.0));
+        notes.holders.extend(self.placement.instances.iter().enumerate().filter_map(of_instance));
+        notes.holders.extend(outputs.filter_map(|(value, &term)| Some((self.opaque.get(value)?.0, term))));
+        notes.holders.sort_unstable();
+        notes.holders.dedup();
+        notes.terms = described.terms.clone();
+    }
+
     fn new_register(&mut self, ty: Ty) -> Result<Virtual> {
         let bank = self.isa.registers.bank_of(ty).ok_or_else(|| no_registers_for(ty))?;
         Ok(self.function.new_register(bank))

@@ -1,6 +1,7 @@
 //! Instruction selection: one e-graph for each function, saturated by the rules, from which machine instructions are
 //! extracted and placed.
 
+mod describe;
 mod emit;
 mod explain;
 mod extract;

@@ -1,5 +1,6 @@
 //! The steps of selection, in order.
 
+use super::describe::{Described, describe};
 use super::emit::emit;
 use super::extract::{Candidates, Choices, Strategy, extract, localise_constants, price, revise};
 use super::graph::{Graph, Saturator, Trace, saturated};
@@ -45,14 +46,15 @@ impl Saturated<'_> {
     pub fn select(self, tunings: &[Tuning], abi: &dyn Abi) -> Result<Vec<MachineFunction>> {
         let (mut candidates, first) = self.extract(tunings[0])?;
         let Self { function, positions, graph, target, strategy } = self;
+        let described = if function.info.notes.is_some() { describe(function, &graph) } else { Described::default() };
         drop(graph);
         let input = |tuning| Input { function, positions: &positions, target, tuning };
         let placement = place(&candidates, &first, input(tunings[0]));
-        let mut all = vec![emit(&placement, &candidates.carried, input(tunings[0]), abi)?];
+        let mut all = vec![emit(&placement, &candidates, &described, input(tunings[0]), abi)?];
         for &tuning in tunings[1..].iter().filter(|tuning| placement.instances.len() <= tuning.longest) {
             price(&mut candidates, input(tuning));
             let choices = revise(&candidates, first.clone(), strategy);
-            all.push(emit(&place(&candidates, &choices, input(tuning)), &candidates.carried, input(tuning), abi)?);
+            all.push(emit(&place(&candidates, &choices, input(tuning)), &candidates, &described, input(tuning), abi)?);
         }
         Ok(all)
     }

@@ -3,6 +3,7 @@
 use super::assembly::empty_assembly;
 use super::calls::{check_guard, choose_record, choose_tail_calls, diagnose, set_guard, tail_call};
 use super::control::{self, handler_number, lower_terminator, make_edge};
+use super::debug::name_values;
 use super::memory::{self, atomic_by_library, finish_frame};
 use super::prelude::*;
 use super::translator::Lowering;
@@ -45,6 +46,7 @@ fn translate_blocks(t: &mut Translator) -> Result<()> {
     }
 
     finish_frame(t);
+    name_values(t);
     Ok(())
 }
 

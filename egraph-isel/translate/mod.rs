@@ -7,6 +7,7 @@ mod assembly;
 mod calls;
 mod context;
 mod control;
+mod debug;
 mod function;
 mod instruction;
 mod intrinsics;

@@ -109,6 +109,7 @@ impl Filler<'_> {
             }
             _ => return None,
         };
+        let moved = Vec::from_iter(moved.into_iter().map(|inst| inst.from_source(0)));
         let start = block.body().iter().rposition(|inst| !self.is_plain(inst)).map_or(0, |last| last + 1);
         let joins = if bundles.len() == 1 { &rest[..] } else { &[] };
         let count = self.schedule(&block.insts[start..])?.len();

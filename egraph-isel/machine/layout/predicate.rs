@@ -93,7 +93,7 @@ impl Converter<'_> {
             if !is_harmless {
                 inst.flags.guard = Some(self.bundler.can_guard(&inst).then_some(guard)?);
             }
-            Some(inst)
+            Some(if is_harmless { inst.from_source(0) } else { inst })
         };
         let returns = side.terminator().effect(isa) == Some(Op::Return);
         if !returns && side.jump_target().is_none() {

@@ -29,7 +29,7 @@ pub fn relax(
     selected: Option<MachineFunction>,
 ) -> Result<Code> {
     let isa = machine.isa();
-    let entries = (function.info.unwinds || function.info.is_outlined).then(|| entry_rows(&function, machine));
+    let entries = (function.info.needs_rows() || function.info.is_outlined).then(|| entry_rows(&function, machine));
     let (needs_jump, jumps) = (machine.verifier().needs_jump(&function), Jumps::new(features, machine));
     let MachineFunction { mut blocks, info, .. } = function;
     let history = selected.map(|selected| Box::new(History { selected, statements: Vec::new() }));
@@ -61,6 +61,7 @@ pub fn relax(
             let (targets, source) = (Vec::from_iter(block.edges.iter().map(|edge| edge.target)), inst.source.0);
             let (is_verbatim, jumps) = (assembly.verbatim_in.is_some(), assembly.jumps());
             code.insts.push(Inst::pseudo(Opcode::Assembly(statements.len() as u32)));
+            let first = code.insts.len();
             if is_verbatim {
                 let targets = if jumps { targets.clone() } else { Vec::new() };
                 let start = code.new_label(code.insts.len());
@@ -70,6 +71,7 @@ pub fn relax(
                 let Code { insts, labels, info, .. } = &mut code;
                 assembler.assemble(&text, source, &mut Destination { insts, labels, symbols: &mut info.symbols })?;
             }
+            code.insts[first..].iter_mut().for_each(|own| own.source.1 = inst.source.1);
             code.insts.push(Inst::pseudo(Opcode::Jump));
             statements.push((inst, targets));
         }
@@ -94,7 +96,7 @@ pub fn relax_outlined(code: &mut Code, features: Features, machine: &dyn Machine
     let row_at = |&index: &Option<usize>| rows.get(index.filter(|&index| is_labelled[index])?).cloned().flatten();
     let entries = code.labels.iter().map(row_at).collect();
     Jumps::new(features, machine).settle(code, machine, true, keeps_draft)?;
-    if code.info.unwinds {
+    if code.info.needs_rows() {
         code.rows = frame::rows(code, entries, machine);
     }
     Ok(())

@@ -8,7 +8,7 @@ use fxhash::FxBuildHasher;
 use indexmap::IndexSet;
 use smallvec::SmallVec;
 
-use crate::code::Row;
+use crate::code::{Row, Source};
 use crate::ir::GlobalId;
 use crate::machine::prelude::*;
 use crate::scalar::{Symbol, SymbolId};
@@ -59,7 +59,7 @@ pub struct Shape {
 pub struct Item {
     pub shape: ShapeId,
     pub body: BodyId,
-    pub source: u32,
+    pub source: Source,
     pub label: Option<Label>,
     pub target: Option<Label>,
     /// The units that are live after it. For a call or an exit, also those that are live before it.

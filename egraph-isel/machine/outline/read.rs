@@ -2,7 +2,6 @@
 
 use super::liveness::liveness;
 use super::program::{Body, BodyId, Item, Kind, Label, Program, Role};
-use crate::code::Source;
 use crate::ir::GlobalId;
 use crate::machine::prelude::*;
 use crate::scalar::{FunctionInfo, OUTGOING};
@@ -22,7 +21,7 @@ pub fn add_function(program: &mut Program, id: GlobalId, code: &mut Code) {
     let (mut rows, mut row) = (std::mem::take(&mut code.rows).into_iter().flatten(), 0);
     let insts = std::mem::take(&mut code.insts).into_iter().chain([Inst::pseudo(Opcode::Jump)]);
     for (mut inst, &label) in insts.zip(&label_at) {
-        let (Source(source), mut target) = (std::mem::take(&mut inst.source), None::<Label>);
+        let (source, mut target) = (std::mem::take(&mut inst.source), None::<Label>);
         for operand in &mut inst.operands {
             match operand {
                 Operand::Symbol(symbol, _) => *symbol = symbols[*symbol],

@@ -3,6 +3,7 @@
 use super::choose::Choice;
 use super::occurrence::{Occurrence, Target};
 use super::program::{Body, BodyId, Item, Kind, Label, Program, Role};
+use crate::code::Source;
 use crate::machine::prelude::*;
 
 pub fn replace(program: &mut Program, choices: Vec<Choice>) {
@@ -43,7 +44,7 @@ pub fn replace(program: &mut Program, choices: Vec<Choice>) {
 fn add_routine(program: &mut Program, model: &Occurrence) -> BodyId {
     let (body, start, length) = (BodyId::new(program.bodies.len()), program.items.len(), model.items.len());
     let mut items = Vec::from_iter(model.items.iter().map(|&index| program.items[index as usize]));
-    let blank = Item { source: 0, label: None, target: None, is_pinned: true, ..items[length - 1] };
+    let blank = Item { source: Source::default(), label: None, target: None, is_pinned: true, ..items[length - 1] };
     items.extend((!model.is_tail).then_some(Item { shape: program.ret, ..blank }));
     items.push(Item { shape: program.end, ..blank });
     let mut labels: Vec<Option<Label>> = vec![None; items.len()];
@@ -107,7 +108,8 @@ fn add_use(program: &Program, own: &Occurrence, routine: BodyId, out: &mut Vec<I
     }
     let Role::Routine { entry, .. } = program.bodies[routine].role else { unreachable!("it is a routine") };
     let any = |has: fn(&Item) -> bool| members().any(|index| has(&program.items[index]));
-    let source = members().rev().map(|index| program.items[index].source).find(|&source| source != 0).unwrap_or(0);
+    let placed = members().rev().map(|index| program.items[index].source).find(|own| own.0 != 0).unwrap_or_default();
+    let source = Source(placed.0, if placed.1.is_merged() { Note::MERGED } else { Note::default() });
     let (needs_link, uses_stack) = (any(|item| item.needs_link), any(|item| item.uses_stack));
     let row = program.items[own.items[0] as usize].row;
     out.push(Item {

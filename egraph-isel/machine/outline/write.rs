@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::program::{BodyId, Item, Kind, Label, Program, Role};
-use crate::code::{Row, Source};
+use crate::code::Row;
 use crate::ir::GlobalId;
 use crate::machine::prelude::*;
 use crate::scalar::{FunctionInfo, Goal, Symbol, SymbolId};
@@ -176,7 +176,7 @@ impl<'a> Writer<'a> {
 
     fn instruction(&mut self, item: &Item) -> Inst {
         let shape = &self.program.shapes[item.shape];
-        let mut inst = Inst { source: Source(item.source), ..Inst::clone(&shape.inst) };
+        let mut inst = Inst { source: item.source, ..Inst::clone(&shape.inst) };
         for operand in &mut inst.operands {
             match (operand, shape.callee.and_then(|callee| self.plan.entries[callee]), item.target) {
                 (operand, Some((host, label)), _) => {

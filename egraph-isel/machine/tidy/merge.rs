@@ -42,7 +42,7 @@ pub fn merge_heads(function: &mut MachineFunction, machine: &dyn Machine) {
         };
         while let Some(places) = common(function) {
             let [inst, _] = [0, 1].map(|side| function.blocks[sides[side]].insts.remove(places[side]));
-            function.blocks[id].append([inst]);
+            function.blocks[id].append([inst.speculated()]);
         }
     }
 }
@@ -150,7 +150,8 @@ fn merge(function: &mut MachineFunction, group: &[BlockId], machine: &dyn Machin
     pending.extend(alike(group, |id| from_end(function, id, shared).filter(|inst| may_be_shared(inst, machine))));
     if pays {
         let frequency = group.iter().map(|&id| function.blocks[id].frequency).sum();
-        let insts = model.insts[model.insts.len() - shared..].to_vec();
+        let mut insts = model.insts[model.insts.len() - shared..].to_vec();
+        insts.iter_mut().for_each(|inst| inst.source.1 = Note::MERGED);
         let tail = Block { insts, frequency, params: Vec::new(), edges: model.edges.clone() };
         let tail = function.add_block(tail);
         for &id in group {

@@ -143,7 +143,7 @@ fn hoist(function: &mut MachineFunction, side: Side, edge: usize, machine: &dyn 
         return false;
     }
     let end = block.body().len();
-    let moved: Vec<Inst> = function.blocks[own].insts.drain(..end).collect();
+    let moved: Vec<Inst> = function.blocks[own].insts.drain(..end).map(Inst::speculated).collect();
     function.blocks[branch].append(moved);
     true
 }

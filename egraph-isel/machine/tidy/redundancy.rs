@@ -22,6 +22,9 @@ struct State {
     /// In the order in which they were written. A register that is absent holds something unknown.
     registers: Vec<(Register, Content)>,
     slots: Vec<(SlotId, Content)>,
+    /// Whether a branch has shown some value to be a constant, and whether that has stood in for another on every path.
+    has_learned: bool,
+    has_stood_in: bool,
 }
 
 struct Tracker<'a> {
@@ -50,7 +53,7 @@ pub fn remove_redundancy(function: &mut MachineFunction, machine: &dyn Machine) 
         let is_loop = cfg.predecessors[id].iter().any(|&from| cfg.is_retreating(from, id));
         let mut state = match entries[id].take() {
             Some(known) if !is_loop => known,
-            _ => State::default(),
+            known => State { has_stood_in: known.is_some_and(|known| known.has_stood_in), ..State::default() },
         };
         let block = &mut function.blocks[id];
         block.insts.retain_mut(|inst| tracker.step(&mut state, inst));
@@ -60,6 +63,8 @@ pub fn remove_redundancy(function: &mut MachineFunction, machine: &dyn Machine) 
             if let Some(known) = &entries[edge.target] {
                 arriving.registers.retain(|pair| known.registers.contains(pair));
                 arriving.slots.retain(|pair| known.slots.contains(pair));
+                arriving.has_learned |= known.has_learned;
+                arriving.has_stood_in &= known.has_stood_in;
             }
             entries[edge.target] = Some(arriving);
         }
@@ -117,6 +122,9 @@ impl Tracker<'_> {
     fn step(&mut self, state: &mut State, inst: &mut Inst) -> bool {
         let isa = self.machine.isa();
         self.read_originals(state, inst);
+        if state.has_stood_in {
+            inst.source.1.distrust_operands();
+        }
         let (Some(result), true) = (inst.result(isa), inst.is_pure(isa)) else {
             self.forget(state, self.machine.writes(inst));
             state.slots.retain(|_| !matches!(inst.opcode, Opcode::Assembly(_)));
@@ -130,7 +138,9 @@ impl Tracker<'_> {
             return true;
         };
         let content = self.content(state, inst);
+        let is_learned = state.has_learned && matches!(content, Content::Constant(_));
         if self.known(state, result) == Some(content) {
+            state.has_stood_in |= is_learned;
             return false;
         }
         let is_costly =
@@ -139,13 +149,14 @@ impl Tracker<'_> {
             && let Some(holder) = result.as_register().and_then(|like| self.holder(state, content, like, BitSet::ALL))
         {
             *inst = Inst::copy(result, Operand::Register(holder));
+            state.has_stood_in |= is_learned;
         }
         self.record(state, result, content);
         true
     }
 
     /// Reads each value where it has been the longest, which may leave a copy of it dead.
-    fn read_originals(&self, state: &State, inst: &mut Inst) {
+    fn read_originals(&self, state: &mut State, inst: &mut Inst) {
         let isa = self.machine.isa();
         if matches!(inst.opcode, Opcode::Assembly(_))
             || matches!(inst.role(isa, 0), Some(Role::Def { early: true, .. }))
@@ -165,6 +176,11 @@ impl Tracker<'_> {
                 self.known(state, operand).filter(|&content| !is_test || !matches!(content, Content::Numbered(_)));
             if let Some(original) = operand.as_register().and_then(|like| self.holder(state, content?, like, allowed)) {
                 inst.operands[index] = Operand::Register(original);
+                if state.has_learned && matches!(content, Some(Content::Constant(_))) && inst.operands[index] != operand
+                {
+                    inst.source.1.distrust_operands();
+                    state.has_stood_in |= inst.opcode == Opcode::Copy;
+                }
             }
         }
     }
@@ -240,6 +256,7 @@ impl Tracker<'_> {
                 && self.is_whole(place, side.ty)
                 && !matches!(self.known(state, place), Some(Content::Constant(_)))
             {
+                state.has_learned = true;
                 match self.known(state, place) {
                     Some(Content::Numbered(old))
                         if is_verified

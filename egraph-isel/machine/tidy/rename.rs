@@ -55,7 +55,10 @@ fn absorb(insts: &mut [Inst], to: Register, from: Register, loads_commute: bool,
     renamed.operands[0] = Operand::Register(to);
     if let Some(tied) = record.tied_operand() {
         match record.commutes_with(tied).filter(|&other| definition.operands[other] == Operand::Register(to)) {
-            Some(other) => renamed.operands.swap(tied, other),
+            Some(other) => {
+                renamed.operands.swap(tied, other);
+                renamed.source.1.distrust_operands();
+            }
             None => return false,
         }
     }

@@ -39,7 +39,7 @@ impl Portable for Ptx<'_> {
         kernels::check_annotations(module)?;
         let mut text: String = module.assembly.iter().map(|line| format!("{}\n", line.0)).collect();
         let (mut bodies, mut lines) = (String::new(), Lines::default());
-        let has_lines = Lines::compile_unit(module).is_some();
+        let has_lines = module.compile_units().next().is_some();
         let mut mentioned = vec![false; module.globals.len()];
         for id in module.source_order() {
             let Some(function) = code[id].take() else { continue };

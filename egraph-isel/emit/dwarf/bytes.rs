@@ -3,7 +3,7 @@
 use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget};
 use gimli::{RunTimeEndian, SectionId};
 
-use super::prelude::*;
+use crate::emit::prelude::*;
 
 #[derive(Clone)]
 pub struct Bytes {
@@ -13,12 +13,15 @@ pub struct Bytes {
 
 /// What `gimli`'s symbols stand for.
 #[derive(Default)]
-pub struct Anchors(Vec<Anchor<'static>>);
+pub struct Anchors(indexmap::IndexSet<Anchor<'static>, fxhash::FxBuildHasher>);
 
 impl Anchors {
     pub fn address(&mut self, anchor: Anchor<'static>) -> gimli::write::Address {
-        self.0.push(anchor);
-        gimli::write::Address::Symbol { symbol: self.0.len() - 1, addend: 0 }
+        self.displaced(anchor, 0)
+    }
+
+    pub fn displaced(&mut self, anchor: Anchor<'static>, addend: i64) -> gimli::write::Address {
+        gimli::write::Address::Symbol { symbol: self.0.insert_full(anchor).0, addend }
     }
 }
 
@@ -42,6 +45,10 @@ impl Bytes {
     pub fn new(unit: &Unit) -> Self {
         let order = if unit.layout.model.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
         Self { writer: EndianVec::new(order), relocations: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.writer.slice().is_empty()
     }
 
     /// `start` names the first byte, and `section` that of another section. Only unwind tables hold distances.

@@ -1,15 +1,18 @@
-//! The unwind table: `.eh_frame` in an object, and directives in assembly text.
+//! The unwind table: `.eh_frame` in an object, and directives in assembly text. What only a debugger unwinds is in
+//! `.debug_frame`.
 //!
 //! DWARF numbers a register as the index of its unit.
 
 use std::ops::Range;
 
-use gimli::write::{CallFrameInstruction as Step, CommonInformationEntry, EhFrame, FrameDescriptionEntry, FrameTable};
+use gimli::write::{
+    CallFrameInstruction as Step, CommonInformationEntry, DebugFrame, EhFrame, FrameDescriptionEntry, FrameTable,
+};
 
-use super::dwarf_bytes::{Anchors, Bytes, encoding, unwritable};
-use super::handlers::{DISTANCE, DISTANCE_TO_POINTER, Tables};
-use super::prelude::*;
+use super::bytes::{Anchors, Bytes, encoding, unwritable};
 use crate::code::Row;
+use crate::emit::handlers::{DISTANCE, DISTANCE_TO_POINTER, Tables};
+use crate::emit::prelude::*;
 use crate::ops::Op;
 use crate::rules::{Isa, Register};
 use crate::target::Conventions;
@@ -27,6 +30,15 @@ struct Procedure {
     handlers: Option<[Anchor<'static>; 2]>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Table {
+    Loaded,
+    /// An assembler may give text other offsets.
+    Debugged {
+        as_text: bool,
+    },
+}
+
 fn number(register: Register) -> gimli::Register {
     gimli::Register(register.0 as u16)
 }
@@ -38,7 +50,13 @@ fn link(isa: &Isa, conventions: &Conventions) -> gimli::Register {
 
 pub fn describe_frames(unit: &mut Unit, conventions: &Conventions, as_text: bool) -> Result<()> {
     let (mut procedures, mut tables) = (Vec::new(), Tables::default());
-    for (function, code) in unit.all_code().into_iter().filter(|(_, code)| !code.rows.is_empty()) {
+    let is_naked = |id: GlobalId| {
+        unit.module.globals.get(id.index()).is_some_and(|own| own.attributes().traits.contains(ir::Traits::NAKED))
+    };
+    let is_described = |(id, code): &(GlobalId, &Code)| {
+        !code.rows.is_empty() && (code.info.unwinds || conventions.frame_record.is_some() && !is_naked(*id))
+    };
+    for (function, code) in Vec::from_iter(unit.all_code().into_iter().filter(is_described)) {
         let (offsets, own) = (code.offsets(unit.isa), code.own_length());
         let indices = Vec::from_iter(0..code.insts.len());
         let together =
@@ -46,17 +64,20 @@ pub fn describe_frames(unit: &mut Unit, conventions: &Conventions, as_text: bool
         for run in indices.chunk_by(together).filter(|run| code.rows[run[0]].is_some()) {
             let insts = run[0]..run[0] + run.len();
             let steps = steps(code, run, &offsets, unit.isa, conventions);
-            let handlers = (insts.start < own).then(|| tables.add(unit, function, code, &offsets)).flatten();
+            let handlers =
+                (insts.start < own && code.info.unwinds).then(|| tables.add(unit, function, code, &offsets)).flatten();
             procedures.push(Procedure { function, insts, steps, handlers });
         }
     }
     tables.finish(unit);
+    let unwinds = |own: &Procedure| unit.code[own.function].as_ref().is_some_and(|code| code.info.unwinds);
+    let (loaded, debugged): (Vec<_>, Vec<_>) = procedures.into_iter().partition(unwinds);
     if as_text {
-        procedures.iter().for_each(|procedure| add_directives(unit, procedure));
-        Ok(())
+        loaded.iter().for_each(|procedure| add_directives(unit, procedure));
     } else {
-        add_section(unit, conventions, procedures)
+        add_section(unit, conventions, loaded, Table::Loaded)?;
     }
+    add_section(unit, conventions, debugged, Table::Debugged { as_text })
 }
 
 /// Where each unit of the saved registers lies, from the top of the frame.
@@ -112,7 +133,7 @@ fn add_directives(unit: &mut Unit, procedure: &Procedure) {
     add(procedure.insts.end, ".cfi_endproc".into());
 }
 
-fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Procedure>) -> Result<()> {
+fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Procedure>, kind: Table) -> Result<()> {
     if procedures.is_empty() {
         return Ok(());
     }
@@ -120,7 +141,8 @@ fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Proce
     let (mut known, mut offsets, mut relaxed) = (None, Vec::new(), Map::default());
     for Procedure { function, insts, steps, handlers } in procedures {
         let mut common = CommonInformationEntry::new(encoding(unit, 1), 1, -4, link(unit.isa, conventions));
-        common.fde_address_encoding = DISTANCE;
+        common.fde_address_encoding = if kind == Table::Loaded { DISTANCE } else { gimli::DW_EH_PE_absptr };
+        let may_move = unit.is_relaxed(function) || kind == Table::Debugged { as_text: true };
         common.add_instruction(Step::Cfa(number(conventions.stack_pointer), 0));
         if known.replace(function) != Some(function) {
             offsets = unit.code[function].iter().flat_map(|code| code.offsets(unit.isa)).collect();
@@ -137,22 +159,27 @@ fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Proce
         for (index, step) in steps {
             stops.extend((stops.last() != Some(&index)).then_some(index));
             let far = LONG_ADVANCE * (stops.len() as u32 - 1);
-            entry.add_instruction(if unit.is_relaxed(function) { far } else { offset(index) }, step);
+            entry.add_instruction(if may_move { far } else { offset(index) }, step);
         }
-        if unit.is_relaxed(function) {
+        if may_move {
             let (whole, at) = ([insts.start, insts.end], |index| Anchor::Inst(function, index));
-            let spans = [&whole[..]].into_iter().chain(stops.windows(2));
-            let spans = spans.map(|span| Chunk::distance(4, at(span[1]), at(span[0]), 0)).collect();
+            let length_bytes = if kind == Table::Loaded { 4 } else { unit.layout.model.pointer_bits as u8 / 8 };
+            let spans = [(length_bytes, &whole[..])].into_iter().chain(stops.windows(2).map(|span| (4, span)));
+            let spans = spans.map(|(bytes, span)| Chunk::distance(bytes, at(span[1]), at(span[0]), 0)).collect();
             relaxed.insert(Anchor::Inst(function, insts.start), spans);
         }
         let common = table.add_cie(common);
         table.add_fde(common, entry);
     }
-    let (mut bytes, start) = (EhFrame(Bytes::new(unit)), unit.new_anchor());
-    table.write_eh_frame(&mut bytes).map_err(unwritable)?;
-    let chunks = with_distances(bytes.0.chunks(start, &anchors, |_| None), relaxed);
+    let (mut loaded, mut debugged, start) =
+        (EhFrame(Bytes::new(unit)), DebugFrame(Bytes::new(unit)), unit.new_anchor());
+    let (name, kind, bytes) = match kind {
+        Table::Loaded => (".eh_frame", SectionKind::ReadOnly, table.write_eh_frame(&mut loaded).map(|()| loaded.0)),
+        _ => (".debug_frame", SectionKind::Description, table.write_debug_frame(&mut debugged).map(|()| debugged.0)),
+    };
+    let chunks = with_distances(bytes.map_err(unwritable)?.chunks(start, &anchors, |_| Some(start)), relaxed);
     let item = Item::of(start, (unit.layout.model.pointer_bits / 8).into(), chunks);
-    unit.sections.push(Section::new(".eh_frame", SectionKind::ReadOnly, vec![item]));
+    unit.sections.push(Section::new(name, kind, vec![item]));
     Ok(())
 }
 
@@ -176,7 +203,7 @@ fn with_distances(chunks: Vec<Chunk>, mut entries: Map<Anchor<'static>, Vec<Chun
             && let Some(at) = if std::mem::take(&mut is_length) { Some(0) } else { next_advance(rest) }
         {
             all.extend([Chunk::Bytes(rest[..at].into())].into_iter().chain(pending.next()));
-            rest = &rest[at + 4..];
+            rest = &rest[at + all[all.len() - 1].size() as usize..];
         }
         all.push(Chunk::Bytes(rest.into()));
     }
