@@ -41,7 +41,7 @@ impl Inst {
         Self { source: Source(source, Note::default()), ..self }
     }
 
-    /// For one that now runs whether or not its line does.
+    /// For one that no longer runs just when its line does.
     pub fn speculated(self) -> Self {
         Self { source: Source(0, self.source.1), ..self }
     }

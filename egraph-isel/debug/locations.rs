@@ -111,7 +111,7 @@ impl Walker<'_> {
     fn fixed_location(&mut self, variable: usize) -> Option<Location> {
         let atoms = &self.bindings.atoms[self.bindings.variables[variable].atoms.clone()];
         let homes = atoms.iter().map(|atom| atom.stays_home.then_some(Binding::Home)).collect::<Option<Vec<_>>>()?;
-        let location = self.locate(variable, &homes, &mut Reads::new());
+        let location = self.locate(variable, &homes, &mut Reads::new())?;
         location.iter().all(|piece| piece.0 != Place::Unavailable).then_some(location)
     }
 
@@ -178,13 +178,12 @@ impl Walker<'_> {
         }
         track.reads.clear();
         let location = self.locate(variable, &bindings, &mut track.reads);
-        let missing = location.iter().filter(|piece| piece.0 == Place::Unavailable).count();
-        let is_sought = missing > 0 && bindings.iter().any(|&own| own != Binding::Unknown);
-        (track.missed, track.bindings) = (is_sought.then_some(self.holders.time), bindings);
-        track.location = (missing < location.len()).then_some(location);
+        (track.missed, track.bindings) = (location.is_none().then_some(self.holders.time), bindings);
+        track.location = location.filter(|own| own.iter().any(|piece| piece.0 != Place::Unavailable));
     }
 
-    fn locate(&mut self, variable: usize, bindings: &[Binding], reads: &mut Reads) -> Location {
+    /// `None` if a piece that the IR has is nowhere, since lldb would show it as zero.
+    fn locate(&mut self, variable: usize, bindings: &[Binding], reads: &mut Reads) -> Option<Location> {
         let (all, mut location) = (self.bindings, Location::new());
         let atoms = Vec::from_iter(all.atoms[all.variables[variable].atoms.clone()].iter().zip(bindings).map(
             |(atom, binding)| {
@@ -198,12 +197,12 @@ impl Walker<'_> {
         ));
         for run in atoms.chunk_by(|one, next| one.0 == next.0) {
             let bytes = run[0].1.start..run[run.len() - 1].1.end;
-            let found = run[0]
-                .0
-                .and_then(|(recipe, is_address)| self.pieces(&all.recipes[recipe as usize], is_address, &bytes, reads));
-            location.extend(found.unwrap_or_else(|| smallvec![(Place::Unavailable, bytes.end - bytes.start)]));
+            location.extend(match run[0].0 {
+                Some((recipe, is_address)) => self.pieces(&all.recipes[recipe as usize], is_address, &bytes, reads)?,
+                None => smallvec![(Place::Unavailable, bytes.end - bytes.start)],
+            });
         }
-        location
+        Some(location)
     }
 
     fn pieces(&mut self, recipe: &Recipe, is_address: bool, bytes: &Range<u64>, reads: &mut Reads) -> Option<Location> {

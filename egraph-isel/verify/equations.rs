@@ -101,6 +101,11 @@ impl Prover {
                 _ => {}
             }
         }
+        // Like instructions may differ in their operands and still fold to the same, further back on the only way here.
+        let is_lone = graph.segments[site.segment].entries.len() == 1;
+        if graph.patience > 0 && is_lone && goal[0].bits == goal[1].bits && self.carry_back(graph, site, goal) {
+            return true;
+        }
         let nodes = goal.map(|side| values.terms.bare(side.base()));
         if let [Some(left), Some(right)] = &nodes
             && !left.args.is_empty()

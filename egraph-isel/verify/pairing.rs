@@ -295,7 +295,7 @@ impl<'a> Pairing<'a> {
     fn branch(&mut self, id: BlockId, event: &Event, machine: Machine<'a>) -> Checked {
         let (values, isa) = (self.setting.values, self.setting.values.records.isa);
         let (condition, mut sides) = (values.apply(event.inst, &event.inputs)[0], [machine.clone(), machine]);
-        let (mut facts, mut outcome, machine) = ([None; 2], self.outcome(condition), &sides[0]);
+        let (mut facts, mut outcome, machine) = ([None; 2], condition.value(), &sides[0]);
         let found = machine.inst().filter(|_| machine.position.owed == 0).and_then(|inst| match inst.flags.guard {
             Some(guard) if machine.opens_guard(inst) => Some((inst, machine.read(guard.register)[0], SmallVec::new())),
             _ if inst.effect(isa) == Some(Op::Branch) => {
@@ -334,21 +334,6 @@ impl<'a> Pairing<'a> {
         // The edge that a constant condition rules out is never taken, and a pass may have concluded anything there.
         let mut edges = sides.into_iter().zip(facts).enumerate().filter(|own| outcome != Some(own.0 as u128));
         edges.try_for_each(|(edge, (side, fact))| self.leave(id, edge, side, fact))
-    }
-
-    /// What a condition always is. With patience, earlier blocks may show that.
-    fn outcome(&mut self, condition: Term) -> Option<u128> {
-        if condition.node.is_none() || self.graph.patience == 0 {
-            return condition.value();
-        }
-        let site = Site { segment: self.segment, edge: None };
-        let is_shown = |&truth: &Term| {
-            Prover::default().prove(&self.graph, site, &[[condition, truth]], &mut { self.graph.foresight }, true)
-                == Some(true)
-        };
-        let truth = [false, true].map(Term::truth).into_iter().find(is_shown)?;
-        self.require("a branch is not as constant as it seemed", [[condition, truth]]);
-        truth.value()
     }
 
     /// What equals a number on one side of a branch. `found` has the inputs of the finished branch.
