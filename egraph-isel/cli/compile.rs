@@ -146,6 +146,9 @@ pub struct CodeFlags {
     /// [default: the module's]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(2..=5))]
     dwarf_version: Option<u16>,
+    /// Split debug information off into .dwo sections, which a debugger looks for in this file
+    #[arg(long, value_name = "NAME")]
+    split_dwarf_file: Option<String>,
     /// Where assembly's .include and .incbin look for files
     #[arg(short = 'I', long, value_name = "DIR")]
     include_dir: Vec<PathBuf>,
@@ -206,6 +209,7 @@ impl CodeFlags {
             use_ctors: self.use_ctors,
             stack_size_section: self.stack_size_section,
             dwarf_version: self.dwarf_version,
+            split_dwarf_file: self.split_dwarf_file,
             include_directories: self.include_dir,
             print_after: self.print_after,
             verify: self.verify,
@@ -231,6 +235,9 @@ pub struct Arguments {
     /// Write the size of each function's frame to this file
     #[arg(long, value_name = "FILE", conflicts_with = "out_dir")]
     stack_usage_file: Option<PathBuf>,
+    /// Write an object's .dwo sections to this file
+    #[arg(long, value_name = "FILE", conflicts_with = "out_dir", requires = "split_dwarf_file")]
+    split_dwarf_output: Option<PathBuf>,
     /// The form of the summary
     #[arg(long, default_value = "text", requires = "out_dir")]
     format: Format,
@@ -246,20 +253,24 @@ Examples:
   egraph-isel compile ir/ @more.txt -filetype=obj --out-dir objects";
 
 pub fn run(targets: &Targets, arguments: Arguments) -> Status {
-    let Arguments { inputs, output, out_dir, stack_usage_file, format, code } = arguments;
+    let Arguments { inputs, output, out_dir, stack_usage_file, split_dwarf_output, format, code } = arguments;
     if let Some(folder) = out_dir {
         return batch::run(targets, &inputs, &folder, format, code.options()?);
     }
     let [input] = &inputs[..] else {
         clap::Error::raw(clap::error::ErrorKind::TooManyValues, "several inputs need `--out-dir`\n").exit()
     };
-    let options = code.options()?;
+    let mut options = code.options()?;
+    // Assembly keeps them, for the assembler to split off.
+    let split_dwarf_output = split_dwarf_output.filter(|_| options.file_type == FileType::Object);
+    options.extracts_split_dwarf = split_dwarf_output.is_some();
     let beside = if files::is_standard_stream(input) { input.clone() } else { output_name(input, options.file_type) };
     let output = output.or((options.file_type != FileType::Null).then_some(beside));
     let read = files::Inputs::new([input], &options.rules);
-    output.iter().chain(&stack_usage_file).try_for_each(|path| read.protect_from(path))?;
+    output.iter().chain(&stack_usage_file).chain(&split_dwarf_output).try_for_each(|path| read.protect_from(path))?;
     let compiled = compile_file(targets, input, output.as_deref(), &options)?;
     eprint!("{}", remarks(&compiled));
     stack_usage_file.iter().try_for_each(|path| files::write(path, &encode(&compiled.stack_usage)))?;
+    split_dwarf_output.iter().try_for_each(|path| files::write(path, &compiled.split_dwarf))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -10,6 +10,7 @@ mod formula;
 mod holders;
 mod locations;
 mod numbering;
+mod outline;
 mod scopes;
 mod tags;
 
@@ -17,5 +18,6 @@ pub use bindings::type_bits;
 pub use expression::Expression;
 pub use formula::{Arithmetic, Formula, Location, Place};
 pub use locations::{Description, Span, Whereabouts, describe};
+pub use outline::{Outline, describe_outline};
 pub use scopes::{Point, Scope, enclosing};
 pub use tags::tag_instructions;

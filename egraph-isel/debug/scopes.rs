@@ -6,6 +6,9 @@ use crate::code::Code;
 use crate::ir::{self, Attachment, MetaId, Module};
 use crate::support::{MAX_NESTING, Map, Set};
 
+/// How many bundles after a branch are searched for one with a location.
+const FURTHEST_LEAD: usize = 16;
+
 /// A scope, and the call by which its function has been inlined.
 pub type ScopeKey = (MetaId, Option<MetaId>);
 
@@ -44,6 +47,11 @@ pub fn enclosing(module: &Module, declaring: &Set<MetaId>, scope: MetaId) -> Met
     let outward =
         std::iter::successors(Some(scope), |id| module.metadata[*id].node("scope").filter(|_| is_skipped(id)));
     outward.take(MAX_NESTING as usize).last().unwrap_or(scope)
+}
+
+/// By the offsets of the instructions.
+fn locations(function: &ir::Function) -> Map<u32, MetaId> {
+    function.insts().filter_map(|inst| Some((inst.offset, inst.attachments.get(Attachment::Debug)?))).collect()
 }
 
 impl<'m> Scopes<'m> {
@@ -92,9 +100,7 @@ impl<'m> Scopes<'m> {
 
     /// Code without a location of its own continues what comes before it, or after a label leads up to what follows.
     pub fn points(&mut self, function: &ir::Function, code: &Code, offsets: &[u64]) -> Vec<Point> {
-        let located = |inst: &ir::Inst| Some((inst.offset, inst.attachments.get(Attachment::Debug)?));
-        let (locations, indices) =
-            (Map::from_iter(function.insts().filter_map(located)), Vec::from_iter(0..code.own_length()));
+        let (locations, indices) = (locations(function), Vec::from_iter(0..code.own_length()));
         let point = |bundle: &[usize]| {
             let (insts, members) =
                 (bundle[0]..bundle[0] + bundle.len(), || bundle.iter().rev().map(|&index| &code.insts[index]));
@@ -138,6 +144,15 @@ impl<'m> Scopes<'m> {
         points
     }
 
+    /// For code that is known only by the offsets in the IR of its parts.
+    pub fn cover(&mut self, function: &ir::Function, sources: &[u32]) {
+        let locations = locations(function);
+        for (index, source) in sources.iter().enumerate() {
+            let scope = locations.get(source).map_or(0, |&location| self.of_location(location));
+            self.extend(scope, index..index + 1);
+        }
+    }
+
     fn extend(&mut self, scope: usize, insts: Range<usize>) {
         let mut next = Some(scope);
         while let Some(own) = next.map(|scope| &mut self.all[scope]) {
@@ -149,6 +164,3 @@ impl<'m> Scopes<'m> {
         }
     }
 }
-
-/// How many bundles after a branch are searched for one with a location.
-const FURTHEST_LEAD: usize = 16;

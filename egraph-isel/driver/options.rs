@@ -54,6 +54,10 @@ pub struct Options {
     pub stack_size_section: bool,
     /// From 2 to 5, in place of the module's.
     pub dwarf_version: Option<u16>,
+    /// Splits most debug information off into `.dwo` sections, and names this as the file in which a debugger finds those.
+    pub split_dwarf_file: Option<String>,
+    /// Puts those sections of an object into [`Output::split_dwarf`](crate::Output::split_dwarf).
+    pub extracts_split_dwarf: bool,
     /// Where `.include` and `.incbin` in the module's assembly look for files.
     pub include_directories: Vec<std::path::PathBuf>,
     /// The numbers of llc's flags that concern one target, by name, such as `bpf-stack-size`. A switch is 0 or 1.
@@ -197,4 +201,6 @@ pub struct Output {
     pub warnings: Vec<Warning>,
     /// Each function's place, name and bytes of stack, a line each, as `-fstack-usage` writes them.
     pub stack_usage: String,
+    /// The `.dwo` file, if [`Options::extracts_split_dwarf`] asks for one.
+    pub split_dwarf: Vec<u8>,
 }

@@ -38,21 +38,28 @@ pub fn compile(compilation: &Compilation) -> Result<Output> {
     for job in &compilation.functions {
         code[job.id].iter().try_for_each(|code| needs_no_probes(&compilation.module.globals[job.id], &code.info))?;
     }
-    let (bytes, warnings) = match compilation.options.file_type {
+    let (bytes, warnings, split_dwarf) = match compilation.options.file_type {
         FileType::Object => object(compilation, native, &code)?,
-        FileType::Assembly => (encode(&emit::write_assembly(&arrange(compilation, native, &code)?)?.text), Vec::new()),
+        FileType::Assembly => {
+            (encode(&emit::write_assembly(&arrange(compilation, native, &code)?)?.text), Vec::new(), Vec::new())
+        }
         FileType::Null => arrange(compilation, native, &code).map(|_| Default::default())?,
     };
-    Ok(Output { bytes, ..remarks(compilation, log, warnings, |id| code[id].as_ref().map(|code| &code.info)) })
+    Ok(Output { bytes, split_dwarf, ..remarks(compilation, log, warnings, |id| code[id].as_ref().map(|code| &code.info)) })
 }
 
-/// With an assembler's warnings.
-fn object(compilation: &Compilation, native: &dyn Native, code: &[Option<Code>]) -> Result<(Vec<u8>, Vec<Fault>)> {
-    let unit = arrange_as(compilation, native, code, compilation.input.is_verbatim)?;
-    if compilation.input.is_verbatim {
-        return assemble(compilation, native, &emit::write_assembly(&unit)?);
+/// With an assembler's warnings, and the `.dwo` file.
+fn object(compilation: &Compilation, native: &dyn Native, code: &[Option<Code>]) -> Result<(Vec<u8>, Vec<Fault>, Vec<u8>)> {
+    let (mut unit, mut split_dwarf) = (arrange_as(compilation, native, code, compilation.input.is_verbatim)?, Vec::new());
+    if compilation.options.extracts_split_dwarf {
+        let is_split = |section: &mut emit::Section| section.is_excluded && section.name.ends_with(".dwo");
+        split_dwarf = emit::write_plain_object(&Vec::from_iter(unit.sections.extract_if(.., is_split)), &unit)?;
     }
-    Ok((emit::write_object(&unit)?, Vec::new()))
+    let (bytes, warnings) = match compilation.input.is_verbatim {
+        true => assemble(compilation, native, &emit::write_assembly(&unit)?)?,
+        false => (emit::write_object(&unit)?, Vec::new()),
+    };
+    Ok((bytes, warnings, split_dwarf))
 }
 
 fn program<'c>(compilation: &'c Compilation, code: Vec<Option<MachineFunction>>) -> Program<'c> {
@@ -133,7 +140,7 @@ fn remarks<'c>(
         let _ = writeln!(stack_usage, "{place}:{name}\t{bytes}\t{kind}");
     }
     let warnings = support::warnings(warnings, compilation.input.name, compilation.input.text);
-    Output { bytes: Vec::new(), log, warnings, stack_usage }
+    Output { bytes: Vec::new(), log, warnings, stack_usage, split_dwarf: Vec::new() }
 }
 
 pub fn arrange<'a>(compilation: &'a Compilation, target: &'a dyn Native, code: &'a [Option<Code>]) -> Result<Unit<'a>> {
@@ -164,7 +171,8 @@ fn arrange_as<'a>(
     unit.allow_relaxation(|id| relaxing.contains(&id));
     emit::place_routines(&mut unit);
     emit::describe_frames(&mut unit, target.conventions(), as_text)?;
-    emit::describe_source(&mut unit, target, compilation.options.dwarf_version, as_text)?;
+    let options = compilation.options;
+    emit::describe_source(&mut unit, target, options.dwarf_version, options.split_dwarf_file.as_deref(), as_text)?;
     emit::add_linker_notes(&mut unit);
     if compilation.options.stack_size_section {
         emit::add_stack_sizes(&mut unit);

@@ -63,9 +63,26 @@ struct Writer<'m> {
     code_sections: Map<SectionId, u32>,
 }
 
-pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
+fn empty_object<'m>(unit: &Unit) -> Object<'m> {
     let endianness = if unit.layout.model.big_endian { Endianness::Big } else { Endianness::Little };
-    let mut object = Object::new(BinaryFormat::Elf, unit.format.architecture, endianness);
+    Object::new(BinaryFormat::Elf, unit.format.architecture, endianness)
+}
+
+/// An object for the unit's processor, with only some sections that hold nothing but bytes.
+pub fn write_plain_object(sections: &[Section], unit: &Unit) -> Result<Vec<u8>> {
+    let mut object = empty_object(unit);
+    for section in sections {
+        let id = object.add_section(Vec::new(), encode_name(&section.name), object::SectionKind::Debug);
+        for chunk in section.items.iter().flat_map(|item| item.data.iter().flatten()) {
+            let Chunk::Bytes(bytes) = chunk else { return Err(unrepresentable()) };
+            object.append_section_data(id, bytes, 1);
+        }
+    }
+    object.write().map_err(internal)
+}
+
+pub fn write_object<'m>(unit: &'m Unit<'m>) -> Result<Vec<u8>> {
+    let mut object = empty_object(unit);
     let os_abi =
         if unit.module.globals.iter().any(|global| global.is_ifunc) { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
     object.flags = FileFlags::Elf { os_abi, abi_version: 0, e_flags: elf::FileFlags(unit.format.flags) };

@@ -16,8 +16,8 @@ mod unit;
 
 pub use assembly::{AssemblyText, write_assembly};
 pub use data::Initialiser;
-pub use dwarf::{Lines, Place, describe_frames, describe_source};
-pub use elf::write_object;
+pub use dwarf::{Lines, Place, describe_frames, describe_outlines, describe_source};
+pub use elf::{write_object, write_plain_object};
 pub use encode::encode_inst;
 pub use linker_notes::{add_linker_notes, add_stack_sizes};
 pub use routines::place_routines;

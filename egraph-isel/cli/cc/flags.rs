@@ -21,7 +21,8 @@ const SWITCHES: [(&str, &str); 8] = [
     ("-fno-zero-initialized-in-bss", "--nozero-initialized-in-bss"),
 ];
 /// The same for flags whose value is the next word.
-const SETTINGS: [(&str, &str); 4] = [
+const SETTINGS: [(&str, &str); 5] = [
+    ("-split-dwarf-file", "--split-dwarf-file"),
     ("-target-cpu", "--mcpu"),
     ("-target-abi", "--target-abi"),
     ("-mfloat-abi", "--float-abi"),

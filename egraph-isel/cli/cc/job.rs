@@ -12,7 +12,7 @@ use super::foreign;
 use super::link::{self, Optimised};
 use super::plan::{Step, say};
 use crate::cli::{files, interrupts, words};
-use crate::driver::{Options, Targets, compile_module};
+use crate::driver::{FileType, Options, Targets, compile_module};
 use crate::support::{self, Error, Fault, SourceLine, text};
 
 /// What the jobs of one command share.
@@ -166,7 +166,9 @@ fn generate(build: &Build, step: &Step, source: &str, options: &Options, output:
     if !made.status.success() {
         return Ok(exit_code(made.status));
     }
-    let compiled = compile_module(build.targets, &format!("the IR of {source}"), &made.stdout, options)?;
+    let split_dwarf_output = step.value("-split-dwarf-output").filter(|_| options.file_type == FileType::Object);
+    let options = Options { extracts_split_dwarf: split_dwarf_output.is_some(), ..options.clone() };
+    let compiled = compile_module(build.targets, &format!("the IR of {source}"), &made.stdout, &options)?;
     eprint!("{}", compiled.log);
     let mut has_failed = false;
     for mut warning in compiled.warnings {
@@ -183,5 +185,6 @@ fn generate(build: &Build, step: &Step, source: &str, options: &Options, output:
     if let Some(path) = step.value("-stack-usage-file") {
         files::write(text::to_os(path).as_ref(), &text::encode(&compiled.stack_usage))?;
     }
+    split_dwarf_output.iter().try_for_each(|path| files::write(text::to_os(path).as_ref(), &compiled.split_dwarf))?;
     files::write(output, &compiled.bytes).map(|()| 0)
 }

@@ -1,7 +1,7 @@
 //! Holds all that a module and the options ask for against the tables.
 
 use super::tables::{IR, Tables};
-use crate::ir::{Global, Meta, MetaId, Module, Request, RequestKind};
+use crate::ir::{Global, Meta, Module, Request, RequestKind};
 use crate::support::{Fault, Result, Set};
 
 /// `features` are the options', and `added` those that a user's files declare. Returns the warnings.
@@ -42,11 +42,6 @@ pub fn judge_module(
                 None => return Err(fault),
             },
         }
-    }
-    let is_split = |unit: MetaId| !module.metadata[unit].text("splitDebugFilename").is_empty();
-    if let Some(unit) = module.named("llvm.dbg.cu").find(|&unit| is_split(unit)) {
-        let warning = Fault::at(module.metadata[unit].offset, "split DWARF (`-gsplit-dwarf`) is not supported");
-        warnings.push(warning.help("the debug information stays in the object, and no `.dwo` file is written"));
     }
     let (mut lists, mut names) = (Set::default(), Set::from_iter(features.split(',').map(String::from)));
     for global in module.globals.iter().filter(|global| global.is_defined()) {

@@ -141,7 +141,10 @@ fn derived_type(entries: &mut Entries, node: &MetaNode, entry: EntryId, tag: DwT
         entries.set(entry, DW_AT_data_member_location, Value::Exprloc(base));
         entries.set(entry, DW_AT_virtuality, Value::Virtuality(DW_VIRTUALITY_virtual));
     } else if tag == DW_TAG_member || tag == DW_TAG_inheritance {
-        entries.set(entry, DW_AT_data_member_location, Value::Udata(offset / 8));
+        let mut sum = Expression::new();
+        sum.op_plus_uconst(offset / 8);
+        let location = if entries.unit.version() == 2 { Value::Exprloc(sum) } else { Value::Udata(offset / 8) };
+        entries.set(entry, DW_AT_data_member_location, location);
     } else if tag == DW_TAG_ptr_to_member_type {
         entries.refer(entry, DW_AT_containing_type, node.node("extraData"));
     }

@@ -1,6 +1,6 @@
 //! Takes what `gimli` writes, with its relocations, as chunks.
 
-use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget};
+use gimli::write::{EndianVec, RelocateWriter, Relocation, RelocationTarget, Writer};
 use gimli::{RunTimeEndian, SectionId};
 
 use crate::emit::prelude::*;
@@ -18,6 +18,10 @@ pub struct Anchors(indexmap::IndexSet<Anchor<'static>, fxhash::FxBuildHasher>);
 impl Anchors {
     pub fn address(&mut self, anchor: Anchor<'static>) -> gimli::write::Address {
         self.displaced(anchor, 0)
+    }
+
+    pub fn get(&self, symbol: usize) -> Anchor<'static> {
+        self.0[symbol]
     }
 
     pub fn displaced(&mut self, anchor: Anchor<'static>, addend: i64) -> gimli::write::Address {
@@ -42,9 +46,23 @@ impl RelocateWriter for Bytes {
 }
 
 impl Bytes {
-    pub fn new(unit: &Unit) -> Self {
-        let order = if unit.layout.model.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
+    pub fn new(model: &ir::DataModel) -> Self {
+        let order = if model.big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
         Self { writer: EndianVec::new(order), relocations: Vec::new() }
+    }
+
+    pub fn contents(&self) -> &[u8] {
+        self.writer.slice()
+    }
+
+    /// No byte that is relocated may move.
+    pub fn replace(&mut self, contents: &[u8]) {
+        self.writer.take();
+        self.writer.write(contents).expect("a vector grows");
+    }
+
+    pub fn relocations(&self) -> &[Relocation] {
+        &self.relocations
     }
 
     pub fn is_empty(&self) -> bool {
@@ -76,8 +94,8 @@ impl Bytes {
     }
 }
 
-pub fn encoding(unit: &Unit, version: u16) -> gimli::Encoding {
-    gimli::Encoding { address_size: unit.layout.model.pointer_bits as u8 / 8, format: gimli::Format::Dwarf32, version }
+pub fn encoding(model: &ir::DataModel, version: u16) -> gimli::Encoding {
+    gimli::Encoding { address_size: model.pointer_bits as u8 / 8, format: gimli::Format::Dwarf32, version }
 }
 
 pub fn unwritable(error: gimli::write::Error) -> Fault {

@@ -5,10 +5,21 @@ use gimli::write::{AttributeValue as Value, UnitEntryId as EntryId};
 
 use super::bytes::Anchors;
 use super::lines::{LineTable, Lines};
-use crate::debug::enclosing;
+use super::locations::Encoder;
+use crate::debug::{Location, enclosing};
 use crate::emit::prelude::*;
 use crate::ir::{MetaId, MetaNode, Module};
 use crate::support::{MAX_NESTING, encode_name};
+
+#[derive(Clone, Copy, Default)]
+pub struct Style {
+    /// An assembler makes the line table, and may move instructions.
+    pub as_text: bool,
+    /// Most of it goes to a file that has no relocations.
+    pub is_split: bool,
+    /// It is for NVIDIA's debugger, which knows address spaces and no lists.
+    pub is_for_gpu: bool,
+}
 
 /// What all units of a module share.
 #[derive(Default)]
@@ -18,12 +29,12 @@ pub struct Shared {
     /// The blocks that declare something, and the functions that have been inlined somewhere.
     pub declaring: Set<MetaId>,
     pub inlined: Set<MetaId>,
-    /// The assembler numbers the files.
-    pub as_text: bool,
+    pub style: Style,
 }
 
 pub struct Entries<'a> {
     pub module: &'a Module,
+    pub model: &'a ir::DataModel,
     pub shared: &'a mut Shared,
     pub unit: gimli::write::Unit,
     pub table: LineTable,
@@ -32,8 +43,8 @@ pub struct Entries<'a> {
 }
 
 impl Shared {
-    pub fn new(module: &Module, as_text: bool) -> Self {
-        let mut own = Self { as_text, ..Self::default() };
+    pub fn new(module: &Module, style: Style) -> Self {
+        let mut own = Self { style, ..Self::default() };
         let is_in_other_file = |id: &MetaId| *module.metadata[*id].kind == *"DILexicalBlockFile";
         let mut called = Set::default();
         for node in &module.metadata {
@@ -87,9 +98,9 @@ pub fn tag_of(node: &MetaNode) -> Option<DwTag> {
 }
 
 impl<'a> Entries<'a> {
-    pub fn new(module: &'a Module, shared: &'a mut Shared, encoding: gimli::Encoding, table: LineTable) -> Self {
+    pub fn new(module: &'a Module, model: &'a ir::DataModel, shared: &'a mut Shared, encoding: gimli::Encoding, table: LineTable) -> Self {
         let unit = gimli::write::Unit::new(encoding, gimli::write::LineProgram::none());
-        Self { module, shared, unit, table, made: Map::default(), unfilled: Vec::new() }
+        Self { module, model, shared, unit, table, made: Map::default(), unfilled: Vec::new() }
     }
 
     pub fn entry(&mut self, node: MetaId) -> Option<EntryId> {
@@ -156,16 +167,16 @@ impl<'a> Entries<'a> {
     /// The attributes are for the file, the line and the column.
     pub fn set_place(&mut self, entry: EntryId, names: [DwAt; 3], node: MetaId) {
         let Some((number, line @ 1.., column)) = self.shared.lines.place(self.module, node) else { return };
-        let file = self.table.file(&self.shared.lines, number);
-        self.set(
-            entry,
-            names[0],
-            if self.shared.as_text { Value::Udata(number as u64) } else { Value::FileIndex(Some(file)) },
-        );
+        let own = self.table.file(&self.shared.lines, number).1;
+        self.set(entry, names[0], Value::Udata(if self.shared.style.as_text { number as u64 } else { own }));
         self.set(entry, names[1], Value::Udata(line.into()));
         if column > 0 {
             self.set(entry, names[2], Value::Udata(column.into()));
         }
+    }
+
+    pub fn encode(&mut self, location: &Location, frame: Option<Anchor<'static>>) -> gimli::write::Expression {
+        Encoder { module: self.module, model: self.model, anchors: &mut self.shared.anchors, frame }.location(location)
     }
 
     /// The nodes of the tuple that a field names.

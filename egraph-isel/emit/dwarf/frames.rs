@@ -140,7 +140,7 @@ fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Proce
     let (mut table, mut anchors, mut personalities) = (FrameTable::default(), Anchors::default(), Map::default());
     let (mut known, mut offsets, mut relaxed) = (None, Vec::new(), Map::default());
     for Procedure { function, insts, steps, handlers } in procedures {
-        let mut common = CommonInformationEntry::new(encoding(unit, 1), 1, -4, link(unit.isa, conventions));
+        let mut common = CommonInformationEntry::new(encoding(&unit.layout.model, 1), 1, -4, link(unit.isa, conventions));
         common.fde_address_encoding = if kind == Table::Loaded { DISTANCE } else { gimli::DW_EH_PE_absptr };
         let may_move = unit.is_relaxed(function) || kind == Table::Debugged { as_text: true };
         common.add_instruction(Step::Cfa(number(conventions.stack_pointer), 0));
@@ -172,7 +172,7 @@ fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Proce
         table.add_fde(common, entry);
     }
     let (mut loaded, mut debugged, start) =
-        (EhFrame(Bytes::new(unit)), DebugFrame(Bytes::new(unit)), unit.new_anchor());
+        (EhFrame(Bytes::new(&unit.layout.model)), DebugFrame(Bytes::new(&unit.layout.model)), unit.new_anchor());
     let (name, kind, bytes) = match kind {
         Table::Loaded => (".eh_frame", SectionKind::ReadOnly, table.write_eh_frame(&mut loaded).map(|()| loaded.0)),
         _ => (".debug_frame", SectionKind::Description, table.write_debug_frame(&mut debugged).map(|()| debugged.0)),

@@ -6,20 +6,23 @@ use gimli::constants::*;
 use gimli::write::{self, AttributeValue as Value, Expression, LocationList, RangeList, UnitEntryId as EntryId};
 
 use super::entries::Entries;
-use super::locations::Encoder;
 use crate::debug::{Description, Scope, Span, Whereabouts, enclosing};
 use crate::emit::prelude::*;
 use crate::ir::MetaId;
 
-pub struct Function<'a> {
-    pub unit: &'a Unit<'a>,
+/// NVIDIA's number for a thread's local memory.
+const LOCAL_CLASS: u8 = 6;
+
+pub struct Function {
     pub id: GlobalId,
+    /// How many instructions it has.
+    pub length: usize,
     /// Those of its instructions, unless an assembler or the linker may change them.
     pub offsets: Option<Vec<u64>>,
     pub frame_base: Expression,
 }
 
-impl Function<'_> {
+impl Function {
     pub fn add(self, entries: &mut Entries, Description { scopes, variables, .. }: Description) {
         let (module, mut by_scope) = (entries.module, Vec::from_iter(scopes.iter().map(|_| Vec::new())));
         variables.into_iter().for_each(|(scope, node, found)| by_scope[scope].push((node, Some(found))));
@@ -79,7 +82,7 @@ impl Function<'_> {
             }
             _ => {}
         }
-        let whole = 0..self.unit.code[self.id].as_ref()?.own_length();
+        let whole = 0..self.length;
         self.set_ranges(entries, entry, if parent.is_none() { std::slice::from_ref(&whole) } else { &scope.ranges });
         Some((entry, is_instance))
     }
@@ -89,6 +92,9 @@ impl Function<'_> {
     }
 
     fn set_ranges(&self, entries: &mut Entries, entry: EntryId, ranges: &[Range<usize>]) {
+        if let (true, [first, .., last]) = (entries.shared.style.is_for_gpu, ranges) {
+            return self.set_ranges(entries, entry, std::slice::from_ref(&(first.start..last.end)));
+        }
         if let [only] = ranges {
             let begin = Value::Address(self.address(entries, only.start, 0));
             let end = match &self.offsets {
@@ -131,7 +137,9 @@ impl Function<'_> {
         }
         let location = match found {
             Some(Whereabouts::Everywhere(location)) => {
-                Value::Exprloc(Encoder { unit: self.unit, anchors: &mut entries.shared.anchors }.location(&location))
+                let frame = entries.shared.style.is_for_gpu.then_some(Anchor::Pool(self.id, 0));
+                frame.iter().for_each(|_| entries.set(entry, DW_AT_address_class, Value::Data1(LOCAL_CLASS)));
+                Value::Exprloc(entries.encode(&location, frame))
             }
             Some(Whereabouts::Within(spans)) if !spans.is_empty() => {
                 let list = self.location_list(entries, &spans);
@@ -146,7 +154,7 @@ impl Function<'_> {
         let base =
             self.offsets.is_some().then(|| write::Location::BaseAddress { address: self.address(entries, 0, 0) });
         let located = |Span { insts, ends_in_call, location }: &Span| {
-            let data = Encoder { unit: self.unit, anchors: &mut entries.shared.anchors }.location(location);
+            let data = entries.encode(location, None);
             match &self.offsets {
                 Some(offsets) => write::Location::OffsetPair {
                     begin: offsets[insts.start],

@@ -70,7 +70,8 @@ impl Lines {
 /// One unit's line table.
 pub struct LineTable {
     pub program: LineProgram,
-    files: Map<usize, FileId>,
+    /// Each with its number in this table.
+    files: Map<usize, (FileId, u64)>,
 }
 
 impl LineTable {
@@ -82,11 +83,23 @@ impl LineTable {
         }
     }
 
-    pub fn file(&mut self, lines: &Lines, number: usize) -> FileId {
+    pub fn file(&mut self, lines: &Lines, number: usize) -> (FileId, u64) {
         *self.files.entry(number).or_insert_with(|| {
-            let name = LineString::String(encode_name(&lines.files[number - 1]));
-            self.program.add_file(name, self.program.default_directory(), None)
+            let (name, known) = (LineString::String(encode_name(&lines.files[number - 1])), self.program.files().count());
+            let file = self.program.add_file(name, self.program.default_directory(), None);
+            // From version 5 on, the unit's own file is there already, with the number 0.
+            let index = if self.program.files().count() > known { known } else { 0 };
+            (file, (index + usize::from(self.program.version() < 5)) as u64)
         })
+    }
+
+    /// `gimli` leaves out a table without rows, whose files the entries may still name.
+    pub fn finish(mut self) -> LineProgram {
+        if self.program.is_empty() {
+            self.program.begin_sequence(None);
+            self.program.end_sequence(0);
+        }
+        self.program
     }
 
     pub fn add_sequence(
@@ -107,7 +120,7 @@ impl LineTable {
             if is_relaxed { 0 } else { offsets[index] }
         };
         for (number, &(index, (file, line, column))) in rows.iter().enumerate() {
-            let (offset, file) = (offset_of(&mut self.program, index), self.file(lines, file));
+            let (offset, file) = (offset_of(&mut self.program, index), self.file(lines, file).0);
             let row = self.program.row();
             (row.address_offset, row.file, row.prologue_end) = (offset, file, number == 1);
             (row.line, row.column) = (line.into(), column.into());

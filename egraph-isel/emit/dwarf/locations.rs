@@ -9,13 +9,16 @@ use crate::emit::prelude::*;
 use crate::ops::Op;
 
 pub struct Encoder<'a> {
-    pub unit: &'a Unit<'a>,
+    pub module: &'a ir::Module,
+    pub model: &'a ir::DataModel,
     pub anchors: &'a mut Anchors,
+    /// What stands for the frame, where no register points to it.
+    pub frame: Option<Anchor<'static>>,
 }
 
 impl Encoder<'_> {
     pub fn location(&mut self, location: &Location) -> Expression {
-        let (mut expression, model) = (Expression::new(), &self.unit.layout.model);
+        let (mut expression, model) = (Expression::new(), self.model);
         for (place, bytes) in location {
             match place {
                 Place::Unavailable => {}
@@ -46,16 +49,20 @@ impl Encoder<'_> {
             Formula::Constant(number) if (number as i64) < 0 => expression.op_consts(number as i64),
             Formula::Constant(number) => expression.op_constu(number),
             Formula::Register(unit) => expression.op_breg(gimli::Register(unit), 0),
+            Formula::Frame(offset) if let Some(frame) = self.frame => {
+                expression.op_addr(self.anchors.address(frame));
+                expression.op_plus_uconst(offset as u64);
+            }
             Formula::Frame(height) => expression.op_fbreg(height),
             Formula::Global(id, offset) => {
                 expression.op_addr(self.anchors.displaced(Anchor::Global(id), offset));
-                if self.unit.module.globals[id].thread_local.is_some() {
+                if self.module.globals[id].thread_local.is_some() {
                     expression.op(DW_OP_GNU_push_tls_address);
                 }
             }
             Formula::Load(ref address, bytes) => {
                 self.push(address, expression);
-                match u32::from(bytes) * 8 == self.unit.layout.model.pointer_bits {
+                match u32::from(bytes) * 8 == self.model.pointer_bits {
                     true => expression.op_deref(),
                     false => expression.op_deref_size(bytes),
                 }

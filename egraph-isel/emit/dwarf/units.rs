@@ -1,75 +1,97 @@
-//! A unit for each of a module's compilations, with its functions and global variables, and the sections of those.
+//! A unit for each of a module's compilations, with its global variables and whatever its functions name.
 
-use gimli::SectionId;
 use gimli::constants::*;
-use gimli::write::{Address, AttributeValue as Value, Dwarf, Expression, Range, RangeList, Sections};
+use gimli::write::{Address, AttributeValue as Value, Range, RangeList};
 
 use super::attributes::fill_all;
-use super::bytes::{Bytes, encoding, unwritable};
 use super::entries::{Entries, Shared, named};
-use super::functions::Function;
-use super::lines::{LineTable, Place as Line, add_directives};
-use super::locations::{Encoder, mend_thread_offsets};
+use super::lines::LineTable;
 use crate::debug::{self, Arithmetic, Formula, Location, Place, type_bits};
 use crate::emit::prelude::*;
-use crate::ir::{Attachment, MetaId};
+use crate::ir::{Attachment, DataModel, MetaId, Module};
 use crate::support::encode_name;
-use crate::target::Machine;
 
-/// The rows of each function's lines.
-type Rows = Vec<(GlobalId, Vec<(usize, Line)>)>;
+/// Adds a function, given its node, and returns the number of its instructions.
+pub type AddFunction<'f> = dyn FnMut(&mut Entries, GlobalId, MetaId) -> Option<usize> + 'f;
 
-pub fn describe_source(unit: &mut Unit, machine: &dyn Machine, version: Option<u16>, as_text: bool) -> Result<()> {
-    let (module, sources) = (unit.module, Vec::from_iter(unit.module.compile_units()));
-    let Some(&first) = sources.first() else { return Ok(()) };
-    let stated = module.flag("Dwarf Version").and_then(|version| module.number(version));
-    let encoding = match version.map(u64::from).or(stated).unwrap_or(4) {
-        version @ 2..=5 => encoding(unit, version as u16),
-        version => return Err(Fault::nowhere(format!("DWARF {version} is not supported")).help("use 2 to 5")),
-    };
-    let mut functions = Map::from_iter(sources.iter().map(|&source| (source, Vec::new())));
-    for (id, code) in unit.functions().filter(|(_, code)| code.own_length() > 0) {
-        let Some(node) = module.globals[id].attachments.get(Attachment::Debug) else { continue };
-        let source = module.metadata[node].node("unit").unwrap_or(first);
-        functions.get_mut(&source).filter(|_| code.size(unit.isa) > 0).into_iter().for_each(|own| own.push((id, node)));
+/// A unit whose root says nothing yet about its code.
+pub struct Built {
+    pub unit: gimli::write::Unit,
+    pub table: LineTable,
+    pub ranges: Vec<Range>,
+}
+
+impl Built {
+    pub fn finish(self) -> gimli::write::Unit {
+        let Self { mut unit, table, ranges } = self;
+        unit.line_program = table.finish();
+        if !ranges.is_empty() {
+            let (root, ranges) = (unit.root(), unit.ranges.add(RangeList(ranges)));
+            unit.get_mut(root).set(DW_AT_low_pc, Value::Address(Address::Constant(0)));
+            unit.get_mut(root).set(DW_AT_ranges, Value::RangeListRef(ranges));
+        }
+        unit
     }
-    let (mut dwarf, mut shared, mut rows, homes) =
-        (Dwarf::new(), Shared::new(module, as_text), Rows::new(), homes(unit));
+}
+
+pub fn build_units(
+    (module, model): (&Module, &DataModel),
+    shared: &mut Shared,
+    encoding: gimli::Encoding,
+    ids: impl Iterator<Item = GlobalId>,
+    add_function: &mut AddFunction,
+) -> Vec<Built> {
+    let (sources, homes, mut units) = (Vec::from_iter(module.compile_units()), homes(module), Vec::new());
+    let mut functions = Map::<Option<MetaId>, Vec<_>>::default();
+    for (id, node) in ids.filter_map(|id| Some((id, module.globals[id].attachments.get(Attachment::Debug)?))) {
+        functions.entry(module.metadata[node].node("unit").or(sources.first().copied())).or_default().push((id, node));
+    }
     for source in sources {
         let node = &module.metadata[source];
         let [directory, name] = ["directory", "filename"].map(|field| {
             let name = encode_name(node.node("file").map_or("", |file| module.metadata[file].text(field)));
             if name.is_empty() { b".".into() } else { name }
         });
-        let mut entries =
-            Entries::new(module, &mut shared, encoding, LineTable::new(encoding, directory.clone(), name.clone()));
+        let table = LineTable::new(encoding, directory.clone(), name.clone());
+        let (mut entries, mut ranges) = (Entries::new(module, model, shared, encoding, table), Vec::new());
         let root = entries.unit.root();
+        if entries.shared.style.is_split {
+            // It comes first, where version 5 has it in the header.
+            entries.set(root, DW_AT_GNU_dwo_id, Value::Data8(0));
+        }
         entries.set_text(root, DW_AT_producer, node.text("producer"));
         if let Some(language) = named(node.word("language"), (1..64).map(DwLang), DwLang::static_string) {
-            entries.set(root, DW_AT_language, Value::Language(language));
+            entries.set(root, DW_AT_language, Value::Data2(language.0));
         }
         entries.set(root, DW_AT_name, Value::String(name));
         entries.set(root, DW_AT_comp_dir, Value::String(directory));
-        add_globals(unit, &mut entries, source, &homes);
-        add_functions(unit, &mut entries, machine, &functions.remove(&source).unwrap_or_default(), &mut rows);
+        add_globals(&mut entries, source, &homes);
+        for (id, node) in functions.remove(&Some(source)).unwrap_or_default() {
+            let Some(length) = add_function(&mut entries, id, node) else { continue };
+            let [begin, end] = [0, length].map(|index| entries.shared.anchors.address(Anchor::Inst(id, index)));
+            ranges.push(Range::StartEnd { begin, end });
+        }
         for list in ["enums", "retainedTypes", "imports"] {
             entries.listed(source, list).for_each(|node| _ = entries.entry(node));
         }
         fill_all(&mut entries);
-        if entries.unit.count() > 1 {
-            entries.unit.line_program = entries.table.program;
-            dwarf.units.add(entries.unit);
-        }
+        units.extend((entries.unit.count() > 1).then_some(Built { unit: entries.unit, table: entries.table, ranges }));
     }
-    if as_text {
-        rows.iter().for_each(|(id, rows)| add_directives(unit, *id, rows));
+    units
+}
+
+/// NVIDIA's number for the memory of a global variable in one of LLVM's address spaces.
+fn address_class(space: u32) -> u8 {
+    match space {
+        3 => 8,
+        4 => 4,
+        _ => 5,
     }
-    add_sections(unit, dwarf, shared)
 }
 
 /// For each expression of a global variable, the object that it is attached to.
-fn homes(unit: &Unit) -> Map<MetaId, GlobalId> {
-    let globals = unit.module.globals.iter().enumerate();
+fn homes(module: &Module) -> Map<MetaId, GlobalId> {
+    let globals = module.globals.iter().enumerate();
     let defined =
         globals.filter(|own| own.1.is_defined() && own.1.function().is_none() && !own.1.emulates_thread_local);
     let attached = |(id, global): (usize, &ir::Global)| {
@@ -81,8 +103,8 @@ fn homes(unit: &Unit) -> Map<MetaId, GlobalId> {
 }
 
 /// An optimiser may have split a variable, or replaced it by its value.
-fn add_globals(unit: &Unit, entries: &mut Entries, source: MetaId, homes: &Map<MetaId, GlobalId>) {
-    let (module, arithmetic) = (unit.module, Arithmetic { address_bits: unit.layout.model.pointer_bits });
+fn add_globals(entries: &mut Entries, source: MetaId, homes: &Map<MetaId, GlobalId>) {
+    let (module, arithmetic) = (entries.module, Arithmetic { address_bits: entries.model.pointer_bits });
     let mut pieces = indexmap::IndexMap::<MetaId, Vec<(u64, Location)>, fxhash::FxBuildHasher>::default();
     for node in entries.listed(source, "globals") {
         let (Some(variable), expression) = (module.metadata[node].node("var"), module.metadata[node].node("expr"))
@@ -111,67 +133,12 @@ fn add_globals(unit: &Unit, entries: &mut Entries, source: MetaId, homes: &Map<M
         }
         let size = type_bits(module, variable).div_ceil(8);
         location.extend((end > 0 && end < size).then(|| (Place::Unavailable, size - end)));
+        if let (true, [(Place::Memory(Formula::Global(id, _)), _), ..]) = (entries.shared.style.is_for_gpu, &location[..]) {
+            entries.set(entry, DW_AT_address_class, Value::Data1(address_class(module.globals[*id].address_space)));
+        }
         if !location.is_empty() {
-            let expression = Encoder { unit, anchors: &mut entries.shared.anchors }.location(&location);
+            let expression = entries.encode(&location, None);
             entries.set(entry, DW_AT_location, Value::Exprloc(expression));
         }
     }
-}
-
-fn add_functions(
-    unit: &Unit,
-    entries: &mut Entries,
-    machine: &dyn Machine,
-    functions: &[(GlobalId, MetaId)],
-    rows: &mut Rows,
-) {
-    let (conventions, mut frame_base, mut ranges) = (machine.conventions(), Expression::new(), Vec::new());
-    match conventions.fixed_frame {
-        Some(_) => frame_base.op_reg(gimli::Register(conventions.stack_pointer.0 as u16)),
-        None => frame_base.op(DW_OP_call_frame_cfa),
-    }
-    for &(id, node) in functions {
-        let found =
-            debug::describe((unit.module, unit.layout), &entries.shared.declaring, (id, node), unit.code, machine);
-        let Some((description, code)) = found.zip(unit.code[id].as_ref()) else { continue };
-        let Shared { anchors, lines, as_text, .. } = &mut *entries.shared;
-        let own = lines.rows(unit.module, node, &description.points);
-        entries.table.add_sequence(unit, id, &own, lines, anchors);
-        rows.push((id, own));
-        let [begin, end] = [0, code.own_length()].map(|index| anchors.address(Anchor::Inst(id, index)));
-        ranges.push(Range::StartEnd { begin, end });
-        let offsets = (!*as_text && !unit.is_relaxed(id)).then(|| code.offsets(unit.isa));
-        Function { unit, id, offsets, frame_base: frame_base.clone() }.add(entries, description);
-    }
-    if !ranges.is_empty() {
-        let (root, ranges) = (entries.unit.root(), entries.unit.ranges.add(RangeList(ranges)));
-        entries.set(root, DW_AT_low_pc, Value::Address(Address::Constant(0)));
-        entries.set(root, DW_AT_ranges, Value::RangeListRef(ranges));
-    }
-}
-
-fn add_sections(unit: &mut Unit, mut dwarf: Dwarf, shared: Shared) -> Result<()> {
-    use SectionId::*;
-    let mut sections = Sections::new(Bytes::new(unit));
-    dwarf.write(&mut sections).map_err(unwritable)?;
-    let ids = [DebugAbbrev, DebugInfo, DebugRanges, DebugRngLists, DebugLoc, DebugLocLists, DebugLine];
-    let starts = ids.map(|id| (id, unit.new_anchor()));
-    let start_of = |id| starts.iter().find(|start| start.0 == id).map(|start| start.1);
-    for (id, start) in starts {
-        let Some(bytes) = sections.get(id).filter(|bytes| !bytes.is_empty()) else { continue };
-        let mut chunks =
-            if shared.as_text && id == DebugLine { Vec::new() } else { bytes.chunks(start, &shared.anchors, start_of) };
-        mend_thread_offsets(unit, &mut chunks);
-        // The assembler makes one line table for all units.
-        for chunk in chunks.iter_mut().filter(|_| shared.as_text) {
-            if let Chunk::Address { value, .. } = chunk
-                && value.plus == start_of(DebugLine)
-            {
-                value.offset = 0;
-            }
-        }
-        unit.sections.push(Section::new(id.name(), SectionKind::Description, vec![Item::of(start, 1, chunks)]));
-    }
-    unit.files = shared.lines.files;
-    Ok(())
 }

@@ -2,7 +2,9 @@
 
 use super::operands::{Speller, Subject};
 use crate::code::{Block, Inst, MachineFunction, Opcode, Operand};
+use crate::debug::Outline;
 use crate::emit::Place;
+use crate::ir::GlobalId;
 use crate::machine;
 use crate::ops::Op;
 use crate::rules::Isa;
@@ -27,6 +29,8 @@ struct Writer<'a> {
     is_labelled: Vec<bool>,
     outlives_block: Vec<bool>,
     places: &'a Map<u32, Place>,
+    /// For a debugger: the offset in the IR after each label that it may need.
+    marks: Option<(GlobalId, Vec<u32>)>,
 }
 
 pub fn write(
@@ -35,7 +39,7 @@ pub fn write(
     places: &Map<u32, Place>,
     mentioned: &mut [bool],
     demands: &mut Demands,
-) -> Result<String> {
+) -> Result<(String, Outline)> {
     let isa = subject.isa;
     note_demands(&function, isa, demands)?;
     number_tables(&mut function, isa);
@@ -48,7 +52,8 @@ pub fn write(
     let function = &function;
     let speller = Speller::new(subject, function, &constants);
     let (is_labelled, outlives_block) = (vec![false; function.blocks.len()], live_across_blocks(function, isa));
-    let mut writer = Writer { function, isa, speller, places, lines: Vec::new(), is_labelled, outlives_block };
+    let marks = subject.is_debugged.then(|| (subject.id, vec![0]));
+    let mut writer = Writer { function, isa, speller, places, lines: Vec::new(), is_labelled, outlives_block, marks };
     let is_lone = |side: BlockId| cfg.predecessors[side].len() == 1;
     let sides: Vec<Option<usize>> =
         function.blocks.iter().map(|block| writer.predicated_side(block, is_lone)).collect();
@@ -66,7 +71,12 @@ pub fn write(
         code.extend(writer.is_labelled[*id].then(|| format!("{}:\n", label(*id))));
         lines.iter().for_each(|line| code += &format!("\t{}\n", line.replace('\n', "\n\t")));
     }
-    Ok(format!("{{\n{}{code}}}\n", writer.speller.finish(mentioned)))
+    let sources = writer.marks.map(|marks| marks.1).unwrap_or_default();
+    if subject.is_debugged {
+        code = format!("{}:\n{code}{}:\n", mark(subject.id, 0), mark(subject.id, sources.len()));
+    }
+    let outline = Outline { sources, offsets: writer.speller.offsets.clone(), notes: function.info.notes.clone() };
+    Ok((format!("{{\n{}{code}}}\n", writer.speller.finish(mentioned)), outline))
 }
 
 /// Selection has seen to it that the processor has its instructions, but the module's version must cover them too.
@@ -100,6 +110,10 @@ fn live_across_blocks(function: &MachineFunction, isa: &Isa) -> Vec<bool> {
         }
     }
     is_live
+}
+
+pub fn mark(function: GlobalId, number: usize) -> String {
+    format!("$M{}_{number}", function.0)
 }
 
 fn label(block: BlockId) -> String {
@@ -186,10 +200,14 @@ impl Writer<'_> {
 
     fn block(&mut self, id: BlockId, predicated: Option<usize>, next: Option<BlockId>) -> Result<()> {
         let (block, mut lines) = (&self.function.blocks[id], Vec::new());
-        let (places, mut last) = (self.places, None);
+        let (places, marks, mut last) = (self.places, &mut self.marks.take(), None);
         let mut locate = |inst: &Inst, lines: &mut Vec<String>| {
             let place = places.get(&inst.source.0).filter(|&place| last.replace(place) != Some(place));
             lines.extend(place.map(|(file, line, column)| format!(".loc {file} {line} {column}")));
+            if let (Some((function, sources)), Some(_)) = (&mut *marks, place) {
+                lines.push(format!("{}:", mark(*function, sources.len())));
+                sources.push(inst.source.0);
+            }
         };
         for inst in block.body() {
             locate(inst, &mut lines);
@@ -197,6 +215,7 @@ impl Writer<'_> {
         }
         let exit = block.terminator();
         locate(exit, &mut lines);
+        self.marks = marks.take();
         let mut targets: Vec<BlockId> = block.edges.iter().map(|edge| edge.target).collect();
         match exit.effect(self.isa) {
             Some(Op::Branch) => {

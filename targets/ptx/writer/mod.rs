@@ -1,6 +1,7 @@
 //! Writes a module as PTX.
 
 mod body;
+mod debug;
 mod declarations;
 mod module;
 mod operands;

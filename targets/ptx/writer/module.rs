@@ -1,13 +1,13 @@
 //! The head of a module, and the order of its parts.
 
 use super::operands::Subject;
-use super::{body, declarations, startup, variables};
+use super::{body, debug, declarations, startup, variables};
 use crate::code::MachineFunction;
 use crate::driver::{Listing, Portable, Program};
 use crate::emit::Lines;
 use crate::ir::{Global, GlobalKind, Layout, Module};
 use crate::rules::Isa;
-use crate::support::{Fault, Result};
+use crate::support::{Fault, Map, Result};
 use crate::targets::ptx::denormals::Denormals;
 use crate::targets::ptx::kernels;
 use crate::targets::ptx::listing::PtxListing;
@@ -40,6 +40,7 @@ impl Portable for Ptx<'_> {
         let mut text: String = module.assembly.iter().map(|line| format!("{}\n", line.0)).collect();
         let (mut bodies, mut lines) = (String::new(), Lines::default());
         let has_lines = module.compile_units().next().is_some();
+        let (is_debugged, mut outlines) = (debug::is_wanted(module), Map::default());
         let mut mentioned = vec![false; module.globals.len()];
         for id in module.source_order() {
             let Some(function) = code[id].take() else { continue };
@@ -47,8 +48,10 @@ impl Portable for Ptx<'_> {
             bodies += &format!("\n{}\n", declarations::heading(module, layout, id, &mut demands).map_err(locate)?);
             let places = if has_lines { lines.of_function(module, id) } else { Default::default() };
             let denormals = Denormals::of(module.globals[id].attributes(), self.division == Some(3));
-            let subject = Subject { module, isa: self.isa, id, denormals };
-            bodies += &body::write(subject, function, &places, &mut mentioned, &mut demands).map_err(locate)?;
+            let subject = Subject { module, isa: self.isa, id, denormals, is_debugged };
+            let (body, outline) = body::write(subject, function, &places, &mut mentioned, &mut demands).map_err(locate)?;
+            bodies += &body;
+            outlines.extend(is_debugged.then_some((id, outline)));
         }
         bodies += &startup::write(module, layout.model.pointer_bits, &mut mentioned)?;
         for id in
@@ -67,6 +70,7 @@ impl Portable for Ptx<'_> {
             let heading = declarations::prototype(module, layout, id);
             text += &format!("{};\n", heading.map_err(|fault| fault.or_at(module.globals[id].offset))?);
         }
+        let sections = if is_debugged { debug::write(module, layout, &mut lines, &outlines)? } else { String::new() };
         // ptxas reads only ASCII, and knows no escapes.
         let plain = |file: &str| file.replace(|c: char| !c.is_ascii() || "\"\\".contains(c), "_");
         bodies
@@ -75,7 +79,8 @@ impl Portable for Ptx<'_> {
         let of_functions = || processors.iter().filter_map(|own| stated_version(own.switches[0])).max();
         let stated = stated_version(processor.switches[1]).or_else(of_functions).unwrap_or(0);
         let version = dotted(stated.max(gpu.least_version).max(version_for(self.isa, demands.made)));
-        let head = format!(".version {version}\n.target {gpu}\n.address_size {}\n\n", layout.model.pointer_bits);
-        Ok(head + &text + &variables + &bodies)
+        let mode = if sections.is_empty() { "" } else { ", debug" };
+        let head = format!(".version {version}\n.target {gpu}{mode}\n.address_size {}\n\n", layout.model.pointer_bits);
+        Ok(head + &text + &variables + &bodies + &sections)
     }
 }

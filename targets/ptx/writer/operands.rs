@@ -22,6 +22,8 @@ pub struct Subject<'a> {
     pub isa: &'a Isa,
     pub id: GlobalId,
     pub denormals: Denormals,
+    /// The module has entries for a debugger, which name its labels and its frame.
+    pub is_debugged: bool,
 }
 
 pub struct Speller<'a> {
@@ -34,16 +36,22 @@ pub struct Speller<'a> {
     /// Each bank's registers are numbered as they appear.
     numbers: Vec<Option<u32>>,
     counts: [u32; BANKS.len()],
-    offsets: Map<SlotId, u64>,
+    pub offsets: Map<SlotId, u64>,
+    depot: String,
     frame_bytes: u64,
     mentioned: Vec<GlobalId>,
 }
 
+pub fn depot(function: GlobalId) -> String {
+    format!("__local_depot{}", function.0)
+}
+
 impl<'a> Speller<'a> {
     pub fn new(subject: Subject<'a>, function: &'a MachineFunction, constants: &'a [Option<Operand>]) -> Self {
-        let Subject { module, isa, id, denormals } = subject;
+        let Subject { module, isa, id, denormals, is_debugged } = subject;
+        let depot = if is_debugged { depot(id) } else { "%depot".into() };
         let (numbers, (counts, offsets, mentioned)) = (vec![None; constants.len()], Default::default());
-        Self { denormals, module, isa, id, function, constants, numbers, counts, offsets, frame_bytes: 0, mentioned }
+        Self { denormals, module, isa, id, function, constants, numbers, counts, offsets, depot, frame_bytes: 0, mentioned }
     }
 
     /// The declarations that the statements so far need.
@@ -52,8 +60,8 @@ impl<'a> Speller<'a> {
         let banks = BANKS.iter().zip(self.counts).filter(|bank| bank.1 > 0);
         let mut text: String = banks.map(|((ty, stem), count)| format!("\t.reg .{ty} {stem}<{count}>;\n")).collect();
         if self.frame_bytes > 0 {
-            text += &format!("\t.local .align {STACK_ALIGN} .b8 %depot[{}];\n", self.frame_bytes);
-            text += &format!("\t.reg .b{0} %frame;\n\tmov.u{0} %frame, %depot;\n", self.isa.pointer().bits());
+            text += &format!("\t.local .align {STACK_ALIGN} .b8 {}[{}];\n", self.depot, self.frame_bytes);
+            text += &format!("\t.reg .b{0} %frame;\n\tmov.u{0} %frame, {1};\n", self.isa.pointer().bits(), self.depot);
         }
         text
     }

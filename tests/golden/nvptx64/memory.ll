@@ -93,29 +93,28 @@ declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
 ; {
 ;   .reg .pred %p<3>;
 ;   .reg .b32 %r<2>;
-;   .reg .b64 %d<11>;
+;   .reg .b64 %d<10>;
 ;   ld.param.b64 %d0, [slide_param_0+0];
 ;   setp.ne.s64 %p0, %d0, 0;
 ;   mov.b64 %d2, text+1;
 ;   cvta.global.u64 %d1, %d2;
-;   mov.b64 %d4, text;
-;   cvta.global.u64 %d3, %d4;
-;   setp.lt.u64 %p1, %d3, %d1;
+;   mov.b64 %d3, text;
+;   cvta.global.u64 %d4, %d3;
+;   setp.lt.u64 %p1, %d4, %d1;
 ;   mov.b64 %d5, 0;
 ;   @!%p0 bra $L2;
 ; $L1:
 ;   add.s64 %d6, 1, %d5;
 ;   sub.s64 %d7, %d0, %d6;
 ;   selp.b64 %d8, %d7, %d5, %p1;
-;   mov.b64 %d10, text;
-;   add.s64 %d9, %d10, %d8;
+;   add.s64 %d9, %d3, %d8;
 ;   ld.global.u8 %r0, [%d9];
 ;   st.global.b8 [%d9+1], %r0;
 ;   setp.ne.s64 %p2, %d0, %d6;
 ;   mov.b64 %d5, %d6;
 ;   @%p2 bra $L1;
 ; $L2:
-;   ld.global.u8 %r1, [text+3];
+;   ld.global.u8 %r1, [%d3+3];
 ;   st.param.b32 [%result+0], %r1;
 ;   ret;
 ; }

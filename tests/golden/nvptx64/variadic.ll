@@ -52,7 +52,7 @@ declare void @llvm.va_start.p0(ptr)
 ;   .param .b64 sum_param_1)
 ; {
 ;   .reg .b32 %r<3>;
-;   .reg .b64 %d<10>;
+;   .reg .b64 %d<9>;
 ;   .local .align 16 .b8 %depot[8];
 ;   .reg .b64 %frame;
 ;   mov.u64 %frame, %depot;
@@ -70,8 +70,7 @@ declare void @llvm.va_start.p0(ptr)
 ;   st.local.b64 [%frame], %d6;
 ;   ld.b64 %d7, [%d5];
 ;   add.s32 %r2, %r0, %r1;
-;   cvt.u64.u32 %d8, %r2;
-;   add.s64 %d9, %d7, %d8;
-;   st.param.b64 [%result+0], %d9;
+;   mad.wide.u32 %d8, %r2, 1, %d7;
+;   st.param.b64 [%result+0], %d8;
 ;   ret;
 ; }
