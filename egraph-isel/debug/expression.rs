@@ -59,10 +59,11 @@ impl Expression {
     pub fn read(node: &MetaNode) -> Self {
         let (mut own, items) = (Self::default(), Vec::from_iter(node.items()));
         let number = |index: usize| if let Some(&&Meta::Number(number)) = items.get(index) { number as u64 } else { 0 };
+        let is_word = |index: usize, word: &str| matches!(items.get(index), Some(Meta::Word(own)) if **own == *word);
         for (index, item) in items.iter().enumerate() {
             let Meta::Word(word) = item else { continue };
             let (Some(name), first) = (word.strip_prefix("DW_OP_"), number(index + 1)) else { continue };
-            let is_signed = matches!(items.get(index + 2), Some(Meta::Word(kind)) if **kind == *"DW_ATE_signed");
+            let is_signed = is_word(index + 2, "DW_ATE_signed");
             match name {
                 "stack_value" => own.is_computed = true,
                 "LLVM_fragment" => own.fragment = Some(first..first.saturating_add(number(index + 2))),
@@ -71,6 +72,9 @@ impl Expression {
                 "constu" | "consts" => own.steps.push(Step::Constant(first)),
                 "plus_uconst" => own.steps.extend([Step::Constant(first), Step::Binary(Op::Add)]),
                 "not" => own.steps.extend([Step::Constant(u64::MAX), Step::Binary(Op::Xor)]),
+                // A GPU's address space, which an attribute states instead.
+                "swap" if is_word(index + 1, "DW_OP_xderef") => _ = own.steps.pop(),
+                "xderef" if index > 0 && is_word(index - 1, "DW_OP_swap") => {}
                 "deref" => own.steps.push(Step::Load(None)),
                 "deref_size" => own.steps.push(Step::Load(Some(first.min(64) as u8))),
                 _ if let Some(Ok(small)) = name.strip_prefix("lit").map(str::parse) => {

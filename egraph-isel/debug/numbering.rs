@@ -14,6 +14,9 @@ use crate::scalar::{DebugNotes, Port, TermId};
 use crate::support::{BlockId, Dominators, Loops, Map};
 use crate::target::Machine;
 
+/// The cells that an instruction writes, each with the cell that it copies, if any.
+type Moves = SmallVec<[(usize, Option<usize>); 4]>;
+
 /// So many words of the frame are followed.
 const MOST_SPILLED_WORDS: usize = 256;
 
@@ -135,7 +138,7 @@ impl Numberer<'_> {
     }
 
     /// Each cell that an instruction writes, with the cell whose contents it gets, if any.
-    fn moves(&self, index: usize) -> SmallVec<[(usize, Option<usize>); 4]> {
+    fn moves(&self, index: usize) -> Moves {
         let (inst, effects, units) =
             (&self.code.insts[index], self.flow.effects[index], |own| self.isa.registers.units(own).iter());
         let mut moves = SmallVec::from_iter(effects.units.iter().map(|unit| (unit, None)));
@@ -164,7 +167,7 @@ impl Numberer<'_> {
     }
 
     /// For each block, the cells that have new contents at its start whatever its predecessors leave in them.
-    fn unsettled(&self, moves: &[SmallVec<[(usize, Option<usize>); 4]>]) -> Vec<Vec<bool>> {
+    fn unsettled(&self, moves: &[Moves]) -> Vec<Vec<bool>> {
         let (cfg, dominators) = (&self.flow.cfg, Dominators::new(&self.flow.cfg));
         let (loops, mut unsettled) = (Loops::new(cfg, &dominators), vec![Vec::new(); cfg.block_count()]);
         let mut mark = |block: BlockId, cells: &mut dyn Iterator<Item = usize>| {

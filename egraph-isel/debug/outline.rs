@@ -31,12 +31,17 @@ pub fn describe_outline(
     let (bindings, bits) = (Bindings::new(module, function), layout.model.pointer_bits);
     let in_frame = |atoms: std::ops::Range<usize>| {
         let [atom] = &bindings.atoms[atoms] else { return None };
-        let (recipe, terms) = (&bindings.recipes[atom.home.filter(|_| atom.stays_home)? as usize], &outline.notes.as_ref()?.terms);
+        let (recipe, terms) =
+            (&bindings.recipes[atom.home.filter(|_| atom.stays_home)? as usize], &outline.notes.as_ref()?.terms);
         let address = terms.of_local.get(&recipe.values.first()?.as_local()?)?.0[0];
         let Form::Slot(slot, offset) = *terms.all[address].forms.first()? else { return None };
         let formula = Formula::Frame(*outline.offsets.get(&SlotId(slot))? as i64 + i64::from(offset));
         let arithmetic = Arithmetic { address_bits: bits };
-        recipe.expression.address(arithmetic, vec![smallvec![Word { formula, bits }]])?.pieces(arithmetic, 0, atom.bytes.end)
+        recipe.expression.address(arithmetic, vec![smallvec![Word { formula, bits }]])?.pieces(
+            arithmetic,
+            0,
+            atom.bytes.end,
+        )
     };
     let variables = bindings.variables.iter().filter_map(|own| {
         let found = in_frame(own.atoms.clone()).map_or(Whereabouts::Within(Vec::new()), Whereabouts::Everywhere);

@@ -45,12 +45,21 @@ pub fn compile(compilation: &Compilation) -> Result<Output> {
         }
         FileType::Null => arrange(compilation, native, &code).map(|_| Default::default())?,
     };
-    Ok(Output { bytes, split_dwarf, ..remarks(compilation, log, warnings, |id| code[id].as_ref().map(|code| &code.info)) })
+    Ok(Output {
+        bytes,
+        split_dwarf,
+        ..remarks(compilation, log, warnings, |id| code[id].as_ref().map(|code| &code.info))
+    })
 }
 
 /// With an assembler's warnings, and the `.dwo` file.
-fn object(compilation: &Compilation, native: &dyn Native, code: &[Option<Code>]) -> Result<(Vec<u8>, Vec<Fault>, Vec<u8>)> {
-    let (mut unit, mut split_dwarf) = (arrange_as(compilation, native, code, compilation.input.is_verbatim)?, Vec::new());
+fn object(
+    compilation: &Compilation,
+    native: &dyn Native,
+    code: &[Option<Code>],
+) -> Result<(Vec<u8>, Vec<Fault>, Vec<u8>)> {
+    let (mut unit, mut split_dwarf) =
+        (arrange_as(compilation, native, code, compilation.input.is_verbatim)?, Vec::new());
     if compilation.options.extracts_split_dwarf {
         let is_split = |section: &mut emit::Section| section.is_excluded && section.name.ends_with(".dwo");
         split_dwarf = emit::write_plain_object(&Vec::from_iter(unit.sections.extract_if(.., is_split)), &unit)?;

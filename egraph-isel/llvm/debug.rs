@@ -35,7 +35,9 @@ pub fn from_call(parser: &Parser, inst: &Inst) -> Option<Pending> {
 pub fn resolve(parser: &Parser, pending: &Pending) -> Result<Option<DebugRecord>> {
     let Pending { ref name, ref operands, offset } = *pending;
     let value = |metadata: &Meta| match *metadata {
-        Meta::Constant(id) if !matches!(parser.module.constants[id].kind, ConstKind::Undefined) => Some(Value::Const(id)),
+        Meta::Constant(id) if !matches!(parser.module.constants[id].kind, ConstKind::Undefined) => {
+            Some(Value::Const(id))
+        }
         Meta::Local(index) => {
             let (name, ty) = parser.scope.described.get(index as usize)?;
             let local = parser.scope.values.get(name)?.id;

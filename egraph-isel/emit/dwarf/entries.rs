@@ -98,7 +98,13 @@ pub fn tag_of(node: &MetaNode) -> Option<DwTag> {
 }
 
 impl<'a> Entries<'a> {
-    pub fn new(module: &'a Module, model: &'a ir::DataModel, shared: &'a mut Shared, encoding: gimli::Encoding, table: LineTable) -> Self {
+    pub fn new(
+        module: &'a Module,
+        model: &'a ir::DataModel,
+        shared: &'a mut Shared,
+        encoding: gimli::Encoding,
+        table: LineTable,
+    ) -> Self {
         let unit = gimli::write::Unit::new(encoding, gimli::write::LineProgram::none());
         Self { module, model, shared, unit, table, made: Map::default(), unfilled: Vec::new() }
     }

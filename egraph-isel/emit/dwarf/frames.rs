@@ -140,10 +140,16 @@ fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Proce
     let (mut table, mut anchors, mut personalities) = (FrameTable::default(), Anchors::default(), Map::default());
     let (mut known, mut offsets, mut relaxed) = (None, Vec::new(), Map::default());
     for Procedure { function, insts, steps, handlers } in procedures {
-        let mut common = CommonInformationEntry::new(encoding(&unit.layout.model, 1), 1, -4, link(unit.isa, conventions));
+        let mut common =
+            CommonInformationEntry::new(encoding(&unit.layout.model, 1), 1, -4, link(unit.isa, conventions));
         common.fde_address_encoding = if kind == Table::Loaded { DISTANCE } else { gimli::DW_EH_PE_absptr };
         let may_move = unit.is_relaxed(function) || kind == Table::Debugged { as_text: true };
         common.add_instruction(Step::Cfa(number(conventions.stack_pointer), 0));
+        // lldb does not know which registers a call preserves on Hexagon.
+        for &register in conventions.preserved[1..].iter().filter(|_| kind != Table::Loaded) {
+            let units = unit.isa.registers.units(register).iter();
+            units.for_each(|own| common.add_instruction(Step::SameValue(number(Register::new(own)))));
+        }
         if known.replace(function) != Some(function) {
             offsets = unit.code[function].iter().flat_map(|code| code.offsets(unit.isa)).collect();
         }

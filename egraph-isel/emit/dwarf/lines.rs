@@ -85,7 +85,8 @@ impl LineTable {
 
     pub fn file(&mut self, lines: &Lines, number: usize) -> (FileId, u64) {
         *self.files.entry(number).or_insert_with(|| {
-            let (name, known) = (LineString::String(encode_name(&lines.files[number - 1])), self.program.files().count());
+            let (name, known) =
+                (LineString::String(encode_name(&lines.files[number - 1])), self.program.files().count());
             let file = self.program.add_file(name, self.program.default_directory(), None);
             // From version 5 on, the unit's own file is there already, with the number 0.
             let index = if self.program.files().count() > known { known } else { 0 };

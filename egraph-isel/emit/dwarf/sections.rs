@@ -58,13 +58,19 @@ pub fn describe_source(
             return Err(Fault::nowhere("split DWARF is not supported for a module of several compile units")
                 .help("leave out `-gsplit-dwarf` where you link with `-flto`"));
         }
-        units = Vec::from_iter(units.pop().map(|own| split(unit, own, name, &shared.anchors, &mut starts)).transpose()?);
+        units =
+            Vec::from_iter(units.pop().map(|own| split(unit, own, name, &shared.anchors, &mut starts)).transpose()?);
     }
     add_sections(unit, units, shared, starts)
 }
 
 /// `starts` has what the units refer to by the names of other sections.
-fn add_sections(unit: &mut Unit, units: Vec<Built>, shared: Shared, mut starts: Map<SectionId, Anchor<'static>>) -> Result<()> {
+fn add_sections(
+    unit: &mut Unit,
+    units: Vec<Built>,
+    shared: Shared,
+    mut starts: Map<SectionId, Anchor<'static>>,
+) -> Result<()> {
     let (mut dwarf, mut sections) = (Dwarf::new(), Sections::new(Bytes::new(&unit.layout.model)));
     let is_skeleton = shared.style.is_split && units.iter().any(|own| own.unit.version() == 5);
     units.into_iter().for_each(|own| _ = dwarf.units.add(own.finish()));
@@ -77,7 +83,11 @@ fn add_sections(unit: &mut Unit, units: Vec<Built>, shared: Shared, mut starts: 
     for id in ids {
         let Some(bytes) = sections.get(id).filter(|bytes| !bytes.is_empty()) else { continue };
         let is_left_out = shared.style.as_text && id == DebugLine;
-        let mut chunks = if is_left_out { Vec::new() } else { bytes.chunks(starts[&id], &shared.anchors, |id| starts.get(&id).copied()) };
+        let mut chunks = if is_left_out {
+            Vec::new()
+        } else {
+            bytes.chunks(starts[&id], &shared.anchors, |id| starts.get(&id).copied())
+        };
         mend_thread_offsets(unit, &mut chunks);
         // The assembler makes one line table for all units.
         for chunk in chunks.iter_mut().filter(|_| shared.style.as_text) {

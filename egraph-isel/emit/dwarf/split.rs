@@ -29,21 +29,26 @@ pub fn split(
     starts: &mut Map<SectionId, Anchor<'static>>,
 ) -> Result<Built> {
     let (encoding, directory) = (full.encoding(), full.get(full.root()).get(DW_AT_comp_dir).cloned());
-    let (mut dwarf, mut sections, mut addresses) = (Dwarf::new(), Sections::new(Bytes::new(&unit.layout.model)), Table::default());
+    let (mut dwarf, mut sections, mut addresses) =
+        (Dwarf::new(), Sections::new(Bytes::new(&unit.layout.model)), Table::default());
     dwarf.units.add(full);
     dwarf.write(&mut sections).map_err(unwritable)?;
     let is_standard = encoding.version == 5;
-    let [mut info, locations, lists] = [DebugInfo, if is_standard { DebugLocLists } else { DebugLoc }, DebugRngLists].map(|id| {
-        let bytes = sections.get(id).expect("`gimli` writes these");
-        (id, with_indices(unit, id, bytes, anchors, is_standard, &mut addresses))
-    });
-    let (mut abbreviations, id) = (with_index_forms(sections.debug_abbrev.contents(), is_standard), fxhash::hash64(&(&info.1, name)));
+    let [mut info, locations, lists] = [DebugInfo, if is_standard { DebugLocLists } else { DebugLoc }, DebugRngLists]
+        .map(|id| {
+            let bytes = sections.get(id).expect("`gimli` writes these");
+            (id, with_indices(unit, id, bytes, anchors, is_standard, &mut addresses))
+        });
+    let (mut abbreviations, id) =
+        (with_index_forms(sections.debug_abbrev.contents(), is_standard), fxhash::hash64(&(&info.1, name)));
     let first_attribute = UNIT_HEADER + usize::from(is_standard);
     info.1[first_attribute..][..8].copy_from_slice(&unit.layout.model.bytes_of(&id.into(), 8));
     if is_standard {
         move_id_to_header(&mut info.1, &mut abbreviations, DW_UT_split_compile);
     }
-    for (id, bytes) in [info, (DebugAbbrev, abbreviations), locations, lists].into_iter().filter(|own| !own.1.is_empty()) {
+    for (id, bytes) in
+        [info, (DebugAbbrev, abbreviations), locations, lists].into_iter().filter(|own| !own.1.is_empty())
+    {
         let item = Item::of(unit.new_anchor(), 1, vec![Chunk::Bytes(bytes)]);
         let section = Section::new(&format!("{}.dwo", id.name()), SectionKind::Description, vec![item]);
         unit.sections.push(Section { is_excluded: true, ..section });
@@ -68,7 +73,8 @@ pub fn split(
 
 /// For version 5.
 pub fn make_skeleton(sections: &mut Sections<Bytes>) {
-    let (mut info, mut abbreviations) = (sections.debug_info.contents().to_vec(), sections.debug_abbrev.contents().to_vec());
+    let (mut info, mut abbreviations) =
+        (sections.debug_info.contents().to_vec(), sections.debug_abbrev.contents().to_vec());
     move_id_to_header(&mut info, &mut abbreviations, DW_UT_skeleton);
     abbreviations[1] = DW_TAG_skeleton_unit.0 as u8;
     sections.debug_info.replace(&info);
@@ -86,10 +92,18 @@ fn add_table(unit: &mut Unit, addresses: Table, encoding: gimli::Encoding) -> An
     let (bytes, model) = (encoding.address_size, &unit.layout.model);
     let length = u64::from(TABLE_HEADER) - 4 + addresses.len() as u64 * u64::from(bytes);
     let header = [model.bytes_of(&length.into(), 4), model.bytes_of(&5u8.into(), 2), vec![bytes, 0]].concat();
-    let entry = |(anchor, offset)| Chunk::Address { bytes, value: Address { plus: Some(anchor), offset, ..Address::default() } };
-    let chunks = (encoding.version == 5).then_some(Chunk::Bytes(header)).into_iter().chain(addresses.into_iter().map(entry));
+    let entry = |(anchor, offset)| Chunk::Address {
+        bytes,
+        value: Address { plus: Some(anchor), offset, ..Address::default() },
+    };
+    let chunks =
+        (encoding.version == 5).then_some(Chunk::Bytes(header)).into_iter().chain(addresses.into_iter().map(entry));
     let start = unit.new_anchor();
-    unit.sections.push(Section::new(DebugAddr.name(), SectionKind::Description, vec![Item::of(start, 1, chunks.collect())]));
+    unit.sections.push(Section::new(
+        DebugAddr.name(),
+        SectionKind::Description,
+        vec![Item::of(start, 1, chunks.collect())],
+    ));
     start
 }
 
@@ -109,7 +123,14 @@ fn with_index_forms(abbreviations: &[u8], is_standard: bool) -> Vec<u8> {
     written
 }
 
-fn with_indices(unit: &Unit, id: SectionId, section: &Bytes, anchors: &Anchors, is_standard: bool, table: &mut Table) -> Vec<u8> {
+fn with_indices(
+    unit: &Unit,
+    id: SectionId,
+    section: &Bytes,
+    anchors: &Anchors,
+    is_standard: bool,
+    table: &mut Table,
+) -> Vec<u8> {
     let (mut bytes, mut last_end) = (section.contents().to_vec(), None);
     for &Relocation { offset, size, target, addend, .. } in section.relocations() {
         let (mut place, is_second) = (offset..offset + usize::from(size), last_end == Some(offset));
@@ -121,7 +142,9 @@ fn with_indices(unit: &Unit, id: SectionId, section: &Bytes, anchors: &Anchors, 
         match (anchor, id) {
             (Anchor::Global(global), _) => {
                 let choices = [[DW_OP_GNU_addr_index, DW_OP_GNU_const_index], [DW_OP_addrx, DW_OP_constx]];
-                bytes[offset - 1] = choices[usize::from(is_standard)][usize::from(unit.module.globals[global].thread_local.is_some())].0;
+                bytes[offset - 1] = choices[usize::from(is_standard)]
+                    [usize::from(unit.module.globals[global].thread_local.is_some())]
+                .0;
             }
             (_, DebugInfo) => {}
             _ if is_second => {}

@@ -133,7 +133,9 @@ fn add_globals(entries: &mut Entries, source: MetaId, homes: &Map<MetaId, Global
         }
         let size = type_bits(module, variable).div_ceil(8);
         location.extend((end > 0 && end < size).then(|| (Place::Unavailable, size - end)));
-        if let (true, [(Place::Memory(Formula::Global(id, _)), _), ..]) = (entries.shared.style.is_for_gpu, &location[..]) {
+        if let (true, [(Place::Memory(Formula::Global(id, _)), _), ..]) =
+            (entries.shared.style.is_for_gpu, &location[..])
+        {
             entries.set(entry, DW_AT_address_class, Value::Data1(address_class(module.globals[*id].address_space)));
         }
         if !location.is_empty() {

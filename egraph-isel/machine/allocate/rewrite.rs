@@ -50,7 +50,8 @@ fn instruction(step: Move, webs: &Webs) -> Inst {
         Location::Recomputed(register) => Operand::Virtual(register),
     };
     let recipe = operand(step.from).as_virtual().and_then(|register| webs.webs[webs.web_of[register]].recipe.as_ref());
-    let mut inst = recipe.map_or_else(|| Inst::copy(operand(step.to), operand(step.from)), |recipe| recipe.1.clone().speculated());
+    let mut inst =
+        recipe.map_or_else(|| Inst::copy(operand(step.to), operand(step.from)), |recipe| recipe.1.clone().speculated());
     inst.operands[0] = operand(step.to);
     inst
 }

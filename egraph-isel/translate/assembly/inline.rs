@@ -24,7 +24,8 @@ pub fn inline_assembly(t: &mut Translator, assembly: &InlineAssembly, inst: &ir:
     }
     .into_iter();
     // A benchmark names a value in a register to have it computed, which only a statement of its own makes sure of.
-    let is_word = |value| t.cx.module.constant(value).is_none() && t.cx.layout.bits(t.cx.type_of(value)) <= t.b.pointer.bits();
+    let is_word =
+        |value| t.cx.module.constant(value).is_none() && t.cx.layout.bits(t.cx.type_of(value)) <= t.b.pointer.bits();
     let only_reads = constraints.iter().all(|own| own.text == "r" && own.argument.is_some_and(is_word));
     let outputs = if assembly.template.trim().is_empty() && (constraints.is_empty() || !only_reads) {
         if let [output, input] = &constraints[..]

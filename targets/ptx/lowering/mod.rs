@@ -157,7 +157,7 @@ fn own_call(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
         (.., Some(ConstKind::Assembly(assembly))) => inline_ptx(t, assembly, inst),
         _ if t.cx.callee(inst).is_some_and(is_reflect) => reflect(t, inst),
         _ if let (true, &[_, pointer, align]) = (is_named("llvm.nvvm.ldg.global."), &inst.operands[..]) => {
-            let align = t.cx.module.integer(align).map(|align| align as u64).filter(|align| align.is_power_of_two());
+            let align = t.cx.module.integer(align).filter(|align| align.is_power_of_two());
             invariant_load(t, pointer, inst.ty, align)
         }
         _ => call_by_name(t, inst),

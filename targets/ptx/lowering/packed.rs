@@ -159,7 +159,7 @@ fn permute(t: &mut Translator, inst: &ir::Inst) -> Result<Option<Parts>> {
     let (module, sources, bytes) =
         (t.cx.module, [first, second].concat(), t.cx.layout.size(t.cx.module.types.lane(inst.ty)));
     let lane_at = |index: u64| match module.constant(inst.operands[2]) {
-        Some(ConstKind::Aggregate(mask)) => module.integer(ir::Value::Const(mask[index as usize])).unwrap_or(0) as u64,
+        Some(ConstKind::Aggregate(mask)) => module.integer(ir::Value::Const(mask[index as usize])).unwrap_or(0),
         _ => 0,
     };
     let mut words = Parts::new();

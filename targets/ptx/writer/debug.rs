@@ -30,7 +30,9 @@ pub fn write(module: &Module, layout: &Layout, lines: &mut Lines, outlines: &Map
                         Some(Anchor::Inst(id, number)) => (mark(id, number), 0),
                         Some(Anchor::Pool(id, _)) => (depot(id), 0),
                         // All units share one line table.
-                        Some(Anchor::Library(section)) => (section.into(), if section == ".debug_line" { 0 } else { value.offset }),
+                        Some(Anchor::Library(section)) => {
+                            (section.into(), if section == ".debug_line" { 0 } else { value.offset })
+                        }
                         _ => unreachable!("an outline names nothing else"),
                     };
                     let offset = if offset == 0 { String::new() } else { format!("+{offset}") };

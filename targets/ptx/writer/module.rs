@@ -49,7 +49,8 @@ impl Portable for Ptx<'_> {
             let places = if has_lines { lines.of_function(module, id) } else { Default::default() };
             let denormals = Denormals::of(module.globals[id].attributes(), self.division == Some(3));
             let subject = Subject { module, isa: self.isa, id, denormals, is_debugged };
-            let (body, outline) = body::write(subject, function, &places, &mut mentioned, &mut demands).map_err(locate)?;
+            let (body, outline) =
+                body::write(subject, function, &places, &mut mentioned, &mut demands).map_err(locate)?;
             bodies += &body;
             outlines.extend(is_debugged.then_some((id, outline)));
         }

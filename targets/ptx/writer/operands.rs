@@ -51,7 +51,20 @@ impl<'a> Speller<'a> {
         let Subject { module, isa, id, denormals, is_debugged } = subject;
         let depot = if is_debugged { depot(id) } else { "%depot".into() };
         let (numbers, (counts, offsets, mentioned)) = (vec![None; constants.len()], Default::default());
-        Self { denormals, module, isa, id, function, constants, numbers, counts, offsets, depot, frame_bytes: 0, mentioned }
+        Self {
+            denormals,
+            module,
+            isa,
+            id,
+            function,
+            constants,
+            numbers,
+            counts,
+            offsets,
+            depot,
+            frame_bytes: 0,
+            mentioned,
+        }
     }
 
     /// The declarations that the statements so far need.

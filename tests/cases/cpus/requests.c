@@ -168,10 +168,11 @@ double twice(double x) { return x + x; }
 // has: `(-memops|-fno-unique-section-names|zero-call-used-regs=all|stackrealign)` is not supported
 int one(void) { return 1; }
 
-// case: split-dwarf-only-warns
-// flags: --target=loongarch64-linux-musl -O2 -g -gsplit-dwarf -Werror
-// has: warning: split DWARF
-int one(void) { return 1; }
+// case: empty-assembly-reads-its-input
+// flags: --target=loongarch64-linux-musl -O2
+// flags: --target=hexagon-linux-musl -O2
+// has: 1234
+void keep(int x) { __asm__ volatile("" : : "r"(x ^ 1234)); }
 
 // case: dwarf-5
 // flags: --target=loongarch64-linux-musl -O2 -g
