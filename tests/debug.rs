@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -65,11 +66,13 @@ fn holds(text: &str, parts: &[&str], context: &str) -> Result<(), String> {
 #[test]
 #[ignore = "needs clang, lldb and QEMU; `tests/run` runs it"]
 fn a_debugger_shows_the_variables() {
-    let commands = ["b stop", "c", "c", "bt", "frame select 2", "frame variable", "target variable origin greeting"];
+    // At the first instruction of a function, lldb ignores the unwind table on Hexagon.
+    let commands =
+        ["b stop", "c", "c", "si", "bt", "frame select 2", "frame variable", "target variable origin greeting"];
     let expected = [
-        "inlined(doubled=40) at f.c:13",
-        "work(count=20, colour=GREEN, scale=2.5) at f.c:23",
-        "main at f.c:31",
+        "inlined(doubled=40) at f.c:14",
+        "work(count=20, colour=GREEN, scale=2.5) at f.c:24",
+        "main at f.c:32",
         "(point) local = (x = 20, y = 7, flags = 2)",
         "(int) never_computed = 120",
         "(short) inner = 60",
@@ -143,8 +146,8 @@ fn statements(random: &mut SmallRng, depth: u32, text: &mut String) {
             3 => writeln!(text, "{target} = {left} {} {number};", ["<<", ">>", "/"].choose(random).unwrap()),
             4 => writeln!(text, "sink = {left}; {target} = {right} + sink;"),
             // The comment tells the stops apart, so that none are merged.
-            5 | 6 => writeln!(text, "__asm__ volatile(\"nop /* STOP {} */\");", text.len()),
-            7 => writeln!(text, "probe({});", text.len()),
+            5 | 6 => writeln!(text, "stops++;\n__asm__ volatile(\"nop /* STOP {} */\");", text.len()),
+            7 => writeln!(text, "stops++;\nprobe({});", text.len()),
             kind => {
                 let _ = match kind {
                     8 => writeln!(text, "if ({left} & {number}) {{"),
@@ -157,11 +160,23 @@ fn statements(random: &mut SmallRng, depth: u32, text: &mut String) {
     }
 }
 
+/// Layout duplicates this loop's test, and the first copy reads the first value of `v0`, which lives on. In `v2` and `v3`, a
+/// debugger must wrap around at 32 bits and see a sign there.
+const KNOWN_HARD: &str = "void known(void) {
+    unsigned v0 = sink * 64217;
+    int v1 = v0 | 1 << 31, v2 = v1 / 5, v3 = (unsigned)v1 * 38614 >> 5;
+    unsigned short v4 = v0 << 5;
+    for (turns[1] = 0; turns[1] < 2; turns[1]++) { sink = v0; v0 = sink + 7; }
+    stops++;
+    __asm__ volatile(\"nop /* STOP */\");
+    sink += v0 ^ v1 ^ v4;
+}\n";
+
 fn random_program(seed: u64) -> String {
     let types = ["int", "unsigned", "long long", "unsigned long long", "short", "unsigned short"];
     let (mut random, mut main) = (SmallRng::seed_from_u64(seed), String::new());
     let mut text =
-        String::from("volatile long long sink = 0x7654321089abcdef; volatile int turns[3];\nvoid probe(int);\n");
+        String::from("volatile long long sink = 0x7654321089abcdef; volatile int stops, turns[3];\nvoid probe(int);\n");
     for function in 0..12 {
         let _ = writeln!(text, "void f{function}(void) {{");
         for variable in 0..8 {
@@ -176,7 +191,7 @@ fn random_program(seed: u64) -> String {
         text += "sink += v0 ^ v1 ^ v2 ^ v3 ^ 0x1234567;\n}\n";
         let _ = write!(main, "f{function}(); ");
     }
-    format!("{text}void probe(int id) {{ turns[0] = id; }}\nint main(void) {{ {main}}}\n")
+    format!("{text}{KNOWN_HARD}void probe(int id) {{ turns[0] = id; }}\nint main(void) {{ {main}known(); }}\n")
 }
 
 /// LLVM only builds SSA form here, which keeps every value. So the same source, unoptimised, says what is right.
@@ -184,22 +199,31 @@ fn random_program(seed: u64) -> String {
 #[ignore = "needs clang, lldb and QEMU; `tests/run` runs it"]
 fn a_variable_may_be_unavailable_but_is_never_wrong() {
     let commands = [
-        "breakpoint set -f f.c -p STOP -C 'frame variable' -G true",
-        "breakpoint set -n probe -C 'frame select 1' -C 'frame variable' -G true",
+        "breakpoint set -f f.c -p STOP -C 'target variable stops' -C 'frame variable' -G true",
+        "breakpoint set -n probe -C 'target variable stops' -C 'frame select 1' -C 'frame variable' -G true",
         "continue",
     ];
-    let value = regex::Regex::new(r"(?m)^\([a-z ]+\) v\d = (.*)").unwrap();
-    let seeds = std::env::var("RANDOM_PROGRAMS").map_or(2, |count| count.parse().unwrap());
-    for (architecture, seed) in ARCHITECTURES.into_iter().flat_map(|own| (0..seeds).map(move |seed| (own, seed))) {
+    let variable = regex::Regex::new(r"(?m)^\([a-z ]+\) (v\d|stops) = (-?\d+)$").unwrap();
+    let setting = |name, default: u64| std::env::var(name).map_or(default, |own| own.parse().unwrap());
+    let (first, count) = (setting("RANDOM_SEED", 0), setting("RANDOM_PROGRAMS", 8));
+    let (mut available, mut asked) = (0, 0);
+    for (architecture, seed) in (first..first + count).flat_map(|seed| ARCHITECTURES.map(|own| (own, seed))) {
         let project = Project::new(&random_program(seed));
         let flags = format!("--target={architecture}-linux-musl -g -fwrapv -w f.c");
+        // By the stop's number, since lldb sets no breakpoint on the second copy of a duplicated line.
         let values = || {
-            let printed = project.debug(architecture, &commands);
-            Vec::from_iter(value.captures_iter(&printed).map(|own| own[1].parse::<i128>().ok()))
+            let (printed, mut stop, mut found) = (project.debug(architecture, &commands), 0, BTreeMap::new());
+            for (_, [name, value]) in variable.captures_iter(&printed).map(|own| own.extract()) {
+                match name {
+                    "stops" => stop = value.parse().unwrap(),
+                    _ => _ = found.insert((stop, name.to_owned()), value.to_owned()),
+                }
+            }
+            found
         };
         project.run("clang-22", &format!("{flags} -O0 -c"));
         let right = values();
-        assert!(right.len() > 200 && right.iter().all(Option::is_some), "{architecture}, seed {seed}");
+        assert!(right.len() > 200, "{architecture}, seed {seed}");
         project.run(
             "clang-22",
             &format!("{flags} -O{} -Xclang -disable-llvm-passes -S -emit-llvm", ["2", "z"][seed as usize % 2]),
@@ -207,20 +231,12 @@ fn a_variable_may_be_unavailable_but_is_never_wrong() {
         project.run("opt-22", "-passes=mem2reg -S f.ll -o f.ll");
         project.run(BINARY, "f.ll -filetype=obj");
         let shown = values();
-        assert_eq!(shown.len(), right.len(), "{architecture}, seed {seed}");
-        if let Some(at) = (0..shown.len()).find(|&at| shown[at].is_some() && shown[at] != right[at]) {
-            let (stop, variable, folder) = (at / 8, at % 8, project.0.keep());
-            panic!(
-                "{architecture}, stop {stop} in {}: v{variable} is {:?}, not {:?}",
-                folder.display(),
-                shown[at],
-                right[at]
-            );
+        if let Some((place, value)) = shown.iter().find(|own| right.get(own.0) != Some(own.1)) {
+            panic!("{architecture}, {:?}: {place:?} is {value}, not {:?}", project.0.keep(), right.get(place));
         }
-        let available = shown.iter().flatten().count();
-        println!("{architecture}, seed {seed}: {available} of {} values", shown.len());
-        assert!(available * 3 > shown.len());
+        (available, asked) = (available + shown.len(), asked + right.len());
     }
+    assert!(available * 2 > asked, "only {available} of {asked} values are available");
 }
 
 #[test]

@@ -156,7 +156,7 @@ impl Inst {
 #[derive(Clone, Copy, Debug, Default, Eq)]
 pub struct Source(pub u32, pub Note);
 
-/// One more than the index of the instruction's tag among the function's notes, and two flags.
+/// One more than the index of the instruction's tag among the function's notes, and four flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Note(u32);
 
@@ -164,13 +164,15 @@ impl Note {
     /// For one instruction that stands for several of the source.
     pub const MERGED: Self = Self(1 << 31);
     const READS_OTHERS: u32 = 1 << 30;
+    const STARTS_ROUND: u32 = 1 << 29;
+    const FOLLOWS_JOIN: u32 = 1 << 28;
 
     pub fn tagged(index: usize) -> Self {
         Self(index as u32 + 1)
     }
 
     pub fn tag(self) -> Option<usize> {
-        (self.0 as usize % Self::READS_OTHERS as usize).checked_sub(1)
+        (self.0 as usize % Self::FOLLOWS_JOIN as usize).checked_sub(1)
     }
 
     pub fn is_merged(self) -> bool {
@@ -184,6 +186,19 @@ impl Note {
     /// Its operands have changed places, or hold the tag's values only on the paths to it.
     pub fn distrust_operands(&mut self) {
         self.0 |= Self::READS_OTHERS;
+    }
+
+    /// Its block has been duplicated, so paths that met before it may no longer. It `starts_round` if a loop's back edge did.
+    pub fn lose_join(&mut self, starts_round: bool) {
+        self.0 |= Self::FOLLOWS_JOIN | if starts_round { Self::STARTS_ROUND } else { 0 };
+    }
+
+    pub fn follows_join(self) -> bool {
+        self.0 & Self::FOLLOWS_JOIN != 0
+    }
+
+    pub fn starts_round(self) -> bool {
+        self.0 & Self::STARTS_ROUND != 0
     }
 }
 

@@ -79,12 +79,13 @@ impl Arithmetic {
         }
     }
 
-    /// With nothing above its bits.
+    /// With nothing above its bits. lldb computes with 64 even where an address has 32.
     fn clean(self, word: Word) -> Formula {
         match word.formula {
             _ if let Some(number) = word.number() => Formula::Constant(number),
             Formula::Load(_, bytes) if u32::from(bytes) * 8 == word.bits => word.formula,
-            _ if word.bits >= self.address_bits => word.formula,
+            Formula::Register(_) if word.bits == self.address_bits => word.formula,
+            _ if word.bits >= 64 => word.formula,
             formula => Self::raw(Op::And, formula, Formula::Constant(mask(word.bits))),
         }
     }
@@ -94,7 +95,7 @@ impl Arithmetic {
         let sign = || Formula::Constant(1 << (word.bits - 1));
         match word.number() {
             Some(number) => Formula::Constant((((number << (64 - word.bits)) as i64) >> (64 - word.bits)) as u64),
-            None if word.bits >= self.address_bits => word.formula,
+            None if word.bits >= 64 => word.formula,
             None => Self::raw(Op::Sub, Self::raw(Op::Xor, self.clean(word.clone()), sign()), sign()),
         }
     }

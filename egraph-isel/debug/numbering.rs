@@ -2,7 +2,12 @@
 //!
 //! A number stands for the latest result of one instruction, or for the latest contents at one join. So a place can hold
 //! it only where that dominates, and never holds the value of an earlier round of a loop.
+//!
+//! Where layout has duplicated a join, one of its incoming values is read as the join's own. So there each cell gets an *heir*:
+//! a new number, which is all that the old one is, but teaches nothing about that.
 
+use fxhash::FxBuildHasher;
+use indexmap::IndexMap;
 use smallvec::SmallVec;
 
 use super::flow::Flow;
@@ -49,6 +54,8 @@ struct Numberer<'a> {
     cells: Map<i64, usize>,
     found: Numbering,
     count: Number,
+    /// Each heir, with the number that it inherits from and the first of that line.
+    heirs: IndexMap<Number, (Number, Number), FxBuildHasher>,
 }
 
 pub fn number_values(code: &Code, notes: &DebugNotes, flow: &Flow, machine: &dyn Machine) -> Numbering {
@@ -56,9 +63,10 @@ pub fn number_values(code: &Code, notes: &DebugNotes, flow: &Flow, machine: &dyn
     let units = isa.registers.all_units().iter().last().map_or(0, |last| last + 1);
     let (entries, changes) = (vec![Vec::new(); flow.blocks.len()], vec![SmallVec::new(); flow.effects.len()]);
     let found = Numbering { units, heights, entries, changes, meanings };
-    let mut numberer = Numberer { code, notes, machine, isa, flow, cells, found, count: 0 };
+    let mut numberer = Numberer { code, notes, machine, isa, flow, cells, found, count: 0, heirs: IndexMap::default() };
     numberer.find_spill_slots();
     numberer.run();
+    numberer.inherit();
     numberer.found
 }
 
@@ -70,6 +78,25 @@ impl Numberer<'_> {
     fn fresh(&mut self) -> Number {
         self.count += 1;
         self.count
+    }
+
+    fn origin(&self, number: Number) -> Number {
+        self.heirs.get(&number).map_or(number, |own| own.1)
+    }
+
+    fn heir_of(&mut self, number: Number) -> Number {
+        let heir = self.fresh();
+        self.heirs.insert(heir, (number, self.origin(number)));
+        heir
+    }
+
+    fn inherit(&mut self) {
+        for (&heir, (parent, _)) in &self.heirs {
+            let Some(inherited) = self.found.meanings.get(parent).cloned() else { continue };
+            let known = self.found.meanings.entry(heir).or_default();
+            known.retain(|own| !inherited.contains(own));
+            known.extend(inherited);
+        }
     }
 
     fn width(&self) -> usize {
@@ -167,9 +194,8 @@ impl Numberer<'_> {
     }
 
     /// For each block, the cells that have new contents at its start whatever its predecessors leave in them.
-    fn unsettled(&self, moves: &[Moves]) -> Vec<Vec<bool>> {
-        let (cfg, dominators) = (&self.flow.cfg, Dominators::new(&self.flow.cfg));
-        let (loops, mut unsettled) = (Loops::new(cfg, &dominators), vec![Vec::new(); cfg.block_count()]);
+    fn unsettled(&self, moves: &[Moves], dominators: &Dominators, loops: &Loops) -> Vec<Vec<bool>> {
+        let (cfg, mut unsettled) = (&self.flow.cfg, vec![Vec::new(); self.flow.cfg.block_count()]);
         let mut mark = |block: BlockId, cells: &mut dyn Iterator<Item = usize>| {
             unsettled[block].resize(self.width(), false);
             cells.for_each(|cell| unsettled[block][cell] = true);
@@ -193,20 +219,29 @@ impl Numberer<'_> {
 
     fn run(&mut self) {
         let (flow, moves) = (self.flow, Vec::from_iter((0..self.flow.effects.len()).map(|index| self.moves(index))));
-        let (unsettled, mut exits) = (self.unsettled(&moves), vec![Vec::<Number>::new(); flow.blocks.len()]);
+        let dominators = Dominators::new(&flow.cfg);
+        let loops = Loops::new(&flow.cfg, &dominators);
+        let (unsettled, mut exits) =
+            (self.unsettled(&moves, &dominators, &loops), vec![Vec::<Number>::new(); flow.blocks.len()]);
         for &id in &flow.cfg.order {
-            let earlier = Vec::from_iter(flow.cfg.predecessors[id].iter().filter(|&&from| !exits[from].is_empty()));
-            let agreed = |cell: usize| {
-                let first = exits[**earlier.first()?][cell];
-                let is_settled = unsettled[id].get(cell) != Some(&true);
-                (is_settled && earlier.iter().all(|&&from| exits[from][cell] == first)).then_some(first)
-            };
-            let mut state = Vec::from_iter((0..self.width()).map(|cell| agreed(cell).unwrap_or_else(|| self.fresh())));
+            let earlier = flow.cfg.predecessors[id].iter().map(|&from| &exits[from][..]);
+            let earlier = Vec::from_iter(earlier.filter(|exit| !exit.is_empty()));
+            let mut state = self.join(&earlier, &unsettled[id]);
             if earlier.is_empty() {
                 self.notes.arrivals.iter().for_each(|&(register, term)| self.learn(&state, register, term));
             }
             self.found.entries[id] = state.clone();
             for index in flow.blocks[id].clone() {
+                let (note, is_first) = (|at: usize| self.code.insts[at].source.1, index == flow.blocks[id].start);
+                if note(index).follows_join() {
+                    let starts_round = note(index).starts_round() && (is_first || !note(index - 1).starts_round());
+                    let written = loops.around(id).next().map(|header| &unsettled[header]);
+                    self.rejoin(&mut state, |cell| starts_round && written.is_none_or(|cells| cells[cell]));
+                    match is_first {
+                        true => self.found.entries[id] = state.clone(),
+                        false => self.found.changes[index - 1].extend((0..).zip(state.iter().copied())),
+                    }
+                }
                 self.read_tag(index, &state, false);
                 let moved = |&(to, from): &(usize, Option<usize>)| {
                     (to as u16, from.map_or_else(|| self.fresh(), |from| state[from]))
@@ -217,6 +252,29 @@ impl Numberer<'_> {
                 self.read_tag(index, &state, true);
             }
             exits[id] = state;
+        }
+    }
+
+    /// The contents of the cells where paths with these `exits` meet.
+    fn join(&mut self, exits: &[&[Number]], unsettled: &[bool]) -> Vec<Number> {
+        let width = self.width();
+        let content = |cell: usize| {
+            let mut all = exits.iter().map(|exit| exit[cell]);
+            match all.next().filter(|_| unsettled.get(cell) != Some(&true)) {
+                Some(first) if all.clone().all(|own| own == first) => first,
+                Some(first) if all.all(|own| self.origin(own) == self.origin(first)) => {
+                    self.heir_of(self.origin(first))
+                }
+                _ => self.fresh(),
+            }
+        };
+        Vec::from_iter((0..width).map(content))
+    }
+
+    /// At a join that has been duplicated. A cell that `is_stale` may hold a value of the round before.
+    fn rejoin(&mut self, state: &mut [Number], is_stale: impl Fn(usize) -> bool) {
+        for (cell, number) in state.iter_mut().enumerate() {
+            *number = if is_stale(cell) { self.fresh() } else { self.heir_of(*number) };
         }
     }
 

@@ -6,8 +6,9 @@ struct point origin = {1, -2, 5};
 static const char greeting[] = "hello";
 _Thread_local int per_thread = 9;
 volatile int sink;
+const void *volatile last_seen;
 
-__attribute__((noinline)) void stop(const void *seen) { __asm__ volatile("" : : "r"(seen) : "memory"); }
+__attribute__((noinline)) void stop(const void *seen) { last_seen = seen; }
 
 static inline __attribute__((always_inline)) void inlined(int doubled) {
   stop(greeting);

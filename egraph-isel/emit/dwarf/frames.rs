@@ -145,11 +145,6 @@ fn add_section(unit: &mut Unit, conventions: &Conventions, procedures: Vec<Proce
         common.fde_address_encoding = if kind == Table::Loaded { DISTANCE } else { gimli::DW_EH_PE_absptr };
         let may_move = unit.is_relaxed(function) || kind == Table::Debugged { as_text: true };
         common.add_instruction(Step::Cfa(number(conventions.stack_pointer), 0));
-        // lldb does not know which registers a call preserves on Hexagon.
-        for &register in conventions.preserved[1..].iter().filter(|_| kind != Table::Loaded) {
-            let units = unit.isa.registers.units(register).iter();
-            units.for_each(|own| common.add_instruction(Step::SameValue(number(Register::new(own)))));
-        }
         if known.replace(function) != Some(function) {
             offsets = unit.code[function].iter().flat_map(|code| code.offsets(unit.isa)).collect();
         }

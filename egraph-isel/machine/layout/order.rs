@@ -17,7 +17,8 @@ pub fn lay_out(function: &mut MachineFunction, machine: &dyn Machine) -> Vec<Blo
     let isa = machine.isa();
     function.simplify(isa);
     let order = chain(function, isa, machine.verifier());
-
+    let (before, mut models) = (function.info.notes.is_some().then(|| function.cfg()), Vec::new());
+    let is_back_edge = |from, to| before.as_ref().is_some_and(|cfg| cfg.is_retreating(from, to));
     for (place, &id) in order.iter().enumerate() {
         let next = order.get(place + 1).copied();
         let Some(target) = function.blocks[id].jump_target().filter(|&target| Some(target) != next && target != id)
@@ -37,7 +38,9 @@ pub fn lay_out(function: &mut MachineFunction, machine: &dyn Machine) -> Vec<Blo
             _ => 0,
         };
         if model.insts.len() <= longest && (function.for_size() || function.blocks[id].frequency > COLD) {
-            let (insts, edges) = (model.insts.clone(), model.edges.clone());
+            let (mut insts, edges) = (model.insts.clone(), model.edges.clone());
+            insts.iter_mut().for_each(|inst| inst.source.1.lose_join(is_back_edge(id, target)));
+            models.push(target);
             let block = &mut function.blocks[id];
             block.insts.pop();
             block.insts.extend(insts);
@@ -45,6 +48,12 @@ pub fn lay_out(function: &mut MachineFunction, machine: &dyn Machine) -> Vec<Blo
         }
     }
     let cfg = function.cfg();
+    models.sort_unstable();
+    models.dedup();
+    for id in models {
+        let starts_round = cfg.predecessors[id].iter().any(|&from| is_back_edge(from, id));
+        function.blocks[id].insts.iter_mut().for_each(|inst| inst.source.1.lose_join(starts_round));
+    }
     order.into_iter().filter(|&id| cfg.is_reachable(id)).collect()
 }
 
