@@ -268,7 +268,15 @@ fn ptx_has_lines() {
     let (source, text) = (folder.path().join("lines é.c"), folder.path().join("lines.ptx"));
     std::fs::write(&source, "void f(int *p) {\n  p[1] = 2;\n}\n").unwrap();
     run(compiler()
-        .args(["cc", "--target=nvptx64", "-march=sm_80", "--cuda-feature=+ptx78", "-O2", "-g", "-S"])
+        .args([
+            "cc",
+            "--target=nvptx64",
+            "-march=sm_80",
+            "--cuda-feature=+ptx78",
+            "-O2",
+            "-gline-directives-only",
+            "-S",
+        ])
         .arg(source)
         .arg("-o")
         .arg(&text));
