@@ -8,6 +8,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use mimalloc::MiMalloc;
 
 const LARGEST_SMALL: usize = 1024;
+const SMALLEST_HUGE: usize = 4 << 20;
 
 pub struct BySize;
 
@@ -20,6 +21,23 @@ pub fn map_huge_blocks() {
     };
 }
 
+/// The tables of a very large function outgrow the TLB, which would make its cost grow faster than its size.
+///
+/// # Safety
+/// `block` is null, or the allocator has just returned it for this size.
+unsafe fn with_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
+    if size >= SMALLEST_HUGE && !block.is_null() {
+        // Advice for a part of a mapping would split it, and it could then no longer grow in place.
+        #[cfg(target_env = "gnu")]
+        unsafe {
+            let before = block.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let length = before + libc::malloc_usable_size(block.cast());
+            libc::madvise(block.wrapping_sub(before).cast(), length, libc::MADV_HUGEPAGE);
+        }
+    }
+    block
+}
+
 fn owner(size: usize) -> &'static dyn GlobalAlloc {
     if size <= LARGEST_SMALL { &MiMalloc } else { &System }
 }
@@ -27,11 +45,11 @@ fn owner(size: usize) -> &'static dyn GlobalAlloc {
 // SAFETY: a block's size, which every call is given, decides which of the two allocators it belongs to.
 unsafe impl GlobalAlloc for BySize {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        unsafe { owner(layout.size()).alloc(layout) }
+        unsafe { with_huge_pages(owner(layout.size()).alloc(layout), layout.size()) }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        unsafe { owner(layout.size()).alloc_zeroed(layout) }
+        unsafe { with_huge_pages(owner(layout.size()).alloc_zeroed(layout), layout.size()) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -41,7 +59,7 @@ unsafe impl GlobalAlloc for BySize {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         unsafe {
             if (layout.size() <= LARGEST_SMALL) == (size <= LARGEST_SMALL) {
-                return owner(size).realloc(block, layout, size);
+                return with_huge_pages(owner(size).realloc(block, layout, size), size);
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {

@@ -13,7 +13,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&choice, text)) = bytes.split_first() else { return };
     let text = String::from_iter(text.iter().map(|byte| format!("\\{byte:02x}")));
     let source = match choice & 4 {
-        0 => format!("define i32 @f(i32 %x) {{\n%y = call i32 asm \"{text}\", \"=r,r,i\"(i32 %x, i32 8)\nret i32 %y\n}}"),
+        0 => {
+            format!("define i32 @f(i32 %x) {{\n%y = call i32 asm \"{text}\", \"=r,r,i\"(i32 %x, i32 8)\nret i32 %y\n}}")
+        }
         _ => format!("module asm \"{text}\""),
     };
     let mut options = Options::default();

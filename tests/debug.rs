@@ -160,16 +160,20 @@ fn statements(random: &mut SmallRng, depth: u32, text: &mut String) {
     }
 }
 
-/// Layout duplicates this loop's test, and the first copy reads the first value of `v0`, which lives on. In `v2` and `v3`, a
-/// debugger must wrap around at 32 bits and see a sign there.
+/// Layout duplicates this loop's test, and the first copy reads `v5` as the first value of `v6`, which it is no longer at the call.
+/// In `v2` and `v3`, a debugger must wrap around at 32 bits and see a sign there.
 const KNOWN_HARD: &str = "void known(void) {
     unsigned v0 = sink * 64217;
     int v1 = v0 | 1 << 31, v2 = v1 / 5, v3 = (unsigned)v1 * 38614 >> 5;
     unsigned short v4 = v0 << 5;
-    for (turns[1] = 0; turns[1] < 2; turns[1]++) { sink = v0; v0 = sink + 7; }
+    sink = 5;
+    long long v5 = sink * 3, v6 = v5;
+    while (v6 & 1) v6 = sink + 1;
+    stops++;
+    probe(0);
     stops++;
     __asm__ volatile(\"nop /* STOP */\");
-    sink += v0 ^ v1 ^ v4;
+    sink += v0 ^ v1 ^ v4 ^ v5;
 }\n";
 
 fn random_program(seed: u64) -> String {

@@ -246,6 +246,28 @@ fn each_file_of_version_1_loads_as_a_copy() {
 }
 
 #[test]
+fn a_targets_whole_folders_load_as_copies() {
+    let (own, architectures) = (
+        ["bpf", "loongarch", "loongarch", "hexagon", "ptx", "ptx"],
+        ["bpf", "loongarch64", "loongarch32", "hexagon", "nvptx64", "nvptx"],
+    );
+    let load = |(own, architecture)| {
+        let words = format!(
+            "fuzz/subject.ll -march={architecture} --verify -o - --rules targets/{own} --rules rewrite-rules/{own}"
+        );
+        expect(".", &words, 0, "sum")
+    };
+    assert_all(own.into_iter().zip(architectures).map(load).collect());
+}
+
+#[test]
+fn a_copy_of_the_instructions_for_checks_serves_the_checks() {
+    let folder = folder_with(&[("targets/hexagon/decoding.isa", "(version 1)\n(inst broken")]);
+    let words = "f.ll -march=hexagon -filetype=obj --rules targets/hexagon/decoding.isa --verify";
+    expect(folder, words, 1, "targets/hexagon/decoding.isa:2").unwrap();
+}
+
+#[test]
 fn a_node_holds_many_operands_and_a_target_many_registers() {
     let numbered = |stem: &str, count| (0..count).map(|number| format!(" {stem}{number}")).collect::<String>();
     let forms = format!(

@@ -272,6 +272,20 @@ fn verdicts_are_kept_by_content() {
 }
 
 #[test]
+fn addresses_that_pair_two_relocations_are_followed() {
+    let module = |stored| {
+        format!(
+            "@near = dso_local global i32 0\n@far = external global i32\n@own = external thread_local(initialexec) global i32
+             define void @f() {{\nstore i32 1, ptr @near\nstore i32 2, ptr @own\nstore i32 3, ptr {stored}\nret void\n}}
+             !llvm.module.flags = !{{!0}}\n!0 = !{{i32 8, !\"PIC Level\", i32 2}}\n"
+        )
+    };
+    let right = against("loongarch32", &module("@far"), &module("@far"));
+    assert!(right["status"] == "proven" || right["status"] == "tested", "{right}");
+    assert_eq!(against("loongarch32", &module("@far"), &module("@near"))["status"], "refuted");
+}
+
+#[test]
 fn what_cannot_be_validated_is_an_error() {
     let folder = folder_with(&[("in.ll", &two_versions("ret i32 0")[0])]);
     for (flag, message) in [

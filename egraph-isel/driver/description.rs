@@ -100,6 +100,11 @@ impl Description {
     pub fn files(&self) -> Vec<File> {
         self.files_of(self.wanted(&Needs::everything()))
     }
+
+    /// Also those that exclude one another, and those for checks.
+    pub fn every_file(&self) -> Vec<File> {
+        [self.files_of(usize::MAX), self.decoding.into()].concat()
+    }
 }
 
 pub trait Target: Abi {

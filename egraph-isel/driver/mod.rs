@@ -22,7 +22,7 @@ pub use output::{arrange, native_code, portable_code};
 pub use output::{compile, finished_alone, object_bytes, thread_pool};
 pub use passes::{prepare, report};
 pub use processors::is_position_independent;
-pub use registry::{Targets, dependants, files_with, is_in};
+pub use registry::{Targets, dependants, is_in};
 pub use requests::CC1;
 #[cfg(test)]
 pub use requests::{IR, Tables};

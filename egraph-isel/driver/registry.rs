@@ -65,12 +65,20 @@ impl Targets {
         let needs = Needs::of(module, options);
         let wanted = target.wanted(&needs);
         let load = || {
-            let mut files = with_added(target.files_of(wanted), &options.rules);
+            let mut files = self.with_added(target, target.files_of(wanted), &options.rules);
             if is_foreign {
                 let all = target.files_of(target.wanted(&Needs { everything: true, ..needs }) & !wanted);
                 files.extend(all.into_iter().skip(target.files_of(0).len()));
             }
-            RuleSet::load_instructions([files, target.decoding.into()].concat())
+            let own_or_copy = |file: &File| {
+                options
+                    .rules
+                    .iter()
+                    .rfind(|own| is_copy(own, file))
+                    .map_or_else(|| file.clone(), |own| loadable(own, false))
+            };
+            files.extend(target.decoding.iter().map(own_or_copy));
+            RuleSet::load_instructions(files)
         };
         let loaded = self.decoding[self.index(target)][wanted][usize::from(is_foreign)].get_or_init(load);
         loaded.as_ref().map_err(|error| Fault::nowhere(format!("the instructions for checks do not load:\n{error}")))
@@ -78,7 +86,32 @@ impl Targets {
 
     /// Reads what it can of a target's files and a user's, and returns every fault.
     pub fn read_rules(&self, target: &Description, added: &[RuleFile]) -> (RuleSet, Vec<Fault>) {
-        self.read_files(files_with(target, added))
+        self.read_files(self.with_added(target, target.files(), added))
+    }
+
+    /// How many of a user's files are no copies of the target's.
+    pub fn count_own(&self, target: &Description, added: &[RuleFile]) -> usize {
+        self.with_added(target, target.files(), added).iter().filter(|file| file.is_added).count()
+    }
+
+    /// A user's copy of a built-in file takes its place, so it can be edited without a rebuild.
+    fn with_added(&self, target: &Description, mut files: Vec<File>, added: &[RuleFile]) -> Vec<File> {
+        let built_in = files.len();
+        // A copied folder also holds files for checks, and for the target's other architectures and ABIs.
+        let mut unused = target.decoding.to_vec();
+        if added.iter().any(|own| files.iter().any(|file| is_copy(own, file))) {
+            unused.extend(
+                self.all.iter().filter(|other| other.requests == target.requests).flat_map(Description::every_file),
+            );
+        }
+        for own in added {
+            match files[..built_in].iter().position(|file| is_copy(own, file)) {
+                Some(index) => files[index] = loadable(own, false),
+                None if unused.iter().any(|file| is_copy(own, file)) => {}
+                None => files.push(loadable(own, true)),
+            }
+        }
+        files
     }
 
     fn read_files(&self, files: Vec<File>) -> (RuleSet, Vec<Fault>) {
@@ -102,7 +135,7 @@ impl Targets {
         if added.is_empty() {
             return RuleSet::load(target.files_of(wanted), false);
         }
-        let (set, mut faults) = self.read_files(with_added(target.files_of(wanted), added));
+        let (set, mut faults) = self.read_files(self.with_added(target, target.files_of(wanted), added));
         if faults.is_empty() {
             let own: Vec<_> = set.rules.iter().filter(|rule| is_in(added, &set, rule.offset)).collect();
             let mut findings = prove::evaluate_rules(&set, &dependants(target, added, &set), 0);
@@ -125,22 +158,12 @@ pub fn architecture(triple: &str) -> &str {
     triple.split('-').next().unwrap_or_default()
 }
 
-/// A target's files and a user's. A user's copy of a built-in file takes its place, so it can be edited without a rebuild.
-pub fn files_with(target: &Description, added: &[RuleFile]) -> Vec<File> {
-    with_added(target.files(), added)
+fn is_copy(own: &RuleFile, built_in: &File) -> bool {
+    std::path::absolute(&own.name).unwrap_or_else(|_| own.name.clone().into()).ends_with(&*built_in.name)
 }
 
-fn with_added(mut files: Vec<File>, added: &[RuleFile]) -> Vec<File> {
-    let built_in = files.len();
-    for RuleFile { name, text } in added {
-        let file = File { name: name.clone().into(), text: text.clone().into(), is_added: false };
-        let path = std::path::absolute(name).unwrap_or_else(|_| name.into());
-        match files[..built_in].iter().position(|known| path.ends_with(&*known.name)) {
-            Some(index) => files[index] = file,
-            None => files.push(File { is_added: true, ..file }),
-        }
-    }
-    files
+fn loadable(own: &RuleFile, is_added: bool) -> File {
+    File { name: own.name.clone().into(), text: own.text.clone().into(), is_added }
 }
 
 /// Whether one of `files` holds the form at an offset.
@@ -150,7 +173,7 @@ pub fn is_in(files: &[RuleFile], set: &RuleSet, offset: u32) -> bool {
 
 /// The rules of other files that claim something else because of a user's copy of a built-in one.
 pub fn dependants<'s>(target: &Description, added: &[RuleFile], set: &'s RuleSet) -> Vec<&'s Rule> {
-    if files_with(target, added).iter().filter(|file| file.is_added).count() == added.len() {
+    if !target.files().iter().any(|file| added.iter().any(|own| is_copy(own, file))) {
         return Vec::new();
     }
     let pristine = RuleSet::read(target.files(), false).0;

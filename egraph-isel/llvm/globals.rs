@@ -17,15 +17,28 @@ pub fn read_module(parser: &mut Parser) -> Result<Module> {
     }
     check_named_types(parser)?;
     require_defined(&parser.numbered_metadata, "the metadata `")?;
-    if let Some(global) = parser.module.globals.iter().find(|global| matches!(global.kind, GlobalKind::Unknown)) {
-        return Err(Fault::at(global.offset, format!("`@{}` is not defined", global.name)));
-    }
+    declare_intrinsics(&mut parser.module)?;
     for global in &mut parser.module.globals {
         global.keeps_duplicates = global.comdat.as_ref().is_some_and(|name| parser.kept_comdats.contains(name));
     }
     parser.resolve_block_addresses()?;
     resolve_attribute_groups(parser);
     Ok(std::mem::take(&mut parser.module))
+}
+
+/// As in LLVM 22, a call of an intrinsic needs no declaration. Any other name does.
+fn declare_intrinsics(module: &mut Module) -> Result<()> {
+    for global in module.globals.iter_mut().filter(|global| matches!(global.kind, GlobalKind::Unknown)) {
+        let (Type::Function { params, .. }, true) =
+            (&module.types[global.value_type], global.name.starts_with("llvm."))
+        else {
+            return Err(Fault::at(global.offset, format!("`@{}` is not defined", global.name)));
+        };
+        let mut function = Function::default();
+        function.signature.params = params.iter().map(|_| Default::default()).collect();
+        global.kind = GlobalKind::Function(Box::new(function));
+    }
+    Ok(())
 }
 
 /// The global that the current token names.

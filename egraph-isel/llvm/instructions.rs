@@ -7,8 +7,8 @@ use super::metadata::read_metadata;
 use super::prelude::*;
 use super::types::{any_type, read_address_space, value_type};
 use crate::ir::{
-    Access, ConstKind, Flags, FloatPredicate, InlineAssembly, Inst, Intrinsic, Opcode, Ordering, ParamAttributes,
-    Signature, SyncScope, Value,
+    Access, ConstKind, Flags, FloatPredicate, GlobalKind, InlineAssembly, Inst, Intrinsic, Opcode, Ordering,
+    ParamAttributes, Signature, SyncScope, Value,
 };
 
 impl Parser<'_> {
@@ -412,6 +412,12 @@ impl Parser<'_> {
             inst.ty = written;
             self.module.types.intern(Type::Function { result: written, params: params.into(), variadic: false })
         };
+        // An intrinsic that is never declared has the type of its calls.
+        if let Some(global) = self.module.global(inst.operands[0]).map(|id| &mut self.module.globals[id])
+            && matches!(global.kind, GlobalKind::Unknown)
+        {
+            global.value_type = callee;
+        }
         Ok(Opcode::Call(callee, Box::new(signature)))
     }
 

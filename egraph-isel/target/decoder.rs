@@ -87,6 +87,8 @@ pub enum Referent {
     /// The distance of a thread-local symbol from the thread pointer, and an entry that holds that.
     ThreadOffset,
     ThreadOffsetEntry,
+    /// What the relocation at the symbol's address computes, of which this one takes the lower part.
+    UpperPart,
 }
 
 #[derive(Clone, Copy)]

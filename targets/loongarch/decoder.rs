@@ -54,6 +54,10 @@ fn relocation(kind: u32) -> Option<(Referent, Origin, Patch)> {
         110 => (Symbol, Place, Patch::Call),
         121 => (ThreadOffset, Zero, Patch::Rounded),
         123 => (ThreadOffset, Zero, ABSOLUTE[1]),
+        128 => (Symbol, Place, Patch::Rounded),
+        130 | 134 | 136 => (Entry, Place, Patch::Rounded),
+        132 => (ThreadOffsetEntry, Place, Patch::Rounded),
+        129 | 131 | 133 | 135 | 137 => (UpperPart, Zero, ABSOLUTE[1]),
         _ => return None,
     })
 }
@@ -110,7 +114,7 @@ impl Decoder for LoongArchDecoder<'_> {
             Patch::Subtract(size) => (size, old(size).wrapping_sub(value)),
             Patch::Bits(bits, low) => return insert(bytes, value >> low, bits, position(bits)),
             Patch::Pages(bits, low, back) => {
-                return insert(bytes, page_distance(value, place - back) >> low, bits, position(bits));
+                return insert(bytes, page_distance(value, place.wrapping_sub(back)) >> low, bits, position(bits));
             }
             Patch::Rounded => return insert(bytes, value.wrapping_add(0x800) >> 12, 20, 5),
             Patch::Branch(upper_bits) => {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::cli::files::{self, Status};
 use crate::cli::findings::Format;
-use crate::driver::{self, Targets};
+use crate::driver::Targets;
 use crate::rules::RuleSet;
 use crate::support::{Error, Fault};
 
@@ -45,7 +45,7 @@ pub fn run(targets: &Targets, arguments: Arguments) -> Status {
         Some(triple) => vec![targets.find(triple).map_err(Fault::unplaced)?],
         None => targets.all.iter().collect(),
     };
-    let added_count = |target| driver::files_with(target, &added).iter().filter(|file| file.is_added).count();
+    let added_count = |target| targets.count_own(target, &added);
     let mut read = Vec::from_iter(chosen.into_iter().map(|target| (target, targets.read_rules(target, &added))));
     let best = read.iter().map(|(target, (_, faults))| (added_count(target), faults.len())).min();
     read.retain(|(target, (_, faults))| Some((added_count(target), faults.len())) == best);

@@ -41,9 +41,7 @@ impl Selection {
         let (own, others) = (files::read_rules(&paths)?, files::read_rules(&self.rules)?);
         let added: Vec<RuleFile> = others.iter().filter(|other| !own.contains(other)).chain(&own).cloned().collect();
         let read = |target: &Description| known.read_rules(target, &added);
-        let misfit = |target: &Description| {
-            (driver::files_with(target, &added).iter().filter(|file| file.is_added).count(), read(target).1.len())
-        };
+        let misfit = |target: &Description| (known.count_own(target, &added), read(target).1.len());
         let mut targets: Vec<&Description> = match &self.target {
             Some(triple) => vec![known.find(triple).map_err(Fault::unplaced)?],
             None => known.all.iter().collect(),

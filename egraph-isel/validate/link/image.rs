@@ -227,7 +227,12 @@ impl Linker<'_> {
         let placed = self.file.sections().filter_map(|section| Some((*self.sections.get(&section.index())?, section)));
         let relocations =
             placed.flat_map(|(start, section)| Vec::from_iter(section.relocations().map(|own| (start, own))));
-        for (start, (offset, relocation)) in Vec::from_iter(relocations) {
+        let (mut relocations, mut values) = (Vec::from_iter(relocations), Map::default());
+        relocations.sort_by_key(|(_, (_, relocation))| {
+            let RelocationFlags::Elf { r_type } = relocation.flags() else { return false };
+            decoder.formula(r_type.0).is_some_and(|formula| formula.0 == Referent::UpperPart)
+        });
+        for (start, (offset, relocation)) in relocations {
             let (RelocationFlags::Elf { r_type }, place) = (relocation.flags(), start.wrapping_add(offset)) else {
                 continue;
             };
@@ -248,6 +253,13 @@ impl Linker<'_> {
                 Referent::ThreadOffset => offset.wrapping_add_signed(addend),
                 Referent::Entry => self.entry(symbol).wrapping_add_signed(addend),
                 Referent::ThreadOffsetEntry => self.entry(offset).wrapping_add_signed(addend),
+                Referent::UpperPart => match values.get(&symbol) {
+                    Some(&value) => value,
+                    None => {
+                        self.image.unknown.insert(place, r_type.0);
+                        continue;
+                    }
+                },
             };
             let origin = match origin {
                 Origin::Zero => 0,
@@ -255,9 +267,11 @@ impl Linker<'_> {
                 Origin::Table => self.table,
                 Origin::GlobalPointer => self.image.global_pointer,
             };
+            // A mark for relaxation follows the relocation that counts.
+            values.entry(place).or_insert(value.wrapping_sub(origin));
             decoder.patch(r_type.0, &mut bytes, value.wrapping_sub(origin), place);
             self.image.write(place, &bytes);
-            self.image.targets.push(address);
+            self.image.targets.extend((referent != Referent::UpperPart).then_some(address));
             self.image.patched.extend((symbol != 0).then_some(place));
         }
         self.image.targets.sort_unstable();
