@@ -257,7 +257,7 @@ fn a_targets_whole_folders_load_as_copies() {
         );
         expect(".", &words, 0, "sum")
     };
-    assert_all(own.into_iter().zip(architectures).map(load).collect());
+    assert_all(own.into_iter().zip(architectures).map(load));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod support;
 use std::path::Path;
 use std::process::Command;
 
+use object::{Object, ObjectSection, ObjectSymbol};
 use serde_json::Value;
 use support::{BINARY, musl_headers, run};
 use tempfile::TempDir;
@@ -272,6 +273,20 @@ fn verdicts_are_kept_by_content() {
 }
 
 #[test]
+fn a_distance_between_labels_refutes_nothing() {
+    let label = |name| format!("i16 ptrtoint (ptr blockaddress(@f, %{name}) to i16)");
+    let body = format!(
+        "store i16 sub ({}, {}), ptr %p; indirectbr ptr %q, [label %a, label %b]; a:; ret i32 %x; b:; ret i32 %y",
+        label("a"),
+        label("b")
+    );
+    let module = &two_versions(&body)[0];
+    for architecture in ["loongarch64", "hexagon"] {
+        assert_ne!(against(architecture, module, module)["status"], "refuted", "{architecture}");
+    }
+}
+
+#[test]
 fn addresses_that_pair_two_relocations_are_followed() {
     let module = |stored| {
         format!(
@@ -283,6 +298,29 @@ fn addresses_that_pair_two_relocations_are_followed() {
     let right = against("loongarch32", &module("@far"), &module("@far"));
     assert!(right["status"] == "proven" || right["status"] == "tested", "{right}");
     assert_eq!(against("loongarch32", &module("@far"), &module("@near"))["status"], "refuted");
+}
+
+#[test]
+fn a_symbol_that_claims_too_many_bytes_ends_with_its_section() {
+    let folder = folder_with(&[("in.ll", include_str!("../fuzz/subject.ll"))]);
+    run(command(&folder).args(["in.ll", "-march=bpfel", "-filetype=obj"]));
+    let mut bytes = std::fs::read(folder.path().join("in.o")).unwrap();
+    let file = object::File::parse(&*bytes).unwrap();
+    let table = file.section_by_name(".symtab").unwrap().file_range().unwrap().0 as usize;
+    // The size is the last 8 of an entry's 24 bytes.
+    let size = table + 24 * file.symbol_by_name("sum").unwrap().index().0 + 16;
+    bytes[size..][..8].copy_from_slice(&(1_u64 << 48).to_le_bytes());
+    std::fs::write(folder.path().join("in.o"), bytes).unwrap();
+    let verdict = validate(command(&folder).env("PATH", ""), &["-march=bpfel", "--object=in.o"]).remove(0);
+    assert!(verdict["status"] == "tested" && verdict["reached"] == 1.0, "{verdict}");
+}
+
+#[test]
+fn a_relocation_may_lie_at_any_address() {
+    const R_LARCH_PCALA64_HI12: u32 = 74;
+    let decode = egraph_isel::internal::decoder("loongarch64").unwrap();
+    let spelled = decode(&mut 0x0300_0084_u32.to_le_bytes(), R_LARCH_PCALA64_HI12).unwrap();
+    assert_eq!(spelled, ["lu52i.d $a0, $a0, 0"]);
 }
 
 #[test]

@@ -141,7 +141,9 @@ fn reached(subject: &Subject) -> f64 {
         .values()
         .filter(|range| range.start == subject.address)
         .max_by_key(|range| range.end);
-    let (mut address, end, mut counts) = (subject.address, range.map_or(0, |range| range.end), [0, 0]);
+    // A damaged symbol may claim more bytes than there are.
+    let last = subject.address + subject.program.image.bytes(subject.address).len() as u64;
+    let (mut address, end, mut counts) = (subject.address, range.map_or(0, |range| range.end.min(last)), [0, 0]);
     while address < end {
         let packet = subject.packet(address).ok();
         counts[usize::from(subject.reached.borrow().contains(&address))] +=

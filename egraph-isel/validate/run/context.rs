@@ -84,8 +84,10 @@ impl<'a> Subject<'a> {
     pub fn with_context<T>(&self, input: Option<Input>, shift: u64, work: impl FnOnce(&Context) -> T) -> T {
         let (terms, program) = (Terms::default(), self.program);
         let address = |object: Object| match object {
+            // The distances between labels are as unknown as their addresses.
             Object::Label(_, block) => {
-                self.place(object).unwrap_or(program.regions.unplaced.end - shift - 16 * u64::from(block.0))
+                let below = shift + (16 + shift) * u64::from(block.0);
+                self.place(object).unwrap_or(program.regions.unplaced.end.wrapping_sub(below))
             }
             _ => self.place(object).unwrap_or(0),
         };
