@@ -276,7 +276,7 @@ fn verdicts_are_kept_by_content() {
 fn a_distance_between_labels_refutes_nothing() {
     let label = |name| format!("i16 ptrtoint (ptr blockaddress(@f, %{name}) to i16)");
     let body = format!(
-        "store i16 sub ({}, {}), ptr %p; indirectbr ptr %q, [label %a, label %b]; a:; ret i32 %x; b:; ret i32 %y",
+        "store i16 sub ({}, {}), ptr %p; call void @k(ptr %p); indirectbr ptr %q, [label %a, label %b]; a:; ret i32 %x; b:; ret i32 %y",
         label("a"),
         label("b")
     );
