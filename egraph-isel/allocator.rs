@@ -13,12 +13,14 @@ const SMALLEST_HUGE: usize = 4 << 20;
 pub struct BySize;
 
 /// Left to itself, glibc soon keeps even huge blocks in the heap of one thread, where no other can use them again.
-pub fn map_huge_blocks() {
-    // SAFETY: it only sets a number.
+/// Once that is set, it gives back even a little free memory, which the next function would have to fault in again.
+pub fn set_thresholds() {
+    // SAFETY: it only sets two numbers.
     #[cfg(target_env = "gnu")]
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20)
-    };
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
+    }
 }
 
 /// The tables of a very large function outgrow the TLB, which would make its cost grow faster than its size.

@@ -6,6 +6,6 @@ mod allocator;
 static ALLOCATOR: allocator::BySize = allocator::BySize;
 
 fn main() -> std::process::ExitCode {
-    allocator::map_huge_blocks();
+    allocator::set_thresholds();
     egraph_isel::internal::command_main()
 }
