@@ -10,6 +10,10 @@ use crate::select::prelude::*;
 
 /// One rule gives at most this many matches at one node, however many nodes the classes below it have.
 const MOST_MATCHES: usize = 8;
+/// It also looks at no more nodes than this: where classes contain themselves, the ways to fail grow exponentially
+/// with the depth of the pattern.
+const MOST_VISITS: usize = 1 << 16;
+
 pub struct Bound<'a> {
     pub graph: &'a EGraph,
     pub found: &'a Match<'a>,
@@ -41,6 +45,7 @@ struct Search<'r> {
     root: Node,
     available: Position,
     limit: usize,
+    visits: usize,
 }
 
 impl<'r> Matcher<'_, 'r> {
@@ -64,14 +69,15 @@ impl<'r> Matcher<'_, 'r> {
         let programs = self.rules.programs(op, ty);
         let Some(first) = programs.first() else { return };
         let found = Match { rule: first.rule, bindings: [0; MAX_VARIABLES], site: node.site, refined: false };
-        let mut search =
-            Search { found, cursors: [id; MAX_PATTERN_NODES], root: *node, available: class.available, limit: 0 };
+        let (cursors, available) = ([id; MAX_PATTERN_NODES], class.available);
+        let mut search = Search { found, cursors, root: *node, available, limit: 0, visits: 0 };
         for program in programs.iter().filter(|program| program.rule.pattern.ty == node.ty && wanted(program.rule)) {
             (search.found.rule, search.limit) = (program.rule, self.matches.len() + MOST_MATCHES);
             for swapped in 0..=usize::from(op.commutes() && !program.is_symmetric) {
                 if program.needs[0] & !offered[swapped] | program.needs[1] & !offered[1 - swapped] == 0 {
                     search.cursors[..node.len()].copy_from_slice(node.children());
                     search.cursors.swap(0, swapped);
+                    search.visits = 0;
                     self.trace.iter_mut().for_each(|trace| trace.run_clock_for(Some(program.rule)));
                     self.run(program, 0, &mut search);
                     self.trace.iter_mut().for_each(|trace| trace.run_clock_for(None));
@@ -130,7 +136,8 @@ impl<'r> Matcher<'_, 'r> {
         }
         let (site, refined) = (search.found.site, search.found.refined);
         for node in &class.nodes {
-            if self.matches.len() >= search.limit {
+            search.visits += 1;
+            if self.matches.len() >= search.limit || search.visits > MOST_VISITS {
                 break;
             } else if node.head == Head::Op(op) {
                 // A load can only happen with a store if memory is the same at both.
