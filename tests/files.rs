@@ -5,7 +5,7 @@ mod support;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Output, Stdio};
 
 use support::{BINARY, run};
@@ -193,23 +193,26 @@ fn the_driver_takes_a_name_that_is_not_utf_8() {
 #[test]
 #[ignore = "needs clang; `tests/run` runs it"]
 fn a_signal_ends_the_driver_and_its_folder_unless_it_is_ignored() {
-    for (signal, setup) in [(libc::SIGTERM, ""), (libc::SIGHUP, ""), (libc::SIGHUP, "trap '' HUP;")] {
+    for (signal, ignored) in [(libc::SIGTERM, false), (libc::SIGHUP, false), (libc::SIGHUP, true)] {
         let temporary = tempfile::tempdir().unwrap();
+        let mut command = Command::new(BINARY);
         // clang waits for its standard input, and `-v` says when it has come that far.
-        let line = format!("{setup} exec \"$0\" {CC} -v -xc - -S -o /dev/null");
-        let mut child = Command::new("sh")
-            .args(["-c", &line, BINARY])
-            .env("TMPDIR", temporary.path())
-            .stdin(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        command.args(format!("{CC} -v -xc - -S -o /dev/null").split(' '));
+        // Set either way: under `nohup`, this test itself starts with SIGHUP ignored.
+        let disposition = if ignored { libc::SIG_IGN } else { libc::SIG_DFL };
+        let set_disposition = move || {
+            unsafe { libc::signal(signal, disposition) };
+            Ok(())
+        };
+        unsafe { command.pre_exec(set_disposition) };
+        let mut child =
+            command.env("TMPDIR", temporary.path()).stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut said = std::io::BufRead::lines(std::io::BufReader::new(child.stderr.take().unwrap()));
         assert!(said.any(|line| line.unwrap().contains("End of search list")));
         assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
-        let _open_until_the_end = child.stdin.take().filter(|_| setup.is_empty());
+        let _open_until_the_end = child.stdin.take().filter(|_| !ignored);
         let status = child.wait().unwrap();
-        assert_eq!((status.signal(), status.success()), (setup.is_empty().then_some(signal), !setup.is_empty()));
+        assert_eq!((status.signal(), status.success()), ((!ignored).then_some(signal), ignored));
         assert_eq!(std::fs::read_dir(&temporary).unwrap().count(), 0);
     }
 }
